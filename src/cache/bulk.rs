@@ -78,7 +78,9 @@ fn sorted_names(rows: &[Row]) -> Vec<((u8, &str), Key)> {
 /// Every facet has the same order, so the rows are sorted once and then dealt out.
 fn sorted_facets(rows: &[Row]) -> BTreeMap<&str, Vec<Membership<'_>>> {
     let mut sorted: Vec<&Row> = rows.iter().collect();
-    sorted.sort_unstable_by_key(|row| (&row.status, row.traits, row.priority, Reverse(row.created), &row.id));
+    sorted.sort_unstable_by_key(|row| {
+        (&row.status, row.traits, row.priority, Reverse(row.created), row.position, &row.id)
+    });
     let mut facets: BTreeMap<&str, Vec<Membership<'_>>> = BTreeMap::new();
     sorted
         .into_iter()
@@ -90,6 +92,9 @@ fn sorted_facets(rows: &[Row]) -> BTreeMap<&str, Vec<Membership<'_>>> {
 impl Cache {
     /// Derives every table again from the stored files.
     pub(super) fn derive_everything(&self) -> Result<()> {
+        // The settings may have been removed with the rest of a store.
+        self.categories.take();
+        let categories = self.categories()?;
         let mut bulk = Bulk::start(self)?;
         let mut statement = self.db.prepare("SELECT folder, side, name, body FROM file ORDER BY folder")?;
         let read = |row: &rusqlite::Row<'_>| -> rusqlite::Result<(String, File)> {
@@ -107,7 +112,7 @@ impl Cache {
             }))
         });
         let derive = |folder: rusqlite::Result<(String, Vec<File>)>| {
-            folder.map(|(folder, files)| (Derived::of(&folder, &files), folder))
+            folder.map(|(folder, files)| (Derived::of(&folder, &files, &categories), folder))
         };
         threads::map_in_order(
             folders,

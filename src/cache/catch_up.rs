@@ -8,6 +8,7 @@ use super::Cache;
 use super::bulk::Bulk;
 use super::derive::{Derived, File};
 use crate::external::threads;
+use crate::model::{Categories, Settings};
 use crate::store::layout::{self, FileId};
 use crate::store::{ObjectId, Objects, Side, Stores, Tips};
 
@@ -63,6 +64,8 @@ impl Cache {
             .into_iter()
             .filter_map(|shard| Some((shard.new.filter(|new| new.is_tree())?.id, shard.path)))
             .collect();
+        let categories = &Settings::parse(objects.file(Some(tree), &FileId::settings())?.as_deref()).categories();
+        self.categories.replace(Some(categories.clone()));
         let mut bulk = Bulk::start(self)?;
         let mut store = |folders: Vec<Folder>| -> Result<()> {
             for Folder { name, files, derived } in folders {
@@ -76,12 +79,12 @@ impl Cache {
             }
             Ok(())
         };
-        store(read_folders(objects, others)?)?;
+        store(read_folders(objects, others, categories)?)?;
         let reader = || {
             let objects = objects.clone();
             move |(done, (tree, path)): (usize, &(ObjectId, Vec<u8>))| {
                 let found = objects.diff(path, [None, Some(*tree)], &layout::holds_records);
-                (done, found.and_then(|found| read_folders(&objects, found)))
+                (done, found.and_then(|found| read_folders(&objects, found, categories)))
             }
         };
         threads::map_in_order((1..).zip(&shards), 2, reader, |(done, folders)| {
@@ -96,7 +99,11 @@ fn is_shard(path: &[u8]) -> bool {
     matches!(path.strip_prefix(b"beads/"), Some([_, b'/', _]))
 }
 
-fn read_folders(objects: &Objects, found: Vec<crate::store::Difference>) -> Result<Vec<Folder>> {
+fn read_folders(
+    objects: &Objects,
+    found: Vec<crate::store::Difference>,
+    categories: &Categories,
+) -> Result<Vec<Folder>> {
     let mut folders: BTreeMap<String, Vec<File>> = BTreeMap::new();
     for difference in found {
         if let Some(FileId { folder, name }) = FileId::at(&difference.path)
@@ -105,5 +112,8 @@ fn read_folders(objects: &Objects, found: Vec<crate::store::Difference>) -> Resu
             folders.entry(folder).or_default().push(File { side: Side::Shared, name, body });
         }
     }
-    Ok(folders.into_iter().map(|(name, files)| Folder { derived: Derived::of(&name, &files), name, files }).collect())
+    Ok(folders
+        .into_iter()
+        .map(|(name, files)| Folder { derived: Derived::of(&name, &files, categories), name, files })
+        .collect())
 }

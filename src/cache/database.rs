@@ -11,12 +11,14 @@ use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row, ToSql};
 
+use crate::model::Categories;
 use crate::model::{Key, Time};
 use crate::store::layout::FileId;
 use crate::store::{Body, ObjectId, Side, Stores, Tips};
+use std::cell::Cell;
 
 /// Raise this whenever the schema or anything derived changes.
-const VERSION: i64 = 3;
+const VERSION: i64 = 4;
 /// Each process that opens the cache first reads the whole log, so the log is kept short.
 const LONGEST_LOG: u64 = 300_000;
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -28,6 +30,10 @@ pub struct Cache {
     pub(super) unsettled: RefCell<BTreeSet<String>>,
     /// Changed files that the database has not been given yet. It takes them far faster in order.
     pub(super) unwritten: RefCell<BTreeMap<(FileId, Side), Option<Body>>>,
+    /// The custom statuses of the settings in the `file` table, once they have been read.
+    pub(super) categories: RefCell<Option<Categories>>,
+    /// The meaning of a custom status changed since the derived tables last agreed with the files.
+    pub(super) recategorized: Cell<bool>,
 }
 
 /// The cache contradicts itself.
@@ -114,7 +120,14 @@ impl Cache {
 
     fn around(db: Connection, path: Option<&Path>) -> Cache {
         db.set_prepared_statement_cache_capacity(64);
-        Cache { db, path: path.map(Path::to_owned), unsettled: RefCell::default(), unwritten: RefCell::default() }
+        Cache {
+            db,
+            path: path.map(Path::to_owned),
+            unsettled: RefCell::default(),
+            unwritten: RefCell::default(),
+            categories: RefCell::default(),
+            recategorized: Cell::default(),
+        }
     }
 
     /// Starts a snapshot if none is open, which never waits for a writer, and returns the commits that it shows.
@@ -154,6 +167,8 @@ impl Cache {
     pub fn roll_back(&self) {
         self.unsettled.take();
         self.unwritten.take();
+        self.categories.take();
+        self.recategorized.take();
         if !self.db.is_autocommit() {
             let _ = self.db.execute_batch("ROLLBACK");
         }

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::Cache;
 use crate::graph::{Facts, Node, Standing};
+use crate::model::Categories;
 use crate::model::{Bead, Comment, Edge, Key, Landing, Life, Link, Time, Traits, Updates, ids};
 use crate::store::Side;
 use crate::store::layout::{self, FileId};
@@ -65,6 +66,7 @@ pub(super) struct Row {
     pub traits: Traits,
     pub priority: i64,
     pub created: Time,
+    pub position: i64,
     pub offered: Time,
     /// The facets that follow from the bead's own fields.
     pub facets: Vec<String>,
@@ -82,6 +84,7 @@ pub(super) struct Membership<'a> {
     pub priority: i64,
     /// The creation time negated, so that the newest sorts first.
     pub age: i64,
+    pub position: i64,
     pub id: &'a str,
     pub key: Key,
     pub wake: Time,
@@ -110,7 +113,7 @@ pub(super) fn link_from(code: u8) -> Option<Link> {
 }
 
 impl Derived {
-    pub fn of(folder: &str, files: &[File]) -> Derived {
+    pub fn of(folder: &str, files: &[File], categories: &Categories) -> Derived {
         let mut derived = Derived::default();
         let mut note = |file: &File, error: anyhow::Error| {
             derived.damage.push((FileId::new(folder, &file.name).path(), format!("{error:#}")));
@@ -125,6 +128,7 @@ impl Derived {
             Bead::parse(key, file.side == Side::Private, &file.body).map_err(|error| note(file, error)).ok()
         });
         let Some(bead) = Bead::prevailing(copies) else { return derived };
+        let bead = bead.with_categories(categories);
         let mut comments = Vec::new();
         for file in files.iter().filter(|file| file.side == Side::of(bead.private)) {
             if file.name.starts_with(layout::EDGE) {
@@ -191,6 +195,7 @@ impl Row {
             traits: bead.traits(),
             priority: bead.priority(),
             created: bead.created(),
+            position: bead.position(),
             offered: bead.offered_from(),
             lead_time: bead
                 .record
@@ -232,14 +237,17 @@ impl Row {
         let timed = own.map(|facet| (facet, Time::ZERO)).chain((ready != Time::NEVER).then_some(("ready", ready)));
         let (status, id) = (self.status.as_str(), self.id.as_str());
         let (traits, priority, age, key) = (self.traits.0, self.priority, self.created.0.saturating_neg(), self.key);
-        timed.map(|(facet, wake)| Membership { facet, status, traits, priority, age, id, key, wake }).collect()
+        let position = self.position;
+        timed
+            .map(|(facet, wake)| Membership { facet, status, traits, priority, age, position, id, key, wake })
+            .collect()
     }
 }
 
 impl Cache {
     pub(super) fn row(&self, key: Key) -> Result<Option<Row>> {
         let sql = format!(
-            "SELECT id, deleted, status, traits, priority, created, offered, facets, former, lead_time, {NODE_COLUMNS} FROM bead WHERE key = ?"
+            "SELECT id, deleted, status, traits, priority, created, offered, facets, former, lead_time, position, {NODE_COLUMNS} FROM bead WHERE key = ?"
         );
         self.one(&sql, [key], |row| {
             let list =
@@ -256,7 +264,8 @@ impl Cache {
                 facets: list(7)?,
                 former: list(8)?,
                 lead_time: row.get(9)?,
-                node: read_node(row, 10)?,
+                position: row.get(10)?,
+                node: read_node(row, 11)?,
             })
         })
     }
@@ -282,16 +291,17 @@ impl Cache {
             serde_json::to_string(&row.facets)?,
             serde_json::to_string(&row.former)?,
             row.lead_time,
+            row.position,
         ];
-        self.execute("REPLACE INTO bead VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", params)
+        self.execute("REPLACE INTO bead VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", params)
             .map(drop)
     }
 
     pub(super) fn insert_membership(&self, member: &Membership<'_>) -> Result<()> {
-        let Membership { facet, status, traits, priority, age, id, key, wake } = *member;
+        let Membership { facet, status, traits, priority, age, position, id, key, wake } = *member;
         self.execute(
-            "INSERT INTO facet VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (facet, status, traits, priority, age, id, key, wake),
+            "INSERT INTO facet VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (facet, status, traits, priority, age, position, id, key, wake),
         )
         .map(drop)
     }

@@ -7,6 +7,7 @@ use super::database::Inconsistent;
 use super::derive::{NODE_COLUMNS, link_from, read_node};
 use crate::graph::{Graph, Node};
 use crate::model::{Bead, Key, Link, Traits};
+use crate::model::{Categories, Settings};
 use crate::store::Side;
 use crate::store::layout::{self, FileId};
 
@@ -28,6 +29,19 @@ impl Cache {
         if let Some(body) = self.unwritten.borrow().get(&(file.clone(), side)) {
             return Ok(body.as_deref().map(<[u8]>::to_vec));
         }
+        self.written_file(side, file)
+    }
+
+    /// What the custom statuses mean, as the derived tables have it.
+    pub fn categories(&self) -> Result<Categories> {
+        if let Some(categories) = &*self.categories.borrow() {
+            return Ok(categories.clone());
+        }
+        let settings = Settings::parse(self.written_file(Side::Shared, &FileId::settings())?.as_deref());
+        Ok(self.categories.borrow_mut().insert(settings.categories()).clone())
+    }
+
+    fn written_file(&self, side: Side, file: &FileId) -> Result<Option<Vec<u8>>> {
         let sql = "SELECT body FROM file WHERE folder = ? AND name = ? AND side = ?";
         self.one(sql, (&file.folder, &file.name, side as u8), |row| row.get(0))
     }
@@ -87,7 +101,8 @@ impl Cache {
             "SELECT private, body FROM bead JOIN file ON folder = key AND name = ?2 AND side = private WHERE key = ?1";
         let found =
             self.one(sql, (key, layout::BEAD), |row| Ok(Bead::parse(key, row.get(0)?, row.get_ref(1)?.as_blob()?)))?;
-        Ok(found.transpose().or(Err(Inconsistent))?)
+        let categories = self.categories()?;
+        Ok(found.transpose().or(Err(Inconsistent))?.map(|bead| bead.with_categories(&categories)))
     }
 
     /// A bead that the index itself has named.
@@ -114,6 +129,11 @@ impl Cache {
     /// The source and type of each edge that points at a bead, from beads that are not deleted.
     pub fn edges_to(&self, key: Key) -> Result<Vec<(Key, String)>> {
         self.all("SELECT source, type FROM edge WHERE target = ?", [key], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
+    /// The target and type of each edge of a bead that is not deleted.
+    pub fn edges_from(&self, key: Key) -> Result<Vec<(Key, String)>> {
+        self.all("SELECT target, type FROM edge WHERE source = ?", [key], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     /// How many beads have a `blocks` edge to this one.

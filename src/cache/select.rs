@@ -21,21 +21,24 @@ pub struct Shelf {
 pub struct Selection<'a> {
     /// Each of these must hold the bead. With none, every bead is a candidate.
     pub all_of: &'a [Facet],
-    pub any_of: &'a [Facet],
+    /// In each group, one facet must hold it.
+    pub any_of: &'a [Vec<Facet>],
     pub none_of: &'a [Facet],
-    pub priorities: Option<RangeInclusive<i64>>,
+    /// The priority is in one of these ranges, if there are any.
+    pub priorities: &'a [RangeInclusive<i64>],
     /// What the id begins with.
     pub id_start: &'a str,
     pub shelves: &'a dyn Fn(&str, Traits) -> bool,
     pub now: Time,
 }
 
-/// A bead's place in list order: by priority, then newest first, then by id.
+/// A bead's place in list order: by priority, then newest first, then by position and id.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Hit {
     pub priority: i64,
     /// The creation time negated.
     pub age: i64,
+    pub position: i64,
     pub id: String,
     pub key: Key,
 }
@@ -68,13 +71,19 @@ impl Cache {
         let plan = self.plan(selection)?;
         let most = limit.and_then(|limit| i64::try_from(limit).ok()).unwrap_or(-1);
         let sql = format!(
-            "SELECT priority, age, id, key FROM facet f WHERE {} ORDER BY 1, 2, 3 LIMIT {most}",
+            "SELECT priority, age, position, id, key FROM facet f WHERE {} ORDER BY 1, 2, 3, 4 LIMIT {most}",
             plan.conditions
         );
         let mut hits = Vec::new();
         for shelf in &plan.shelves {
             hits.extend(self.all(&sql, plan.params(shelf), |row| {
-                Ok(Hit { priority: row.get(0)?, age: row.get(1)?, id: row.get(2)?, key: row.get(3)? })
+                Ok(Hit {
+                    priority: row.get(0)?,
+                    age: row.get(1)?,
+                    position: row.get(2)?,
+                    id: row.get(3)?,
+                    key: row.get(4)?,
+                })
             })?);
         }
         hits.sort();
@@ -93,12 +102,19 @@ impl Cache {
             };
             if (selection.shelves)(&row.status, row.traits)
                 && selection.all_of.iter().all(has)
-                && (selection.any_of.is_empty() || selection.any_of.iter().any(has))
+                && selection.any_of.iter().all(|group| group.iter().any(has))
                 && !selection.none_of.iter().any(has)
                 && row.id.starts_with(selection.id_start)
-                && selection.priorities.iter().all(|range| range.contains(&row.priority))
+                && (selection.priorities.is_empty()
+                    || selection.priorities.iter().any(|range| range.contains(&row.priority)))
             {
-                hits.push(Hit { priority: row.priority, age: row.created.0.saturating_neg(), id: row.id.clone(), key });
+                hits.push(Hit {
+                    priority: row.priority,
+                    age: row.created.0.saturating_neg(),
+                    position: row.position,
+                    id: row.id.clone(),
+                    key,
+                });
             }
         }
         hits.sort();
@@ -141,17 +157,21 @@ impl Cache {
                 let marks = vec!["?"; names.len()].join(", ");
                 tests.push(format!(
                     "{wanted} (SELECT 1 FROM facet WHERE facet IN ({marks}) AND wake <= {now} AND \
-                     (status, traits, priority, age, id, key) = (f.status, f.traits, f.priority, f.age, f.id, f.key))"
+                     (status, traits, priority, age, position, id, key) = (f.status, f.traits, f.priority, f.age, f.position, f.id, f.key))"
                 ));
                 params.extend(names.into_iter().map(Value::from));
             }
         };
         facets.into_iter().for_each(|(_, name, _)| require("EXISTS", vec![name]));
-        require("EXISTS", selection.any_of.iter().map(Facet::name).collect());
+        for group in selection.any_of {
+            require("EXISTS", group.iter().map(Facet::name).collect());
+        }
         require("NOT EXISTS", selection.none_of.iter().map(Facet::name).collect());
-        tests.extend(
-            selection.priorities.iter().map(|range| format!("priority BETWEEN {} AND {}", range.start(), range.end())),
-        );
+        if !selection.priorities.is_empty() {
+            let between =
+                |range: &RangeInclusive<i64>| format!("priority BETWEEN {} AND {}", range.start(), range.end());
+            tests.push(format!("({})", selection.priorities.iter().map(between).collect::<Vec<_>>().join(" OR ")));
+        }
         if !selection.id_start.is_empty() {
             tests.push("instr(id, ?) = 1".into());
             params.push(selection.id_start.to_owned().into());

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::Cache;
 use super::derive::{Derived, EdgeRow, File, Row};
 use crate::graph::readiness::{self, Change};
+use crate::model::Settings;
 use crate::model::{Key, Link};
 use crate::store::layout::FileId;
 use crate::store::{Body, Side};
@@ -16,7 +17,15 @@ impl Cache {
     }
 
     pub(super) fn write_files(&self) -> Result<()> {
-        for ((FileId { folder, name }, side), body) in self.unwritten.take() {
+        for ((file, side), body) in self.unwritten.take() {
+            if side == Side::Shared && file == FileId::settings() {
+                let categories = Settings::parse(body.as_deref()).categories();
+                if categories != self.categories()? {
+                    self.categories.replace(Some(categories));
+                    self.recategorized.set(true);
+                }
+            }
+            let FileId { folder, name } = file;
             match body {
                 Some(body) => {
                     let sql = "INSERT INTO file VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET body = ?4";
@@ -35,7 +44,7 @@ impl Cache {
     pub fn settle(&self) -> Result<()> {
         self.write_files()?;
         let folders = self.unsettled.take();
-        if folders.len() > 1000 && folders.len() * 8 > self.bead_count()? {
+        if self.recategorized.take() || (folders.len() > 1000 && folders.len() * 8 > self.bead_count()?) {
             return self.derive_everything();
         }
         let mut change = Change::default();
@@ -56,7 +65,7 @@ impl Cache {
         let files = self.all("SELECT side, name, body FROM file WHERE folder = ?", [folder], |row| {
             Ok(File { side: Side::of(row.get(0)?), name: row.get(1)?, body: row.get(2)? })
         })?;
-        let Derived { mut row, edges, damage } = Derived::of(folder, &files);
+        let Derived { mut row, edges, damage } = Derived::of(folder, &files, &self.categories()?);
         self.execute("DELETE FROM damage WHERE folder = ?", [folder])?;
         self.insert_damage(folder, &damage)?;
         let Some(key) = Key::parse(folder) else { return Ok(()) };
@@ -104,8 +113,8 @@ impl Cache {
         let [before, after] = [old, new].map(|row| row.map(Row::memberships).unwrap_or_default());
         for gone in before.iter().filter(|member| !after.contains(member)) {
             self.execute(
-                "DELETE FROM facet WHERE (facet, status, traits, priority, age, id, key) = (?, ?, ?, ?, ?, ?, ?)",
-                (gone.facet, gone.status, gone.traits, gone.priority, gone.age, gone.id, key),
+                "DELETE FROM facet WHERE (facet, status, traits, priority, age, position, id, key) = (?, ?, ?, ?, ?, ?, ?, ?)",
+                (gone.facet, gone.status, gone.traits, gone.priority, gone.age, gone.position, gone.id, key),
             )?;
             self.add_to_tally(gone, -1)?;
         }

@@ -5,12 +5,13 @@
 use std::ffi::OsString;
 
 use anyhow::Result;
-use clap::{Arg, Args, Command};
+use clap::{Arg, ArgAction, Args, Command};
 
 use super::commands::{self, Spec};
 use super::flags::Globals;
 use super::{context, help};
 use crate::model::{Code, read_switch};
+use std::collections::HashMap;
 
 /// The global flags that take a value. The search for the command's name must step over those values.
 const WITH_VALUE: &[&str] =
@@ -28,6 +29,7 @@ pub struct Prepared {
     pub typed_name: String,
     pub parser: Command,
     pub args: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 impl Invocation {
@@ -60,10 +62,11 @@ impl Invocation {
         let parser = root().subcommands(spec.map(Spec::parser));
         let json_by_default = context::switch("BD_JSON") && !args.iter().any(|arg| arg == "--json=false");
         let mut args = rearrange(&parser, args)?;
+        let warnings = overridden_values(&parser, &args);
         if json_by_default {
             args.insert(0, "--json".into());
         }
-        Ok(Prepared { spec, typed_name, parser, args })
+        Ok(Prepared { spec, typed_name, parser, args, warnings })
     }
 }
 
@@ -91,10 +94,7 @@ fn rearrange(root: &Command, args: Vec<String>) -> Result<Vec<String>> {
             separated = true;
             break;
         } else if let Some(long) = name.strip_prefix("--").filter(|long| is_flag_like(long)) {
-            let named = |arg: &&Arg| {
-                arg.get_long() == Some(long) || arg.get_all_aliases().is_some_and(|aliases| aliases.contains(&long))
-            };
-            let flag = known().find(named);
+            let flag = known().find(|flag| has_long_name(flag, long));
             let wants_value = long == "format" || flag.is_some_and(takes_value);
             let value = attached.map(str::to_owned).or_else(|| wants_value.then(|| args.next()).flatten());
             match (long, value) {
@@ -138,6 +138,33 @@ fn rearrange(root: &Command, args: Vec<String>) -> Result<Vec<String>> {
             .chain(args),
     );
     Ok(path)
+}
+
+/// A warning for each flag that takes one value and was given several, since only the last of those counts. Global
+/// flags are left out: wrappers set those, and mean them to be overridden. `args` have been through [`rearrange`].
+fn overridden_values(root: &Command, args: &[String]) -> Vec<String> {
+    let (mut command, mut given, mut warnings) = (root, HashMap::new(), Vec::new());
+    for arg in args.iter().take_while(|arg| *arg != "--") {
+        let Some((name, value)) = arg.split_once('=').filter(|_| arg.starts_with('-')) else {
+            command = command.find_subcommand(arg).unwrap_or(command);
+            continue;
+        };
+        let is_named = |flag: &&Arg| match name.strip_prefix("--") {
+            Some(long) => has_long_name(flag, long),
+            None => flag.get_short().is_some_and(|short| name.ends_with(short)),
+        };
+        let Some(flag) = command.get_arguments().find(is_named) else { continue };
+        if matches!(flag.get_action(), ArgAction::Set)
+            && given.insert(flag.get_id(), value).is_some_and(|earlier| earlier != value)
+        {
+            warnings.push(format!("{name} takes one value, so only the last that was given counts"));
+        }
+    }
+    warnings
+}
+
+fn has_long_name(flag: &Arg, long: &str) -> bool {
+    flag.get_long() == Some(long) || flag.get_all_aliases().is_some_and(|aliases| aliases.contains(&long))
 }
 
 /// Text such as `-- and so on` or `--- notes` is a word, not a flag.

@@ -11,7 +11,9 @@ use super::progress;
 use super::report::Report;
 use crate::model::dates::{self, Toward};
 use crate::model::{Code, Random, Time, read_switch};
+use crate::tracker::Tx;
 use crate::tracker::{Clock, Notes, Session, Tracker};
+use std::cell::Cell;
 
 pub struct Context<'a> {
     pub globals: &'a Globals,
@@ -19,6 +21,8 @@ pub struct Context<'a> {
     pub clock: Clock,
     /// The command as it was typed, which may be an alias.
     pub typed_name: &'a str,
+    /// The command's write found everything as it was asked to be.
+    pub unchanged: Cell<bool>,
 }
 
 /// An environment variable that is set and not empty.
@@ -49,7 +53,7 @@ impl<'a> Context<'a> {
                     .fail(format!("BEADS_NOW is {text:?}, not an RFC 3339 time"), "Correct it or unset it.");
             }
         };
-        Ok(Context { globals, notes, clock, typed_name })
+        Ok(Context { globals, notes, clock, typed_name, unchanged: Cell::default() })
     }
 
     pub fn tracker(&self) -> Result<Tracker> {
@@ -77,6 +81,20 @@ impl<'a> Context<'a> {
             progress: progress::sink(self.globals.quiet),
         };
         Tracker::open(&self.start()?, session)
+    }
+
+    /// The write of a command that does nothing else. If it changes nothing, the command confirms nothing.
+    pub fn write<T>(&self, change: impl FnMut(&mut Tx<'_>) -> Result<T>) -> Result<T> {
+        self.write_to(&self.tracker()?, change)
+    }
+
+    /// [`Context::write`] on a tracker that is open already.
+    pub fn write_to<T>(&self, tracker: &Tracker, mut change: impl FnMut(&mut Tx<'_>) -> Result<T>) -> Result<T> {
+        tracker.write(|tx| {
+            let value = change(tx)?;
+            self.unchanged.set(tx.is_empty());
+            Ok(value)
+        })
     }
 
     /// Runs `work` on the tracker. None where there is no tracker, and none can be fetched.
@@ -155,11 +173,15 @@ impl<'a> Context<'a> {
 
     /// Reads a date in the local zone.
     pub fn date(&self, text: &str) -> Result<Time> {
-        dates::date(text, &self.local_now(), Toward::Future)
+        let time = dates::date(text, &self.local_now(), Toward::Future)?;
+        if let Some(warning) = dates::months_warning(text, time) {
+            self.notes.add(warning);
+        }
+        Ok(time)
     }
 
     pub fn local_now(&self) -> chrono::DateTime<chrono::Local> {
-        self.clock.now().utc().with_timezone(&chrono::Local)
+        self.clock.now().local()
     }
 
     /// [`Context::date`] for a flag that an empty value clears.

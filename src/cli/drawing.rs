@@ -67,7 +67,7 @@ pub fn write<'a>(page: &mut Page, notation: Notation, rows: impl IntoIterator<It
 }
 
 fn fill(row: &Row) -> &'static str {
-    match row.bead.status() {
+    match row.bead.status_meaning() {
         _ if !row.bead.is_live() => "#e5e7eb",
         _ if row.blocked => "#fecaca",
         "open" => "#bbf7d0",

@@ -8,7 +8,7 @@ use super::page::{self, Page};
 use super::report::Report;
 use super::rows;
 use crate::model::{Bead, counted};
-use crate::tracker::{Facet, Filter, Listing, Order, Tracker, View};
+use crate::tracker::{Glance, Listing, Tracker};
 
 /// How many beads each part lists. With the headings, that fills a screen of 24 lines.
 const LISTED: usize = 4;
@@ -22,29 +22,23 @@ struct Part {
     beads: Listing<(Bead, String)>,
 }
 
-fn parts(view: &View<'_>) -> Result<[Part; 3]> {
-    let first = |filter: &Filter, word: &dyn Fn(&Bead) -> Result<String>| {
-        let Listing { items, total } = view.select(filter, Order::Priority, false, Some(LISTED))?;
-        let items = items.into_iter().map(|bead| word(&bead).map(|word| (bead, word))).collect::<Result<_>>()?;
-        anyhow::Ok(Listing { items, total })
-    };
-    let nothing = |_: &Bead| Ok(String::new());
-    let reason = |bead: &Bead| Ok(view.why_held(bead.clone())?.reasons.into_iter().next().unwrap_or_default());
-    let held = Filter { all_of: vec![Facet::Held], none_of: vec![Facet::Ready], ..Filter::listed() };
+fn parts(Glance { in_progress, ready, blocked, .. }: Glance) -> Result<[Part; 3]> {
+    let plain = |beads: Listing<Bead>| beads.try_map(|bead| Ok((bead, String::new())));
     Ok([
         Part {
             name: "in_progress",
             heading: "In progress",
             command: "list -s in_progress",
-            beads: first(&Filter::in_progress(), &nothing)?,
+            beads: plain(in_progress)?,
         },
-        Part { name: "ready", heading: "Ready", command: "ready", beads: first(&Filter::ready(), &nothing)? },
-        Part { name: "blocked", heading: "Blocked", command: "blocked", beads: first(&held, &reason)? },
+        Part { name: "ready", heading: "Ready", command: "ready", beads: plain(ready)? },
+        Part { name: "blocked", heading: "Blocked", command: "blocked", beads: blocked },
     ])
 }
 
 pub fn report(tracker: &Tracker) -> Result<Report> {
-    let (parts, conflicts) = tracker.read(|view| Ok((parts(view)?, view.conflicts()?.len())))?;
+    let glance = tracker.read(|view| view.glance(LISTED))?;
+    let (conflicts, parts) = (glance.conflicts, parts(glance)?);
     let distance = tracker.distance(None, false)?;
     let mut json =
         json!({"conflicts": conflicts, "unpushed_commits": distance.as_ref().map(|distance| distance.ahead)});

@@ -67,7 +67,7 @@ fn flag_line(arg: &Arg) -> String {
     format!("- `{}`: {}\n", name.trim(), help.trim())
 }
 
-/// The command reference, `docs/commands.md`. Flags that have a heading in `--help` are explained once, under that.
+/// The command reference, `docs/reference/commands.md`. Flags that have a heading in `--help` are explained once, under that.
 pub fn markdown() -> String {
     let mut text = String::from("# Commands\n\nThis page is the output of `git bd help --markdown`.\n\n");
     let mut shared: BTreeMap<String, Vec<String>> = BTreeMap::new();

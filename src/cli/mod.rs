@@ -44,7 +44,10 @@ pub fn main() -> ExitCode {
 }
 
 fn run(invocation: argv::Invocation, globals: &mut Globals, notes: &Notes) -> Result<Report> {
-    let argv::Prepared { spec, typed_name, parser, args } = invocation.prepare()?;
+    let argv::Prepared { spec, typed_name, parser, args, warnings } = invocation.prepare()?;
+    for warning in warnings {
+        notes.add(warning);
+    }
     let matches = match parser.try_get_matches_from(args) {
         Ok(matches) => matches,
         Err(error) => return help::from_parser(&error, spec),
@@ -53,7 +56,11 @@ fn run(invocation: argv::Invocation, globals: &mut Globals, notes: &Notes) -> Re
     let context = Context::new(globals, notes, &typed_name)?;
     match spec.zip(matches.subcommand()) {
         _ if globals.version => Ok(commands::version::describe()),
-        Some((spec, (_, matches))) => (spec.run)(matches, &context),
+        Some((spec, (_, matches))) => {
+            let mut report = (spec.run)(matches, &context)?;
+            report.unchanged = context.unchanged.get();
+            Ok(report)
+        }
         None => match context.if_tracked(|tracker| glance::report(&tracker))? {
             Some(report) => Ok(report),
             None if globals.json => Code::Usage.fail("no command was given", "`git bd help` lists them."),

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::page::Page;
 use crate::model::Bead;
+use crate::tracker::Edited;
 
 trait Render {
     fn json(&self) -> Value;
@@ -25,6 +26,8 @@ pub struct Report {
     render: Box<dyn Render>,
     /// The JSON is an object whose keys are the user's, so nothing may be added to it.
     pub user_keys: bool,
+    /// The command changed nothing, so its confirmations are left out.
+    pub unchanged: bool,
     /// The result is printed, and the command fails all the same.
     pub failure: Option<anyhow::Error>,
 }
@@ -36,7 +39,7 @@ impl Report {
         json: impl Fn(&T) -> Value + 'static,
         text: impl Fn(&T, &mut Page) + 'static,
     ) -> Report {
-        Report { render: Box::new((data, json, text)), user_keys: false, failure: None }
+        Report { render: Box::new((data, json, text)), user_keys: false, unchanged: false, failure: None }
     }
 
     /// A result whose text is a confirmation a line.
@@ -53,10 +56,12 @@ impl Report {
 
     /// Beads that were changed: an array, or `VERB ID: TITLE` for each.
     pub fn changed(verb: &str, beads: &[Bead]) -> Report {
-        Report::done(
-            serde_json::json!(beads),
-            beads.iter().map(|bead| format!("{verb} {}: {}", bead.id(), bead.title())),
-        )
+        Report::done(serde_json::json!(beads), beads.iter().map(|bead| confirmation(verb, bead)))
+    }
+
+    /// Beads that a command was asked to change: an array of all, or `line` for each that did change.
+    pub fn edited(beads: &[Edited], line: impl Fn(&Bead) -> String) -> Report {
+        Report::done(serde_json::json!(beads), beads.iter().filter(|one| one.changed).map(|one| line(&one.bead)))
     }
 
     /// An object whose text is a line for each field that has a value.
@@ -105,6 +110,16 @@ impl Report {
     }
 
     pub fn text(&self, page: &mut Page) {
+        let quiet = page.quiet;
+        page.quiet |= self.unchanged;
         self.render.text(page);
+        page.quiet = quiet;
+        if self.unchanged && !quiet && page.text.is_empty() {
+            page.line("Nothing changed.");
+        }
     }
+}
+
+pub fn confirmation(verb: &str, bead: &Bead) -> String {
+    format!("{verb} {}: {}", bead.id(), bead.title())
 }

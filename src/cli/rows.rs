@@ -17,11 +17,11 @@ use crate::tracker::{Listing, Reported, Row};
 pub const ALIGNED: usize = 4;
 
 pub fn status_style(bead: &Bead) -> Style {
-    match bead.status() {
+    match bead.status_meaning() {
         OPEN => page::GOOD,
         IN_PROGRESS | "hooked" => page::BUSY,
         FAILED | "blocked" => page::BAD,
-        _ if bead.status() == DEFERRED || !bead.is_live() => page::FAINT,
+        _ if bead.status_meaning() == DEFERRED || !bead.is_live() => page::FAINT,
         _ => page::PLAIN,
     }
 }
@@ -133,8 +133,7 @@ fn nested(rows: &[Row], sorted: bool) -> Vec<Vec<Cell>> {
     let are_siblings =
         |rows: &[&Row]| rows.iter().all(|row| row.parent().is_some() && row.parent() == rows[0].parent());
     for siblings in children.values_mut().filter(|rows| !sorted && are_siblings(rows)) {
-        // Beads made in one step have one time, and then .9 comes before .10.
-        siblings.sort_by_key(|row| Reverse((row.bead.created(), row.bead.id().len(), row.bead.id())));
+        siblings.sort_by_key(|row| Reverse((row.bead.created(), row.bead.position(), row.bead.id())));
     }
     let roots = children.remove(&None).unwrap_or_default();
     // Every row follows as a root of its own, so that one on a loop of parents is still shown.

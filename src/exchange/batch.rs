@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use crate::model::{Code, Edge, excerpt, vocabulary};
-use crate::tracker::{Changes, Closing, NewBead, NewLink, Tx};
+use crate::tracker::{Changes, CloseRequest, NewBead, NewLink, Tx, UpdateRequest};
 
 pub enum Operation {
     Close { id: String, reason: String },
@@ -134,12 +134,11 @@ impl Operation {
                 if !reason.is_empty() && reason.split(' ').all(|word| word.contains('-') && tx.resolve(word).is_ok()) {
                     return invalid(format!("{reason:?} could be the reason or more to close; give each id a line"));
                 }
-                tx.close(std::slice::from_ref(&id), &Closing { reasons: vec![reason.clone()], ..Closing::default() })?;
+                tx.close(&CloseRequest::of_one(&id, reason))?;
                 outcome("close", &id, format!("close {id}"))
             }
             Operation::Update { id, changes } => {
-                let mut bead = tx.resolve(id)?;
-                tx.update("update", &mut bead, changes)?;
+                let bead = tx.update(&UpdateRequest::of_one(id, changes.clone()))?.beads.remove(0).bead;
                 outcome("update", bead.id(), format!("update {}", bead.id()))
             }
             Operation::Create(fields) => {
@@ -147,11 +146,11 @@ impl Operation {
                 outcome("create", bead.id(), format!("create {}: {}", bead.id(), bead.title()))
             }
             Operation::AddEdge { from, link } => {
-                let edge = tx.link(&mut tx.resolve(from)?, link)?;
+                let edge = tx.add_edge(from, link)?;
                 outcome("dep.add", &format!("{}->{}", edge.from, edge.to), edge.sentence())
             }
             Operation::RemoveEdge { from, to } => {
-                tx.unlink(&mut tx.resolve(from)?, to)?;
+                tx.remove_edges(from, to)?;
                 outcome("dep.remove", &format!("{from}->{to}"), format!("remove the edge from {from} to {to}"))
             }
         })

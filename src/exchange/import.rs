@@ -90,7 +90,12 @@ struct Importer<'a, 't> {
     result: Imported,
 }
 
+/// An import records what happened elsewhere, so the rules on transitions do not apply to it.
 pub fn import(tx: &mut Tx<'_>, text: &str, source: &str, options: Options) -> Result<Imported> {
+    tx.exempt(|tx| import_records(tx, text, source, options))
+}
+
+fn import_records(tx: &mut Tx<'_>, text: &str, source: &str, options: Options) -> Result<Imported> {
     let items = text::items(text).with_context(|| source.to_owned())?;
     let titles = |beads: Vec<Bead>| beads.iter().map(|bead| (bead.title().to_lowercase(), bead.key)).collect();
     let open_titles =
@@ -155,7 +160,7 @@ pub fn import(tx: &mut Tx<'_>, text: &str, source: &str, options: Options) -> Re
         tx.note(format!("{source} is empty"));
     }
     tx.note_loops(&linked)?;
-    tx.describe(format!("import {}", counted(result.ids.len(), "bead")));
+    tx.message.describe(format!("import {}", counted(result.ids.len(), "bead")));
     Ok(result)
 }
 
@@ -188,7 +193,7 @@ impl Importer<'_, '_> {
 
     fn bead(&mut self, key: Key, incoming: Incoming) -> Result<()> {
         let Incoming { record, time, edges, comments } = incoming;
-        let mut new = Bead { key, private: false, record };
+        let mut new = Bead::from_record(key, false, record);
         new.private = new.wants_privacy();
         self.note_vocabulary(&new);
         if self.duplicates.contains(new.id()) {

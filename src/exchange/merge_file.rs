@@ -93,7 +93,7 @@ fn merge_lines(
             let record = cells(base.as_ref().map(|base| &base.record), &one.record, &other.record);
             let key = [ours, theirs].iter().find_map(|entry| Key::parse(entry.json.get("key")?.as_str()?));
             let mut json = rejoin(
-                Bead { key: key.unwrap_or(Key::of_id(name)), private: false, record },
+                Bead::from_record(key.unwrap_or(Key::of_id(name)), false, record),
                 base.as_deref(),
                 [&one, &other],
             );

@@ -1,5 +1,7 @@
 //! The tracker as an MCP server on standard input and output: a thin front end, like `cli`, for clients with no shell.
 
+mod requests;
+mod schema;
 mod tools;
 
 use anyhow::{Context, Result};
@@ -17,6 +19,7 @@ use crate::tracker::Tracker;
 /// Each call opens the tracker afresh, as a command would.
 struct Server<F> {
     open: F,
+    tools: Vec<tools::Tool>,
 }
 
 impl<F: Fn() -> Result<Tracker> + Send + Sync + 'static> ServerHandler for Server<F> {
@@ -32,9 +35,10 @@ impl<F: Fn() -> Result<Tracker> + Send + Sync + 'static> ServerHandler for Serve
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let describe = |tool: &tools::Tool| {
-            Tool::new(tool.name, tool.about, tool.schema()).annotate(ToolAnnotations::new().read_only(!tool.writes))
+            Tool::new(tool.name, tool.about, tool.schema.clone())
+                .annotate(ToolAnnotations::new().read_only(tool.read_only))
         };
-        Ok(ListToolsResult::with_all_items(tools::TOOLS.iter().map(describe).collect()))
+        Ok(ListToolsResult::with_all_items(self.tools.iter().map(describe).collect()))
     }
 
     async fn call_tool(
@@ -42,12 +46,12 @@ impl<F: Fn() -> Result<Tracker> + Send + Sync + 'static> ServerHandler for Serve
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(tool) = tools::TOOLS.iter().find(|tool| tool.name == request.name) else {
+        let Some(tool) = self.tools.iter().find(|tool| tool.name == request.name) else {
             return Err(ErrorData::invalid_params(format!("there is no tool named {:?}", request.name), None));
         };
         let mut notes = Vec::new();
         let answer = (self.open)().and_then(|tracker| {
-            let answer = tool.call(&tracker, request.arguments.unwrap_or_default());
+            let answer = (tool.call)(&tracker, request.arguments.unwrap_or_default());
             notes = tracker.session.notes.take();
             answer
         });
@@ -73,7 +77,7 @@ pub fn serve(open: impl Fn() -> Result<Tracker> + Send + Sync + 'static) -> Resu
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_time().build().context("cannot start the server")?;
     let served = runtime.block_on(async {
-        match (Server { open }).serve(rmcp::transport::stdio()).await {
+        match (Server { open, tools: tools::all() }).serve(rmcp::transport::stdio()).await {
             Ok(session) => Ok(session.waiting().await.map(drop)?),
             // A client may leave before it has said anything.
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),

@@ -54,7 +54,7 @@ pub(super) fn original(made: Time) -> Record {
 
 /// A copy of `record` after `change`, saved as a command would save it.
 pub(super) fn edited(record: &Record, now: i64, change: impl FnOnce(&mut Bead, Time)) -> Record {
-    let mut bead = Bead { key: Key::of_id("bd-1"), private: false, record: record.clone() };
+    let mut bead = Bead::from_record(Key::of_id("bd-1"), false, record.clone());
     change(&mut bead, Time(now));
     bead.record.set("updated_at", Time(now).after(bead.updated()), Time(now));
     bead.record

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::vocabulary::{self, DEFERRED, FAILED, IN_PROGRESS, OPEN};
-use super::{Claim, Key, Life, Object, Record, Time};
+use super::{Categories, Category, Claim, Key, Life, Object, Record, Time};
 
 /// The fields that hold prose, and so merge line by line.
 pub const LONG_TEXT: &[&str] = &["description", "design", "acceptance_criteria", "notes"];
@@ -40,6 +40,7 @@ pub struct Bead {
     /// Whether it lives in the private store, which no remote sees.
     pub private: bool,
     pub record: Record,
+    categories: Categories,
 }
 
 /// What sets a bead apart from ordinary work, as bits. Lists and `ready` hide beads by these.
@@ -64,6 +65,38 @@ impl Bead {
     /// The field that marks the private copy of a peer's bead, and names the peer.
     pub const PEER: &str = "peer:name";
 
+    /// The field of a peer's bead that says which category the peer gives its custom status.
+    pub const PEER_CATEGORY: &str = "peer:category";
+    /// The field that keeps the order of the beads that one plan made.
+    pub const PLAN_POSITION: &str = "plan:position";
+
+    /// A bead that knows no custom status yet; see [`Bead::with_categories`].
+    pub fn from_record(key: Key, private: bool, record: Record) -> Bead {
+        Bead { key, private, record, categories: Categories::default() }
+    }
+
+    /// What a listing shows for the target of an edge that is no bead here. It is never stored.
+    pub fn stand_in(key: Key, id: &str, made: Time) -> Bead {
+        let mut record = Record::new(made);
+        record.init("id", id);
+        record.init("title", "(outside this tracker)");
+        record.init("status", "unknown");
+        record.init("priority", 2);
+        Bead::from_record(key, false, record)
+    }
+
+    /// Tells the bead what the tracker's custom statuses mean. A peer's bead goes by the peer's.
+    pub fn with_categories(mut self, categories: &Categories) -> Bead {
+        self.categories = match self.peer() {
+            None => categories.clone(),
+            Some(_) => {
+                let category = Category::parse(self.record.text(Bead::PEER_CATEGORY));
+                Categories::new(category.map(|category| (self.status().to_owned(), category)))
+            }
+        };
+        self
+    }
+
     /// Reads a stored record, refusing one whose main fields are unusable.
     pub fn parse(key: Key, private: bool, bytes: &[u8]) -> Result<Bead> {
         let record = Record::parse(bytes)?;
@@ -72,7 +105,7 @@ impl Bead {
             ensure!(record.get(field).is_none_or(Value::is_string), "its {field} is not text");
         }
         ensure!(record.get("priority").is_none_or(Value::is_i64), "its priority is not a whole number");
-        Ok(Bead { key, private, record })
+        Ok(Bead::from_record(key, private, record))
     }
 
     /// The copy that counts. A bead is in both stores after a move, or a crash during one.
@@ -90,6 +123,22 @@ impl Bead {
 
     pub fn status(&self) -> &str {
         Some(self.record.text("status")).filter(|status| !status.is_empty()).unwrap_or(OPEN)
+    }
+
+    /// The built-in status that its own stands for; see [`Categories::meaning`].
+    pub fn status_meaning(&self) -> &str {
+        self.categories.meaning(self.status())
+    }
+
+    /// The category of its status, if that is a custom one.
+    pub fn custom_category(&self) -> Option<Category> {
+        self.categories.of(self.status())
+    }
+
+    /// Orders beads that were made at the same moment: as their plan had them, or else `.9` before `.10`.
+    pub fn position(&self) -> i64 {
+        let by_id = || if super::ids::depth(self.id()) > 0 { self.id().len() as i64 } else { 0 };
+        self.record.get(Bead::PLAN_POSITION).and_then(Value::as_i64).unwrap_or_else(by_id)
     }
 
     pub fn issue_type(&self) -> &str {
@@ -157,7 +206,7 @@ impl Bead {
     }
 
     pub fn life(&self) -> Life {
-        Life::of(self.status())
+        Life::of(self.status_meaning())
     }
 
     pub fn is_live(&self) -> bool {
@@ -205,7 +254,7 @@ impl Bead {
     pub fn deferred_until(&self) -> Time {
         match self.record.time("defer_until") {
             Some(until) => until.max(Time::ZERO),
-            None if self.status() == DEFERRED => Time::NEVER,
+            None if self.status_meaning() == DEFERRED => Time::NEVER,
             None => Time::ZERO,
         }
     }
@@ -217,7 +266,7 @@ impl Bead {
 
     /// From when its status lets the bead be offered, the graph aside.
     pub fn offered_from(&self) -> Time {
-        match self.status() {
+        match self.status_meaning() {
             OPEN | DEFERRED => Time::ZERO,
             _ => self.claim().and_then(|claim| claim.expires()).unwrap_or(Time::NEVER),
         }
@@ -230,7 +279,7 @@ impl Bead {
         }
         let was_finished = self.is_finished();
         self.record.clear(super::Landing::FIELD, now);
-        if self.status() == DEFERRED && Life::of(status) == Life::Live {
+        if self.status_meaning() == DEFERRED && Life::of(self.categories.meaning(status)) == Life::Live {
             self.record.clear("defer_until", now);
         }
         self.record.set("status", status, now);

@@ -65,6 +65,12 @@ impl Claim {
         self.actor == holder.actor && self.place == holder.place
     }
 
+    /// Names the claim's holder to someone who does not hold it, and who may have the same name.
+    pub fn holder_as_seen_by(&self, other: &Holder) -> String {
+        let place = if self.actor == other.actor { " in another worktree, clone or session" } else { "" };
+        format!("{}{place}", self.actor)
+    }
+
     pub fn expires(&self) -> Option<Time> {
         Time::parse(self.lease_until.as_deref()?)
     }

@@ -1,5 +1,6 @@
 //! Tests on a bead's fields, from which list filters and queries are built.
 
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
 use anyhow::Result;
@@ -21,8 +22,16 @@ pub enum Condition {
     Label(String),
     LabelLike(Regex),
     Unlabelled,
-    Among(Vec<super::Key>),
+    Among(HashSet<super::Key>),
+    /// It needs this kind of agent. Roles are compared in any case.
+    Role(String),
+    /// `ready` would list it.
+    Ready,
+    /// `blocked` would list it.
+    Blocked,
     Metadata(String, Option<String>),
+    /// Its status is this built-in one, or a custom one that means the same.
+    StatusLike(&'static str),
     Live,
     /// It has a parent with this id, or with any id.
     Parent(Option<String>),
@@ -31,17 +40,46 @@ pub enum Condition {
     Any(Vec<Condition>),
 }
 
+/// What a condition may ask about a bead, beyond its own fields.
+pub trait Surroundings {
+    fn parent_ids(&self, bead: &Bead) -> Result<Vec<String>>;
+    fn is_ready(&self, bead: &Bead) -> Result<bool>;
+    fn is_blocked(&self, bead: &Bead) -> Result<bool>;
+}
+
 impl Condition {
     pub fn contains(field: &'static str, text: &str) -> Condition {
         Condition::Contains(field, text.to_lowercase())
+    }
+
+    /// Pinned by its flag or by its status.
+    pub fn pinned() -> Condition {
+        Condition::Any(vec![Condition::Flag("pinned"), Condition::Is("status", super::vocabulary::PINNED.into())])
+    }
+
+    pub fn before(field: &'static str, time: Time) -> Condition {
+        Condition::Within(field, Time(i64::MIN)..=time.plus(-1))
+    }
+
+    /// At that time or later.
+    pub fn since(field: &'static str, time: Time) -> Condition {
+        Condition::Within(field, time..=Time::NEVER)
     }
 
     pub fn negated(self) -> Condition {
         Condition::Not(Box::new(self))
     }
 
-    /// `parents` gives the ids of the bead's parents, and is called only if they matter.
-    pub fn holds(&self, bead: &Bead, parents: &dyn Fn() -> Result<Vec<String>>) -> Result<bool> {
+    /// Offers `visit` each comparison in the condition, to read or to replace.
+    pub fn visit(&mut self, visit: &mut dyn FnMut(&mut Condition) -> Result<()>) -> Result<()> {
+        match self {
+            Condition::Not(inner) => inner.visit(visit),
+            Condition::All(parts) | Condition::Any(parts) => parts.iter_mut().try_for_each(|part| part.visit(visit)),
+            comparison => visit(comparison),
+        }
+    }
+
+    pub fn holds(&self, bead: &Bead, around: &dyn Surroundings) -> Result<bool> {
         let text = |field: &str| match field {
             "status" => bead.status(),
             "issue_type" => bead.issue_type(),
@@ -63,14 +101,20 @@ impl Condition {
                 (found, _) => found.is_some(),
             },
             Condition::Among(keys) => keys.contains(&bead.key),
+            Condition::StatusLike(status) => bead.status_meaning() == *status,
             Condition::Live => bead.is_live(),
-            Condition::Parent(wanted) => parents()?.iter().any(|id| wanted.as_ref().is_none_or(|wanted| wanted == id)),
-            Condition::Not(inner) => !inner.holds(bead, parents)?,
+            Condition::Role(role) => bead.role().trim().to_lowercase() == role.trim().to_lowercase(),
+            Condition::Ready => around.is_ready(bead)?,
+            Condition::Blocked => around.is_blocked(bead)?,
+            Condition::Parent(wanted) => {
+                around.parent_ids(bead)?.iter().any(|id| wanted.as_ref().is_none_or(|wanted| wanted == id))
+            }
+            Condition::Not(inner) => !inner.holds(bead, around)?,
             Condition::All(parts) => {
-                parts.iter().try_fold(true, |all, part| anyhow::Ok(all && part.holds(bead, parents)?))?
+                parts.iter().try_fold(true, |all, part| anyhow::Ok(all && part.holds(bead, around)?))?
             }
             Condition::Any(parts) => {
-                parts.iter().try_fold(false, |any, part| anyhow::Ok(any || part.holds(bead, parents)?))?
+                parts.iter().try_fold(false, |any, part| anyhow::Ok(any || part.holds(bead, around)?))?
             }
         })
     }

@@ -36,6 +36,43 @@ pub fn date<Z: TimeZone>(text: &str, now: &DateTime<Z>, toward: Toward) -> Resul
         })
 }
 
+/// A date as a filter reads it.
+pub struct Boundary {
+    /// The instant. A day that is named with no time begins at midnight.
+    pub start: Time,
+    /// Whether the text named a whole day.
+    pub is_day: bool,
+}
+
+impl Boundary {
+    /// The first instant that counts as after it. Midnight belongs to the day that it begins.
+    pub fn after(&self) -> Time {
+        if self.is_day { self.start } else { self.start.plus(1) }
+    }
+}
+
+/// Reads a date that bounds a filter. [`date`] is for one that is stored, where `tomorrow` keeps the time of day.
+pub fn boundary<Z: TimeZone>(text: &str, now: &DateTime<Z>, toward: Toward) -> Result<Boundary> {
+    let time = date(text, now, toward)?;
+    let lower = text.trim().to_lowercase();
+    let last_word = lower.rsplit(' ').next().unwrap_or_default();
+    let is_day = ["today", "tomorrow", "yesterday"].contains(&last_word)
+        || last_word.parse::<Weekday>().is_ok()
+        || (!lower.contains(':') && absolute(text, &now.timezone()).is_some());
+    let start = if is_day { day_around(time, &now.timezone()).0 } else { time };
+    Ok(Boundary { start, is_day })
+}
+
+/// A warning for a date such as `30m`, which means months although many expect minutes. `time` is its reading.
+pub fn months_warning(text: &str, time: Time) -> Option<String> {
+    let lower = text.trim().to_lowercase();
+    let distance = lower.trim_start_matches(['+', '-']).trim_start_matches("in ").trim_end_matches(" ago");
+    let number = distance.strip_suffix('m')?.trim();
+    number.parse::<f64>().ok()?;
+    let day = time.utc().date_naive();
+    Some(format!("in a date, {number}m is {number} months, which gives {day}; for minutes, write {number}min"))
+}
+
 /// Reads a positive duration, in milliseconds. As in bd, a lone `m` is minutes here.
 pub fn duration(text: &str) -> Result<i64> {
     let lower = text.trim().to_lowercase();

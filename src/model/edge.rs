@@ -15,6 +15,17 @@ pub enum Link {
     AnyChildren,
 }
 
+impl Link {
+    pub fn edge_type(self) -> &'static str {
+        match self {
+            Link::Blocks => Edge::BLOCKS,
+            Link::Conditional => Edge::CONDITIONAL,
+            Link::Parent => Edge::PARENT,
+            Link::AllChildren | Link::AnyChildren => Edge::WAITS_FOR,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Edge {
     pub target: Key,
@@ -26,6 +37,9 @@ impl Edge {
     pub const CONDITIONAL: &str = "conditional-blocks";
     pub const PARENT: &str = "parent-child";
     pub const WAITS_FOR: &str = "waits-for";
+    pub const DUPLICATES: &str = "duplicates";
+    /// As in bd, it points from the old bead to the one that replaces it.
+    pub const SUPERSEDES: &str = "supersedes";
     pub const SCHEDULING: &[&str] = &[Edge::BLOCKS, Edge::CONDITIONAL, Edge::PARENT, Edge::WAITS_FOR];
     /// Types that bd knows and that hold nothing.
     pub const INFORMATIVE: &[&str] = &[
@@ -33,8 +47,8 @@ impl Edge {
         "relates-to",
         "discovered-from",
         "replies-to",
-        "duplicates",
-        "supersedes",
+        Edge::DUPLICATES,
+        Edge::SUPERSEDES,
         "tracks",
         "until",
         "caused-by",

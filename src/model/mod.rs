@@ -1,6 +1,7 @@
 //! Beads, edges, comments, ids, statuses and dates. Nothing here does I/O.
 
 mod bead;
+mod categories;
 mod claim;
 mod comment;
 mod condition;
@@ -23,9 +24,10 @@ mod updates;
 pub mod vocabulary;
 
 pub use bead::{Bead, LONG_TEXT, Traits};
+pub use categories::{Categories, Category};
 pub use claim::{Claim, Holder};
 pub use comment::Comment;
-pub use condition::Condition;
+pub use condition::{Condition, Surroundings};
 pub use conflict::{Conflict, Loss};
 pub use edge::{Edge, Link};
 pub use error::{Code, Failure};

@@ -4,7 +4,7 @@ use anyhow::Result;
 use chrono::{DateTime, TimeZone};
 
 use super::dates::{self, Toward};
-use super::{Code, Condition, Time, excerpt, limits, read_switch, vocabulary};
+use super::{Code, Condition, excerpt, limits, read_switch, vocabulary};
 
 pub struct Query {
     pub condition: Condition,
@@ -12,6 +12,9 @@ pub struct Query {
     pub reading: String,
     /// It speaks of status or closing, so finished beads are not hidden from it.
     pub mentions_status: bool,
+    /// It speaks of pins, so beads of the status `pinned` are not hidden from it.
+    pub mentions_pinned: bool,
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,7 +26,7 @@ enum Token {
 
 const SYMBOLS: &[&str] = &["!=", "<=", ">=", "==", "=", "<", ">", "(", ")"];
 const FIELDS: &str = "status, type, priority, assignee, owner, label, parent, mol_type, has_metadata_key, metadata.KEY, \
-    title, description, notes, id, spec, pinned, ephemeral, template, created, updated, closed, started";
+    title, description, notes, id, spec, role, ready, blocked, pinned, ephemeral, template, created, updated, closed, started, due";
 
 fn invalid<T>(problem: impl std::fmt::Display) -> Result<T> {
     Code::InvalidInput.fail(
@@ -67,10 +70,22 @@ fn tokens(text: &str) -> Result<Vec<Token>> {
 
 /// Reads a query. Dates are relative to `now`, and in its zone.
 pub fn parse<Z: TimeZone>(text: &str, now: &DateTime<Z>) -> Result<Query> {
-    let mut parser = Parser { tokens: tokens(text)?.into_iter().peekable(), now, mentions_status: false };
+    let mut parser = Parser {
+        tokens: tokens(text)?.into_iter().peekable(),
+        now,
+        mentions_status: false,
+        mentions_pinned: false,
+        warnings: Vec::new(),
+    };
     let (condition, reading) = parser.joined("OR", 0)?;
     match parser.tokens.next() {
-        None => Ok(Query { condition, reading, mentions_status: parser.mentions_status }),
+        None => Ok(Query {
+            condition,
+            reading,
+            mentions_status: parser.mentions_status,
+            mentions_pinned: parser.mentions_pinned,
+            warnings: parser.warnings,
+        }),
         Some(extra) => invalid(format_args!("expected AND or OR before {}", describe(Some(extra)))),
     }
 }
@@ -87,6 +102,8 @@ struct Parser<'a, Z: TimeZone> {
     tokens: std::iter::Peekable<std::vec::IntoIter<Token>>,
     now: &'a DateTime<Z>,
     mentions_status: bool,
+    mentions_pinned: bool,
+    warnings: Vec<String>,
 }
 
 impl<Z: TimeZone> Parser<'_, Z> {
@@ -128,6 +145,10 @@ impl<Z: TimeZone> Parser<'_, Z> {
             Some(Token::Word(field)) => field,
             other => return invalid(format_args!("expected a field at {}", describe(other))),
         };
+        let is_compared = matches!(self.tokens.peek(), Some(Token::Symbol(symbol)) if !"()".contains(symbol));
+        if !is_compared && ["ready", "blocked"].contains(&field.to_lowercase().as_str()) {
+            return Ok((self.comparison(&field, "=", "true", false)?, format!("{field}=true")));
+        }
         let operator = match self.tokens.next() {
             Some(Token::Symbol(symbol)) if !"()".contains(symbol) => symbol,
             other => return invalid(format_args!("expected a comparison after {field:?} at {}", describe(other))),
@@ -143,10 +164,26 @@ impl<Z: TimeZone> Parser<'_, Z> {
         Ok((if operator == "!=" { positive.negated() } else { positive }, reading))
     }
 
+    fn date_comparison(&mut self, field: &'static str, operator: &str, value: &str) -> Result<Condition> {
+        let toward = if field == "due_at" { Toward::Future } else { Toward::Past };
+        let boundary = dates::boundary(value, self.now, toward)?;
+        self.warnings.extend(dates::months_warning(value, boundary.start));
+        let (midnight, day_end) = dates::day_around(boundary.start, &self.now.timezone());
+        Ok(match operator {
+            "<" => Condition::before(field, boundary.start),
+            "<=" if boundary.is_day => Condition::before(field, day_end.plus(1)),
+            "<=" => Condition::before(field, boundary.start.plus(1)),
+            ">" => Condition::since(field, boundary.after()),
+            ">=" => Condition::since(field, boundary.start),
+            _ => Condition::Within(field, midnight..=day_end),
+        })
+    }
+
     fn comparison(&mut self, field: &str, operator: &str, value: &str, quoted: bool) -> Result<Condition> {
         let name = field.to_lowercase();
         let name = name.strip_suffix("_at").unwrap_or(&name);
         self.mentions_status |= ["status", "closed"].contains(&name);
+        self.mentions_pinned |= name == "pinned";
         // The values from `first` to `last` are the ones that count as equal.
         let range = |first: i64, last: i64| match operator {
             "<" => i64::MIN..=first.saturating_sub(1),
@@ -162,11 +199,7 @@ impl<Z: TimeZone> Parser<'_, Z> {
             .into_iter()
             .find(|field| field.strip_suffix("_at") == Some(name))
         {
-            let time = dates::date(value, self.now, Toward::Past)?;
-            let is_day = operator == "=" || chrono::NaiveDate::parse_from_str(value, "%Y-%m-%d").is_ok();
-            let (first, last) = if is_day { dates::day_around(time, &self.now.timezone()) } else { (time, time) };
-            let range = range(first.0, last.0);
-            return Ok(Condition::Within(field, Time(*range.start())..=Time(*range.end())));
+            return self.date_comparison(field, operator, value);
         }
         let nothing = value.is_empty() || (!quoted && ["none", "null"].contains(&value.to_lowercase().as_str()));
         let is = |field| Condition::Is(field, if nothing { String::new() } else { value.to_owned() });
@@ -179,13 +212,17 @@ impl<Z: TimeZone> Parser<'_, Z> {
             None => invalid(format_args!("{field} is true or false, not {value:?}")),
         };
         let condition = match name {
+            "status" if value.eq_ignore_ascii_case("all") => Condition::All(Vec::new()),
             "status" => Condition::Is("status", vocabulary::status(value)),
             "type" => Condition::Is("issue_type", vocabulary::issue_type_or_alias(value)),
             "assignee" => is("assignee"),
             "owner" => is("owner"),
+            "role" => Condition::Role(if nothing { String::new() } else { value.into() }),
+            "ready" => switch(Condition::Ready)?,
+            "blocked" => switch(Condition::Blocked)?,
             "mol_type" => is("mol_type"),
             "label" | "labels" if nothing => Condition::Unlabelled,
-            "label" | "labels" => Condition::Label(value.into()),
+            "label" | "labels" => Condition::Label(value.trim().into()),
             "parent" if nothing => Condition::Parent(None).negated(),
             "parent" => Condition::Parent(Some(value.into())),
             "has_metadata_key" => Condition::Metadata(value.into(), None),
@@ -194,7 +231,7 @@ impl<Z: TimeZone> Parser<'_, Z> {
             "notes" => contains("notes"),
             "id" => begins("id"),
             "spec" | "spec_id" => begins("spec_id"),
-            "pinned" => switch(Condition::Flag("pinned"))?,
+            "pinned" => switch(Condition::pinned())?,
             "ephemeral" => switch(Condition::Flag("ephemeral"))?,
             "template" => switch(Condition::Flag("is_template"))?,
             _ => match field.split_once('.') {

@@ -2,10 +2,9 @@
 
 use anyhow::Result;
 
-use super::{Code, Record, Time, ids, limits, vocabulary};
+use super::{Categories, Category, Code, Record, Time, ids, limits, vocabulary};
 
 const SETTING: &str = "setting:";
-const CATEGORIES: &[&str] = &["active", "wip", "done", "frozen"];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
@@ -14,6 +13,11 @@ pub struct Settings {
 
 impl Settings {
     pub const PREFIX: &str = "issue_prefix";
+
+    /// Settings that are missing or damaged are empty. The cache reports the damage.
+    pub fn parse(bytes: Option<&[u8]>) -> Settings {
+        Settings { record: bytes.and_then(|bytes| Record::parse(bytes).ok()).unwrap_or_default() }
+    }
 
     /// The name under which a setting is kept; bd has two spellings of the prefix.
     pub fn canonical(key: &str) -> &str {
@@ -57,7 +61,7 @@ impl Settings {
             "create.require-description" | "close.require-evidence" if read_switch(value).is_none() => {
                 return invalid("true or false");
             }
-            "status.custom" if statuses(value).iter().any(|(_, group)| !CATEGORIES.contains(&group.as_str())) => {
+            "status.custom" if statuses(value).iter().any(|(_, group)| Category::parse(group).is_none()) => {
                 return invalid(
                     "a comma list of NAME or NAME:CATEGORY, the category being active, wip, done or frozen",
                 );
@@ -91,11 +95,15 @@ impl Settings {
         statuses(self.get("status.custom"))
     }
 
+    pub fn categories(&self) -> Categories {
+        let custom = self.custom_statuses().into_iter();
+        Categories::new(custom.filter_map(|(name, category)| Some((name, Category::parse(&category)?))))
+    }
+
     /// Whether `list` leaves out a status unless asked for it.
     pub fn hides(&self, status: &str) -> bool {
-        let at_rest =
-            |(name, category): &(String, String)| name == status && ["done", "frozen"].contains(&category.as_str());
-        vocabulary::Life::of(status) != vocabulary::Life::Live || self.custom_statuses().iter().any(at_rest)
+        vocabulary::Life::of(status) != vocabulary::Life::Live
+            || matches!(self.categories().of(status), Some(Category::Done | Category::Frozen))
     }
 }
 

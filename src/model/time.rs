@@ -42,6 +42,10 @@ impl Time {
         Time::WRITABLE.contains(&self.0)
     }
 
+    pub fn local(self) -> DateTime<chrono::Local> {
+        self.utc().with_timezone(&chrono::Local)
+    }
+
     pub fn utc(self) -> DateTime<Utc> {
         let millis = self.0.clamp(*Time::WRITABLE.start(), *Time::WRITABLE.end());
         DateTime::from_timestamp_millis(millis).unwrap_or_default()

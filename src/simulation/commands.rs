@@ -6,7 +6,8 @@ use fastrand::Rng;
 use crate::merge::laws::edit_lines;
 use crate::model::record::PRUNED;
 use crate::model::{Bead, Code, Edge, Time};
-use crate::tracker::{Changes, ClaimTerms, Closing, NewBead, NewLink, Tx};
+use crate::tracker::{Changes, ClaimTerms, CloseRequest, NewBead, NewLink, Tx};
+use crate::tracker::{ClaimRequest, UpdateRequest};
 
 fn pick<T>(items: Vec<T>, rng: &mut Rng) -> Result<T> {
     rng.choice(items).ok_or_else(|| Code::NotFound.error("nothing here suits the command", ""))
@@ -33,9 +34,9 @@ fn unique(rng: &mut Rng) -> String {
 }
 
 fn update(tx: &mut Tx<'_>, rng: &mut Rng, fill: impl Fn(&mut Changes, &Bead, &mut Rng)) -> Result<()> {
-    let (mut bead, mut changes) = (any_bead(tx, rng)?, Changes { allow_empty_notes: true, ..Changes::default() });
+    let (bead, mut changes) = (any_bead(tx, rng)?, Changes { allow_empty_notes: true, ..Changes::default() });
     fill(&mut changes, &bead, rng);
-    tx.update("update", &mut bead, &changes).map(drop)
+    tx.update(&UpdateRequest::of_one(bead.id(), changes)).map(drop)
 }
 
 pub fn create(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
@@ -88,12 +89,12 @@ pub fn unlink(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
 }
 
 pub fn close(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
-    let closing = Closing { reasons: vec![word(rng)], force: rng.bool(), ..Closing::default() };
-    tx.close(&[any_bead(tx, rng)?.id().to_owned()], &closing).map(drop)
+    let closing = CloseRequest { reasons: vec![word(rng)], force: rng.bool(), ..CloseRequest::default() };
+    tx.close(&CloseRequest { ids: vec![any_bead(tx, rng)?.id().to_owned()], ..closing }).map(drop)
 }
 
 pub fn reopen(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
-    tx.reopen(&mut bead_where(tx, rng, |bead| bead.is_finished() && !bead.is_deleted())?, None)
+    tx.reopen(&[bead_where(tx, rng, |bead| bead.is_finished() && !bead.is_deleted())?.id().to_owned()], None).map(drop)
 }
 
 pub fn delete(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
@@ -114,16 +115,17 @@ pub fn restore(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
 
 pub fn claim(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
     let terms = ClaimTerms { lease: (rng.u8(..4) > 0).then_some(15 * Time::MINUTE), force: rng.u8(..4) == 0 };
-    tx.claim(&mut any_bead(tx, rng)?, terms)
+    tx.claim(&ClaimRequest { ids: vec![any_bead(tx, rng)?.id().to_owned()], terms }).map(drop)
 }
 
 pub fn heartbeat(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
     let own = |bead: &Bead| !bead.is_deleted() && bead.claim().is_some_and(|claim| claim.actor == tx.actor());
-    tx.heartbeat(&mut bead_where(tx, rng, own)?, None)
+    tx.renew_lease(&mut bead_where(tx, rng, own)?, None)
 }
 
 pub fn unclaim(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
-    tx.unclaim(&mut bead_where(tx, rng, |bead| !bead.is_deleted() && bead.claim().is_some())?, rng.bool())
+    tx.unclaim(&[bead_where(tx, rng, |bead| !bead.is_deleted() && bead.claim().is_some())?.id().to_owned()], rng.bool())
+        .map(drop)
 }
 
 pub fn configure(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {

@@ -10,6 +10,7 @@ use crate::model::{Bead, Record, Time};
 use crate::store::layout::FileId;
 use crate::store::{Content, Edit, NewCommit, Signature};
 use crate::tracker::Changes;
+use crate::tracker::UpdateRequest;
 
 /// Clones 0 and 1, with one tracker.
 fn pair() -> Result<World> {
@@ -21,7 +22,7 @@ fn pair() -> Result<World> {
 
 fn update(world: &mut World, clone: usize, changes: Changes) -> Result<()> {
     world.clones[clone].skew = world.clones.iter().map(|clone| clone.skew).max().unwrap_or_default() + Time::MINUTE;
-    assert!(world.write(clone, |tx| tx.update_each("update", &["bd-a".into()], &changes).map(drop))?);
+    assert!(world.write(clone, |tx| tx.update(&UpdateRequest::of_one("bd-a", changes.clone())).map(drop))?);
     Ok(())
 }
 

@@ -8,6 +8,7 @@ use super::ledger::Origin;
 use super::world::World;
 use crate::exchange::import;
 use crate::model::Time;
+use crate::tracker::Seed;
 use crate::tracker::Tx;
 
 type Change = fn(&mut Tx<'_>, &mut Rng) -> Result<()>;
@@ -91,7 +92,8 @@ fn transact(world: &mut World, clone: usize, origin: Origin, change: Change, con
 /// Starts a tracker with a root of its own.
 pub fn start(world: &mut World, clone: usize) -> Result<bool> {
     let fill = |tx: &mut Tx<'_>| import::import(tx, BACKLOG, "backlog", Default::default());
-    world.run(clone, Origin::Command, |tracker| tracker.init(Some("bd"), None, false, fill).map(drop))
+    world
+        .run(clone, Origin::Command, |tracker| tracker.start(Some("bd"), false, &Seed { prefix: None, fill }).map(drop))
 }
 
 /// Gives every clone a tracker: the hub's, or an unrelated one.

@@ -6,9 +6,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::rules::finishing::GateChecks;
+use super::rules::{self, Stake};
 use super::{Session, Tx};
 use crate::cache::{self, Cache};
-use crate::model::{Code, Record, Settings, Time, counted};
+use crate::model::Bead;
+use crate::model::{Code, Settings, Time, counted};
 use crate::store::layout::FileId;
 use crate::store::{Local, Lock, ObjectId, Repo, Side, Signature, Stores, Tips};
 
@@ -25,6 +28,13 @@ pub struct Tracker {
     /// Whether what every command does first has been done.
     pub(super) prepared: Cell<bool>,
     pub(super) refused_ids: RefCell<Vec<super::aftermath::Contested>>,
+}
+
+/// How a change ended under the write lock. What needs the network is done after the lock is released.
+enum Attempt<T> {
+    Committed(T),
+    NeedsGates(Vec<Bead>),
+    NeedsRemote(Stake),
 }
 
 /// One consistent state of the tracker.
@@ -179,13 +189,53 @@ impl Tracker {
         Cache::replace(&self.stores.cache_path(), |cache| cache.catch_up(&self.stores, tips, &self.session.progress))
     }
 
-    /// Makes a change, all or nothing. `change` may run again, so it has no effect outside its transaction.
+    /// Makes a change, all or nothing, under the rules, and through the remote if they ask for that.
+    /// `change` may run again, so it has no effect outside its transaction.
     pub fn write<T>(&self, mut change: impl FnMut(&mut Tx<'_>) -> Result<T>) -> Result<T> {
         self.prepare()?;
-        self.transact(|mut tx| {
-            let value = change(&mut tx)?;
-            Ok(tx.commit()?.then_some(value))
-        })
+        let mut gate_checks = GateChecks::Wanted(Vec::new());
+        loop {
+            let mut checked_change = |tx: &mut Tx<'_>| {
+                tx.gate_checks = gate_checks.clone();
+                let value = change(tx)?;
+                rules::apply(tx).map(|()| value)
+            };
+            let is_final = |attempt: &Result<Attempt<T>>| matches!(attempt, Ok(Attempt::Committed(_)) | Err(_));
+            let attempt = || self.transact(|tx| self.attempt_locally(tx, &mut checked_change));
+            match self.session.notes.provisionally(attempt, is_final)? {
+                Attempt::Committed(value) => return Ok(value),
+                Attempt::NeedsRemote(stake) => return self.write_confirmed(stake, &mut checked_change),
+                Attempt::NeedsGates(gates) => gate_checks = GateChecks::Done(self.why_shut(&gates)?),
+            }
+        }
+    }
+
+    fn attempt_locally<T>(
+        &self,
+        mut tx: Tx<'_>,
+        change: &mut impl FnMut(&mut Tx<'_>) -> Result<T>,
+    ) -> Result<Option<Attempt<T>>> {
+        let outcome = match change(&mut tx) {
+            Err(error) if cache::is_fault(&error) => return Err(error),
+            outcome => outcome,
+        };
+        if let GateChecks::Wanted(gates) = &mut tx.gate_checks
+            && !gates.is_empty()
+        {
+            return Ok(Some(Attempt::NeedsGates(std::mem::take(gates))));
+        }
+        if let Some(stake) = tx.stake
+            && self.confirms_claims()?
+        {
+            return Ok(Some(Attempt::NeedsRemote(stake)));
+        }
+        let value = outcome?;
+        Ok(tx.commit()?.then_some(Attempt::Committed(value)))
+    }
+
+    /// Saves a small file of this clone's own state. With `--dry-run` or `--readonly` it does nothing.
+    pub fn save_state(&self, name: &str, state: &impl serde::Serialize) -> Result<()> {
+        if self.session.writes() { self.stores.local.save(name, state) } else { Ok(()) }
     }
 
     /// Fails if this run may not write.
@@ -230,14 +280,8 @@ impl<'a> View<'a> {
                 if more.is_empty() { String::new() } else { format!(", and {}", counted(more.len(), "other")) };
             tracker.note(format!("skipped the damaged record {path} ({problem}){others}; see `git bd doctor`"));
         }
-        let settings = cache.file(Side::Shared, &FileId::settings())?.and_then(|bytes| Record::parse(&bytes).ok());
-        Ok(View {
-            tracker,
-            cache,
-            tips,
-            now: tracker.now(),
-            settings: Settings { record: settings.unwrap_or_default() },
-        })
+        let settings = Settings::parse(cache.file(Side::Shared, &FileId::settings())?.as_deref());
+        Ok(View { tracker, cache, tips, now: tracker.now(), settings })
     }
 
     pub fn note(&self, note: impl Into<String>) {

@@ -30,25 +30,13 @@ pub(super) struct Contested {
 }
 
 impl Tracker {
-    fn tell(&self, text: String, place: Option<String>) -> Result<()> {
-        self.note(text.clone());
-        if self.session.dry_run {
-            return Ok(());
-        }
-        let mut notices: Vec<Notice> = self.stores.local.load(NOTICES);
-        notices.retain(|notice| notice.text != text);
-        notices.push(Notice { text, place, shown: false, at: self.now().0 });
-        self.stores.local.save(NOTICES, &notices)
-    }
-
     /// Passes on what earlier merges had to say.
     pub(super) fn deliver_notices(&self) {
         let mut notices: Vec<Notice> = self.stores.local.load(NOTICES);
         if notices.is_empty() {
             return;
         }
-        let lock =
-            self.stores.local.try_lock().ok().flatten().filter(|_| !self.session.readonly && !self.session.dry_run);
+        let lock = self.stores.local.try_lock().ok().flatten().filter(|_| self.session.writes());
         if lock.is_some() {
             notices = self.stores.local.load(NOTICES);
         }
@@ -73,9 +61,7 @@ impl View<'_> {
         if let Some(at) = contested.iter().position(|entry| entry.id == bead.id()) {
             // A command may make several attempts, and each of them must be refused.
             tracker.refused_ids.borrow_mut().push(contested.remove(at));
-            if !tracker.session.dry_run {
-                tracker.stores.local.save(CONTESTED, &contested)?;
-            }
+            tracker.save_state(CONTESTED, &contested)?;
         }
         let Some(Contested { id, renamed_to }) =
             tracker.refused_ids.borrow().iter().find(|entry| entry.id == bead.id()).cloned()
@@ -94,6 +80,17 @@ impl View<'_> {
 }
 
 impl Tx<'_> {
+    /// Says something now, and again to the next command, or to the next in `place`.
+    fn tell(&mut self, text: String, place: Option<String>) {
+        self.note(text.clone());
+        self.after_commit(|tracker| {
+            let mut notices: Vec<Notice> = tracker.stores.local.load(NOTICES);
+            notices.retain(|notice| notice.text != text);
+            notices.push(Notice { text, place, shown: false, at: tracker.now().0 });
+            tracker.save_state(NOTICES, &notices)
+        });
+    }
+
     /// This clone's claims on the beads that are about to change.
     pub(super) fn own_claims(&self, differences: &[Difference]) -> Result<Vec<(Key, Claim)>> {
         let Some(clone) = self.tracker.clone_name() else { return Ok(Vec::new()) };
@@ -113,7 +110,7 @@ impl Tx<'_> {
         Ok(claims)
     }
 
-    pub(super) fn tell_lost_claims(&self, before: &[(Key, Claim)]) -> Result<()> {
+    pub(super) fn tell_lost_claims(&mut self, before: &[(Key, Claim)]) -> Result<()> {
         // A claim that this very command has ended, through the remote, is not lost.
         let here = self.confirming.then(|| self.tracker.holder().place);
         for (key, own) in before.iter().filter(|(_, own)| Some(&own.place) != here.as_ref()) {
@@ -130,7 +127,7 @@ impl Tx<'_> {
                 own.actor,
                 bead.id()
             );
-            self.tracker.tell(text, Some(own.place.clone()))?;
+            self.tell(text, Some(own.place.clone()));
         }
         Ok(())
     }
@@ -180,16 +177,18 @@ impl Tx<'_> {
         let mut bead = self.cache.known(key)?;
         bead.rename(new, self.now);
         self.save("rename", &mut bead)?;
-        self.tracker.tell(
+        self.tell(
             format!("{old} ({}) is now {new}, because another clone had used the same id", excerpt(bead.title(), 60)),
             None,
-        )?;
-        if !self.cache.named(Named::Id, old)?.is_empty() && !self.tracker.session.dry_run {
-            let local = &self.tracker.stores.local;
-            let mut contested: Vec<Contested> = local.load(CONTESTED);
-            contested.retain(|entry| entry.id != old);
-            contested.push(Contested { id: old.into(), renamed_to: new.into() });
-            local.save(CONTESTED, &contested)?;
+        );
+        if !self.cache.named(Named::Id, old)?.is_empty() {
+            let entry = Contested { id: old.into(), renamed_to: new.into() };
+            self.after_commit(|tracker| {
+                let mut contested: Vec<Contested> = tracker.stores.local.load(CONTESTED);
+                contested.retain(|earlier| earlier.id != entry.id);
+                contested.push(entry);
+                tracker.save_state(CONTESTED, &contested)
+            });
         }
         Ok(())
     }

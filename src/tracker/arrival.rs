@@ -43,7 +43,7 @@ impl Tracker {
     pub(super) fn arrive(&self, patience: Patience) -> Result<Absorbed> {
         // A remote that is set up wrongly is for `sync` to report.
         let Ok(Some(remote)) = self.remote(None) else { return Ok(Absorbed::default()) };
-        let writes = !self.session.readonly && !self.session.dry_run;
+        let writes = self.session.writes();
         if writes && wiring::is_wired(self.repo()) {
             // The remote may be new, or `git remote set-branches` may have erased the refspec. Next time will do too.
             let _ = remote.add_refspec();

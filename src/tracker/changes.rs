@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Facet, Filter, Statuses, Tx, View};
+use super::{Facet, Tx, View};
 use crate::model::vocabulary::{self, DEFERRED, OPEN, PROPOSED};
-use crate::model::{Bead, Code, Failure, LONG_TEXT, Time, counted, limits};
+use crate::model::{Bead, Code, LONG_TEXT, Time, counted, limits};
 
 /// What to change. Whatever is left at its default stays as it is.
 #[derive(Clone, Default, PartialEq)]
@@ -32,6 +32,13 @@ pub struct Changes {
 impl Changes {
     pub fn set(&mut self, field: &'static str, value: impl Into<Value>) {
         self.fields.push((field, value.into()));
+    }
+
+    /// Sets a text, or leaves it as it is if there is none.
+    pub fn set_if_given(&mut self, field: &'static str, text: Option<String>) {
+        if let Some(text) = text {
+            self.set(field, text);
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -71,13 +78,10 @@ impl Changes {
 
 impl Tx<'_> {
     /// Applies changes and saves the bead if they changed it. Returns whether they did.
-    pub fn update(&mut self, verb: &str, bead: &mut Bead, changes: &Changes) -> Result<bool> {
+    pub fn change(&mut self, verb: &str, bead: &mut Bead, changes: &Changes) -> Result<bool> {
         refuse_template(bead)?;
-        let (before, was_finished) = (bead.record.clone(), bead.is_finished());
+        let before = bead.record.clone();
         self.apply(bead, changes)?;
-        if bead.is_finished() && !was_finished {
-            self.require_evidence(bead, "")?;
-        }
         let changed = bead.record != before;
         let was_private = bead.private;
         if changed {
@@ -105,23 +109,7 @@ impl Tx<'_> {
             changes.set(field, text)
         }
         // The person has just seen what they replaced.
-        self.tracker.session.notes.clone().set_aside(|| self.update("edit", bead, &changes)).0
-    }
-
-    pub fn update_each(&mut self, verb: &str, ids: &[String], changes: &Changes) -> Result<Vec<Bead>> {
-        self.each_bead(ids, |tx, bead| tx.update(verb, bead, changes).map(drop))
-    }
-
-    /// Applies `step` to the bead of each id, all or nothing, and returns the beads.
-    pub fn each_bead(
-        &mut self,
-        ids: &[String],
-        mut step: impl FnMut(&mut Self, &mut Bead) -> Result<()>,
-    ) -> Result<Vec<Bead>> {
-        View::each_id(ids, |id| {
-            let mut bead = self.resolve(id)?;
-            step(self, &mut bead).map(|()| bead)
-        })
+        self.tracker.session.notes.clone().set_aside(|| self.change("edit", bead, &changes)).0
     }
 
     pub(super) fn apply(&self, bead: &mut Bead, changes: &Changes) -> Result<()> {
@@ -139,7 +127,7 @@ impl Tx<'_> {
         if let Some(typed) = &changes.status {
             bead.set_status(&self.known_status(typed)?, now);
             // A date that has passed would end the new deferral at once.
-            if bead.status() == DEFERRED && bead.deferred_until() <= now {
+            if bead.status_meaning() == DEFERRED && bead.deferred_until() <= now {
                 bead.record.clear("defer_until", now);
             }
         }
@@ -161,7 +149,7 @@ impl Tx<'_> {
             bead.record.set("notes", notes, now);
         }
         if let Some(until) = changes.defer {
-            self.defer(bead, until)?;
+            self.set_deferral(bead, until)?;
         }
         for (name, value) in &changes.metadata {
             limits::check_name("metadata key", name)?;
@@ -206,9 +194,9 @@ impl Tx<'_> {
     }
 
     /// Every way to defer comes through here, so they all leave the same state.
-    fn defer(&self, bead: &mut Bead, until: Time) -> Result<()> {
+    fn set_deferral(&self, bead: &mut Bead, until: Time) -> Result<()> {
         if until == Time::ZERO {
-            if bead.status() == DEFERRED {
+            if bead.status_meaning() == DEFERRED {
                 bead.set_status(OPEN, self.now);
             }
             bead.record.clear("defer_until", self.now);
@@ -229,7 +217,7 @@ impl Tx<'_> {
                 .fail(format!("{} is proposed, so it already waits", bead.id()), "Give a date, or approve it first.");
         }
         // The end of a deferral must not stand in for approval.
-        if bead.status() != PROPOSED {
+        if ![PROPOSED, DEFERRED].contains(&bead.status_meaning()) {
             bead.set_status(DEFERRED, self.now);
         }
         bead.record.put("defer_until", (until != Time::NEVER).then(|| until.into()), self.now);
@@ -254,26 +242,21 @@ impl Tx<'_> {
 }
 
 impl View<'_> {
-    /// Warns of a status or type that a filter names and no bead could have, since the empty result would look true.
-    pub fn note_unknown_names(&self, filter: &Filter) {
-        let statuses = if let Statuses::Only(statuses) = &filter.statuses { statuses.as_slice() } else { &[] };
-        let types = filter.all_of.iter().filter_map(|facet| match facet {
-            Facet::Type(kind) => Some(self.known_type(kind)),
-            _ => None,
-        });
-        for error in statuses.iter().map(|status| self.known_status(status)).chain(types).filter_map(Result::err) {
-            let Failure { message, hint, .. } = Failure::of(&error);
-            self.tracker.session.notes.add(format!("{message}. {hint}"));
-        }
+    /// Each status that some bead has.
+    pub fn statuses_in_use(&self) -> Result<Vec<String>> {
+        let mut statuses: Vec<String> =
+            self.cache.shelves(&Facet::All)?.into_iter().map(|shelf| shelf.status).collect();
+        statuses.dedup();
+        Ok(statuses)
     }
 
     /// A status that is built in, configured, or already in use. Anything else is more likely a slip.
-    fn known_status(&self, typed: &str) -> Result<String> {
+    pub(super) fn known_status(&self, typed: &str) -> Result<String> {
         let status = vocabulary::status(typed);
         let custom = self.settings.custom_statuses();
         if vocabulary::is_built_in_status(&status)
             || custom.iter().any(|(name, _)| *name == status)
-            || self.cache.shelves(&Facet::All)?.iter().any(|shelf| shelf.status == status)
+            || self.statuses_in_use()?.contains(&status)
         {
             return Ok(status);
         }
@@ -288,7 +271,7 @@ impl View<'_> {
         )
     }
 
-    fn known_type(&self, typed: &str) -> Result<String> {
+    pub(super) fn known_type(&self, typed: &str) -> Result<String> {
         let kind = vocabulary::issue_type_or_alias(typed);
         let custom = self.settings.custom_types();
         if vocabulary::is_built_in_type(&kind)

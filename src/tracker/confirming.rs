@@ -2,70 +2,73 @@
 
 use anyhow::Result;
 
+use super::rules::Stake;
 use super::sync::Exchange;
 use super::transaction::Proposal;
 use super::{Tracker, Tx};
 use crate::model::Code;
 
+/// The values of git config `beads.claim`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Stake {
-    /// The change takes or keeps a bead, so it matters whether other clones agree.
-    Taking,
-    /// The change gives a bead back, which is safe to do alone.
-    Releasing,
+enum ClaimMode {
+    /// Through the remote once the tracker has been there, and provisional if it cannot be reached.
+    Auto,
+    /// Through the remote, or not at all.
+    Strict,
+    Local,
 }
 
 impl Tracker {
-    /// [`Tracker::write`] if there is no stake, and [`Tracker::write_claims`] if there is.
-    pub fn write_maybe_claiming<T>(&self, claims: bool, change: impl FnMut(&mut Tx<'_>) -> Result<T>) -> Result<T> {
-        if claims { self.write_claims(Stake::Taking, change) } else { self.write(change) }
+    /// Whether `beads.claim` and the state of this clone send claims through the remote.
+    pub(super) fn confirms_claims(&self) -> Result<bool> {
+        let mode = self.claim_mode()?;
+        if mode == ClaimMode::Local || self.remote(None)?.is_none() || self.session.dry_run {
+            return Ok(false);
+        }
+        Ok(mode == ClaimMode::Strict || self.has_travelled()?)
     }
 
-    /// Makes a change that involves claims, through the remote if the tracker has one.
-    pub fn write_claims<T>(&self, stake: Stake, mut change: impl FnMut(&mut Tx<'_>) -> Result<T>) -> Result<T> {
-        self.prepare()?;
-        self.require_writable()?;
-        let mode = self.repo().config("beads.claim").unwrap_or("auto".into());
-        let strict = match mode.as_str() {
-            "auto" => false,
-            "strict" => true,
-            "local" => return self.write(change),
-            _ => {
-                return Code::InvalidInput
-                    .fail(format!("beads.claim is {mode:?}"), "Set it to auto, strict or local with `git config`.");
-            }
-        };
+    fn claim_mode(&self) -> Result<ClaimMode> {
+        match self.repo().config("beads.claim").as_deref() {
+            None | Some("auto") => Ok(ClaimMode::Auto),
+            Some("strict") => Ok(ClaimMode::Strict),
+            Some("local") => Ok(ClaimMode::Local),
+            Some(mode) => Code::InvalidInput
+                .fail(format!("beads.claim is {mode:?}"), "Set it to auto, strict or local with `git config`."),
+        }
+    }
 
-        let remote = match self.remote(None)? {
-            Some(remote) if !self.session.dry_run && (strict || self.has_travelled()?) => remote,
-            _ => return self.write(change),
-        };
-        let confirmed = match self.is_online() {
-            true => self.exchange(remote, self.patience(false)).and_then(|mut exchange| exchange.confirm(&mut change)),
-            false => Code::Unreachable
+    /// Makes a change through the remote or, if that cannot be used and the settings allow it, here alone.
+    pub(super) fn write_confirmed<T>(
+        &self,
+        stake: Stake,
+        change: &mut impl FnMut(&mut Tx<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let confirmed = match self.remote(None)?.filter(|_| self.is_online()) {
+            Some(remote) => {
+                self.exchange(remote, self.patience(false)).and_then(|mut exchange| exchange.confirm(change))
+            }
+            None => Code::Unreachable
                 .fail("--sandbox or beads.noPush keeps this command from the remote", "Run it without that."),
         };
-        match confirmed {
-            Err(error) if Code::of(&error).is_network() => {
-                if strict && stake == Stake::Taking {
-                    return Err(error.context("the claim cannot be confirmed, and beads.claim is strict"));
-                }
-                self.write(|tx| {
-                    let value = change(tx)?;
-                    match stake {
-                        _ if !tx.changes_shared() => {}
-                        Stake::Taking => tx.note(format!(
-                            "this claim is provisional until the next sync, and another clone's may win: {error:#}"
-                        )),
-                        Stake::Releasing => {
-                            tx.note(format!("other clones will not see this until the next sync: {error:#}"))
-                        }
-                    }
-                    Ok(value)
-                })
-            }
-            confirmed => confirmed,
+        let error = match confirmed {
+            Err(error) if Code::of(&error).is_network() => error,
+            confirmed => return confirmed,
+        };
+        if stake == Stake::Taking && self.claim_mode()? == ClaimMode::Strict {
+            return Err(error.context("the claim cannot be confirmed, and beads.claim is strict"));
         }
+        let consequence = match stake {
+            Stake::Taking => "this claim is provisional until the next sync, and another clone's may win",
+            Stake::Releasing => "other clones will not see this until the next sync",
+        };
+        self.transact(|mut tx| {
+            let value = change(&mut tx)?;
+            if tx.changes_shared() {
+                tx.note(format!("{consequence}: {error:#}"));
+            }
+            Ok(tx.commit()?.then_some(value))
+        })
     }
 }
 
@@ -95,7 +98,7 @@ impl Exchange<'_> {
                         tracker.transact(|mut tx| {
                             tx.confirming = true;
                             tx.absorb(commit)?;
-                            tx.put_private(&private)?;
+                            tx.exempt(|tx| tx.put_private(&private))?;
                             Ok(tx.commit()?.then_some(()))
                         })?;
                     }

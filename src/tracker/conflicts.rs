@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::rules::{Guards, Intent};
 use super::{Tx, View};
 use crate::model::record::TOMBSTONE;
 use crate::model::{Bead, Code, Conflict, Object, Record};
@@ -69,6 +70,21 @@ impl View<'_> {
 }
 
 impl Tx<'_> {
+    /// [`Tx::resolve_conflict`] for the conflicts that these ids name, or with none for all. Returns them.
+    pub fn resolve_conflicts(&mut self, ids: &[String], swap: bool) -> Result<Vec<OpenConflict>> {
+        let chosen = match ids {
+            [] => self.conflicts()?,
+            _ => View::each_id(ids, |id| self.conflicts_named(id))?.into_iter().flatten().collect(),
+        };
+        for open in &chosen {
+            self.resolve_conflict(open, swap)?;
+        }
+        if chosen.len() > 1 {
+            self.message.describe(format!("resolve {} conflicts", chosen.len()));
+        }
+        Ok(chosen)
+    }
+
     /// Closes a conflict. With `swap`, the value that lost takes the place of the one that is there.
     pub fn resolve_conflict(&mut self, open: &OpenConflict, swap: bool) -> Result<()> {
         let mut conflict = open.conflict.clone();
@@ -76,7 +92,7 @@ impl Tx<'_> {
             self.restore_lost(&conflict)?;
         }
         conflict.record.set(TOMBSTONE, true, self.now);
-        self.describe(format!("resolve {} of {}", conflict.cell(), open.subject));
+        self.message.describe(format!("resolve {} of {}", conflict.cell(), open.subject));
         self.put(Side::Shared, &open.file, &conflict.record)
     }
 
@@ -91,7 +107,11 @@ impl Tx<'_> {
         record.place(conflict.cell(), &conflict.lost(), Some(self.now.after(record.stamp(conflict.cell()))));
         file.parse(&record.to_bytes()).map_err(|_| unusable())?;
         match file.key().filter(|_| file.name == layout::BEAD) {
-            Some(key) => self.save("resolve", &mut Bead { key, private: false, record }),
+            Some(key) => {
+                let mut bead = Bead::from_record(key, false, record);
+                self.declare(&bead, Intent { guards: Guards::Replay, ..Intent::default() })?;
+                self.save("resolve", &mut bead)
+            }
             None => self.put(Side::Shared, &file, &record),
         }
     }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::rules;
 use super::{Changes, Linked, Tx};
 use crate::model::vocabulary::{self, OPEN, PROPOSED};
 use crate::model::{Bead, Code, Edge, Record, ids};
@@ -89,7 +90,9 @@ impl Tx<'_> {
                 self.attach(&bead, &link)?
             });
         }
-        Ok((bead, edges))
+        // A bead that is made in progress is claimed by now.
+        rules::apply(self)?;
+        Ok((self.cache.known(bead.key)?, edges))
     }
 
     pub fn require_description(&self, bead: &Bead) -> Result<()> {
@@ -114,7 +117,7 @@ impl Tx<'_> {
         record.init("updated_at", self.now);
         record.init("created_by", self.actor());
         record.set_text("owner", &self.signature.email, self.now);
-        let mut bead = Bead { key, private: false, record };
+        let mut bead = Bead::from_record(key, false, record).with_categories(&self.cache.categories()?);
         self.apply(&mut bead, fields)?;
         crate::model::limits::check_title(bead.title())?;
         if vocabulary::INFRASTRUCTURE.contains(&bead.issue_type()) && !bead.wants_privacy() {
@@ -129,7 +132,7 @@ impl Tx<'_> {
         bead.record.forget_edits();
         bead.private = bead.wants_privacy();
         self.store(bead)?;
-        self.log("create", bead);
+        self.message.log("create", bead);
         self.adopt_edges(bead)
     }
 
@@ -161,14 +164,20 @@ impl Tx<'_> {
         Ok(())
     }
 
+    /// How many dotted levels an id may have.
+    pub(super) fn deepest_id(&self) -> usize {
+        self.settings.number("hierarchy.max-depth").unwrap_or(DEFAULT_DEPTH)
+    }
+
     fn child_id(&self, parent: &Bead) -> Result<String> {
-        let deepest = self.settings.number("hierarchy.max-depth").unwrap_or(DEFAULT_DEPTH);
+        let deepest = self.deepest_id();
         if ids::depth(parent.id()) >= deepest {
             return Code::LimitExceeded.fail(
                 format!("a child of {} would be more than {deepest} levels deep", parent.id()),
                 "Choose a higher parent, or raise the limit with `git bd config set hierarchy.max-depth N`.",
             );
         }
-        self.next_numbered(&format!("{}.", parent.id()), 0)
+        let stem = format!("{}.", parent.id());
+        Ok(format!("{stem}{}", self.next_number(&stem)?))
     }
 }

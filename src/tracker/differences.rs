@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::merge_bases::read_record;
+use crate::model::Bead;
 use crate::model::record::TOMBSTONE;
 use crate::model::{Key, Object, Record};
 use crate::store::layout::{self, FileId};
@@ -60,7 +61,9 @@ pub(super) fn facts(file: &FileId, record: Option<&Record>) -> Object {
         return Object::from_iter([("comment".into(), record.text("text").into())]);
     }
     let hidden = |field: &str| {
-        ["updated_at", "claim"].contains(&field) || field.starts_with("former:") || field.starts_with("trailer:")
+        ["updated_at", "claim", Bead::PLAN_POSITION].contains(&field)
+            || field.starts_with("former:")
+            || field.starts_with("trailer:")
     };
     let name = |field: &str| {
         if field == TOMBSTONE { "deleted" } else { field.strip_prefix("field:").unwrap_or(field) }.to_owned()

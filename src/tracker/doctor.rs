@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::undo::RECOVERY;
-use super::{Facet, Filter, Linked, Stake, Tracker, Tx, View};
+use super::message::ChangeKind;
+use super::{Facet, Filter, Linked, Tracker, Tx, View};
 use crate::cache::Cache;
 use crate::model::{Bead, Code, counted};
 use crate::remote::wiring;
@@ -184,7 +184,10 @@ fn restore_records(tracker: &Tracker) -> Result<String> {
             let tree = Some(step?.1.tree);
             for file in std::mem::take(&mut wanted) {
                 match repo.objects().file(tree, &file)?.filter(|bytes| file.parse(bytes).is_ok()) {
-                    Some(bytes) => tx.put_bytes(Side::Shared, &file, Some(bytes)).map(|()| restored += 1)?,
+                    Some(bytes) => {
+                        tx.exempt(|tx| tx.put_bytes(Side::Shared, &file, Some(bytes)))?;
+                        restored += 1;
+                    }
                     None => wanted.push(file),
                 }
             }
@@ -192,7 +195,7 @@ fn restore_records(tracker: &Tracker) -> Result<String> {
                 break;
             }
         }
-        tx.describe(format!("{RECOVERY}damaged records"));
+        tx.message.describe_as(ChangeKind::Recovery, "damaged records");
         Ok(restored)
     })?;
     Ok(format!("put back {}", counted(restored, "record")))
@@ -253,9 +256,8 @@ fn expired_leases(tracker: &Tracker) -> Faults {
 }
 
 fn release_expired(tracker: &Tracker) -> Result<String> {
-    let released = tracker.write_claims(Stake::Releasing, |tx| {
-        expired(tx)?.iter_mut().map(|bead| tx.unclaim(bead, true)).collect::<Result<Vec<()>>>()
-    })?;
+    let released =
+        tracker.write(|tx| expired(tx)?.iter_mut().map(|bead| tx.give_back(bead)).collect::<Result<Vec<()>>>())?;
     Ok(format!("reopened {}", counted(released.len(), "bead")))
 }
 

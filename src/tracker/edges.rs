@@ -24,12 +24,28 @@ impl Linked {
 }
 
 impl Tx<'_> {
+    pub fn add_edge(&mut self, from: &str, link: &NewLink) -> Result<Linked> {
+        self.link(&mut self.resolve(from)?, link)
+    }
+
+    /// Removes the edges from one bead to another. Returns the first one's id, and the edges.
+    pub fn remove_edges(&mut self, from: &str, to: &str) -> Result<(String, Vec<Linked>)> {
+        let mut bead = self.resolve(from)?;
+        let removed = self.unlink(&mut bead, to)?;
+        if removed.is_empty() {
+            self.note(format!("{} had no edge to {to}; the bead that waits comes first", bead.id()));
+        }
+        Ok((bead.id().to_owned(), removed))
+    }
+
     /// Makes `from` depend on another bead. Repeating an edge changes nothing.
     pub fn link(&mut self, from: &mut Bead, link: &NewLink) -> Result<Linked> {
         let before = self.edges(from)?.len();
         let linked = self.attach(from, link)?;
         if self.edges(from)?.len() > before {
             self.save("dep add", from)?;
+        } else {
+            self.note(format!("it was already so that {}", linked.sentence()));
         }
         Ok(linked)
     }
@@ -90,7 +106,7 @@ impl Tx<'_> {
     }
 
     /// Stores an edge, over its own removal marker if it has one.
-    fn restore_edge(&mut self, from: &Bead, edge: Edge) -> Result<Edge> {
+    pub(super) fn restore_edge(&mut self, from: &Bead, edge: Edge) -> Result<Edge> {
         let edge = match self.stored_edge(from, &edge)? {
             Some(mut old) => {
                 old.record.clear(TOMBSTONE, self.now);
@@ -165,7 +181,7 @@ impl Tx<'_> {
         self.detach(from, |edge| edge.target == target)
     }
 
-    fn detach(&mut self, from: &mut Bead, doomed: impl Fn(&Edge) -> bool) -> Result<Vec<Linked>> {
+    pub(super) fn detach(&mut self, from: &mut Bead, doomed: impl Fn(&Edge) -> bool) -> Result<Vec<Linked>> {
         let mut removed = Vec::new();
         for (to, mut edge) in self.named_edges(from, true)?.into_iter().filter(|(_, edge)| doomed(edge)) {
             edge.record.set(TOMBSTONE, true, self.now);
@@ -181,6 +197,7 @@ impl Tx<'_> {
     /// Gives a bead this parent alone, or with an empty id none. Its own id stays.
     pub fn reparent(&mut self, bead: &mut Bead, parent: &str) -> Result<Option<Linked>> {
         let parent = Some(parent).filter(|id| !id.is_empty()).map(|id| self.resolve(id)).transpose()?;
+        self.message.log("move", bead);
         self.detach(bead, |edge| {
             edge.kind() == Edge::PARENT && parent.as_ref().is_none_or(|parent| parent.key != edge.target)
         })?;

@@ -2,10 +2,13 @@
 
 use anyhow::Result;
 
+use super::rules::{Intent, finishing};
 use super::{Changes, Filter, NewBead, NewLink, Order, Statuses, Tracker, Tx, View};
+use super::{CloseRequest, Edited};
 use crate::graph::Graph;
 use crate::graph::readiness::{self, Cause};
 use crate::model::{Bead, Code, Edge, Key, Landing, Link, Time, dates};
+use std::collections::HashMap;
 
 pub const GITHUB_RUN: &str = "gh:run";
 pub const GITHUB_PR: &str = "gh:pr";
@@ -87,7 +90,7 @@ impl Filter {
     pub fn gates(all: bool) -> Filter {
         let mut filter =
             Filter { statuses: if all { Statuses::All } else { Statuses::Unfinished }, ..Filter::listed() };
-        filter.of_type("gate");
+        filter.of_types(&["gate"]);
         filter
     }
 }
@@ -160,6 +163,18 @@ impl View<'_> {
 }
 
 impl Tracker {
+    /// Makes a gate that holds a bead. One that waits for a merge and names no commit waits for `HEAD`.
+    pub fn create_gate(&self, mut awaited: Awaited, blocks: &str, reason: Option<String>) -> Result<Bead> {
+        let mut more = Changes::default();
+        more.set("description", reason);
+        if awaited.kind == MERGED {
+            let landing = self.landing_of(if awaited.id.is_empty() { "HEAD" } else { &awaited.id }, &awaited.branch)?;
+            awaited.id.clone_from(&landing.commit);
+            more.set(Landing::FIELD, serde_json::to_value(landing)?);
+        }
+        self.write(|tx| tx.insert_gate(&awaited, blocks, &more))
+    }
+
     /// Looks at the world for each gate, and writes nothing.
     fn look_at(&self, gates: &[Bead]) -> Result<Vec<Checked>> {
         let within = self.read(|view| gates.iter().map(|gate| view.check_within(gate)).collect::<Result<Vec<_>>>())?;
@@ -171,14 +186,10 @@ impl Tracker {
         Ok(gates.iter().zip(within).map(|(gate, checked)| checked.unwrap_or_else(|| outside(gate))).collect())
     }
 
-    /// The gates among these ids whose wait is over. Why each of the others is shut becomes a note.
-    pub fn passed_gates(&self, ids: &[String]) -> Result<Vec<Key>> {
-        let gates: Vec<Bead> =
-            self.read(|view| Ok(ids.iter().filter_map(|id| view.find(id).ok()).filter(is_checked_gate).collect()))?;
-        let (passed, shut): (Vec<_>, Vec<_>) =
-            self.look_at(&gates)?.into_iter().partition(|one| one.verdict == Verdict::Resolved);
-        shut.iter().for_each(|one| self.note(format!("{} is shut: {}", one.gate.id(), one.why)));
-        Ok(passed.iter().map(|one| one.gate.key).collect())
+    /// For each gate, why it is still shut, or nothing if its wait is over.
+    pub(super) fn why_shut(&self, gates: &[Bead]) -> Result<HashMap<Key, Option<String>>> {
+        let why = |one: Checked| (one.gate.key, (one.verdict != Verdict::Resolved).then_some(one.why));
+        Ok(self.look_at(gates)?.into_iter().map(why).collect())
     }
 
     fn check_merged(&self, gate: &Bead) -> Result<Checked> {
@@ -231,7 +242,7 @@ impl Tracker {
 
 impl Tx<'_> {
     /// Makes a gate that holds a bead. `more` are its other fields.
-    pub fn create_gate(&mut self, awaited: &Awaited, blocks: &str, more: &Changes) -> Result<Bead> {
+    fn insert_gate(&mut self, awaited: &Awaited, blocks: &str, more: &Changes) -> Result<Bead> {
         let (mut fields, held) = (awaited.fields()?, self.resolve(blocks)?);
         fields.fall_back_on(more);
         fields.set("ephemeral", held.private);
@@ -254,23 +265,33 @@ impl Tx<'_> {
         if !gate.is_live() || gate.is_deleted() || Awaited::of(&gate).id != Awaited::of(&checked.gate).id {
             return Ok(());
         }
-        self.update("check", &mut gate, &checked.learnt)?;
+        self.change("check", &mut gate, &checked.learnt)?;
         if escalate {
             gate.set_label(ESCALATED, true, self.now);
             self.comment(&mut gate, &format!("Blocked: {}", checked.why), None)?;
         }
         if checked.verdict == Verdict::Resolved {
-            self.finish_step(&mut gate, &format!("Resolved: {}", checked.why))
+            finishing::finish(self, &mut gate, &format!("Resolved: {}", checked.why), Intent::DECIDED)
         } else {
             Ok(())
         }
     }
 
-    pub fn add_waiter(&mut self, gate: &mut Bead, name: &str) -> Result<()> {
+    /// Opens a gate, whatever it waits for.
+    pub fn resolve_gate(&mut self, id: &str, reason: Option<&str>) -> Result<Edited> {
+        let gate = self.gate(self.resolve(id)?)?;
+        let request =
+            CloseRequest { force: true, ..CloseRequest::of_one(gate.key.as_str(), reason.unwrap_or("Resolved")) };
+        Ok(self.close(&request)?.remove(0))
+    }
+
+    pub fn add_waiter(&mut self, id: &str, name: &str) -> Result<Bead> {
+        let mut gate = self.gate(self.resolve(id)?)?;
         crate::model::limits::check_name("waiter", name)?;
         let mut waiters = gate.record.get("waiters").and_then(|all| all.as_array()).cloned().unwrap_or_default();
         waiters.extend((!waiters.contains(&name.into())).then(|| name.into()));
-        self.update("update", gate, &Changes { fields: vec![("waiters", waiters.into())], ..Changes::default() })
-            .map(drop)
+        let mut changes = Changes::default();
+        changes.set("waiters", waiters);
+        self.change("update", &mut gate, &changes).map(|_| gate)
     }
 }

@@ -106,7 +106,7 @@ impl Tracker {
         self.write(|tx| {
             let point = |(key, changes): &(_, Changes)| {
                 let mut gate = tx.cache.known(*key)?;
-                tx.update("discover", &mut gate, changes).map(|_| gate)
+                tx.change("discover", &mut gate, changes).map(|_| gate)
             };
             found.iter().map(point).collect()
         })

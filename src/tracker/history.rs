@@ -3,10 +3,12 @@
 use anyhow::Result;
 use serde_json::Value;
 
+use super::criteria::read_boundary;
 use super::differences::{FieldChange, Revised, facts, revised};
+use super::message::reason_for;
 use super::{Listing, Tracker, View};
 use crate::cache::{Cache, commits_touching};
-use crate::model::dates::{self, Toward};
+use crate::model::dates::Toward;
 use crate::model::{Bead, Code, Key, Time};
 use crate::store::layout::{self, FileId};
 use crate::store::{Commit, ObjectId, Objects, Side, Signature, Tips};
@@ -38,6 +40,8 @@ pub struct Version {
     pub event: Event,
     pub bead: Option<Bead>,
     pub changes: Vec<FieldChange>,
+    /// Why, if the command was given a reason.
+    pub reason: Option<String>,
     pub(super) parent: Option<ObjectId>,
 }
 
@@ -81,16 +85,27 @@ impl Tracker {
     /// The commit and the time that a user means: a revision of the tracker, a date, or a commit of the code, which
     /// stands for its date. `HEAD` is the tracker's own tip.
     pub fn revision(&self, typed: &str) -> Result<(ObjectId, Time)> {
+        match self.revision_or_start(typed)? {
+            (Some(commit), time) => Ok((commit, time)),
+            (None, time) => Code::NotFound.fail(
+                format!("the tracker's history begins after {time}"),
+                "Give a later date; `git bd log` shows what there is.",
+            ),
+        }
+    }
+
+    /// [`Tracker::revision`], with no commit for a date before the history begins.
+    fn revision_or_start(&self, typed: &str) -> Result<(Option<ObjectId>, Time)> {
         self.prepare()?;
         let (store, typed) = (self.stores.shared(), typed.trim());
         let own = typed.strip_prefix("HEAD").filter(|rest| rest.is_empty() || rest.starts_with(['~', '^']));
         let (objects, revision) =
             (store.repo.objects(), own.map_or(typed.to_owned(), |rest| format!("{}{rest}", store.reference)));
-        let date = dates::date(typed, &self.now().utc().with_timezone(&chrono::Local), Toward::Past);
+        let date = read_boundary(self, typed, Toward::Past).map(|boundary| boundary.start);
         if (date.is_err() || typed.len() >= SHORTEST_HASH)
             && let Some(commit) = store.repo.find_commit(&revision)?.filter(|id| objects.looks_like_tracker(*id))
         {
-            return Ok((commit, objects.commit(commit)?.recorded));
+            return Ok((Some(commit), objects.commit(commit)?.recorded));
         }
         let time = match date {
             Ok(time) => time,
@@ -107,14 +122,20 @@ impl Tracker {
         let mut next = store.tip()?;
         while let Some((id, commit)) = next.and_then(|id| Some((id, objects.commit(id).ok()?))) {
             if commit.recorded <= time {
-                return Ok((id, time));
+                return Ok((Some(id), time));
             }
             next = commit.parents.first().copied();
         }
-        Code::NotFound.fail(
-            format!("the tracker's history begins after {time}"),
-            "Give a later date; `git bd log` shows what there is.",
-        )
+        Ok((None, time))
+    }
+
+    /// The beads that differ between two revisions or dates.
+    pub fn diff(&self, from: &str, to: &str) -> Result<Vec<Compared>> {
+        let ((from, start), (to, _)) = (self.revision_or_start(from)?, self.revision(to)?);
+        if from.is_none() {
+            self.note(format!("the tracker's history begins after {start}, so every bead counts as added"));
+        }
+        self.read(|view| view.compare(from, to))
     }
 
     /// Answers a query from an index of a past state, which is built for the purpose.
@@ -187,12 +208,9 @@ impl View<'_> {
                 });
             }
             if !own.is_empty() || commit.parents.len() < 2 {
-                versions.push(Version {
-                    event: Event::of(id, &commit),
-                    bead: bead_at(&objects, Some(id), bead.key, bead.private)?,
-                    changes: own,
-                    parent,
-                });
+                let then = bead_at(&objects, Some(id), bead.key, bead.private)?;
+                let reason = then.as_ref().and_then(|then| reason_for(&commit.message, then.id())).map(str::to_owned);
+                versions.push(Version { event: Event::of(id, &commit), bead: then, changes: own, reason, parent });
             }
         }
         Ok(versions)
@@ -219,13 +237,12 @@ impl View<'_> {
     }
 
     /// The beads that differ between two commits. One that is deleted counts as absent.
-    pub fn compare(&self, from: ObjectId, to: ObjectId) -> Result<Vec<Compared>> {
+    fn compare(&self, from: Option<ObjectId>, to: ObjectId) -> Result<Vec<Compared>> {
         let (objects, mut found) = (self.tracker.stores.shared().repo.objects(), Vec::new());
-        for key in objects.changed_keys([objects.tree_of(Some(from))?, objects.tree_of(Some(to))?])? {
-            let at =
-                |commit| anyhow::Ok(bead_at(&objects, Some(commit), key, false)?.filter(|bead| !bead.is_deleted()));
+        for key in objects.changed_keys([objects.tree_of(from)?, objects.tree_of(Some(to))?])? {
+            let at = |commit| anyhow::Ok(bead_at(&objects, commit, key, false)?.filter(|bead| !bead.is_deleted()));
             let one =
-                Compared { old: at(from)?, new: at(to)?, changes: changes(&objects, [Some(from), Some(to)], key)? };
+                Compared { old: at(from)?, new: at(Some(to))?, changes: changes(&objects, [from, Some(to)], key)? };
             found.extend((!one.id().is_empty() && !one.changes.is_empty()).then_some(one));
         }
         found.sort_by(|one, other| one.id().cmp(other.id()));

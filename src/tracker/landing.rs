@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::Criteria;
 use super::changes::refuse_template;
-use super::{Closing, Facet, Filter, Tracker, Tx, View};
+use super::rules::{Guards, Intent, finishing};
+use super::{CloseRequest, Edited, Facet, Filter, Tracker, Tx, View};
 use crate::cache::{Citation, Citations, Named};
 use crate::model::vocabulary::IN_PROGRESS;
 use crate::model::{Bead, Claim, Code, Landing, digest, ids};
@@ -96,12 +98,49 @@ impl Tracker {
         let landed = commit
             .is_some_and(|commit| tips.iter().any(|tip| repo.is_ancestor(commit, *tip).unwrap_or_default()))
             || repo.changes_after(&tips, &object_ids(&seen))?.iter().any(|patch| landing.patches.contains(patch));
-        if !self.session.dry_run && !self.session.readonly {
-            drop(if landed { looked.remove(&name) } else { looked.insert(name, hexes(&tips)) });
-            // Without this record the next look only reads more.
-            let _ = self.stores.local.save(LOOKED, &looked);
+        if landed {
+            looked.remove(&name);
+        } else {
+            looked.insert(name, hexes(&tips));
         }
+        // Without this record the next look only reads more.
+        let _ = self.save_state(LOOKED, &looked);
         Ok((branch, landed))
+    }
+
+    /// The unfinished beads that commits cite, each with those commits. With `close`, they are closed too.
+    pub fn orphans(&self, criteria: &Criteria, close: bool) -> Result<Vec<(Bead, Vec<Citation>)>> {
+        if close {
+            criteria.refuse_empty()?;
+        }
+        let orphans: Vec<(Bead, Vec<Citation>)> = self.read(|view| {
+            let beads = view.matching(&criteria.narrow(view, Filter::listed())?)?;
+            let commits = view.citing(&beads)?;
+            Ok(beads.into_iter().zip(commits).filter(|(_, commits)| !commits.is_empty()).collect())
+        })?;
+        if close && !orphans.is_empty() {
+            let mut request = CloseRequest::default();
+            for (bead, commits) in &orphans {
+                request.ids.push(bead.id().to_owned());
+                request.reasons.push(format!("Done in commit {}", commits[0].commit));
+            }
+            self.write(|tx| tx.close(&request))?;
+        }
+        Ok(orphans)
+    }
+
+    /// Closes beads once the current commit is on `branch`, which is now if it is there already.
+    pub fn close_when_merged(&self, request: &CloseRequest, branch: &str) -> Result<(Vec<Bead>, Landing)> {
+        let landing = self.landing_of("HEAD", branch)?;
+        let awaiting = self.write(|tx| tx.await_merge(request, &landing))?;
+        let mut beads: Vec<Bead> = awaiting.into_iter().map(|edited| edited.bead).collect();
+        for closed in self.close_landed()? {
+            match beads.iter_mut().find(|bead| bead.key == closed.key) {
+                Some(bead) => *bead = closed,
+                None => self.note(format!("closed {} too: {}", closed.id(), closed.record.text("close_reason"))),
+            }
+        }
+        Ok((beads, landing))
     }
 
     /// Closes what the default branch's new trailers name, and the beads whose awaited changes have landed.
@@ -142,7 +181,8 @@ impl Tracker {
                     let mut bead = tx.cache.known(*key)?;
                     if Landing::of(&bead).as_ref() == Some(landing) && !bead.is_deleted() {
                         let merged = format!("Merged into {branch} as {}", landing.short_commit());
-                        tx.finish_step(&mut bead, if landing.reason.is_empty() { &merged } else { &landing.reason })?;
+                        let reason = if landing.reason.is_empty() { &merged } else { &landing.reason };
+                        finishing::finish(tx, &mut bead, reason, Intent::DECIDED)?;
                         closed.push(bead);
                     }
                 }
@@ -151,8 +191,8 @@ impl Tracker {
         }
         waiting.drain(..waiting.len().saturating_sub(MOST_WAITING));
         let after = Trailers { seen: hexes(&tips), waiting };
-        if after != before && !self.session.dry_run && !self.session.readonly {
-            self.stores.local.save(TRAILERS, &after)?;
+        if after != before {
+            self.save_state(TRAILERS, &after)?;
         }
         Ok(closed)
     }
@@ -160,23 +200,25 @@ impl Tracker {
 
 impl Tx<'_> {
     /// Leaves beads in progress, to be closed once a change is on its branch.
-    pub fn close_when_merged(&mut self, ids: &[String], landing: &Landing, closing: &Closing) -> Result<Vec<Bead>> {
-        let mut reasons = closing.reasons_for(ids)?;
-        self.each_bead(ids, |tx, bead| {
+    fn await_merge(&mut self, request: &CloseRequest, landing: &Landing) -> Result<Vec<Edited>> {
+        let mut reasons = request.reason_for_each()?.into_iter();
+        self.edit_each(&request.ids, |tx, bead| {
             refuse_template(bead)?;
             if !bead.is_live() {
                 return Code::Refused.fail(format!("{} is already {}", bead.id(), bead.status()), "Reopen it first.");
             }
-            if !closing.force {
-                tx.check_guards(bead)?;
+            // The close itself comes later, when nobody is there to be refused, so its guards are checked now.
+            if !request.force {
+                finishing::check_edges(tx, bead)?;
             }
+            tx.declare(bead, Intent { guards: Guards::Force, ..Intent::default() })?;
             bead.set_status(IN_PROGRESS, tx.now);
             // The work is done, so a lease that ran out must not offer it again.
             if let Some(claim) = bead.claim() {
                 Claim { lease_ms: None, lease_until: None, ..claim }.store(&mut bead.record, tx.now);
             }
-            let landing = Landing { reason: reasons.next().unwrap_or_default().to_owned(), ..landing.clone() };
-            tx.require_evidence(bead, &landing.reason)?;
+            let landing = Landing { reason: reasons.next().unwrap_or_default(), ..landing.clone() };
+            finishing::require_evidence(tx, bead, &landing.reason)?;
             bead.record.set(Landing::FIELD, serde_json::to_value(landing)?, tx.now);
             tx.save("await merge of", bead)
         })
@@ -199,15 +241,16 @@ impl Tx<'_> {
             return Ok(None);
         }
         let lacks_evidence = || {
-            self.require_evidence(&bead, "")
+            finishing::require_evidence(self, &bead, "")
                 .inspect_err(|error| self.note(format!("commit {commit} closes nothing: {error}")))
                 .is_err()
         };
         if !bead.is_live() || lacks_evidence() {
-            self.log("cite", &bead);
+            self.message.log("cite", &bead);
             return self.store(&mut bead).map(|()| None);
         }
-        self.finish_step(&mut bead, &format!("Closed by commit {commit} on {branch}")).map(|()| Some(bead))
+        finishing::finish(self, &mut bead, &format!("Closed by commit {commit} on {branch}"), Intent::DECIDED)
+            .map(|()| Some(bead))
     }
 }
 

@@ -9,6 +9,7 @@ use anyhow::Result;
 use super::{Row, View};
 use crate::cache::{Facet, Hit, Selection};
 use crate::graph::Graph;
+use crate::model::Surroundings;
 use crate::model::vocabulary::{self, DEFERRED, OPEN};
 use crate::model::{Bead, Condition, Key, Time, Traits};
 
@@ -19,6 +20,8 @@ pub enum Statuses {
     Unfinished,
     All,
     Only(Vec<String>),
+    /// These built-in statuses, and the custom ones that mean the same.
+    Like(&'static [&'static str]),
 }
 
 #[derive(Clone, Default)]
@@ -27,9 +30,11 @@ pub struct Filter {
     /// Beads with any of these [`Traits`] are left out, unless the filter asks for their type.
     pub hidden: u8,
     pub all_of: Vec<Facet>,
-    pub any_of: Vec<Facet>,
+    /// In each group, one facet must hold the bead.
+    pub any_of: Vec<Vec<Facet>>,
     pub none_of: Vec<Facet>,
-    pub priorities: Option<RangeInclusive<i64>>,
+    /// The priority is in one of these ranges, if there are any.
+    pub priorities: Vec<RangeInclusive<i64>>,
     /// Only ids that begin with this.
     pub id_start: String,
     /// The beads of peers too.
@@ -68,17 +73,33 @@ impl Filter {
         self
     }
 
+    /// What `blocked` looks among.
+    pub fn blockable() -> Filter {
+        Filter { descendants: true, hidden: Traits::TEMPLATE, ..Filter::everything() }
+    }
+
+    /// Keeps the beads that are in any of these facets. With none, it keeps all.
+    pub fn in_any(&mut self, facets: impl IntoIterator<Item = Facet>) {
+        let mut facets: Vec<Facet> = facets.into_iter().collect();
+        match facets.len() {
+            // The index can start from a facet of `all_of`, which is quicker.
+            0 | 1 => self.all_of.append(&mut facets),
+            _ => self.any_of.push(facets),
+        }
+    }
+
     /// Widens a ready filter to what only a deferral holds.
     pub fn and_deferred(mut self) -> Filter {
         self.all_of.retain(|facet| *facet != Facet::Ready);
-        Filter { statuses: Statuses::Only(vec![OPEN.into(), DEFERRED.into()]), unblocked: true, ..self }
+        Filter { statuses: Statuses::Like(&[OPEN, DEFERRED]), unblocked: true, ..self }
     }
 
-    /// Keeps one type, even one that is usually hidden.
-    pub fn of_type(&mut self, typed: &str) {
-        let kind = vocabulary::issue_type_or_alias(typed);
-        self.hidden &= !(Traits::GATE | Traits::INFRASTRUCTURE | Traits::NOT_WORK);
-        self.all_of.push(Facet::Type(kind));
+    /// Keeps these types, even ones that are usually hidden.
+    pub fn of_types(&mut self, typed: &[impl AsRef<str>]) {
+        if !typed.is_empty() {
+            self.hidden &= !(Traits::GATE | Traits::INFRASTRUCTURE | Traits::NOT_WORK);
+        }
+        self.in_any(typed.iter().map(|kind| Facet::Type(vocabulary::issue_type_or_alias(kind.as_ref()))));
     }
 }
 
@@ -104,29 +125,29 @@ pub struct Listing<T> {
     pub total: usize,
 }
 
+impl<T> Listing<T> {
+    pub fn try_map<U>(self, map: impl FnMut(T) -> Result<U>) -> Result<Listing<U>> {
+        Ok(Listing { items: self.items.into_iter().map(map).collect::<Result<_>>()?, total: self.total })
+    }
+}
+
 impl View<'_> {
     fn with_selection<T>(&self, filter: &Filter, run: impl FnOnce(&Selection<'_>) -> Result<T>) -> Result<T> {
         let below_peer =
             filter.parent.as_ref().is_some_and(|parent| self.find(parent).is_ok_and(|bead| bead.peer().is_some()));
         let hidden = if filter.peers || below_peer { filter.hidden } else { filter.hidden | Traits::PEER };
+        let categories = self.cache.categories()?;
         let shelves = |status: &str, traits: Traits| {
             !traits.any(hidden)
                 && match &filter.statuses {
                     Statuses::Unfinished => !self.settings.hides(status),
                     Statuses::All => true,
                     Statuses::Only(statuses) => statuses.iter().any(|wanted| wanted == status),
+                    Statuses::Like(statuses) => statuses.contains(&categories.meaning(status)),
                 }
         };
         let Filter { all_of, any_of, none_of, priorities, id_start, .. } = filter;
-        run(&Selection {
-            all_of,
-            any_of,
-            none_of,
-            priorities: priorities.clone(),
-            id_start,
-            shelves: &shelves,
-            now: self.now,
-        })
+        run(&Selection { all_of, any_of, none_of, priorities, id_start, shelves: &shelves, now: self.now })
     }
 
     /// The few beads that a filter names outright, if it does.
@@ -153,9 +174,11 @@ impl View<'_> {
         })?;
         let recent = self.now.plus(-2 * Time::DAY).0.saturating_neg();
         match order {
-            Order::Oldest => hits.sort_by(|one, other| (other.age, &one.id).cmp(&(one.age, &other.id))),
+            Order::Oldest => {
+                hits.sort_by(|one, other| (other.age, one.position, &one.id).cmp(&(one.age, other.position, &other.id)))
+            }
             Order::Hybrid => hits.sort_by_cached_key(|hit| {
-                (if hit.age < recent { hit.priority } else { i64::MAX }, Reverse(hit.age), hit.id.clone())
+                (if hit.age < recent { hit.priority } else { i64::MAX }, Reverse(hit.age), hit.position, hit.id.clone())
             }),
             Order::Id => hits.sort_by(|one, other| one.id.cmp(&other.id)),
             Order::Created => hits.sort_by_key(|hit| hit.age),
@@ -169,10 +192,7 @@ impl View<'_> {
         if filter.unblocked && self.cache.node(bead.key)?.is_some_and(|node| node.standing.blocked) {
             return Ok(false);
         }
-        filter
-            .conditions
-            .iter()
-            .try_fold(true, |all, condition| Ok(all && condition.holds(bead, &|| self.parent_ids(bead))?))
+        filter.conditions.iter().try_fold(true, |all, condition| Ok(all && condition.holds(bead, &InView(self))?))
     }
 
     /// The first `limit` matches if the index alone can say which they are.
@@ -231,10 +251,7 @@ impl View<'_> {
     }
 
     pub fn rows(&self, beads: Listing<Bead>) -> Result<Listing<Row>> {
-        Ok(Listing {
-            items: beads.items.into_iter().map(|bead| self.row(bead)).collect::<Result<_>>()?,
-            total: beads.total,
-        })
+        beads.try_map(|bead| self.row(bead))
     }
 }
 
@@ -242,9 +259,10 @@ impl Filter {
     /// Whether it narrows by anything but status.
     pub fn asks_about_fields(&self) -> bool {
         !self.is_indexed()
-            || self.priorities.is_some()
+            || !self.priorities.is_empty()
+            || !self.any_of.is_empty()
             || !self.id_start.is_empty()
-            || [&self.all_of, &self.any_of, &self.none_of].iter().any(|facets| !facets.is_empty())
+            || [&self.all_of, &self.none_of].iter().any(|facets| !facets.is_empty())
     }
 
     fn needs_record(&self) -> bool {
@@ -253,5 +271,22 @@ impl Filter {
 
     fn is_indexed(&self) -> bool {
         !self.needs_record() && self.ids.is_empty() && self.parent.is_none() && self.among.is_none()
+    }
+}
+
+/// Answers what a condition asks about a bead's place in the graph.
+struct InView<'a>(&'a View<'a>);
+
+impl Surroundings for InView<'_> {
+    fn parent_ids(&self, bead: &Bead) -> Result<Vec<String>> {
+        self.0.parent_ids(bead)
+    }
+
+    fn is_ready(&self, bead: &Bead) -> Result<bool> {
+        Ok(self.0.count(&Filter { among: Some(vec![bead.key]), ..Filter::ready() })? > 0)
+    }
+
+    fn is_blocked(&self, bead: &Bead) -> Result<bool> {
+        Ok(!self.0.blocked(&Filter { among: Some(vec![bead.key]), ..Filter::blockable() })?.is_empty())
     }
 }

@@ -12,9 +12,17 @@ use crate::store::layout::{self, FileId};
 const AS_KEY: &str = "memory.";
 const VALUE: &str = "kv:";
 
-/// The key of a memory that was given none: its first words, as in bd.
-pub fn memory_key(text: &str) -> String {
-    Some(super::slug(text, 8)).filter(|key| !key.is_empty()).unwrap_or_else(|| crate::model::digest(&[text]))
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+pub struct RememberRequest {
+    pub text: String,
+    pub key: Option<String>,
+}
+
+#[derive(serde::Serialize)]
+pub struct Remembered {
+    pub key: String,
+    /// There was a memory with that key.
+    pub replaced: bool,
 }
 
 impl View<'_> {
@@ -55,8 +63,24 @@ impl View<'_> {
 }
 
 impl Tx<'_> {
+    pub fn remember(&mut self, request: &RememberRequest) -> Result<Remembered> {
+        let key = request.key.clone().map_or_else(|| self.key_for(&request.text), Ok)?;
+        Ok(Remembered { replaced: self.set_memory(&key, &request.text)?, key })
+    }
+
+    /// The key of a memory that was given none: its first words, as in bd. If another memory has those, a hash follows.
+    fn key_for(&self, text: &str) -> Result<String> {
+        let (words, hash) = (super::slug(text, 8), crate::model::digest(&[text]));
+        if words.is_empty() {
+            return Ok(hash);
+        }
+        let with_hash = format!("{words}-{}", &hash[..6]);
+        let is_taken = self.memory(&words)?.is_some_and(|other| other.value() != text);
+        Ok(if is_taken || self.memory(&with_hash)?.is_some() { with_hash } else { words })
+    }
+
     /// Stores a memory. Returns whether it replaced one.
-    pub fn remember(&mut self, key: &str, value: &str) -> Result<bool> {
+    fn set_memory(&mut self, key: &str, value: &str) -> Result<bool> {
         limits::check_name("key", key)?;
         if value.trim().is_empty() {
             return Code::InvalidInput.fail("the memory is empty", "Give the text to remember.");
@@ -69,7 +93,7 @@ impl Tx<'_> {
             memory.record.set("updated_at", self.now, self.now);
             // Stamping its presence makes another clone's forgetting a conflict, not a silent loss.
             memory.record.place(TOMBSTONE, &Object::new(), Some(self.now.after(memory.record.stamp(TOMBSTONE))));
-            self.describe(format!("remember {key}"));
+            self.message.describe(format!("remember {key}"));
             self.store_memory(&memory)?;
         }
         Ok(replaced)
@@ -79,7 +103,7 @@ impl Tx<'_> {
     pub fn forget(&mut self, key: &str) -> Result<bool> {
         let Some(mut memory) = self.memory(key)? else { return Ok(false) };
         memory.record.set(TOMBSTONE, true, self.now);
-        self.describe(format!("forget {key}"));
+        self.message.describe(format!("forget {key}"));
         self.store_memory(&memory).map(|()| true)
     }
 
@@ -87,12 +111,12 @@ impl Tx<'_> {
     pub fn set_value(&mut self, key: &str, value: Option<&str>) -> Result<()> {
         limits::check_name("key", key)?;
         match (key.strip_prefix(AS_KEY), value) {
-            (Some(key), Some(value)) => self.remember(key, value).map(drop),
+            (Some(key), Some(value)) => self.set_memory(key, value).map(drop),
             (Some(key), None) => self.forget(key).map(drop),
             (None, _) => {
                 let mut settings = self.settings.clone();
                 settings.record.put(&format!("{VALUE}{key}"), value.map(Into::into), self.now);
-                self.describe(format!("kv {key}"));
+                self.message.describe(format!("kv {key}"));
                 self.store_settings(settings)
             }
         }

@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::meeting::{Across, Meeting};
 use super::merge_bases::{Bases, read_record};
+use super::message::{ChangeKind, short_id};
 use super::transaction::Incoming;
-use super::undo::CARRIED_OVER;
 use super::{Tracker, Tx};
 use crate::merge;
 use crate::merge::Merged;
@@ -59,6 +59,10 @@ impl Tx<'_> {
     }
 
     pub(super) fn absorb(&mut self, theirs: ObjectId) -> Result<Absorbed> {
+        self.exempt(|tx| tx.merge_history(theirs))
+    }
+
+    fn merge_history(&mut self, theirs: ObjectId) -> Result<Absorbed> {
         let repo = self.tracker.stores.shared().repo;
         let objects = repo.objects();
         let ours = self.tips.shared;
@@ -104,10 +108,13 @@ impl Tx<'_> {
         if !is_ahead {
             self.note_loops(&changed)?;
         }
-        self.describe(match across {
-            Some(across) => format!("{CARRIED_OVER} {} from before a squash", counted(across.unlisted.len(), "commit")),
-            None => format!("merge {}", theirs.to_hex_with_len(12)),
-        });
+        match across {
+            Some(across) => {
+                let subject = format!("{} from before a squash", counted(across.unlisted.len(), "commit"));
+                self.message.describe_as(ChangeKind::CarryOver, &subject);
+            }
+            None => self.message.describe_as(ChangeKind::Merge, &short_id(theirs)),
+        }
         Ok(Absorbed { moved: true, beads: changed.len(), conflicts })
     }
 

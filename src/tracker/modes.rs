@@ -6,7 +6,7 @@ use super::Tracker;
 use super::arrival::ABSORBED;
 use super::conflicts::OpenConflict;
 use super::sync::HOME;
-use crate::model::{Record, Settings};
+use crate::model::Settings;
 use crate::remote::hooks::Consent;
 use crate::remote::{REMOTE_REF_SETTING, REMOTE_SETTING, address, wiring};
 use crate::store::layout::FileId;
@@ -22,7 +22,7 @@ impl Tracker {
         let objects = self.home_repo().objects();
         let tip = self.remote(None)?.map(|remote| remote.last_known()).transpose()?.flatten();
         let Some(bytes) = objects.file(objects.tree_of(tip)?, &FileId::settings())? else { return Ok(()) };
-        let theirs = Settings { record: Record::parse(&bytes).unwrap_or_default() };
+        let theirs = Settings::parse(Some(&bytes));
         let cell = format!("setting:{}", Settings::PREFIX);
         self.write(|tx| {
             let swap = tx.settings.prefix() != theirs.prefix();

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use super::related::reach;
+use super::rules::finishing;
 use super::{Facet, Filter, Order, Statuses, Tx, View};
 use crate::graph::{Graph, waves};
 use crate::model::vocabulary::{CLOSED, IN_PROGRESS};
@@ -74,6 +75,7 @@ impl View<'_> {
                 bead.record.time("closed_at"),
                 wave.get(&bead.key).copied(),
                 bead.created(),
+                bead.position(),
                 bead.title().to_owned(),
             )
         });
@@ -124,7 +126,7 @@ impl View<'_> {
     /// For each molecule, a ready step whose gate has opened.
     pub fn released_steps(&self) -> Result<Vec<Released>> {
         let mut found: Vec<Released> = Vec::new();
-        for gate in self.matching(&Filter { statuses: Statuses::Only(vec![CLOSED.into()]), ..Filter::gates(true) })? {
+        for gate in self.matching(&Filter { statuses: Statuses::Like(&[CLOSED]), ..Filter::gates(true) })? {
             let held = self
                 .cache
                 .dependents(gate.key)?
@@ -155,7 +157,7 @@ impl Tx<'_> {
             closed_step: closed.clone(),
             auto_advanced: claim && next_step.is_some(),
             next_step,
-            molecule_complete: self.has_no_work_left(root.key)?,
+            molecule_complete: finishing::has_no_work_left(self, root.key)?,
             molecule_id: root.id().to_owned(),
         }))
     }

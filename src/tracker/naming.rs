@@ -171,7 +171,7 @@ impl View<'_> {
     /// An id that no bead has ever had, and that is not among those `taken` by beads yet to be stored.
     pub(super) fn mint_id(&self, prefix: &str, title: &str, key: Key, taken: &HashSet<String>) -> Result<String> {
         if self.settings.get("issue_id_mode") == "counter" {
-            return self.next_numbered(&format!("{prefix}-"), taken.len());
+            return Ok(format!("{prefix}-{}", self.next_number(&format!("{prefix}-"))? + taken.len() as u128));
         }
         let longest = self.settings.number("max_hash_length").unwrap_or(32);
         let length = ids::hash_length(self.cache.bead_count()? + taken.len())
@@ -187,8 +187,8 @@ impl View<'_> {
         }
     }
 
-    /// `stem` followed by one more than the highest number that has ever followed it, and `skip` more.
-    pub(super) fn next_numbered(&self, stem: &str, skip: usize) -> Result<String> {
+    /// One more than the highest number that has ever followed `stem` in an id.
+    pub(super) fn next_number(&self, stem: &str) -> Result<u128> {
         let mut highest = 0u128;
         for how in [Named::Id, Named::Formerly] {
             let names = self.cache.names_from(how, stem, usize::MAX)?;
@@ -196,7 +196,7 @@ impl View<'_> {
                 names.iter().filter_map(|(name, _)| name.strip_prefix(stem)?.split('.').next()?.parse::<u64>().ok());
             highest = numbers.map(u128::from).fold(highest, u128::max);
         }
-        Ok(format!("{stem}{}", highest + 1 + skip as u128))
+        Ok(highest + 1)
     }
 
     /// The first replacement for a contested id that is free.

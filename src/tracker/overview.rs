@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::rules::{self, Intent, finishing, replacements};
 use super::{Facet, Filter, Order, Statuses, Tx, View};
 use crate::graph::Graph;
 use crate::model::vocabulary::{DEFERRED, IN_PROGRESS, OPEN, PINNED};
@@ -35,10 +36,11 @@ pub struct EpicProgress {
 impl View<'_> {
     /// Figures for the beads that match a filter.
     pub fn summary(&self, filter: &Filter) -> Result<Summary> {
+        let categories = self.cache.categories()?;
         let with_status = |wanted: &dyn Fn(&str) -> bool| {
-            let statuses =
-                self.cache.shelves(&Facet::All)?.into_iter().map(|shelf| shelf.status).filter(|status| wanted(status));
-            self.count(&Filter { statuses: Statuses::Only(statuses.collect()), ..filter.clone() })
+            let mut statuses = self.statuses_in_use()?;
+            statuses.retain(|status| wanted(categories.meaning(status)));
+            self.count(&Filter { statuses: Statuses::Only(statuses), ..filter.clone() })
         };
         let mut held = filter.clone();
         held.all_of.push(Facet::Held);
@@ -75,7 +77,8 @@ impl View<'_> {
     pub fn closable_epics(&self, filter: &Filter) -> Result<Vec<EpicProgress>> {
         let mut epics = self.epics(filter)?;
         epics.retain(|EpicProgress { epic, eligible_for_close, .. }| {
-            let guards = || self.check_guards(epic).and_then(|()| self.require_evidence(epic, ""));
+            let guards =
+                || finishing::check_edges(self, epic).and_then(|()| finishing::require_evidence(self, epic, ""));
             *eligible_for_close && guards().inspect_err(|error| self.note(error.to_string())).is_ok()
         });
         Ok(epics)
@@ -90,7 +93,8 @@ impl View<'_> {
         for epic in self.matching(&filter)? {
             let children = self.cache.children(epic.key)?;
             let closed_children = children.iter().filter(|child| child.node.facts.life == Life::Finished).count();
-            let eligible_for_close = !children.iter().any(|child| child.node.is_pending());
+            let eligible_for_close = !children.iter().any(|child| child.node.is_pending())
+                && replacements::work_passed_on(self, epic.key)?.is_empty();
             epics.extend((!children.is_empty()).then_some(EpicProgress {
                 epic,
                 total_children: children.len(),
@@ -111,9 +115,10 @@ impl Tx<'_> {
             if closable.is_empty() {
                 return Ok(closed);
             }
-            closable
-                .iter()
-                .try_for_each(|progress| self.finish_step(&mut progress.epic.clone(), "All children completed"))?;
+            for progress in &closable {
+                finishing::finish(self, &mut progress.epic.clone(), "All children completed", Intent::default())?;
+            }
+            rules::apply(self)?;
             closed.extend(closable);
         }
     }

@@ -2,6 +2,8 @@
 
 use anyhow::Result;
 
+use super::message::ChangeKind;
+use super::rules::Stake;
 use super::{Tx, View};
 use crate::model::record::TOMBSTONE;
 use crate::model::{Bead, Code, Comment, Conflict, Key, Loss, Pairing, Record, Time};
@@ -10,8 +12,6 @@ use crate::store::layout::{self, FileId};
 
 /// The subject of the record that says which clone may make issues and comments just now.
 const TURN: &str = "turn";
-/// How the subject of a commit that changes that record begins.
-pub(super) const TURN_CHANGE: &str = "turn to send";
 
 impl View<'_> {
     pub fn pairings(&self, scope: &str) -> Result<Vec<Pairing>> {
@@ -48,8 +48,14 @@ impl Tx<'_> {
         self.put(Side::Shared, &FileId::link(pairing.scope(), pairing.key.as_str()), &pairing.record)
     }
 
+    /// Makes other clones agree to this transaction's pairings before any issue is made for them.
+    pub fn reserve_pairings(&mut self) {
+        self.ask_remote(Stake::Taking);
+    }
+
     /// Holds this clone's turn to add to a service until some time, which ends it if that has come.
     pub fn hold_turn(&mut self, scope: &str, label: &str, until: Time) -> Result<()> {
+        self.ask_remote(if until > self.now { Stake::Taking } else { Stake::Releasing });
         let holder = self.holder()?;
         let mut record = self.link_record(scope, TURN)?.unwrap_or_else(|| Record::new(self.now));
         let turn = record.get(TURN).cloned().unwrap_or_default();
@@ -60,7 +66,8 @@ impl Tx<'_> {
                 format!("Try again when that has finished, or after {ends} if it was cut off."),
             );
         }
-        self.describe(format!("{TURN_CHANGE} to {label}: {}", if until > self.now { "taken" } else { "over" }));
+        self.message
+            .describe_as(ChangeKind::Turn, &format!("to {label}: {}", if until > self.now { "taken" } else { "over" }));
         record.set(TURN, serde_json::json!({"actor": holder.actor, "clone": holder.clone, "until": until}), self.now);
         self.put(Side::Shared, &FileId::link(scope, TURN), &record)
     }

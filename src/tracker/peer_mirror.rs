@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::Result;
 
 use super::Tx;
-use super::peers::PEER_CHANGE;
+use super::message::ChangeKind;
+use crate::model::Settings;
 use crate::model::{Bead, Comment, Edge, Key, counted};
 use crate::store::layout::{self, FileId};
 use crate::store::{ObjectId, Objects, Side};
@@ -36,8 +37,11 @@ impl Tx<'_> {
                 old.keys().chain(new.keys()).filter(|file| old.get(*file) != new.get(*file)).collect();
             edits.extend(names.into_iter().map(|file| (FileId::new(key.as_str(), file), new.get(file).cloned())));
         }
-        self.in_bulk(|tx| edits.into_iter().try_for_each(|(file, bytes)| tx.put_bytes(Side::Private, &file, bytes)))?;
-        self.describe(format!("{PEER_CHANGE}{} {name}", if tip.is_some() { "fetch" } else { "remove" }));
+        self.exempt(|tx| {
+            tx.in_bulk(|tx| edits.into_iter().try_for_each(|(file, bytes)| tx.put_bytes(Side::Private, &file, bytes)))
+        })?;
+        self.message
+            .describe_as(ChangeKind::Peer, &format!("{} {name}", if tip.is_some() { "fetch" } else { "remove" }));
         Ok((size, changed))
     }
 
@@ -64,9 +68,14 @@ impl Tx<'_> {
             ));
         }
 
+        let settings = objects.file(objects.tree_of(Some(tip))?, &FileId::settings())?;
+        let categories = Settings::parse(settings.as_deref()).categories();
         let mut copies = BTreeMap::new();
         for (key, (mut bead, files)) in beads {
             bead.record.init(Bead::PEER, name);
+            if let Some(category) = categories.of(bead.status()) {
+                bead.record.init(Bead::PEER_CATEGORY, category.name());
+            }
             let mut copy = Files::from([(layout::BEAD.to_owned(), bead.record.to_bytes())]);
             for (file, bytes) in files {
                 if file.starts_with(layout::COMMENT) && Comment::parse(&bytes).is_ok() {

@@ -13,8 +13,6 @@ use crate::store::{ObjectId, Side};
 const SETTING: &str = "beads.peer";
 /// The local file that says when each was last fetched.
 const FETCHES: &str = "peers";
-/// How the subject of a commit that copies a peer's beads begins.
-pub(super) const PEER_CHANGE: &str = "peer ";
 
 #[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
 struct LastFetch {

@@ -8,6 +8,7 @@ use super::related::reach;
 use super::{Filter, Order, Row, View};
 use crate::graph::layout::{self, Placed};
 use crate::graph::{Graph, Neighbour};
+use crate::model::Category;
 use crate::model::vocabulary::{FAILED, IN_PROGRESS};
 use crate::model::{Bead, Key, Link, Traits};
 
@@ -71,6 +72,7 @@ impl View<'_> {
                 IN_PROGRESS | "hooked" => Stage::Active,
                 FAILED | "blocked" => Stage::Blocked,
                 _ if row.blocked && !is_skipped => Stage::Blocked,
+                _ if row.bead.custom_category() == Some(Category::Wip) => Stage::Active,
                 _ => Stage::Parked,
             };
             Ok(Card { row, stage, critical: critical.contains(&place.key), place })

@@ -5,10 +5,13 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Context, Result};
 
 use super::related::reach;
+use super::rules;
 use super::{Changes, Linked, NewLink, Tx};
 use crate::graph::cycles;
+use crate::model::ids;
 use crate::model::vocabulary::PROPOSED;
 use crate::model::{Bead, Code, Edge, Key};
+use std::collections::hash_map::Entry;
 
 #[derive(Clone, Default)]
 pub struct Plan {
@@ -18,6 +21,8 @@ pub struct Plan {
     pub infix: Option<&'static str>,
     /// The chosen ids may be ones that other beads have given up.
     pub reissue: bool,
+    /// A child gets a dotted id, as it does from `create`.
+    pub numbers_children: bool,
 }
 
 #[derive(Clone, Default)]
@@ -71,21 +76,68 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// Returns a bead for each node, in order, and every edge.
-    pub fn create_plan(&mut self, plan: &Plan) -> Result<(Vec<Bead>, Vec<Linked>)> {
+    /// Gives each draft its id, parents before their children.
+    fn name_drafts(&self, plan: &Plan, beads: &mut [Bead]) -> Result<()> {
         let prefix = plan.infix.map_or(self.prefix(), |infix| format!("{}-{infix}", self.prefix()));
-        let (mut beads, mut taken) = (Vec::new(), HashSet::new());
-        for node in &plan.nodes {
-            let mut bead = self.draft(&node.fields).with_context(|| node.origin.clone())?;
-            let id = match &node.id {
-                Some(id) if plan.reissue && !taken.contains(id) => crate::model::ids::check(id).map(|()| id.clone())?,
-                Some(id) => self.require_unused(id).map(|()| id.clone())?,
-                None => self.mint_id(&prefix, bead.title(), bead.key, &taken)?,
+        let mut parents = HashMap::new();
+        for edge in plan.edges.iter().filter(|edge| plan.numbers_children && edge.kind == Edge::PARENT) {
+            if let End::Node(child) = edge.from {
+                parents.entry(child).or_insert(&edge.to);
+            }
+        }
+        let depth = |node: usize| {
+            let above = |end: &&End| if let End::Node(parent) = end { parents.get(parent).copied() } else { None };
+            // The limit also ends a loop of parents, which is refused later.
+            std::iter::successors(parents.get(&node).copied(), above).take(self.deepest_id() + 1).count()
+        };
+        let mut order: Vec<usize> = (0..beads.len()).collect();
+        order.sort_by_cached_key(|node| depth(*node));
+
+        let (mut taken, mut next_numbers) = (HashSet::new(), HashMap::new());
+        for at in order {
+            let node = &plan.nodes[at];
+            let parent = match parents.get(&at) {
+                Some(End::Node(parent)) => Some(beads[*parent].clone()),
+                Some(End::Existing(id)) => Some(self.resolve(id).with_context(|| node.origin.clone())?),
+                None => None,
+            };
+            // A shared bead's id must not name a private one.
+            let parent = parent.filter(|parent| {
+                !parent.id().is_empty()
+                    && ids::depth(parent.id()) < self.deepest_id()
+                    && (beads[at].wants_privacy() || !parent.wants_privacy())
+            });
+            let id = match (&node.id, parent) {
+                (Some(id), _) if plan.reissue && !taken.contains(id) => ids::check(id).map(|()| id.clone())?,
+                (Some(id), _) => self.require_unused(id).map(|()| id.clone())?,
+                (None, Some(parent)) => {
+                    let stem = format!("{}.", parent.id());
+                    let number = match next_numbers.entry(parent.key) {
+                        Entry::Occupied(known) => known.into_mut(),
+                        Entry::Vacant(unknown) => unknown.insert(self.next_number(&stem)?),
+                    };
+                    *number += 1;
+                    format!("{stem}{}", *number - 1)
+                }
+                (None, None) => self.mint_id(&prefix, beads[at].title(), beads[at].key, &taken)?,
             };
             taken.insert(id.clone());
-            bead.record.init("id", id);
+            beads[at].record.init("id", id);
+        }
+        Ok(())
+    }
+
+    /// Returns a bead for each node, in order, and every edge.
+    pub fn create_plan(&mut self, plan: &Plan) -> Result<(Vec<Bead>, Vec<Linked>)> {
+        let mut beads = Vec::new();
+        for (node, position) in plan.nodes.iter().zip(1..) {
+            let mut bead = self.draft(&node.fields).with_context(|| node.origin.clone())?;
+            if plan.nodes.len() > 1 {
+                bead.record.init(Bead::PLAN_POSITION, position);
+            }
             beads.push(bead);
         }
+        self.name_drafts(plan, &mut beads)?;
         self.inherit_proposal(plan, &mut beads)?;
         let ids: Vec<String> = beads.iter().map(|bead| bead.id().to_owned()).collect();
         // Checking each edge for a cycle as it is added would take time that grows with the square of a long chain.
@@ -109,7 +161,7 @@ impl Tx<'_> {
         if let Some(cycle) = cycles::find(self.cache, &beads.iter().map(|bead| bead.key).collect::<Vec<_>>())?.first() {
             let found = self.describe_loop(cycle)?;
             let path = found.beads.iter().fold(found.path.clone(), |path, bead| {
-                crate::model::ids::replace_mentions(&path, bead.id(), &format!("{:?}", bead.title()))
+                ids::replace_mentions(&path, bead.id(), &format!("{:?}", bead.title()))
             });
             return Code::Cycle.fail(format!("these edges would create a cycle: {path}"), "Remove one of them.");
         }
@@ -128,6 +180,7 @@ impl Tx<'_> {
                 (End::Existing(from), _) => linked.push(self.link(&mut self.resolve(from)?, &link)?),
             }
         }
-        Ok((beads, linked))
+        rules::apply(self)?;
+        Ok((self.beads(beads.iter().map(|bead| bead.key))?, linked))
     }
 }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result};
 use serde_json::json;
 
+use super::View;
 use super::{Awaited, Changes, End, NewLink, Plan, PlanEdge, PlanNode, Tx};
 use crate::cache::Named;
 use crate::formula::{self, Formula, Step, Values, walk};
@@ -45,21 +46,32 @@ pub enum Operand {
     Molecule(Bead),
 }
 
-fn step_fields(step: &Step, phase: Phase) -> Result<Changes> {
+/// A step's own type if the tracker knows it, and otherwise `task`. A step with children is an epic or a molecule.
+fn step_type(view: &View<'_>, step: &Step) -> String {
+    let kind = vocabulary::issue_type_or_alias(&step.kind);
+    if !step.children.is_empty() {
+        return if kind == "molecule" { kind } else { "epic".into() };
+    }
+    // Beads of the infrastructure types are private, so other clones would see the workflow without that step.
+    if view.known_type(&kind).is_ok() && !vocabulary::INFRASTRUCTURE.contains(&kind.as_str()) {
+        return kind;
+    }
+    if !kind.is_empty() && !kind.contains("{{") {
+        view.note(format!("steps of the type {kind:?} are poured as tasks; `git bd types` lists the types of work"));
+    }
+    "task".into()
+}
+
+fn step_fields(view: &View<'_>, step: &Step, phase: Phase) -> Result<Changes> {
     let written = step.priority.as_ref().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
     let priority =
         written.filter(|text| phase != Phase::Template || !text.contains("{{")).map(|text| vocabulary::priority(&text));
-    let kind = match vocabulary::issue_type(&step.kind).as_str() {
-        "molecule" if !step.children.is_empty() => "molecule".into(),
-        _ if !step.children.is_empty() => "epic".into(),
-        kind @ ("bug" | "feature" | "epic" | "chore") => kind.to_owned(),
-        _ => "task".into(),
-    };
+
     let waits = Some(format!("gate:{}", step.waits_for)).filter(|_| !step.waits_for.is_empty());
     let mut fields = Changes {
         title: Some(step.title.clone()),
         priority: priority.transpose()?,
-        issue_type: Some(kind),
+        issue_type: Some(step_type(view, step)),
         assignee: Some(step.assignee.clone()),
         add_labels: step.labels.iter().filter(|label| !label.trim().is_empty()).cloned().chain(waits).collect(),
         ..Changes::default()
@@ -98,14 +110,14 @@ fn root_fields(formula: &Formula, pour: &Pour) -> Result<Changes> {
 }
 
 /// The plan, and what follows the formula's name in each node's.
-fn plan(formula: &Formula, pour: &Pour) -> Result<(Plan, Vec<String>)> {
+fn plan(view: &View<'_>, formula: &Formula, pour: &Pour) -> Result<(Plan, Vec<String>)> {
     let steps = walk(if pour.root_only { &[] } else { &formula.steps });
     let mut nodes = vec![(String::new(), formula.formula.clone(), root_fields(formula, pour)?)];
     for (step, _) in &steps {
         nodes.push((
             format!(".{}", step.id),
             step.place(),
-            step_fields(step, pour.phase).with_context(|| step.place())?,
+            step_fields(view, step, pour.phase).with_context(|| step.place())?,
         ));
     }
     let index: HashMap<&String, usize> = steps.iter().map(|(step, _)| &step.id).zip(1..).collect();
@@ -174,7 +186,7 @@ impl Tx<'_> {
     }
 
     fn make(&mut self, formula: &Formula, pour: &Pour, verb: &str) -> Result<Poured> {
-        let (plan, names) = plan(formula, pour)?;
+        let (plan, names) = plan(self, formula, pour)?;
         let (beads, _) = self.create_plan(&plan)?;
         let mapping = names
             .iter()
@@ -183,7 +195,7 @@ impl Tx<'_> {
             .collect();
         // The subject also heads a shared commit, where a wisp has no place.
         if pour.phase != Phase::Wisp {
-            self.describe(format!("{verb} {}: {}", beads[0].id(), excerpt(beads[0].title(), 72)));
+            self.message.describe(format!("{verb} {}: {}", beads[0].id(), excerpt(beads[0].title(), 72)));
         }
         Ok(Poured { beads, mapping })
     }
@@ -253,7 +265,7 @@ impl Tx<'_> {
                 anchor.record.get("bonded_from").and_then(|all| all.as_array()).cloned().unwrap_or_default();
             let source = json!({"source_id": other.id(), "bond_type": kind});
             sources.extend((!sources.contains(&source)).then_some(source));
-            self.update(
+            self.change(
                 "bond",
                 &mut anchor,
                 &Changes { fields: vec![("bonded_from", sources.into())], ..Changes::default() },

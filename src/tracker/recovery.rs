@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Tracker;
-use super::undo::RECOVERY;
+use super::message::ChangeKind;
 use crate::cache::Cache;
 use crate::model::{Code, counted};
 use crate::store::layout::FileId;
@@ -79,9 +79,9 @@ impl Tracker {
                 // Only a state from our own reflog is known to be older than the copies.
                 let newer = current.filter(|_| position.is_none()).and_then(|bytes| file.parse(&bytes).ok());
                 let record = newer.map_or(copy.clone(), |theirs| crate::merge::merge(None, &copy, &theirs).record);
-                tx.put_bytes(side, file, Some(record.to_bytes()))?;
+                tx.exempt(|tx| tx.put_bytes(side, file, Some(record.to_bytes())))?;
             }
-            tx.describe(format!("{RECOVERY}from the cache"));
+            tx.message.describe_as(ChangeKind::Recovery, "from the cache");
             Ok(tx.commit()?.then_some(()))
         })?;
         fetched.map(|tip| self.absorb(tip)).transpose()?;

@@ -23,7 +23,9 @@ impl View<'_> {
             let bytes = self.cache.file(side, &FileId::bead(key))?;
             copies.extend(bytes.and_then(|bytes| Bead::parse(key, side == Side::Private, &bytes).ok()));
         }
-        Ok(Bead::prevailing(copies.into_iter().filter(|bead| bead.peer().is_none())))
+        let categories = self.cache.categories()?;
+        let own = Bead::prevailing(copies.into_iter().filter(|bead| bead.peer().is_none()));
+        Ok(own.map(|bead| bead.with_categories(&categories)))
     }
 
     /// The key of every bead, deleted ones included, in order of id.
@@ -124,7 +126,21 @@ pub(super) fn reach(roots: &[Key], next: impl Fn(Key) -> Result<Vec<Key>>) -> Re
     Ok(found.split_off(roots.len()))
 }
 
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+pub struct CommentRequest {
+    pub id: String,
+    pub text: String,
+    /// Who wrote it, if not the actor.
+    #[serde(skip)]
+    pub author: Option<String>,
+}
+
 impl Tx<'_> {
+    pub fn add_comment(&mut self, request: &CommentRequest) -> Result<(Bead, Comment)> {
+        let author = request.author.as_deref().filter(|name| !name.is_empty());
+        self.edit_one(&request.id, |tx, bead| tx.comment(bead, &request.text, author))
+    }
+
     /// Adds a comment by `author`, or by the actor.
     pub fn comment(&mut self, bead: &mut Bead, text: &str, author: Option<&str>) -> Result<Comment> {
         if text.trim().is_empty() {

@@ -16,6 +16,10 @@ impl Tx<'_> {
             let hint = format!("Give the whole id, such as {}-{id}.", self.prefix());
             return Code::InvalidInput.fail(format!("the new id {id:?} has no prefix"), hint);
         }
+        if id == old {
+            self.note(format!("{id} has that id already"));
+            return Ok(0);
+        }
         if self.keys_named(id)? != [bead.key] {
             self.require_unused(id)?;
         }
@@ -53,7 +57,7 @@ impl Tx<'_> {
         let mut settings = self.settings.clone();
         settings.set(Settings::PREFIX, &new, self.now)?;
         self.store_settings(settings)?;
-        self.describe(format!("rename-prefix {old} to {new}"));
+        self.message.describe(format!("rename-prefix {old} to {new}"));
         Ok(beads.len())
     }
 

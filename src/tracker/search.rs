@@ -59,7 +59,8 @@ impl View<'_> {
             items.push((self.row(bead)?, snippet));
         }
 
-        let mut memories = self.memories()?;
+        // A memory has none of the fields that a filter asks about.
+        let mut memories = if filter.asks_about_fields() { Vec::new() } else { self.memories()? };
         let place = |memory: &Memory| {
             by_heading.iter().chain(&ranked).position(|name| *name == FileId::memory(memory.key()).name)
         };

@@ -82,6 +82,11 @@ pub struct Session {
 }
 
 impl Session {
+    /// Whether this run may leave any trace.
+    pub fn writes(&self) -> bool {
+        !self.readonly && !self.dry_run
+    }
+
     pub fn refusal_to_write() -> anyhow::Error {
         Code::ReadOnly.error("this command writes, and --readonly forbids that", "Run it without --readonly.")
     }

@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use super::{Tracker, Tx, View};
-use crate::model::{Code, Settings, ids, read_switch};
+use crate::model::{Code, ids, read_switch};
 use crate::remote::REMOTE_SETTING;
 use crate::remote::hooks::Consent;
 use crate::store::layout::{self, FileId, Format};
-use crate::store::{Content, Edit, Mode, Side};
+use crate::store::{Content, Edit, Mode};
 
 /// Settings that belong to one clone, by bd's name for them and their key in git config.
 const LOCAL_SETTINGS: &[(&str, &str)] = &[
@@ -29,49 +29,10 @@ pub(super) fn first_files() -> [Edit; 2] {
     [file(&FileId::format().path(), Format::first().record.to_bytes()), file(attributes, routing.into())]
 }
 
-pub struct Started {
-    pub prefix: String,
-    /// False if there already was a tracker.
-    pub created: bool,
-}
-
 impl Tracker {
-    /// Starts a tracker, or leaves the one that is there. `suggested` is the prefix to use when none is `chosen`.
-    /// What `fill` does is part of the same commit.
-    pub fn init<T>(
-        &self,
-        chosen: Option<&str>,
-        suggested: Option<&str>,
-        force: bool,
-        mut fill: impl FnMut(&mut Tx<'_>) -> Result<T>,
-    ) -> Result<(Started, T)> {
-        let chosen = chosen.map(ids::check_prefix).transpose()?;
-        let from_name = ids::prefix_from_name(&self.repo().project_name());
-        self.transact(|mut tx| {
-            let created = tx.tips.get(Side::Shared).is_none();
-            let current = tx.settings.prefix().to_owned();
-            let prefix = chosen.or(if created { suggested } else { Some(&current) }).unwrap_or(&from_name).to_owned();
-            if !created && prefix != current && !force {
-                return Code::AlreadyExists.fail(
-                    format!("this repository already has a tracker, with the prefix {current}"),
-                    format!("For new beads to start with {prefix}, run `git bd config set issue_prefix {prefix}`."),
-                );
-            }
-            let mut settings = tx.settings.clone();
-            settings.set(Settings::PREFIX, &prefix, tx.now)?;
-            if created {
-                settings.record.made = tx.now;
-                settings.record.forget_edits();
-            }
-            tx.store_settings(settings)?;
-            tx.describe(format!("init {prefix}"));
-            let filled = fill(&mut tx)?;
-            Ok(tx.commit()?.then_some((Started { prefix, created }, filled)))
-        })
-    }
-
     /// Sets each key to its value, or unsets it if that is empty. Shared settings change in one commit.
-    pub fn configure(&self, pairs: &[(String, String)]) -> Result<()> {
+    /// Returns whether any setting changed.
+    pub fn configure(&self, pairs: &[(String, String)]) -> Result<bool> {
         let switches =
             pairs.iter().filter(|(key, _)| ["no-push", "export.auto", "export.git-add"].contains(&key.as_str()));
         if let Some((key, value)) =
@@ -91,14 +52,22 @@ impl Tracker {
             );
         }
         let shared: Vec<_> = pairs.iter().filter(|(key, _)| local_key(key).is_none()).collect();
-        self.write(|tx| shared.iter().try_for_each(|(key, value)| tx.set_setting(key, value)))?;
+        let mut changed = self.write(|tx| {
+            for (key, value) in &shared {
+                tx.set_setting(key, value)?;
+            }
+            let keys: Vec<&str> = shared.iter().map(|(key, _)| key.as_str()).collect();
+            tx.message.describe(format!("config {}", keys.join(", ")));
+            Ok(!tx.is_empty())
+        })?;
         for (key, value) in pairs.iter().filter_map(|(key, value)| Some((local_key(key)?, value))) {
+            changed |= self.repo().config(key).unwrap_or_default() != *value;
             self.repo().set_config(key, Some(value.as_str()).filter(|value| !value.is_empty()))?;
         }
         if self.exports_on_commit() && pairs.iter().any(|(key, _)| key == "export.auto") {
             self.install_hooks(Consent::Asked)?;
         }
-        Ok(())
+        Ok(changed)
     }
 
     /// Makes this repository's new ids start with its own prefix, whatever the tracker's is.
@@ -123,7 +92,7 @@ impl Tx<'_> {
         if !settings.set(key, value, self.now)? {
             self.note(format!("{key} is stored for your own tools; git-bd itself does not read it"));
         }
-        self.describe(format!("config {key}"));
+
         self.store_settings(settings)
     }
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
+use super::rules::replacements;
 use super::{Citation, Rollup, View};
 use crate::graph::Graph;
 use crate::model::{Bead, Comment, Edge, Object, Time, Updates};
@@ -27,12 +28,16 @@ pub struct Row {
 pub struct Neighbour {
     pub bead: Bead,
     pub kind: String,
+    /// No bead here has its id, so `bead` is only a stand-in.
+    pub is_outside: bool,
 }
 
 /// Everything about one bead.
 pub struct Detail {
     pub row: Row,
     pub targets: Vec<Neighbour>,
+    /// The targets that are no bead here.
+    pub outside: Vec<Neighbour>,
     pub dependents: Vec<Neighbour>,
     pub comments: Vec<Comment>,
     /// How many of its children still have work to do.
@@ -86,6 +91,9 @@ impl Neighbour {
 
     fn with_kind(&self, mut json: Object) -> Value {
         json.insert("dependency_type".into(), self.kind.as_str().into());
+        if self.is_outside {
+            json.insert("external".into(), true.into());
+        }
         json.into()
     }
 }
@@ -102,6 +110,7 @@ impl Detail {
         let mut list =
             |name: &str, items: Vec<Value>| json.extend((!items.is_empty()).then(|| (name.into(), items.into())));
         list("dependencies", self.targets.iter().map(Neighbour::to_json).collect());
+        list("external_dependencies", self.outside.iter().map(Neighbour::to_json).collect());
         list("commits", self.commits.iter().map(|commit| serde_json::json!(commit)).collect());
 
         let dependent = if whole_dependents { Neighbour::to_json } else { Neighbour::outline };
@@ -137,32 +146,44 @@ impl View<'_> {
         })
     }
 
-    /// The beads that this one's edges point at. Targets outside the tracker have nothing to show.
+    /// What this bead's edges point at, inside the tracker or outside.
     pub fn targets(&self, bead: &Bead) -> Result<Vec<Neighbour>> {
         let mut targets = Vec::new();
-        for (_, edge) in self.named_edges(bead, false)? {
-            targets.extend(self.bead(edge.target)?.map(|bead| Neighbour { bead, kind: edge.kind().to_owned() }));
+        for (id, edge) in self.named_edges(bead, false)? {
+            let known = self.bead(edge.target)?;
+            let is_outside = known.is_none();
+            let bead = known.unwrap_or_else(|| Bead::stand_in(edge.target, &id, edge.record.made));
+            targets.push(Neighbour { bead, kind: edge.kind().to_owned(), is_outside });
         }
         Ok(targets)
     }
 
     /// The beads whose edges point at this one, oldest first.
     pub fn dependents(&self, bead: &Bead) -> Result<Vec<Neighbour>> {
-        let neighbour = |(key, kind)| Ok(Neighbour { bead: self.cache.known(key)?, kind });
+        let neighbour = |(key, kind)| Ok(Neighbour { bead: self.cache.known(key)?, kind, is_outside: false });
         let mut dependents = self.cache.edges_to(bead.key)?.into_iter().map(neighbour).collect::<Result<Vec<_>>>()?;
-        dependents.sort_by_cached_key(|dependent| (dependent.bead.created(), dependent.bead.id().to_owned()));
+        dependents.sort_by_cached_key(|dependent| {
+            (dependent.bead.created(), dependent.bead.position(), dependent.bead.id().to_owned())
+        });
         Ok(dependents)
+    }
+
+    /// How many of an epic's children have left their work to a replacement that is not finished.
+    fn work_passed_on(&self, bead: &Bead) -> Result<usize> {
+        Ok(if bead.issue_type() == "epic" { replacements::work_passed_on(self, bead.key)?.len() } else { 0 })
     }
 
     pub fn detail(&self, bead: Bead) -> Result<Detail> {
         let comments = self.comments(&bead)?;
+        let (outside, targets) = self.targets(&bead)?.into_iter().partition(|target| target.is_outside);
         Ok(Detail {
-            targets: self.targets(&bead)?,
+            targets,
+            outside,
             dependents: self.dependents(&bead)?,
             updates: Updates::of(&bead, &comments),
             comments,
             rollup: self.rollup(bead.key)?,
-            pending_children: self.pending_children(bead.key)?.len(),
+            pending_children: self.pending_children(bead.key)?.len() + self.work_passed_on(&bead)?,
             holds: self.why_held(bead.clone())?.reasons,
             commits: self.citing([&bead])?.concat(),
             now: self.now,

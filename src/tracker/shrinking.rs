@@ -4,14 +4,17 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
+use super::Tracker;
 use super::differences::revised;
 use super::history::bead_at;
 use super::{Awaited, Filter, Removed, Tx, View};
+use crate::external::programs;
 use crate::graph::Graph;
 use crate::model::record::{PRUNED, STATUS_CELL, TOMBSTONE};
 use crate::model::{Bead, Code, LONG_TEXT, Link, Record, Time, Traits, excerpt};
 use crate::store::layout::{self, FileId};
 use crate::store::{ObjectId, Side};
+use std::path::PathBuf;
 
 const COMPACTED: &str = "compacted_at";
 const COMPACTION: &[&str] = &["compaction_level", COMPACTED, "compacted_at_commit", "original_size"];
@@ -87,6 +90,50 @@ impl View<'_> {
     }
 }
 
+fn summary(tracker: &Tracker, bead: &Bead) -> Result<String> {
+    let Some(command) = tracker.repo().config("beads.summarizer") else { return Ok(extract(bead)) };
+    programs::filter(
+        &command,
+        &bead
+            .texts()
+            .fold(format!("# {}\n", bead.title()), |all, (heading, text)| format!("{all}\n## {heading}\n\n{text}\n")),
+    )
+}
+
+impl Tracker {
+    /// Prunes the finished beads that pass a test. A backup comes first, if there are any, and its path is returned.
+    pub fn prune_with_backup(&self, test: &impl Fn(&Bead) -> bool) -> Result<(Removed, Option<PathBuf>)> {
+        let backs_up = !self.session.dry_run && !self.read(|view| view.prunable(test))?.is_empty();
+        let backup = backs_up.then(|| self.back_up_before("prune")).transpose()?;
+        Ok((self.write(|tx| tx.prune(tx.prunable(test)?))?, backup))
+    }
+
+    /// Gives each bead the summary `given`, or one of its own. One that is no shorter is skipped, or with `insist` refused.
+    /// Returns the beads that were summarised, each after the size that its text had.
+    pub fn summarise_all(&self, beads: &[Bead], given: Option<&str>, insist: bool) -> Result<Vec<(usize, Bead)>> {
+        self.require_writable()?;
+        let summary_of = |bead: &Bead| given.map_or_else(|| summary(self, bead), |given| Ok(given.to_owned()));
+        let summaries = beads.iter().map(summary_of).collect::<Result<Vec<_>>>()?;
+        self.write(|tx| {
+            tx.in_bulk(|tx| {
+                let mut done = Vec::new();
+                for (bead, summary) in beads.iter().zip(&summaries) {
+                    // A summariser is slow, and a bead may have changed meanwhile.
+                    let is_unchanged = tx.stored_bead(bead.key)?.as_ref() == Some(bead);
+                    if is_unchanged && (insist || summary.len() < text_size(bead)) {
+                        let mut compacted = bead.clone();
+                        tx.summarise(&mut compacted, summary)?;
+                        done.push((text_size(bead), compacted));
+                    } else {
+                        tx.note(format!("left {} as it is: it has changed, or its summary is no shorter", bead.id()));
+                    }
+                }
+                Ok(done)
+            })
+        })
+    }
+}
+
 impl Tx<'_> {
     /// Replaces a finished bead's long texts with a shorter description.
     pub fn summarise(&mut self, bead: &mut Bead, summary: &str) -> Result<()> {
@@ -135,7 +182,7 @@ impl Tx<'_> {
             }
             Ok(())
         })?;
-        self.describe(format!("prune {}", crate::model::counted(beads.len(), "bead")));
+        self.message.describe(format!("prune {}", crate::model::counted(beads.len(), "bead")));
         Ok(Removed { beads, edges })
     }
 

@@ -5,10 +5,12 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use super::Tracker;
-use super::undo::{SQUASH, UNDO};
+use super::message::{ChangeKind, Message, short_id, undone_commit};
 use crate::model::{Code, Time, counted};
+use crate::store::Side;
 use crate::store::layout::FileId;
 use crate::store::{Content, Edit, NewCommit, ObjectId, Squashed};
+use std::path::PathBuf;
 
 #[derive(Clone, Copy, Default, serde::Serialize)]
 pub struct Squash {
@@ -19,6 +21,13 @@ pub struct Squash {
 }
 
 impl Tracker {
+    /// [`Tracker::squash_history`] after a backup, if there is something to squash. Returns the backup's path too.
+    pub fn squash_with_backup(&self, latest: Time) -> Result<(Squash, Option<PathBuf>)> {
+        let mut backup = None;
+        let squash = self.squash_history(latest, || self.back_up_before("compact").map(|path| backup = Some(path)))?;
+        Ok((squash, backup))
+    }
+
     /// Squashes the commits made by `latest`, on the remote first if there is one. `before` runs once there is
     /// something to squash, and before anything is.
     pub fn squash_history(&self, latest: Time, mut before: impl FnMut() -> Result<()>) -> Result<Squash> {
@@ -94,24 +103,25 @@ impl Tracker {
         if self.session.dry_run {
             return Ok((squash, None));
         }
-        let (mut new, mut undoings) = (HashMap::new(), HashMap::new());
-        let undoing = |id: ObjectId| format!("{UNDO}{}", id.to_hex_with_len(12));
+        let (mut new, mut new_names) = (HashMap::new(), HashMap::<String, String>::new());
+        let squash_message = |subject: String| Message::of_kind(ChangeKind::Squash, &subject).text(Side::Shared);
         for (done, id) in order.iter().enumerate() {
             (self.session.progress)("Rewriting history", done + 1, order.len());
             let old = by_id[id];
             let (author, message, parents) = if is_recent(id) {
                 // An undo names the commit that it took back, which has a new id now.
-                let (verb, rest) = old.message.split_at(old.message.find(':').unwrap_or_default());
-                let message = format!("{}{rest}", undoings.get(verb).map_or(verb, String::as_str));
+                let renamed = undone_commit(&old.message).and_then(|undone| new_names.get_key_value(undone));
+                let message =
+                    renamed.map_or(old.message.clone(), |(undone, new_name)| old.message.replace(undone, new_name));
                 (old.author.clone(), message, old.parents.iter().map(|parent| new[parent]).collect())
             } else {
-                (self.signature(old.recorded), format!("{SQUASH}: the state at {}", old.recorded), Vec::new())
+                (self.signature(old.recorded), squash_message(format!("the state at {}", old.recorded)), Vec::new())
             };
             let (author, message) = (&author, message.trim_end());
             let copy =
                 repo.write_commit(NewCommit { base: Some(old.tree), parents, edits: vec![], author, message })?;
             new.insert(*id, copy);
-            undoings.insert(undoing(*id), undoing(copy));
+            new_names.insert(short_id(*id), short_id(copy));
         }
         let mut format = objects.format(tip)?;
         format.record.set("epoch", format.epoch().saturating_add(1), self.now());
@@ -121,8 +131,7 @@ impl Tracker {
             .into_iter()
             .chain([raised])
             .collect();
-        let (author, message) =
-            (&self.signature(self.now()), &format!("{SQUASH}: {}", counted(squash.old_squashed, "commit")));
+        let (author, message) = (&self.signature(self.now()), &squash_message(counted(squash.old_squashed, "commit")));
         Ok((
             squash,
             Some(repo.write_commit(NewCommit {

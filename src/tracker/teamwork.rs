@@ -5,13 +5,46 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::changes::refuse_template;
+use super::rules::Stake;
 use super::{Changes, Facet, Filter, NewBead, NewLink, Statuses, Tracker, Tx, View};
 use crate::graph::Graph;
 use crate::model::vocabulary::{FAILED, IN_PROGRESS, OPEN, PROPOSED};
 use crate::model::{Bead, Code, Edge, Key, Landing, Updates, digest, excerpt, limits};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 /// The claims that this clone has been told to stop asking about.
 const ACKNOWLEDGED: &str = "acknowledged.json";
+
+#[derive(Deserialize, JsonSchema)]
+pub struct HandoffRequest {
+    pub id: String,
+    pub to: String,
+    /// where it stands
+    pub text: String,
+    /// Even if someone else holds the bead.
+    #[serde(skip)]
+    pub force: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct BlockRequest {
+    pub id: String,
+    pub missing: String,
+    /// Who should supply it.
+    #[serde(skip)]
+    pub assignee: Option<String>,
+    /// Even if someone else holds the bead.
+    #[serde(skip)]
+    pub force: bool,
+}
+
+pub struct FailRequest {
+    pub id: String,
+    pub reason: String,
+    /// Even if someone else holds the bead.
+    pub force: bool,
+}
 
 /// A bead and the latest word on it.
 #[derive(Clone)]
@@ -88,21 +121,6 @@ impl View<'_> {
         beads.retain(|bead| Landing::of(bead).is_none() && bead.claim().is_none_or(|claim| claim.is_held_by(&holder)));
         Ok(beads)
     }
-
-    pub(super) fn require_evidence(&self, bead: &Bead, reason: &str) -> Result<()> {
-        let mut said = Updates::default();
-        said.read_reason(reason);
-        if said.evidence.is_none()
-            && self.settings.is_on("close.require-evidence")
-            && !bead.record.text("acceptance_criteria").trim().is_empty()
-        {
-            return Code::Refused.fail(
-                format!("{} has acceptance criteria, and this tracker requires evidence that they are met", bead.id()),
-                format!("Run `git bd close {} --evidence \"what shows it\"`.", bead.id()),
-            );
-        }
-        Ok(())
-    }
 }
 
 impl Tracker {
@@ -120,7 +138,7 @@ impl Tracker {
     pub fn acknowledge(&self, ids: &[String]) -> Result<Vec<Bead>> {
         let own: Vec<String> = self.unfinished()?.iter().map(|bead| bead.id().to_owned()).collect();
         let beads = self.write(|tx| {
-            tx.each_bead(if ids.is_empty() { &own } else { ids }, |tx, bead| {
+            tx.edit_each(if ids.is_empty() { &own } else { ids }, |tx, bead| {
                 if !tx.held()?.contains(bead) {
                     return Code::NotClaimable
                         .fail(format!("you do not hold {}", bead.id()), "`git bd finish` lists what you hold.");
@@ -128,12 +146,13 @@ impl Tracker {
                 tx.comment(bead, "Left in progress at the end of a session.", None).map(drop)
             })
         })?;
+        let beads: Vec<Bead> = beads.into_iter().map(|edited| edited.bead).collect();
         let mut acknowledged: BTreeSet<String> = self.stores.local.load(ACKNOWLEDGED);
         let current: BTreeSet<String> =
             self.read(|view| view.matching(&Filter::in_progress()))?.iter().map(claim_name).collect();
         acknowledged.retain(|name| current.contains(name));
         acknowledged.extend(beads.iter().map(claim_name));
-        self.stores.local.save(ACKNOWLEDGED, &acknowledged).map(|()| beads)
+        self.save_state(ACKNOWLEDGED, &acknowledged).map(|()| beads)
     }
 }
 
@@ -156,50 +175,67 @@ impl Tx<'_> {
     }
 
     /// Ends the claim, and assigns the bead to someone else with a note of where it stands.
-    pub fn hand_off(&mut self, bead: &mut Bead, to: &str, text: &str, force: bool) -> Result<()> {
-        self.require_own(bead, force, text)?;
-        limits::check_name("actor", to)?;
-        if bead.status() == IN_PROGRESS {
-            bead.set_status(OPEN, self.now);
-        }
-        bead.set_assignee(to.trim(), self.now);
-        self.log("handoff", bead);
-        self.comment(bead, &format!("Handoff to {}: {text}", to.trim().replace(':', " ")), None).map(drop)
+    pub fn hand_off(&mut self, request: &HandoffRequest) -> Result<Bead> {
+        self.ask_remote(Stake::Releasing);
+        let (to, text) = (request.to.trim(), &request.text);
+        let (bead, _) = self.edit_one(&request.id, |tx, bead| {
+            tx.require_own(bead, request.force, text)?;
+            limits::check_name("actor", to)?;
+            if bead.status() == IN_PROGRESS {
+                bead.set_status(OPEN, tx.now);
+            }
+            bead.set_assignee(to, tx.now);
+            tx.message.log("handoff", bead);
+            tx.comment(bead, &format!("Handoff to {}: {text}", to.replace(':', " ")), None)
+        })?;
+        Ok(bead)
     }
 
-    /// Files what is missing as a bead that this one waits for, and gives this one back. Returns the blocker.
-    pub fn block(&mut self, bead: &mut Bead, missing: &str, mut fields: Changes, force: bool) -> Result<Bead> {
-        self.require_own(bead, force, missing)?;
-        self.log("block", bead);
-        fields.title = Some(excerpt(missing, 200));
-        fields.priority = fields.priority.or(Some(bead.priority()));
-        fields.set("description", format!("{} cannot go on without this: {missing}", bead.id()));
-        fields.set("ephemeral", bead.private);
-        let (blocker, _) = self.create(&NewBead { fields, ..NewBead::default() })?;
-        self.link(bead, &NewLink::to(blocker.id(), Edge::BLOCKS))?;
-        self.comment(bead, &format!("Blocked: {missing} ({})", blocker.id()), None)?;
-        if bead.status() == IN_PROGRESS {
-            self.unclaim(bead, true)?;
-        }
-        Ok(blocker)
+    /// Files what is missing as a bead that this one waits for, and gives this one back. Returns it and the blocker.
+    pub fn block(&mut self, request: &BlockRequest) -> Result<(Bead, Bead)> {
+        self.ask_remote(Stake::Releasing);
+        let missing = &request.missing;
+        self.edit_one(&request.id, |tx, bead| {
+            tx.require_own(bead, request.force, missing)?;
+            tx.message.log("block", bead);
+            let mut fields = Changes {
+                title: Some(excerpt(missing, 200)),
+                priority: Some(bead.priority()),
+                assignee: request.assignee.clone(),
+                ..Changes::default()
+            };
+            fields.set("description", format!("{} cannot go on without this: {missing}", bead.id()));
+            fields.set("ephemeral", bead.private);
+            let (blocker, _) = tx.create(&NewBead { fields, ..NewBead::default() })?;
+            tx.link(bead, &NewLink::to(blocker.id(), Edge::BLOCKS))?;
+            tx.comment(bead, &format!("Blocked: {missing} ({})", blocker.id()), None)?;
+            if bead.status() == IN_PROGRESS {
+                tx.give_back(bead)?;
+            }
+            Ok(blocker)
+        })
     }
 
     /// Marks a bead as failed. It is left unassigned, so that anyone may retry it.
-    pub fn fail(&mut self, bead: &mut Bead, reason: &str, force: bool) -> Result<()> {
-        self.require_own(bead, force, reason)?;
-        if bead.status() == IN_PROGRESS {
-            bead.set_assignee("", self.now);
-        }
-        bead.set_status(FAILED, self.now);
-        self.log("fail", bead);
-        self.comment(bead, &format!("Failed: {reason}"), None).map(drop)
+    pub fn fail(&mut self, request: &FailRequest) -> Result<Bead> {
+        self.ask_remote(Stake::Releasing);
+        let (bead, _) = self.edit_one(&request.id, |tx, bead| {
+            tx.require_own(bead, request.force, &request.reason)?;
+            if bead.status() == IN_PROGRESS {
+                bead.set_assignee("", tx.now);
+            }
+            bead.set_status(FAILED, tx.now);
+            tx.message.log("fail", bead);
+            tx.comment(bead, &format!("Failed: {}", request.reason), None)
+        })?;
+        Ok(bead)
     }
 
     /// Opens whatever is proposed among a bead and its descendants, and returns that.
     pub fn approve(&mut self, bead: &Bead) -> Result<Vec<Bead>> {
         let mut beads = self.beads([bead.key].into_iter().chain(self.descendant_keys(bead.key)?))?;
         beads.retain(|bead| bead.status() == PROPOSED);
-        beads.sort_by_key(|bead| (bead.created(), bead.id().to_owned()));
+        beads.sort_by_key(|bead| (bead.created(), bead.position(), bead.id().to_owned()));
         if beads.is_empty() {
             self.note(format!("nothing at or below {} is proposed", bead.id()));
         }

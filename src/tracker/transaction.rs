@@ -5,11 +5,15 @@ use std::ops::Deref;
 
 use anyhow::Result;
 
+use super::Tracker;
 use super::View;
+use super::message::Message;
 use super::peers::refuse_peer;
+use super::rules::finishing::GateChecks;
+use super::rules::{self, Intent, Pending, Stake};
 use super::setup::OWN_PREFIX;
-use crate::model::{Bead, Code, Comment, Edge, Memory, Record, Settings, excerpt, limits};
-use crate::store::layout::{FileId, Format};
+use crate::model::{Bead, Code, Comment, Edge, Memory, Record, Settings, limits};
+use crate::store::layout::{self, FileId, Format};
 use crate::store::{Body, Content, Edit, NewCommit, ObjectId, Side, Signature};
 
 /// A change in the making. Queries through it see what it has saved so far.
@@ -19,15 +23,22 @@ pub struct Tx<'a> {
     pub(super) signature: Signature,
     shared: Edits,
     private: Edits,
-    /// What was done, a line each, and in which store.
-    log: Vec<(Side, String)>,
-    subject: Option<String>,
+    pub message: Message,
+    pub(super) pending: Pending,
+    /// The rules do not see what is being saved now.
+    is_exempt: bool,
+    pub(super) stake: Option<Stake>,
+    pub(super) gate_checks: GateChecks,
+    after_commit: Vec<Effect>,
     /// The index is brought up to date at the end, not after each save.
     in_bulk: bool,
     pub(super) incoming: Option<Incoming>,
     /// The commit will count only if the remote accepts it.
     pub(super) confirming: bool,
 }
+
+/// A change to this clone's own files, which waits for the commit.
+type Effect = Box<dyn FnOnce(&Tracker) -> Result<()>>;
 
 pub(super) type Edits = BTreeMap<Vec<u8>, Content>;
 
@@ -71,8 +82,12 @@ impl<'a> Tx<'a> {
             signature,
             shared: BTreeMap::new(),
             private: BTreeMap::new(),
-            log: Vec::new(),
-            subject: None,
+            message: Message::default(),
+            pending: Pending::default(),
+            is_exempt: false,
+            stake: None,
+            gate_checks: GateChecks::Done(Default::default()),
+            after_commit: Vec::new(),
             in_bulk: false,
             incoming: None,
             confirming: false,
@@ -83,19 +98,34 @@ impl<'a> Tx<'a> {
         &self.signature.name
     }
 
-    /// Records what was done to a bead, for the commit message.
-    pub fn log(&mut self, verb: &str, bead: &Bead) {
-        self.log.push((Side::of(bead.private), format!("{verb} {}: {}", bead.id(), excerpt(bead.title(), 72))));
+    /// Whether nothing has been changed so far.
+    pub fn is_empty(&self) -> bool {
+        self.shared.is_empty() && self.private.is_empty()
     }
 
-    /// Adds a reason to the commit message.
-    pub(super) fn explain(&mut self, bead: &Bead, reason: &str) {
-        self.log.push((Side::of(bead.private), format!("reason for {}: {}", bead.id(), reason.replace('\n', " "))));
+    /// Tells the rules what is meant by the change to a bead.
+    pub fn declare(&mut self, bead: &Bead, intent: Intent) -> Result<()> {
+        *self.pending.touch(&self.view, bead.key)? = intent;
+        Ok(())
     }
 
-    /// Names the whole change, for when no one bead stands for it.
-    pub fn describe(&mut self, subject: impl Into<String>) {
-        self.subject = Some(subject.into());
+    /// Runs `work` out of sight of the rules. It is for imports and merges, which record what happened elsewhere.
+    pub fn exempt<T>(&mut self, work: impl FnOnce(&mut Tx<'a>) -> Result<T>) -> Result<T> {
+        let outer = std::mem::replace(&mut self.is_exempt, true);
+        let value = work(self);
+        self.is_exempt = outer;
+        value
+    }
+
+    /// Sends the transaction through the remote whatever its diff. An operation does this if a refusal, or finding
+    /// nothing to do, might only mean that this clone is behind.
+    pub(super) fn ask_remote(&mut self, stake: Stake) {
+        self.stake = self.stake.max(Some(stake));
+    }
+
+    /// Keeps a change to this clone's own files for after the commit. A dry run and an abandoned attempt drop it.
+    pub(super) fn after_commit(&mut self, effect: impl FnOnce(&Tracker) -> Result<()> + 'static) {
+        self.after_commit.push(Box::new(effect));
     }
 
     /// Runs `work` without keeping lists, names and readiness current between its saves.
@@ -121,6 +151,9 @@ impl<'a> Tx<'a> {
     }
 
     pub(super) fn put_bytes(&mut self, side: Side, file: &FileId, bytes: Option<Vec<u8>>) -> Result<()> {
+        if let Some(key) = file.key().filter(|_| file.name == layout::BEAD && !self.is_exempt) {
+            self.pending.touch(&self.view, key)?;
+        }
         let bytes = bytes.map(Body::from);
         self.cache.put(side, file, bytes.clone());
         self.put_unindexed(side, file.path().as_bytes(), bytes.map_or(Content::Removed, Content::Bytes));
@@ -159,7 +192,7 @@ impl<'a> Tx<'a> {
     pub fn save(&mut self, verb: &str, bead: &mut Bead) -> Result<()> {
         bead.record.set("updated_at", self.now.after(bead.updated()), self.now);
         self.store(bead)?;
-        self.log(verb, bead);
+        self.message.log(verb, bead);
         Ok(())
     }
 
@@ -220,17 +253,6 @@ impl<'a> Tx<'a> {
         Ok(())
     }
 
-    fn message(&self, side: Side) -> String {
-        const MOST_LINES: usize = 100;
-        let mut lines: Vec<&str> =
-            self.log.iter().filter(|(at, _)| *at == side).map(|(_, line)| line.as_str()).collect();
-        lines.dedup();
-        let subject = self.subject.as_deref().or(lines.first().copied()).unwrap_or("update");
-        let body = lines.iter().filter(|line| **line != subject).take(MOST_LINES).map(|line| format!("\n{line}"));
-        let message = format!("{subject}\n{}", body.collect::<String>());
-        message.trim_end().replace(|letter: char| letter.is_control() && letter != '\n', " ")
-    }
-
     pub(super) fn changes_shared(&self) -> bool {
         !self.shared.is_empty()
     }
@@ -263,11 +285,18 @@ impl<'a> Tx<'a> {
             edits.extend(super::setup::first_files());
         }
         let base = repo.objects().tree_of(start)?;
-        repo.write_commit(NewCommit { base, parents, edits, author: &self.signature, message: &self.message(side) })
+        repo.write_commit(NewCommit {
+            base,
+            parents,
+            edits,
+            author: &self.signature,
+            message: &self.message.text(side),
+        })
     }
 
     /// Writes the shared commit without moving a ref. None means what false does for [`Tx::commit`].
     pub(super) fn propose(mut self) -> Result<Option<Proposal>> {
+        rules::apply(&mut self)?;
         if self.changes_shared() {
             let (shared, private) = (std::mem::take(&mut self.shared), std::mem::take(&mut self.private));
             return Ok(Some(Proposal::Shared { commit: self.write_objects(Side::Shared, shared)?, private }));
@@ -279,6 +308,7 @@ impl<'a> Tx<'a> {
     /// Writes the objects, moves the refs and updates the cache. Returns false, having changed
     /// nothing, if the ref is no longer where the transaction started.
     pub(super) fn commit(mut self) -> Result<bool> {
+        rules::apply(&mut self)?;
         let moves_shared = self.changes_shared() || self.incoming.is_some();
         if self.tracker.session.dry_run || (!moves_shared && self.private.is_empty()) {
             return Ok(true);
@@ -294,7 +324,7 @@ impl<'a> Tx<'a> {
         {
             let commit = self.write_objects(side, edits)?;
             let store = self.tracker.stores.make(side)?;
-            let message = self.message(side);
+            let message = self.message.text(side);
             if !store.repo.move_ref(
                 store.reference,
                 self.tips.get(side),
@@ -318,6 +348,11 @@ impl<'a> Tx<'a> {
             && let Err(error) = self.cache.commit(self.tips)
         {
             self.note(format!("the change is saved, but the cache could not be updated: {error:#}"));
+        }
+        for effect in std::mem::take(&mut self.after_commit) {
+            if let Err(error) = effect(self.tracker) {
+                self.note(format!("the change is saved, but this clone's own notes on it are not: {error:#}"));
+            }
         }
         self.tracker.signal_change();
         Ok(true)

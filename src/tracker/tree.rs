@@ -22,6 +22,8 @@ pub struct Branch {
     pub from: Option<(String, String, Direction)>,
     /// There is more beyond the depth limit.
     pub truncated: bool,
+    /// No bead here has its id, so `bead` is only a stand-in.
+    pub is_outside: bool,
 }
 
 impl View<'_> {
@@ -29,7 +31,7 @@ impl View<'_> {
     pub fn tree(&self, root: Bead, directions: &[Direction], deepest: usize) -> Result<Vec<Branch>> {
         let mut seen = HashSet::new();
         let mut found = Vec::new();
-        let mut pending = vec![Branch { bead: root, depth: 0, from: None, truncated: false }];
+        let mut pending = vec![Branch { bead: root, depth: 0, from: None, truncated: false, is_outside: false }];
         while let Some(mut branch) = pending.pop() {
             if !seen.insert(branch.bead.key) {
                 continue;
@@ -44,7 +46,13 @@ impl View<'_> {
                 for next in next.into_iter().rev().filter(|next| next.kind != "relates-to") {
                     if branch.depth < deepest {
                         let from = Some((branch.bead.id().to_owned(), next.kind, direction));
-                        pending.push(Branch { bead: next.bead, depth: branch.depth + 1, from, truncated: false });
+                        pending.push(Branch {
+                            bead: next.bead,
+                            depth: branch.depth + 1,
+                            from,
+                            truncated: false,
+                            is_outside: next.is_outside,
+                        });
                     } else {
                         branch.truncated = true;
                     }
@@ -54,4 +62,19 @@ impl View<'_> {
         }
         Ok(found)
     }
+}
+
+/// Keeps only the beads with a status, and the way to them.
+pub fn keep_paths_to(view: &View<'_>, branches: &mut Vec<Branch>, typed: &str) {
+    super::criteria::note_if_unknown(view, view.known_status(typed));
+    let status = crate::model::vocabulary::status(typed);
+    // Read backwards, a depth-first list gives each bead's ancestors as the next ones that are less deep.
+    let mut needed_below = 0;
+    branches.reverse();
+    branches.retain(|branch| {
+        let keep = branch.bead.status() == status || branch.depth < needed_below;
+        needed_below = if keep { branch.depth } else { needed_below };
+        keep
+    });
+    branches.reverse();
 }

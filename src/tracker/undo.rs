@@ -6,21 +6,14 @@ use anyhow::Result;
 
 use super::differences::{Revised, revised};
 use super::history::Event;
-use super::peers::PEER_CHANGE;
+use super::message::{ChangeKind, undone_commit};
+use super::rules::{self, Guards, Intent};
 use super::{Tracker, Tx, View};
 use crate::model::record::PRUNED;
 use crate::model::record::{HOLDER_CELL, TOMBSTONE};
 use crate::model::{Bead, Claim, Code, Key, Record, Time};
 use crate::store::layout::{self, FileId};
 use crate::store::{Commit, ObjectId, Side, Signature};
-
-/// An undo's subject begins with this, and then names the commit that it takes back.
-pub(super) const UNDO: &str = "undo ";
-/// How the subjects of the changes that nobody typed begin.
-pub(super) const CARRIED_OVER: &str = "carry over";
-pub(super) const SQUASH: &str = "squash history";
-pub(super) const RECOVERY: &str = "recover ";
-const MERGE: &str = "merge ";
 
 /// Whether a commit is one change. The private store's first commit is, but the shared one's starts the tracker.
 fn is_one_change(side: Side, commit: &Commit) -> bool {
@@ -50,9 +43,7 @@ impl Tracker {
                 "`git bd update ID --ephemeral` or `--persistent` moves it back.",
             );
         }
-        let holder = |record: &Option<Record>| record.as_ref().and_then(Claim::of);
-        let claims = records.iter().any(|one| holder(&one.old) != holder(&one.new));
-        let ids = self.write_maybe_claiming(claims, |tx| tx.take_back(side, &event, &records))?;
+        let ids = self.write(|tx| tx.take_back(side, id, &event, &records))?;
         Ok((event, ids))
     }
 
@@ -104,19 +95,21 @@ impl View<'_> {
             for step in store.repo.walk(self.tips.get(side), &|_| false) {
                 let (id, commit) = step?;
                 let event = Event::of(id, &commit);
-                let is_untyped = [SQUASH, MERGE, PEER_CHANGE, super::pairings::TURN_CHANGE]
-                    .iter()
-                    .any(|start| event.summary.starts_with(start));
+                let kind = ChangeKind::of(&commit.message);
+                let is_untyped =
+                    matches!(kind, ChangeKind::Squash | ChangeKind::Merge | ChangeKind::Peer | ChangeKind::Turn);
                 if undone.contains(event.short()) || !is_one_change(side, &commit) || is_untyped {
                     continue;
                 }
-                match event.summary.strip_prefix(UNDO) {
-                    Some(rest) => undone.extend(rest.get(..12).map(str::to_owned)),
+                match undone_commit(&commit.message) {
+                    Some(taken_back) => {
+                        undone.insert(taken_back.to_owned());
+                    }
                     None if event.actor == actor => {
                         let commits = [commit.parents.first().copied(), Some(id)];
                         let records = revised(&store.repo.objects(), commits, None)?;
                         if records.iter().any(|one| one.file != FileId::format()) {
-                            latest.push((moment(event.time, &records), side, id, event));
+                            latest.push((moment(event.time, &records), side, id, kind, event));
                             break;
                         }
                     }
@@ -128,10 +121,10 @@ impl View<'_> {
         match latest.into_iter().max_by_key(|(time, ..)| *time) {
             None => Code::NotFound.fail(format!("{actor} has no change to undo"), hint),
             // The last change may be one of several in it.
-            Some((.., event)) if [CARRIED_OVER, RECOVERY].iter().any(|start| event.summary.starts_with(start)) => {
+            Some((.., ChangeKind::CarryOver | ChangeKind::Recovery, event)) => {
                 Code::Refused.fail(format!("{} ({}) may hold several changes", event.short(), event.summary), hint)
             }
-            Some((_, side, id, _)) => Ok((side, id)),
+            Some((_, side, id, ..)) => Ok((side, id)),
         }
     }
 }
@@ -157,7 +150,7 @@ fn differing<'a>(one: &'a Record, other: &'a Record) -> Vec<&'a str> {
 }
 
 impl Tx<'_> {
-    fn take_back(&mut self, side: Side, event: &Event, records: &[Revised]) -> Result<Vec<String>> {
+    fn take_back(&mut self, side: Side, commit: ObjectId, event: &Event, records: &[Revised]) -> Result<Vec<String>> {
         let (mut clashes, mut keys) = (Vec::new(), BTreeSet::<Key>::new());
         let made = records.iter().filter(|one| !one.existed && one.file.name == layout::BEAD);
         let made: HashSet<&str> = made.map(|one| one.file.folder.as_str()).collect();
@@ -214,9 +207,16 @@ impl Tx<'_> {
                 .fail(format!("{} has nothing left to undo", event.short()), "`git bd log` lists the other changes.");
         }
         let mut beads: Vec<Bead> = keys.iter().filter_map(|key| self.bead(*key).transpose()).collect::<Result<_>>()?;
-        self.in_bulk(|tx| beads.iter_mut().try_for_each(|bead| tx.save("undo", bead)))?;
+        self.in_bulk(|tx| {
+            for bead in &mut beads {
+                tx.declare(bead, Intent { guards: Guards::Replay, ..Intent::default() })?;
+                tx.save("undo", bead)?;
+            }
+            Ok(())
+        })?;
+        rules::apply(self)?;
         self.note_loops(&keys.into_iter().collect::<Vec<_>>())?;
-        self.describe(format!("{UNDO}{}: {}", event.short(), event.summary));
+        self.message.describe_undo(commit, &event.summary);
         Ok(beads.iter().map(|bead| bead.id().to_owned()).collect())
     }
 

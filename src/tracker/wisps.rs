@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::rules::{Intent, finishing};
 use super::{Changes, Deletion, End, Filter, Plan, PlanEdge, PlanNode, Tx, View};
 use crate::graph::{Graph, Neighbour};
 use crate::model::{Bead, Code, Condition, Edge, Link, Time, excerpt};
@@ -73,7 +74,11 @@ impl Tx<'_> {
         };
         if was_wisp {
             root.record.clear("ephemeral", self.now);
-            if root.is_finished() { self.save("squash", &mut root)? } else { self.finish(&mut root, "Squashed", None)? }
+            if root.is_finished() {
+                self.save("squash", &mut root)?
+            } else {
+                finishing::finish(self, &mut root, "Squashed", Intent::DECIDED)?
+            }
         }
         let title = excerpt(&format!("Digest: {}", root.title()), crate::model::limits::TITLE_CHARS);
         let mut fields = Changes { title: Some(title), status: Some("closed".into()), ..Changes::default() };
@@ -88,7 +93,7 @@ impl Tx<'_> {
         if !keep_children {
             steps.iter_mut().try_for_each(|step| self.mark_deleted(step, Some("Squashed")))?;
         }
-        self.describe(format!("squash {}: {}", root.id(), excerpt(root.title(), 72)));
+        self.message.describe(format!("squash {}: {}", root.id(), excerpt(root.title(), 72)));
         Ok(Squashed { root, digest, steps, was_wisp })
     }
 
@@ -102,15 +107,16 @@ impl Tx<'_> {
     }
 
     /// Makes a wisp a shared bead, with the same id.
-    pub fn promote(&mut self, bead: &mut Bead, reason: Option<&str>) -> Result<()> {
+    pub fn promote(&mut self, id: &str, reason: Option<&str>) -> Result<Bead> {
+        let bead = &mut self.resolve(id)?;
         if !bead.private {
             return Code::Refused
                 .fail(format!("{} is not a wisp", bead.id()), "`git bd mol wisp list` shows the wisps.");
         }
         let fields = vec![("ephemeral", false.into()), ("no_history", false.into())];
-        self.update("promote", bead, &Changes { fields, ..Changes::default() })?;
+        self.change("promote", bead, &Changes { fields, ..Changes::default() })?;
         let text = format!("Promoted from a wisp{}", reason.map(|reason| format!(": {reason}")).unwrap_or_default());
-        self.comment(bead, &text, None).map(drop)
+        self.comment(bead, &text, None).map(|_| bead.clone())
     }
 
     /// Takes wisps out of the private store. That never merges with another, so they need leave no marker.
@@ -130,7 +136,7 @@ impl Tx<'_> {
             for (name, _) in self.cache.files(Side::Private, wisp.key.as_str(), "")? {
                 self.put_bytes(Side::Private, &FileId::new(wisp.key.as_str(), name), None)?;
             }
-            self.log("purge", wisp);
+            self.message.log("purge", wisp);
         }
         Ok(Removed { beads: wisps, edges })
     }

@@ -9,8 +9,8 @@ const README: &str = include_str!("../../README.md");
 
 #[test]
 fn the_command_reference_is_current() {
-    let is_current = sandbox().bd(&["help", "--markdown"]).stdout == include_str!("../../docs/commands.md");
-    assert!(is_current, "Run: cargo run -q -- help --markdown > docs/commands.md");
+    let is_current = sandbox().bd(&["help", "--markdown"]).stdout == include_str!("../../docs/reference/commands.md");
+    assert!(is_current, "Run: cargo run -q -- help --markdown > docs/reference/commands.md");
 }
 
 /// The README's `console` blocks are one session in one shell.

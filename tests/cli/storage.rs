@@ -67,7 +67,10 @@ fn a_command_is_one_commit_by_its_actor() {
     let before = repo.commits();
     repo.acting_as("carol <x>").bd(&["close", "shop-cart.2", "shop-cart.3"]);
     assert_eq!(repo.commits(), before + 1);
-    assert_eq!(repo.git(&["log", "-1", "--format=%an|%s", "refs/beads/data"]), "carol x|close shop-cart.2: Cart page");
+    assert_eq!(
+        repo.git(&["log", "-1", "--format=%an|%s", "refs/beads/data"]),
+        "carol x|close shop-cart.2, shop-cart.3"
+    );
     assert_has(&repo.git(&["reflog", "-1", "refs/beads/data"]), "close shop-cart.2");
     repo.fsck();
 }

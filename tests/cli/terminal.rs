@@ -128,6 +128,8 @@ fn a_watched_list_redraws_and_holds_no_lock() {
 fn the_bare_command_shows_the_work_and_what_is_not_pushed() {
     let (repo, id) = published();
     repo.plan(&["t-busy", "t-next --deps t-busy"]);
+    // A claim would otherwise push these commits.
+    repo.git(&words("config beads.claim local"));
     repo.bd(&words("update t-busy --status in_progress"));
     let (text, json) = (repo.bd(&[]).stdout, repo.json(&[]));
     for part in

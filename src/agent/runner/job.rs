@@ -9,8 +9,8 @@ use anyhow::Result;
 use super::{Outcome, Request, share};
 use crate::agent::briefing;
 use crate::external::{Program, Worker};
-use crate::model::{Bead, Claim, Code, Landing, Updates};
-use crate::tracker::{Closing, Stake, Tracker, Tx, View};
+use crate::model::{Bead, Claim, Code, Landing};
+use crate::tracker::{CloseRequest, FailRequest, Tracker, Tx, View};
 
 /// The longest that a worker may go on once its bead has been moved, by itself or by a person.
 const WINDING_UP: Duration = Duration::from_secs(60);
@@ -101,11 +101,11 @@ impl Job {
             let tracker = open(&self.session)?;
             let renew = |tx: &mut Tx<'_>| {
                 let (mut bead, holds) = self.standing(tx)?;
-                if holds { tx.heartbeat(&mut bead, None) } else { Ok(()) }
+                if holds { tx.renew_lease(&mut bead, None) } else { Ok(()) }
             };
             if due {
                 // A renewal that fails is tried again at the next turn. The lease itself says when it is too late.
-                tracker.write_claims(Stake::Taking, renew).unwrap_or_else(|error| tracker.note(format!("{error:#}")));
+                tracker.write(renew).unwrap_or_else(|error| tracker.note(format!("{error:#}")));
                 self.renewed = Instant::now();
             }
             let (bead, holds) = tracker.read(|view| self.standing(view))?;
@@ -134,6 +134,15 @@ impl Job {
         Ok(failed && self.attempts <= request.retries && tracker.read(|view| self.standing(view))?.1)
     }
 
+    fn if_still_held(&self, tracker: &Tracker, change: impl Fn(&mut Tx<'_>) -> Result<()>) -> Result<()> {
+        tracker.write(|tx| if self.standing(tx)?.1 { change(tx) } else { Ok(()) })
+    }
+
+    fn fail(&self, tracker: &Tracker, reason: &str) -> Result<()> {
+        let request = FailRequest { id: self.bead.key.to_string(), reason: reason.to_owned(), force: false };
+        self.if_still_held(tracker, |tx| tx.fail(&request).map(drop))
+    }
+
     /// Stops the worker, and moves the bead unless it has moved already. Nothing that the worker printed is used.
     pub fn conclude(mut self, end: &End, tracker: &Tracker) -> Result<Outcome> {
         self.worker = None;
@@ -146,29 +155,26 @@ impl Job {
             (End::LostClaim, _) => "its claim ended, so the worker was stopped".into(),
             (End::Cancelled, _) => "the run was cancelled".into(),
         };
-        let said = Updates {
+        let key = self.bead.key.as_str();
+        let close = CloseRequest {
             outputs: self.place.iter().map(|(_, branch)| format!("branch {branch}")).collect(),
-            ..Updates::default()
+            force: true,
+            ..CloseRequest::of_one(key, &format!("Done: {detail}"))
         };
-        let closing =
-            Closing { reasons: vec![said.added_to(&format!("Done: {detail}"))], force: true, ..Closing::default() };
-        let (bead, detail) = tracker.write_claims(Stake::Releasing, |tx| {
-            let ((mut bead, holds), mut detail) = (self.standing(tx)?, detail.clone());
-            match end {
-                _ if !holds => {}
-                End::Cancelled | End::LostClaim => tx.unclaim(&mut bead, false)?,
-                _ if code != Some(0) => tx.fail(&mut bead, &detail, false)?,
-                _ => match tx.close(&[bead.key.to_string()], &closing) {
-                    Ok(mut closed) => bead = closed.remove(0),
-                    Err(error) if Code::of(&error) == Code::Refused => {
-                        detail += &format!(", but {error}");
-                        tx.fail(&mut bead, &detail, false)?
-                    }
-                    Err(error) => return Err(error),
-                },
+        // A refused close has begun its change, so the failure that follows it needs a transaction of its own.
+        let closed = (code == Some(0)).then(|| self.if_still_held(tracker, |tx| tx.close(&close).map(drop)));
+        let detail = match closed {
+            Some(Err(error)) if Code::of(&error) == Code::Refused => {
+                let detail = format!("{detail}, but {error}");
+                self.fail(tracker, &detail).map(|()| detail)?
             }
-            Ok((bead, detail))
-        })?;
+            Some(closed) => closed.map(|()| detail)?,
+            None if matches!(end, End::Cancelled | End::LostClaim) => {
+                self.if_still_held(tracker, |tx| tx.unclaim(&[key.to_owned()], false).map(drop)).map(|()| detail)?
+            }
+            None => self.fail(tracker, &detail).map(|()| detail)?,
+        };
+        let (bead, _) = tracker.read(|view| self.standing(view))?;
         // Git keeps a worktree that holds anything uncommitted.
         let is_kept = |path: &PathBuf| path.exists() && (code != Some(0) || !tracker.repo().remove_worktree(path));
         let worktree = self.place.map(|(path, _)| path).filter(is_kept);

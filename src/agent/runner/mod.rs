@@ -12,7 +12,7 @@ use anyhow::Result;
 
 use crate::external::{Program, Worker};
 use crate::model::{Bead, Code, Key};
-use crate::tracker::{GITHUB_PR, GITHUB_RUN, Order, Stake, Tracker, Verdict};
+use crate::tracker::{GITHUB_PR, GITHUB_RUN, Order, Tracker, Verdict};
 use job::{End, Job};
 use registry::Registration;
 pub use scope::Waiting;
@@ -83,7 +83,7 @@ fn clear_up(own: &Tracker, host: &dyn Host) -> Result<()> {
     }
     for dead in abandoned {
         for session in dead.sessions() {
-            let released = host.open(&session)?.write_claims(Stake::Releasing, |tx| tx.release_place())?;
+            let released = host.open(&session)?.write(|tx| tx.release_place())?;
             released
                 .iter()
                 .for_each(|bead| host.tell(&format!("{} is free again, after a runner that died", bead.id())));
@@ -245,9 +245,8 @@ impl Runner<'_> {
             .record(&self.jobs.iter().map(|job| job.session.as_str()).chain([session.as_str()]).collect::<Vec<_>>())?;
         let (tracker, lease) = (self.host.open(&session)?, i64::try_from(self.request.lease.as_millis())?);
         let busy: Vec<Key> = self.jobs.iter().map(|job| job.bead.key).chain(self.declined.iter().copied()).collect();
-        let claimed = tracker.write_claims(Stake::Taking, |tx| {
-            tx.claim_next(&self.request.claimable(tx, &busy)?, Order::Priority, Some(lease))
-        });
+        let claimed =
+            tracker.write(|tx| tx.claim_next(&self.request.claimable(tx, &busy)?, Order::Priority, Some(lease)));
         let claimed = match claimed {
             // A remote that is out of reach for a moment must not cost the work that is under way.
             Err(error) if Code::of(&error).is_network() && !self.jobs.is_empty() => {

@@ -6,6 +6,8 @@ use super::Request;
 use crate::external::Program;
 use crate::model::vocabulary::{FAILED, IN_PROGRESS, PROPOSED};
 use crate::model::{Bead, Code, Condition, Key, Landing, Traits};
+use crate::tracker::check_claimable;
+use crate::tracker::refuse_empty_filter;
 use crate::tracker::{Facet, Filter, Order, View};
 
 pub struct Waiting {
@@ -49,10 +51,10 @@ impl Request {
         let mut filter = self.scope(view)?;
         filter.all_of.push(Facet::Ready);
         filter.none_of.extend(self.ids.is_empty().then(|| Facet::Type("epic".into())));
+        filter.in_any(self.programs.keys().filter(|_| !self.programs.contains_key("")).map(|role| Facet::role(role)));
         filter
-            .any_of
-            .extend(self.programs.keys().filter(|_| !self.programs.contains_key("")).map(|role| Facet::role(role)));
-        filter.conditions.extend((!except.is_empty()).then(|| Condition::Among(except.to_vec()).negated()));
+            .conditions
+            .extend((!except.is_empty()).then(|| Condition::Among(except.iter().copied().collect()).negated()));
         Ok(filter)
     }
 
@@ -75,6 +77,9 @@ impl Request {
         if self.worktree && view.tracker.repo().find_commit("HEAD")?.is_none() {
             return Code::Refused.fail("--worktree needs a commit to start from", "Make the first commit.");
         }
+        for (flag, value) in [("parent", &self.parent), ("role", &self.role)] {
+            refuse_empty_filter(flag, value.as_slice())?;
+        }
         self.scope(view)?;
         if let Some(id) = &self.parent
             && view.descendant_keys(view.resolve(id)?.key)?.is_empty()
@@ -83,7 +88,7 @@ impl Request {
         }
         let startable = |id: &str| {
             let bead = view.resolve(id)?;
-            view.check_claimable(&bead, &view.tracker.holder()).map_err(|error| {
+            check_claimable(view, &bead, &view.tracker.holder()).map_err(|error| {
                 // The hints for a claim offer --force, which a run does not have.
                 let hint = match Code::of(&error) {
                     Code::Blocked => "Run what it waits for first, or the whole plan with --parent.".into(),

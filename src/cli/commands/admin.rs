@@ -2,9 +2,9 @@ use std::path::PathBuf;
 
 use super::prelude::*;
 use crate::cli::input;
-use crate::external::programs;
+
 use crate::model::Time;
-use crate::tracker::{Tracker, check_compactable, extract, text_size};
+use crate::tracker::{check_compactable, text_size};
 
 pub const EXAMPLE: &str = "admin compact --analyze\nadmin compact --apply --id app-a1b2 --summary summary.txt";
 
@@ -51,46 +51,12 @@ pub fn run(Args { action: Action::Compact(args) }: Args, context: &Context<'_>) 
     }
     tracker.require_writable()?;
     let given = args.summary.as_ref().map(input::read_field).transpose()?;
-    let summaries = beads
-        .iter()
-        .map(|bead| given.clone().map_or_else(|| summary(&tracker, bead), Ok))
-        .collect::<Result<Vec<_>>>()?;
-    let done = tracker.write(|tx| {
-        let mut done = Vec::new();
-        tx.in_bulk(|tx| {
-            for (bead, summary) in beads.iter().zip(&summaries) {
-                // A summariser is slow, and a bead may have changed meanwhile.
-                match tx
-                    .stored_bead(bead.key)?
-                    .filter(|now| now == bead && (args.id.is_some() || summary.len() < text_size(bead)))
-                {
-                    Some(mut compacted) => {
-                        tx.summarise(&mut compacted, summary).map(|()| done.push((text_size(bead), compacted)))?
-                    }
-                    None => {
-                        tx.note(format!("left {} as it is: it has changed, or its summary is no shorter", bead.id()))
-                    }
-                }
-            }
-            Ok(())
-        })?;
-        Ok(done)
-    })?;
+    let done = tracker.summarise_all(&beads, given.as_deref(), args.id.is_some())?;
     let (before, after) =
         done.iter().fold((0, 0), |(before, after), (size, bead)| (before + size, after + text_size(bead)));
     let ids: Vec<&str> = done.iter().map(|(_, bead)| bead.id()).collect();
     let json = json!({"success": true, "issue_id": args.id.and(ids.first()), "ids": ids, "original_size": before, "compacted_size": after, "saved_bytes": before - after});
     Ok(Report::done(json, [format!("Compacted {} from {before} bytes to {after}", counted(ids.len(), "bead"))]))
-}
-
-fn summary(tracker: &Tracker, bead: &Bead) -> Result<String> {
-    let Some(command) = tracker.repo().config("beads.summarizer") else { return Ok(extract(bead)) };
-    programs::filter(
-        &command,
-        &bead
-            .texts()
-            .fold(format!("# {}\n", bead.title()), |all, (heading, text)| format!("{all}\n## {heading}\n\n{text}\n")),
-    )
 }
 
 fn candidates(beads: Vec<Bead>, now: Time) -> Report {

@@ -13,7 +13,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let approved =
-        context.tracker_for(args.dry_run)?.write(|tx| View::each_id(&args.ids, |id| tx.approve(&tx.resolve(id)?)))?;
+    let approved = context.write_to(&context.tracker_for(args.dry_run)?, |tx| {
+        View::each_id(&args.ids, |id| tx.approve(&tx.resolve(id)?))
+    })?;
     Ok(Report::changed(if args.dry_run { "Would approve" } else { "Approved" }, &approved.concat()))
 }

@@ -29,8 +29,8 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let source = input::name(&args.file);
     let operations = batch::parse(&input::read(&args.file)?, &source)?;
     let count = counted(operations.len(), "operation");
-    let outcomes = context.tracker_for(args.dry_run)?.write(|tx| {
-        tx.describe(args.message.clone().unwrap_or(format!("batch of {count}")));
+    let outcomes = context.write_to(&context.tracker_for(args.dry_run)?, |tx| {
+        tx.message.describe(args.message.clone().unwrap_or(format!("batch of {count}")));
         let apply = |(line, operation): &(usize, batch::Operation)| {
             operation.apply(*line, tx).with_context(|| format!("nothing was done: {source}, line {line}"))
         };

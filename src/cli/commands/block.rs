@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::tracker::BlockRequest;
 
 pub const EXAMPLE: &str = "block app-a1b2 \"Credentials for the staging database\"";
 
@@ -17,11 +18,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let (missing, fields) = (args.missing.read()?, Changes { assignee: args.assignee, ..Changes::default() });
-    let (bead, blocker) = context.tracker()?.write_claims(Stake::Releasing, |tx| {
-        let mut bead = tx.resolve(&args.id)?;
-        tx.block(&mut bead, &missing, fields.clone(), args.force).map(|blocker| (bead, blocker))
-    })?;
+    let request =
+        BlockRequest { id: args.id, missing: args.missing.read()?, assignee: args.assignee, force: args.force };
+    let (bead, blocker) = context.write(|tx| tx.block(&request))?;
     let line = format!("{} waits for the new bead {}: {}", bead.id(), blocker.id(), blocker.title());
     Ok(Report::done(json!({"blocked": bead, "blocker": blocker}), [line]))
 }

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::model::Traits;
+
 use crate::tracker::Blocked;
 
 pub const EXAMPLE: &str = "blocked --parent app-a1b2";
@@ -14,9 +14,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let filter = args.filters.narrow(Filter { descendants: true, hidden: Traits::TEMPLATE, ..Filter::everything() })?;
+    let criteria = args.filters.criteria()?;
     Ok(Report::new(
-        args.past.tracker(context)?.read(|view| view.blocked(&filter))?,
+        args.past.tracker(context)?.read(|view| view.blocked(&criteria.narrow(view, Filter::blockable())?))?,
         |blocked| blocked.iter().map(|held| to_json(held, |by| by.id().into())).collect(),
         |blocked, page| if blocked.is_empty() { page.line("Nothing is blocked.") } else { write(page, blocked) },
     ))

@@ -19,28 +19,21 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker_for(args.dry_run)?;
-    let had = tracker.exists()?;
-    let joined = match tracker.join_remote() {
-        Err(error) if had && Code::of(&error).is_network() => {
-            context.notes.add(format!("{error:#}"));
-            None
-        }
-        joined => joined?,
-    };
-    let export = import::usual_file(&tracker);
+    let has_export = import::usual_file(&tracker).exists();
+    let done = tracker.bootstrap(args.skip_hooks, || init::seed(&tracker, has_export))?;
+    let (had, joined) = (done.had_tracker, done.joined);
     let (action, reason) = match &joined {
         Some(remote) => ("sync", format!("the tracker comes from {remote}")),
         None if had => ("none", "the tracker is already here".to_owned()),
-        None if export.exists() => ("jsonl-import", format!("the tracker comes from {}", import::USUAL_FILE)),
+        None if has_export => ("jsonl-import", format!("the tracker comes from {}", import::USUAL_FILE)),
         None => ("init", "no remote has a tracker, so this is a new one".to_owned()),
     };
     let mut lines = vec![format!("{}: {reason}", if args.dry_run { "Would bootstrap" } else { "Bootstrapped" })];
-    if !args.dry_run {
-        if joined.is_none() && !had {
-            init::start(&tracker, None, export.exists(), false)?;
-        }
-        lines.extend(init::wire(&tracker, args.skip_hooks)?);
-        lines.push(format!("{} ready", counted(tracker.read(|view| view.count(&Filter::ready()))?, "bead")));
+    if done.wired {
+        lines.push(init::WIRED.to_owned());
+    }
+    if let Some(ready) = done.ready {
+        lines.push(format!("{} ready", counted(ready, "bead")));
     }
     let json = json!({
         "action": action,

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::tracker::ClaimTerms;
+use crate::tracker::{ClaimRequest, ClaimTerms};
 
 pub const EXAMPLE: &str = "claim app-a1b2 --lease 30m";
 
@@ -16,14 +16,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let terms = ClaimTerms { lease: args.lease.millis()?, force: args.force };
-    let beads = context
-        .tracker()?
-        .write_claims(Stake::Taking, |tx| tx.each_bead(&args.ids, |tx, bead| tx.claim(bead, terms)))?;
-    Ok(Report::done(json!(beads), beads.iter().map(|bead| confirmation("Claimed", bead))))
+    let request = ClaimRequest { ids: args.ids, terms: ClaimTerms { lease: args.lease.millis()?, force: args.force } };
+    Ok(Report::edited(&context.write(|tx| tx.claim(&request))?, |bead| with_lease("Claimed", bead)))
 }
 
-pub fn confirmation(verb: &str, bead: &Bead) -> String {
+/// A confirmation that says when the bead's lease ends.
+pub fn with_lease(verb: &str, bead: &Bead) -> String {
     let lease = bead.claim().and_then(|claim| claim.expires()).map(|end| format!(" until {}", rows::when(end)));
     format!("{verb} {}{}: {}", bead.id(), lease.unwrap_or_default(), bead.title())
 }

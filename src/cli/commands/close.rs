@@ -2,8 +2,7 @@ use std::path::PathBuf;
 
 use super::prelude::*;
 use crate::cli::{context, input};
-use crate::model::{Landing, Updates};
-use crate::tracker::{Closing, Continued, Order, Tracker, Tx};
+use crate::tracker::{Advanced, CloseRequest, Continued, FollowUp, Next, Tracker};
 
 pub const EXAMPLE: &str = "close app-a1b2 --reason \"Fixed in the session handler\"";
 
@@ -28,7 +27,7 @@ pub struct Args {
     /// What shows that the acceptance criteria are met
     #[arg(long, value_name = "TEXT")]
     evidence: Option<String>,
-    /// Close in spite of blockers, open children or a pin
+    /// Close in spite of blockers, open children, a shut gate or a pin
     #[arg(short, long)]
     force: bool,
     /// The agent session to record [default: $CLAUDE_SESSION_ID]
@@ -74,50 +73,31 @@ pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
     {
         args.reason.extend(args.ids.pop());
     }
-    let said = Updates { outputs: args.output, partial: args.partial, evidence: args.evidence, ..Updates::default() };
-    if said != Updates::default() {
-        args.reason.resize(args.reason.len().max(1), String::new());
-        args.reason.iter_mut().for_each(|reason| *reason = said.added_to(reason));
-    }
-    let session = args.session.or_else(agent_session);
-    let closing = Closing { reasons: args.reason, session, force: args.force, ..Closing::default() };
-    if args.when_merged {
-        let landing = tracker.landing_of("HEAD", &args.branch.unwrap_or_default())?;
-        return when_merged(&tracker, &args.ids, &landing, &closing);
-    }
-    let attempt = |closing: &Closing| {
-        tracker.write_maybe_claiming(args.claim_next || (args.go_on && !args.no_auto), |tx| {
-            let close = |tx: &mut Tx<'_>| tx.close(&args.ids, closing);
-            let (closed, unblocked) =
-                if args.suggest_next { tx.noting_unblocked(close)? } else { (close(tx)?, Vec::new()) };
-            let claimed = if args.claim_next { tx.claim_next(&Filter::ready(), Order::Priority, None)? } else { None };
-            let last = closed.last().filter(|_| args.go_on);
-            let continued = last.map(|step| tx.continue_after(step, !args.no_auto)).transpose()?.flatten();
-            Ok(Outcome { closed, unblocked, claimed, continued })
-        })
+    let request = CloseRequest {
+        ids: args.ids,
+        reasons: args.reason,
+        outputs: args.output,
+        partial: args.partial,
+        evidence: args.evidence,
+        session: args.session.or_else(agent_session),
+        force: args.force,
     };
-    // A gate's check may need the network, so it is made only on a refusal, and outside the write lock.
-    let outcome = attempt(&closing).or_else(|error| match Code::of(&error) {
-        Code::Blocked => attempt(&Closing { passed_gates: tracker.passed_gates(&args.ids)?, ..closing }),
-        _ => Err(error),
-    })?;
-    if args.go_on && outcome.continued.is_none() {
-        context.notes.add("the bead is in no molecule, so there is nothing to continue");
+    if args.when_merged {
+        return when_merged(&tracker, &request, &args.branch.unwrap_or_default());
     }
-    if args.claim_next && outcome.claimed.is_none() {
-        context.notes.add("there is no ready work to claim");
-    }
+    let next = match (args.claim_next, args.go_on, args.no_auto) {
+        (true, ..) => Next::ClaimReady,
+        (_, true, false) => Next::ClaimStep,
+        (_, true, true) => Next::NameStep,
+        _ => Next::Nothing,
+    };
+    let follow_up = FollowUp { list_unblocked: args.suggest_next, next };
+    let outcome = context.write_to(&tracker, |tx| tx.close_and_advance(&request, follow_up))?;
     Ok(Report::new(outcome, to_json, move |outcome, page| write(page, outcome, args.dry_run)))
 }
 
-fn when_merged(tracker: &Tracker, ids: &[String], landing: &Landing, closing: &Closing) -> Result<Report> {
-    let mut beads = tracker.write(|tx| tx.close_when_merged(ids, landing, closing))?;
-    for closed in tracker.close_landed()? {
-        match beads.iter_mut().find(|bead| bead.key == closed.key) {
-            Some(bead) => *bead = closed,
-            None => tracker.note(format!("closed {} too: {}", closed.id(), closed.record.text("close_reason"))),
-        }
-    }
+fn when_merged(tracker: &Tracker, request: &CloseRequest, branch: &str) -> Result<Report> {
+    let (beads, landing) = tracker.close_when_merged(request, branch)?;
     let line = |bead: &Bead| match bead.is_finished() {
         true => format!("Closed {}, since {} is already merged", bead.id(), landing.short_commit()),
         false => format!("{} stays in progress until {} is merged", bead.id(), landing.short_commit()),
@@ -125,30 +105,21 @@ fn when_merged(tracker: &Tracker, ids: &[String], landing: &Landing, closing: &C
     Ok(Report::done(json!(beads), beads.iter().map(line)))
 }
 
-#[derive(serde::Serialize)]
-struct Outcome {
-    closed: Vec<Bead>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    unblocked: Vec<Bead>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    claimed: Option<Bead>,
-    #[serde(rename = "continue", skip_serializing_if = "Option::is_none")]
-    continued: Option<Continued>,
-}
-
 /// As in bd, the bare list unless a follow-up found something.
-fn to_json(outcome: &Outcome) -> Value {
+fn to_json(outcome: &Advanced) -> Value {
     let mut json = json!(outcome);
     if json.as_object().is_some_and(|fields| fields.len() == 1) { json["closed"].take() } else { json }
 }
 
-fn write(page: &mut page::Page, outcome: &Outcome, dry_run: bool) {
+fn write(page: &mut page::Page, outcome: &Advanced, dry_run: bool) {
     let (closed, claimed) = if dry_run { ("Would close", "Would claim") } else { ("Closed", "Claimed") };
-    outcome.closed.iter().for_each(|bead| page.done(format!("{closed} {}: {}", bead.id(), bead.title())));
-    outcome.claimed.iter().for_each(|bead| page.result(super::claim::confirmation(claimed, bead)));
+    for one in outcome.closed.iter().filter(|one| one.changed) {
+        page.done(confirmation(closed, &one.bead));
+    }
+    outcome.claimed.iter().for_each(|bead| page.result(super::claim::with_lease(claimed, bead)));
     match &outcome.continued {
         Some(Continued { next_step: Some(step), auto_advanced, .. }) => {
-            page.result(super::claim::confirmation(if *auto_advanced { claimed } else { "Next is" }, step));
+            page.result(super::claim::with_lease(if *auto_advanced { claimed } else { "Next is" }, step));
         }
         Some(Continued { molecule_complete: true, molecule_id, .. }) => {
             page.result(format!("{molecule_id} is complete"))

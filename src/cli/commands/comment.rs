@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::tracker::CommentRequest;
 
 pub const EXAMPLE: &str = "comment app-a1b2 \"The cookie expires too early\"";
 
@@ -14,11 +15,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let text = args.text.read()?;
-    let (bead, comment) = context.tracker()?.write(|tx| {
-        let mut bead = tx.resolve(&args.id)?;
-        let comment = tx.comment(&mut bead, &text, args.author.as_deref().filter(|name| !name.is_empty()))?;
-        Ok((bead, comment))
-    })?;
+    let request = CommentRequest { id: args.id, text: args.text.read()?, author: args.author };
+    let (bead, comment) = context.write(|tx| tx.add_comment(&request))?;
     Ok(Report::done(comment.to_json(bead.id()), [format!("Comment added to {}", bead.id())]))
 }

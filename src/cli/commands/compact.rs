@@ -18,11 +18,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let (preview, mut backup) = (args.dry_run || !args.force, None);
+    let preview = args.dry_run || !args.force;
     let tracker = context.tracker_for(preview)?;
     let latest = if args.days == 0 { Time::NEVER } else { tracker.now().plus(-i64::from(args.days) * Time::DAY) };
-    let squash =
-        tracker.squash_history(latest, || tracker.back_up_before("compact").map(|path| backup = Some(path)))?;
+    let (squash, backup) = tracker.squash_with_backup(latest)?;
     backup.iter().for_each(|path| context.notes.add(super::backup::kept(path)));
     let what = format!("{}, keeping the latest {}", counted(squash.old_squashed, "commit"), squash.recent_kept);
     let report = match (squash.old_squashed, preview) {

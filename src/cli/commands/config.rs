@@ -41,7 +41,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         Action::Unset { key } => vec![(key.clone(), String::new())],
         Action::SetMany { pairs } => pairs.iter().map(|pair| flags::key_value(pair)).collect::<Result<_>>()?,
     };
-    tracker.configure(&pairs)?;
+    context.unchanged.set(!tracker.configure(&pairs)?);
     let mut entries = pairs.iter().map(|(key, value)| entry(key, value));
     let json = if matches!(args.action, Action::SetMany { .. }) {
         entries.collect()

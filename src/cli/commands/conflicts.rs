@@ -34,7 +34,7 @@ enum Action {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
-    let Some(Action::Resolve { ids, all, swap, .. }) = args.action else {
+    let Some(Action::Resolve { ids, swap, .. }) = args.action else {
         let named = if let Some(Action::List { id }) = args.action { id } else { None };
         let open =
             tracker.read(|view| named.as_ref().map_or_else(|| view.conflicts(), |id| view.conflicts_named(id)))?;
@@ -44,15 +44,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             move |open, page| write(page, open, named.is_some()),
         ));
     };
-    let resolved = tracker.write(|tx| {
-        let chosen = if all {
-            tx.conflicts()?
-        } else {
-            View::each_id(&ids, |id| tx.conflicts_named(id))?.into_iter().flatten().collect()
-        };
-        chosen.iter().try_for_each(|open| tx.resolve_conflict(open, swap))?;
-        Ok(chosen)
-    })?;
+    let resolved = context.write_to(&tracker, |tx| tx.resolve_conflicts(&ids, swap))?;
     if resolved.is_empty() {
         context.notes.add("there were no conflicts");
     }

@@ -29,7 +29,7 @@ pub struct Args {
 type Grouping = fn(&Bead) -> Vec<String>;
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let filter = args.filters.narrow(Filter { hidden: Traits::WISP, ..Filter::everything() }, context)?;
+    let criteria = args.filters.criteria()?;
     let groupings: [(bool, Grouping); 5] = [
         (args.by_status, |bead| vec![bead.status().into()]),
         (args.by_priority, |bead| vec![format!("P{}", bead.priority())]),
@@ -43,7 +43,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     ];
     let grouping = groupings.into_iter().find(|(chosen, _)| *chosen).map(|(_, grouping)| grouping);
     let counts = context.tracker()?.read(|view| {
-        view.note_unknown_names(&filter);
+        let filter = criteria.narrow(view, Filter { hidden: Traits::WISP, ..Filter::everything() })?;
         Ok((view.count(&filter)?, grouping.map(|groups| view.count_by(&filter, groups)).transpose()?))
     })?;
     let (total, Some(groups)) = counts else {

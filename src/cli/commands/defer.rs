@@ -1,5 +1,4 @@
 use super::prelude::*;
-use crate::model::Time;
 
 pub const EXAMPLE: &str = "defer app-a1b2 --until \"next monday\"";
 
@@ -15,11 +14,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let until = args.until.as_deref().map(|text| context.date(text)).transpose()?;
-    let changes = Changes { defer: Some(until.unwrap_or(Time::NEVER)), ..Changes::default() };
-    let beads = context.tracker()?.write(|tx| tx.update_each("defer", &args.ids, &changes))?;
+    let beads = context.write(|tx| tx.defer(&args.ids, until))?;
     let end = until.map_or("it is undeferred".into(), rows::when);
-    Ok(Report::done(
-        json!(beads),
-        beads.iter().map(|bead| format!("Deferred {} until {end}: {}", bead.id(), bead.title())),
-    ))
+    Ok(Report::edited(&beads, |bead| format!("Deferred {} until {end}: {}", bead.id(), bead.title())))
 }

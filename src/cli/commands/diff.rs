@@ -23,11 +23,9 @@ fn kind(one: &Compared) -> &'static str {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let tracker = context.tracker()?;
-    let (from, to) = (tracker.revision(&args.from)?.0, tracker.revision(&args.to)?.0);
     let entry = |one: &Compared| json!({"IssueID": one.id(), "DiffType": kind(one), "OldValue": one.old, "NewValue": one.new, "Changes": one.changes});
     Ok(Report::new(
-        tracker.read(|view| view.compare(from, to))?,
+        context.tracker()?.diff(&args.from, &args.to)?,
         move |all| all.iter().map(entry).collect(),
         |all, page| {
             if all.is_empty() {

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::tracker::Replacement;
 
 pub const EXAMPLE: &str = "duplicate app-c3d4 --of app-a1b2";
 
@@ -12,7 +13,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let (edge, reason) = context.tracker()?.write(|tx| tx.close_in_favour_of(&args.id, &args.of, "duplicates"))?;
+    let (edge, reason) = context.write(|tx| tx.close_in_favour_of(&args.id, &args.of, Replacement::Duplicate))?;
     let json = json!({"duplicate": edge.from, "canonical": edge.to, "status": "closed"});
     Ok(Report::done(json, [format!("Closed {}: {reason}", edge.from)]))
 }

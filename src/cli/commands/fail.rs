@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::tracker::FailRequest;
 
 pub const EXAMPLE: &str = "fail app-a1b2 \"The migration drops a column\"";
 
@@ -14,9 +15,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let reason = args.reason.read()?;
-    let failed = context.tracker()?.write_claims(Stake::Releasing, |tx| {
-        tx.each_bead(std::slice::from_ref(&args.id), |tx, bead| tx.fail(bead, &reason, args.force))
-    })?;
-    Ok(Report::changed("Failed", &failed))
+    let request = FailRequest { id: args.id, reason: args.reason.read()?, force: args.force };
+    Ok(Report::changed("Failed", &[context.write(|tx| tx.fail(&request))?]))
 }

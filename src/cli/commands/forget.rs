@@ -9,7 +9,7 @@ pub struct Args {
 }
 
 pub fn run(Args { key }: Args, context: &Context<'_>) -> Result<Report> {
-    match context.tracker()?.write(|tx| tx.forget(&key))? {
+    match context.write(|tx| tx.forget(&key))? {
         true => Ok(Report::done(json!({"key": key, "deleted": "true"}), [format!("Forgot {key}")])),
         false => super::kv::found(&key, None, "memories"),
     }

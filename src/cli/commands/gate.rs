@@ -1,6 +1,6 @@
 use super::prelude::*;
-use crate::model::Landing;
-use crate::tracker::{Awaited, Checked, Closing, MERGED, Order, Verdict};
+
+use crate::tracker::{Awaited, Checked, MERGED, Order, Verdict};
 
 pub const EXAMPLE: &str = "gate create --blocks app-a1b2 --type gh:pr --await-id 42\ngate check";
 
@@ -93,15 +93,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     match args.action {
         Action::Create { blocks, kind, await_id, timeout, branch, reason } => {
             let [id, timeout, branch] = [await_id, timeout, branch].map(Option::unwrap_or_default);
-            let (mut awaited, mut more) = (Awaited { kind, id, timeout, branch }, Changes::default());
-            more.set("description", reason);
-            if awaited.kind == MERGED {
-                let landing =
-                    tracker.landing_of(if awaited.id.is_empty() { "HEAD" } else { &awaited.id }, &awaited.branch)?;
-                awaited.id.clone_from(&landing.commit);
-                more.set(Landing::FIELD, json!(landing));
-            }
-            let gate = tracker.write(|tx| tx.create_gate(&awaited, &blocks, &more))?;
+            let gate = tracker.create_gate(Awaited { kind, id, timeout, branch }, &blocks, reason)?;
             Ok(Report::done(json!(gate), [format!("Created {} — {}; {blocks} waits for it", gate.id(), gate.title())]))
         }
         Action::List { all, limit } => {
@@ -124,17 +116,11 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             ))
         }
         Action::Resolve { id, reason } => {
-            let closing =
-                Closing { reasons: vec![reason.unwrap_or("Resolved".into())], force: true, ..Closing::default() };
-            let gate =
-                tracker.write(|tx| Ok(tx.close(&[tx.gate(tx.resolve(&id)?)?.key.to_string()], &closing)?.remove(0)))?;
-            Ok(Report::done(json!(gate), [format!("Opened {}: {}", gate.id(), gate.title())]))
+            let gate = context.write_to(&tracker, |tx| tx.resolve_gate(&id, reason.as_deref()))?.bead;
+            Ok(Report::done(json!(gate), [confirmation("Opened", &gate)]))
         }
         Action::AddWaiter { id, name } => {
-            let gate = tracker.write(|tx| {
-                let mut gate = tx.gate(tx.resolve(&id)?)?;
-                tx.add_waiter(&mut gate, &name).map(|()| gate)
-            })?;
+            let gate = context.write_to(&tracker, |tx| tx.add_waiter(&id, &name))?;
             Ok(Report::done(json!(gate), [format!("{name} waits on {}", gate.id())]))
         }
         Action::Discover { dry_run } => Ok(Report::changed(

@@ -1,7 +1,7 @@
 use super::prelude::*;
 use crate::exchange::github::GitHub;
 use crate::exchange::issues::{self, Action, Options, Outcome, Service};
-use crate::model::{Condition, query};
+use crate::model::query;
 use crate::tracker::{Flow, Mode};
 
 pub const EXAMPLE: &str = "github sync --send label=public\ngithub sync --pull-only --repo octo/app";
@@ -53,9 +53,8 @@ pub fn run(Args { command: Command::Sync(args) }: Args, context: &Context<'_>) -
         );
     }
     let send = args.send.or_else(|| tracker.repo().config("beads.githubSend"));
-    let send = send.map(|text| query::parse(&text, &context.local_now())).transpose()?.map(|query| {
-        if query.mentions_status { query.condition } else { Condition::All(vec![Condition::Live, query.condition]) }
-    });
+    // A query that cannot be read is refused before GitHub is asked anything.
+    send.as_deref().map(|text| query::parse(text, &context.local_now())).transpose()?;
     let flow = match (args.pull_only, args.push_only) {
         (true, _) => Flow::Pull,
         (_, true) => Flow::Push,

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::tracker::HandoffRequest;
 
 pub const EXAMPLE: &str = "handoff app-a1b2 --to bob \"The parser works; the tests remain\"";
 
@@ -17,10 +18,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let text = args.text.read()?;
-    let bead = context.tracker()?.write_claims(Stake::Releasing, |tx| {
-        let mut bead = tx.resolve(&args.id)?;
-        tx.hand_off(&mut bead, &args.to, &text, args.force).map(|()| bead)
-    })?;
+    let request = HandoffRequest { id: args.id, to: args.to, text: args.text.read()?, force: args.force };
+    let bead = context.write(|tx| tx.hand_off(&request))?;
     Ok(Report::done(json!(bead), [format!("Handed {} to {}", bead.id(), bead.assignee())]))
 }

@@ -13,8 +13,6 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let lease = args.lease.millis()?;
-    let beads = context
-        .tracker()?
-        .write_claims(Stake::Taking, |tx| tx.each_bead(&args.ids, |tx, bead| tx.heartbeat(bead, lease)))?;
-    Ok(Report::done(json!(beads), beads.iter().map(|bead| super::claim::confirmation("You hold", bead))))
+    let beads = context.write(|tx| tx.heartbeat(&args.ids, lease))?;
+    Ok(Report::edited(&beads, |bead| super::claim::with_lease("You hold", bead)))
 }

@@ -17,13 +17,25 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let mut items = context.tracker()?.read(|view| view.history(&view.find_even_deleted(&args.id)?))?;
     let total = items.len();
     items.truncate(flags::limit(args.limit).unwrap_or(total));
-    let entry = |Version { event, bead, changes, .. }: &Version| json!({"CommitHash": event.commit, "Committer": event.actor, "CommitDate": event.time, "Message": event.summary, "Issue": bead, "Changes": changes});
+    let entry = |Version { event, bead, changes, reason, .. }: &Version| {
+        let mut json = json!({
+        "CommitHash": event.commit, "Committer": event.actor, "CommitDate": event.time,
+        "Message": event.summary, "Issue": bead, "Changes": changes,
+        });
+        if let Some(reason) = reason {
+            json["Reason"] = reason.as_str().into();
+        }
+        json
+    };
     Ok(Report::new(
         rows::shown(context, Listing { items, total }),
         move |versions| versions.iter().map(entry).collect(),
         |versions, page| {
             for version in versions {
                 page.table("", 0, [changes::event_cells(&version.event)]);
+                if let Some(reason) = &version.reason {
+                    page.field("    reason", reason);
+                }
                 changes::write(page, &version.changes);
             }
         },

@@ -28,11 +28,11 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
     match args.action {
         Action::Set { key, value } => {
-            tracker.write(|tx| tx.set_value(&key, Some(&value)))?;
+            context.write_to(&tracker, |tx| tx.set_value(&key, Some(&value)))?;
             Ok(Report::done(json!({"key": key, "value": value}), [format!("Set {key}")]))
         }
         Action::Clear { key } => {
-            tracker.write(|tx| tx.set_value(&key, None))?;
+            context.write_to(&tracker, |tx| tx.set_value(&key, None))?;
             Ok(Report::done(json!({"key": key, "deleted": "true"}), [format!("Cleared {key}")]))
         }
         Action::Get { key } => {

@@ -34,25 +34,16 @@ struct Labelling {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
-    let adding = |label: &str| Changes { add_labels: several(label), ..Changes::default() };
     let (status, sentence, label, beads) = match args.action {
         Action::Add(Labelling { ids, label }) => {
-            ("added", "Added", label.clone(), tracker.write(|tx| tx.update_each("label", &ids, &adding(&label)))?)
+            ("added", "Added", label.clone(), context.write_to(&tracker, |tx| tx.add_labels(&ids, &several(&label)))?)
         }
         Action::Remove(Labelling { ids, label }) => {
-            let changes =
-                Changes { remove_labels: [several(&label), vec![label.clone()]].concat(), ..Changes::default() };
-            ("removed", "Removed", label, tracker.write(|tx| tx.update_each("label", &ids, &changes))?)
+            let labels = [several(&label), vec![label.clone()]].concat();
+            ("removed", "Removed", label, context.write_to(&tracker, |tx| tx.remove_labels(&ids, &labels))?)
         }
         Action::Propagate { parent, label } => {
-            let children = tracker.write(|tx| {
-                let filter = Filter { parent: Some(tx.resolve(&parent)?.id().into()), ..Filter::everything() };
-                let ids: Vec<String> = tx.matching(&filter)?.iter().map(|child| child.id().into()).collect();
-                tx.update_each("label", &ids, &adding(&label))
-            })?;
-            if children.is_empty() {
-                context.notes.add(format!("{parent} has no children"));
-            }
+            let children = context.write_to(&tracker, |tx| tx.label_children(&parent, &several(&label)))?;
             ("propagated", "Added", label, children)
         }
         Action::List { id } => {
@@ -77,8 +68,8 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         }
     };
     Ok(Report::done(
-        beads.iter().map(|bead| json!({"status": status, "issue_id": bead.id(), "label": label})).collect(),
-        beads.iter().map(|bead| format!("{sentence} the label {label}: {}", bead.id())),
+        beads.iter().map(|one| json!({"status": status, "issue_id": one.bead.id(), "label": label})).collect(),
+        beads.iter().filter(|one| one.changed).map(|one| format!("{sentence} the label {label}: {}", one.bead.id())),
     ))
 }
 

@@ -66,7 +66,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     ];
     included.into_iter().filter(|(wanted, _)| *wanted).for_each(|(_, traits)| filter.hidden &= !traits);
     filter.peers = args.peers;
-    let mut filter = args.filters.narrow(filter, context)?;
+    let criteria = args.filters.criteria()?;
     let tree = args.tree.unwrap_or(!args.sorting.is_given()) && !args.flat;
     filter.descendants = tree && !context.globals.json;
 
@@ -74,7 +74,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let limit = flags::limit(args.limit.unwrap_or(if args.all { 0 } else { usual }));
     let report = |tracker: &Tracker| {
         let listing = tracker.read(|view| {
-            view.note_unknown_names(&filter);
+            let filter = criteria.narrow(view, filter.clone())?;
             view.rows(view.select(&filter, args.sorting.order(), args.sorting.reverse, limit)?)
         })?;
         let rows = rows::shown(context, listing);

@@ -1,7 +1,7 @@
 use super::prelude::*;
 use crate::cli::{changes, output};
-use crate::model::dates::{self, Toward};
-use crate::tracker::{Activity, LogFilter};
+use crate::model::dates::Toward;
+use crate::tracker::{Activity, LogFilter, read_boundary};
 
 pub const EXAMPLE: &str = "log --since 2d --by alice\nlog --follow --jsonl";
 
@@ -37,10 +37,12 @@ fn report(entries: Vec<Activity>, lines: bool) -> Report {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let since = args.since.as_deref().map(|text| dates::date(text, &context.local_now(), Toward::Past)).transpose()?;
+    let tracker = context.tracker()?;
+    let since = args.since.as_deref().map(|text| read_boundary(&tracker, text, Toward::Past)).transpose()?;
+    let since = since.map(|boundary| boundary.start);
     let mut filter = LogFilter { since, actor: args.by.as_deref(), after: None };
     if !args.follow {
-        let listing = context.tracker()?.read(|view| view.activity(filter, flags::limit(args.limit)))?;
+        let listing = tracker.read(|view| view.activity(filter, flags::limit(args.limit)))?;
         return Ok(report(rows::shown(context, listing), args.jsonl));
     }
     context.watch(None, |tracker| {

@@ -10,8 +10,14 @@ pub struct Args {}
 pub fn run(_: Args, context: &Context<'_>) -> Result<Report> {
     let (globals, clock) = (context.globals.clone(), context.clock);
     crate::mcp::serve(move || {
-        let mut tracker =
-            Context { globals: &globals, notes: &Notes::default(), clock, typed_name: "mcp" }.tracker()?;
+        let mut tracker = Context {
+            globals: &globals,
+            notes: &Notes::default(),
+            clock,
+            typed_name: "mcp",
+            unchanged: Default::default(),
+        }
+        .tracker()?;
         tracker.session.attended = false;
         Ok(tracker)
     })?;

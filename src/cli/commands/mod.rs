@@ -12,10 +12,10 @@ mod prelude {
     pub(in crate::cli) use serde_json::{Value, json};
 
     pub(in crate::cli) use crate::cli::context::Context;
-    pub(in crate::cli) use crate::cli::report::Report;
+    pub(in crate::cli) use crate::cli::report::{Report, confirmation};
     pub(in crate::cli) use crate::cli::{flags, page, rows};
     pub(in crate::cli) use crate::model::{Bead, Code, counted};
-    pub(in crate::cli) use crate::tracker::{Changes, Filter, Stake, View};
+    pub(in crate::cli) use crate::tracker::{Changes, Filter, View};
 }
 
 mod admin;

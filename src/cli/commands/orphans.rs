@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::tracker::{Citation, Closing};
+use crate::tracker::Citation;
 
 pub const EXAMPLE: &str = "orphans --details";
 
@@ -17,20 +17,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let (tracker, filter) = (context.tracker()?, args.filters.narrow(Filter::listed())?);
-    let orphans: Vec<(Bead, Vec<Citation>)> = tracker.read(|view| {
-        let beads = view.matching(&filter)?;
-        let commits = view.citing(&beads)?;
-        Ok(beads.into_iter().zip(commits).filter(|(_, commits)| !commits.is_empty()).collect())
-    })?;
-    if args.fix && !orphans.is_empty() {
-        let (ids, reasons): (Vec<_>, _) = orphans
-            .iter()
-            .map(|(bead, commits)| (bead.id().to_owned(), format!("Done in commit {}", commits[0].commit)))
-            .unzip();
-        let closing = Closing { reasons, ..Closing::default() };
-        tracker.write(|tx| tx.close(&ids, &closing))?;
-    }
+    let orphans = context.tracker()?.orphans(&args.filters.criteria()?, args.fix)?;
     let entry = move |(bead, commits): &(Bead, Vec<Citation>)| {
         json!({
             "issue_id": bead.id(), "title": bead.title(), "status": if args.fix { "closed" } else { bead.status() },

@@ -12,9 +12,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let bead = context.tracker()?.write(|tx| {
-        let mut bead = tx.resolve(&args.id)?;
-        tx.promote(&mut bead, args.reason.as_deref()).map(|()| bead)
-    })?;
-    Ok(Report::done(json!(bead), [format!("Promoted {}: {}", bead.id(), bead.title())]))
+    let bead = context.write(|tx| tx.promote(&args.id, args.reason.as_deref()))?;
+    Ok(Report::done(json!(bead), [confirmation("Promoted", &bead)]))
 }

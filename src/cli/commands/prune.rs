@@ -20,9 +20,7 @@ pub fn run(Args { selector }: Args, context: &Context<'_>) -> Result<Report> {
 
 pub fn prune(selector: &Selector, context: &Context<'_>) -> Result<Report> {
     let (tracker, test) = (context.tracker_for(selector.is_preview())?, selector.test(context.clock.now())?);
-    let backs_up = !selector.is_preview() && !tracker.read(|view| view.prunable(&test))?.is_empty();
-    let backup = backs_up.then(|| tracker.back_up_before("prune")).transpose()?;
-    let removed = tracker.write(|tx| tx.prune(tx.prunable(&test)?))?;
+    let (removed, backup) = tracker.prune_with_backup(&test)?;
     backup.iter().for_each(|path| context.notes.add(super::backup::kept(path)));
     Ok(selector.report("prune", "closed bead", &removed).with_fields(json!({"backup": backup})))
 }

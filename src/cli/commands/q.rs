@@ -31,6 +31,6 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         ..Changes::default()
     };
     let new = NewBead { fields, ..NewBead::default() };
-    let (bead, _) = context.tracker()?.write(|tx| tx.create(&new))?;
+    let (bead, _) = context.write(|tx| tx.create(&new))?;
     Ok(Report::said(bead.id().into(), bead.id()))
 }

@@ -1,15 +1,16 @@
 use super::prelude::*;
 use crate::model::query;
-use crate::tracker::Statuses;
+use crate::tracker::Criteria;
 
 pub const EXAMPLE: &str = "query 'type=bug AND (priority<=1 OR label=regression) AND updated>7d'";
 
 /// List the beads that match an expression
 ///
 /// Comparisons FIELD OP VALUE (= != < <= > >=) combine with parentheses, NOT, AND and OR. The fields are status,
-/// type, priority, assignee, owner, label, parent, mol_type, has_metadata_key and metadata.KEY; title, description
-/// and notes (= means contains); id and spec (a trailing * matches a beginning); pinned, ephemeral and template;
-/// created, updated, closed, started and due (7d is seven days ago; = matches the day). `none` matches an empty value.
+/// type, priority, assignee, owner, role, label, parent, mol_type, has_metadata_key and metadata.KEY; title,
+/// description and notes (= means contains); id and spec (a trailing * matches a beginning); ready, blocked, pinned,
+/// ephemeral and template (true or false; the first two can stand alone); created, updated, closed, started and due
+/// (dates as in `list`; = matches the day). `none` matches an empty value.
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(required = true)]
@@ -31,15 +32,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let query = query::parse(&args.expression.join(" "), &context.local_now())?;
+    let expression = args.expression.join(" ");
+    let query = query::parse(&expression, &context.local_now())?;
     if args.parse_only {
         return Ok(Report::said(json!({"query": query.reading}), query.reading));
     }
-    let statuses = if args.all || query.mentions_status { Statuses::All } else { Statuses::Unfinished };
-    let filter = Filter { statuses, conditions: vec![query.condition], ..Filter::default() };
+    let criteria = Criteria { query: Some(expression), ..Criteria::default() };
+    let shown = if args.all { Filter::everything() } else { Filter::default() };
     let (order, limit) = (args.sorting.order(), flags::limit(args.limit));
-    let listing =
-        context.tracker()?.read(|view| view.rows(view.select(&filter, order, args.sorting.reverse, limit)?))?;
+    let listing = context.tracker()?.read(|view| {
+        view.rows(view.select(&criteria.narrow(view, shown.clone())?, order, args.sorting.reverse, limit)?)
+    })?;
     Ok(rows::report(
         rows::shown(context, listing),
         rows::Layout { long: args.long, ..Default::default() },

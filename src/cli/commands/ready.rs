@@ -62,8 +62,9 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         filter.hidden &= !Traits::WISP;
     }
     filter.peers = args.peers;
-    let mut filter = args.filters.narrow(filter)?;
-    filter.parent = filter.parent.or(args.mol.clone());
+    let mut criteria = args.filters.criteria()?;
+    criteria.parent = criteria.parent.or(args.mol.clone());
+    let narrowed = |view: &View<'_>| criteria.narrow(view, filter.clone());
     let order = match args.sort {
         Policy::Priority => Order::Priority,
         Policy::Hybrid => Order::Hybrid,
@@ -72,14 +73,14 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let lease = args.lease.only_with_claim(args.claim)?;
     let tracker = args.past.tracker(context)?;
     if args.claim {
-        let claimed = tracker.write_claims(Stake::Taking, |tx| {
-            tx.claim_next(&filter, order, lease)?.map(|bead| tx.row(bead)).transpose()
-        })?;
+        criteria.refuse_empty()?;
+        let claimed =
+            tracker.write(|tx| tx.claim_next(&narrowed(tx)?, order, lease)?.map(|bead| tx.row(bead)).transpose())?;
         return Ok(Report::new(
             claimed,
             |claimed| rows::to_json(claimed.as_slice()),
             |claimed, page| match claimed {
-                Some(row) => page.result(claim::confirmation("Claimed", &row.bead)),
+                Some(row) => page.result(claim::with_lease("Claimed", &row.bead)),
                 None => page.line("No ready work to claim."),
             },
         ));
@@ -91,20 +92,21 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         let (molecule, listing) = tracker.read(|view| {
             let molecule = view.molecule(view.find(id)?)?;
             let among = Some(molecule.with_state(StepState::Ready).map(|step| step.key).collect());
-            let filter = Filter { among: among.filter(|_| !args.include_deferred), ..filter.clone() };
+            let filter = Filter { among: among.filter(|_| !args.include_deferred), ..narrowed(view)? };
             Ok((molecule, view.select(&filter, order, false, flags::limit(args.limit))?))
         })?;
         return Ok(mol::inspect::ready(molecule, rows::shown(context, listing)));
     }
     if args.explain {
-        let held = args.filters.narrow(Filter { descendants: true, peers: args.peers, ..Filter::everything() })?;
+        let held = Filter { descendants: true, peers: args.peers, ..Filter::everything() };
         return Ok(Report::new(
-            tracker.read(|view| explain(view, &filter, &held, order))?,
+            tracker.read(|view| explain(view, &narrowed(view)?, &criteria.narrow(view, held.clone())?, order))?,
             explanation_json,
             explanation_text,
         ));
     }
-    let listing = tracker.read(|view| view.rows(view.select(&filter, order, false, flags::limit(args.limit))?))?;
+    let listing =
+        tracker.read(|view| view.rows(view.select(&narrowed(view)?, order, false, flags::limit(args.limit))?))?;
     Ok(rows::report(
         rows::shown(context, listing),
         rows::Layout::default(),

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::tracker::memory_key;
+use crate::tracker::{RememberRequest, Remembered};
 
 pub const EXAMPLE: &str = "remember \"The tests need Postgres 15\" --key postgres";
 
@@ -8,17 +8,14 @@ pub const EXAMPLE: &str = "remember \"The tests need Postgres 15\" --key postgre
 pub struct Args {
     #[command(flatten)]
     text: flags::TextSource,
-    /// Its name; a memory with the same one is replaced [default: from its first words]
+    /// Its name; a memory with the same one is replaced [default: a new one, from its first words]
     #[arg(long)]
     key: Option<String>,
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let text = args.text.read()?;
-    let key = args.key.unwrap_or_else(|| memory_key(&text));
-    let (action, verb) = match context.tracker()?.write(|tx| tx.remember(&key, &text))? {
-        true => ("updated", "Updated"),
-        false => ("remembered", "Remembered"),
-    };
-    Ok(Report::done(json!({"key": key, "value": text, "action": action}), [format!("{verb} {key}")]))
+    let request = RememberRequest { text: args.text.read()?, key: args.key };
+    let Remembered { key, replaced } = context.write(|tx| tx.remember(&request))?;
+    let (action, verb) = if replaced { ("updated", "Updated") } else { ("remembered", "Remembered") };
+    Ok(Report::done(json!({"key": key, "value": request.text, "action": action}), [format!("{verb} {key}")]))
 }

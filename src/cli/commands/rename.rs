@@ -13,7 +13,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let (old, references) = context.tracker_for(args.dry_run)?.write(|tx| {
+    let (old, references) = context.write_to(&context.tracker_for(args.dry_run)?, |tx| {
         let mut bead = tx.resolve(&args.id)?;
         Ok((bead.id().to_owned(), tx.rename(&mut bead, &args.new_id)?))
     })?;

@@ -13,7 +13,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let beads =
-        context.tracker()?.write(|tx| tx.each_bead(&args.ids, |tx, bead| tx.reopen(bead, args.reason.as_deref())))?;
-    Ok(Report::changed("Reopened", &beads))
+    let beads = context.write(|tx| tx.reopen(&args.ids, args.reason.as_deref()))?;
+    Ok(Report::edited(&beads, |bead| confirmation("Reopened", bead)))
 }

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::tracker::CommentRequest;
 
 pub const EXAMPLE: &str =
     "report app-a1b2 \"Progress: 60%, the parser is done\"\nreport app-a1b2 \"Question: which port?\"";
@@ -12,10 +13,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let text = args.text.read()?;
-    let (id, comment) = context.tracker()?.write(|tx| {
-        let mut bead = tx.resolve(&args.id)?;
-        tx.comment(&mut bead, &text, None).map(|comment| (bead.id().to_owned(), comment))
-    })?;
-    Ok(Report::done(comment.to_json(&id), [format!("Reported on {id}")]))
+    let request = CommentRequest { id: args.id, text: args.text.read()?, author: None };
+    let (bead, comment) = context.write(|tx| tx.add_comment(&request))?;
+    Ok(Report::done(comment.to_json(bead.id()), [format!("Reported on {}", bead.id())]))
 }

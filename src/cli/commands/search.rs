@@ -35,12 +35,16 @@ type Results = (Vec<(Row, Option<Snippet>)>, Vec<(Memory, Option<Snippet>)>);
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let statuses = if args.all { Statuses::All } else { Statuses::Unfinished };
-    let filter = args.filters.narrow(Filter { statuses, ..Filter::default() }, context)?;
+    let criteria = args.filters.criteria()?;
     let text = args.query.unwrap_or(args.words.join(" "));
     let order = args.sorting.is_given().then(|| (args.sorting.order(), args.sorting.reverse));
-    let mut found = context.tracker()?.read(|view| view.search(&text, &filter, order, flags::limit(args.limit)))?;
-    // A memory has none of the fields that a filter asks about.
-    found.memories.retain(|_| !args.no_memories && !filter.asks_about_fields());
+    let mut found = context.tracker()?.read(|view| {
+        let filter = criteria.narrow(view, Filter { statuses: statuses.clone(), ..Filter::default() })?;
+        view.search(&text, &filter, order, flags::limit(args.limit))
+    })?;
+    if args.no_memories {
+        found.memories.clear();
+    }
     Ok(Report::new((rows::shown(context, found.beads), found.memories), to_json, move |results, page| {
         write(page, results, args.long)
     }))

@@ -3,7 +3,7 @@ use super::prelude::*;
 use crate::cli::page::Page;
 use crate::cli::projection::plain;
 use crate::model::{Edge, LONG_TEXT, Landing, Object};
-use crate::tracker::{Citation, Detail, Facet, Neighbour, Rollup, Statuses};
+use crate::tracker::{Citation, Detail, Neighbour, Rollup};
 
 pub const EXAMPLE: &str = "show app-a1b2\nshow --current";
 
@@ -44,7 +44,7 @@ pub struct Args {
 pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
     args.ids.append(&mut args.id);
     let mut details = args.past.tracker(context)?.read(|view| match args.current {
-        true => Ok(vec![view.detail(current(view)?)?]),
+        true => Ok(vec![view.detail(view.current()?)?]),
         false => View::each_id(&args.ids, |id| view.detail(view.find(id)?)),
     })?;
     if args.children || args.refs {
@@ -71,21 +71,6 @@ pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
             false => details.iter().for_each(|detail| write(page, detail, args.long)),
         },
     ))
-}
-
-/// The actor's bead in progress, that of this place first, or else its hooked one.
-fn current(view: &View<'_>) -> Result<Bead> {
-    let holder = view.tracker.holder();
-    let statuses = Statuses::Only(vec!["in_progress".into(), "hooked".into()]);
-    let own =
-        view.matching(&Filter { statuses, all_of: vec![Facet::Assignee(holder.actor.clone())], ..Filter::default() })?;
-    let rank = |bead: &Bead| {
-        (bead.claim().is_some_and(|claim| claim.is_held_by(&holder)), bead.status() != "hooked", bead.updated())
-    };
-    own.into_iter().max_by_key(rank).ok_or_else(|| {
-        Code::NotFound
-            .error(format!("{} has no bead in progress", holder.actor), "Take one with `git bd ready --claim`.")
-    })
 }
 
 const LINES: &[(&str, &str)] = &[
@@ -193,10 +178,11 @@ fn relations(page: &mut Page, detail: &Detail) {
             }
         }
     }
-    let outside =
-        detail.row.edges.iter().filter(|(_, edge)| detail.targets.iter().all(|target| target.bead.key != edge.target));
-    let outside: Vec<_> =
-        outside.map(|(id, edge)| vec![(page::ID, id.clone()), (page::FAINT, edge.kind().to_owned())]).collect();
+    let outside: Vec<_> = detail
+        .outside
+        .iter()
+        .map(|target| vec![(page::ID, target.bead.id().into()), (page::FAINT, target.kind.clone())])
+        .collect();
     if !outside.is_empty() {
         page.heading("Outside this tracker");
         page.table("  ", 1, outside);

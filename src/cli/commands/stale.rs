@@ -1,6 +1,6 @@
 use super::prelude::*;
-use crate::model::{Condition, Time, vocabulary};
-use crate::tracker::{Order, Statuses};
+use crate::model::Time;
+use crate::tracker::Criteria;
 
 pub const EXAMPLE: &str = "stale --days 14 --status in_progress";
 
@@ -10,24 +10,20 @@ pub struct Args {
     /// How many days without a change
     #[arg(short, long, default_value_t = 30)]
     days: u32,
-    /// Only these statuses
-    #[arg(short, long, value_delimiter = ',', default_value = "open,in_progress")]
+    /// Only these statuses [default: open, in_progress, and the custom ones that are active or wip]
+    #[arg(short, long, value_delimiter = ',')]
     status: Vec<String>,
     /// The most to show, or 0 for all
     #[arg(short = 'n', long, default_value_t = 50)]
     limit: usize,
+    #[command(flatten)]
+    filters: flags::SharedFilters,
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let now = context.clock.now();
-    let filter = Filter {
-        statuses: Statuses::Only(args.status.iter().map(|status| vocabulary::status(status)).collect()),
-        conditions: vec![Condition::Within("updated_at", Time(i64::MIN)..=now.plus(-i64::from(args.days) * Time::DAY))],
-        ..Filter::listed()
-    };
-    let listing = context
-        .tracker()?
-        .read(|view| view.select(&filter, Order::Latest("updated_at"), true, flags::limit(args.limit)))?;
+    let criteria = Criteria { statuses: args.status, ..args.filters.criteria()? };
+    let listing = context.tracker()?.read(|view| view.stale(&criteria, args.days, flags::limit(args.limit)))?;
     let cells = move |bead: &Bead| {
         let mut cells = rows::cells(bead);
         cells.insert(rows::ALIGNED, (page::BUSY, format!("{}d", now.since(bead.updated()) / Time::DAY)));

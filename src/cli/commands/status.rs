@@ -1,6 +1,5 @@
 use super::prelude::*;
-use crate::model::Traits;
-use crate::tracker::{Facet, Listing, Order, Summary};
+use crate::tracker::{Status, StatusRequest, Summary};
 
 pub const EXAMPLE: &str = "status";
 
@@ -23,31 +22,11 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
-    let mut filter = Filter { hidden: if args.all { 0 } else { Traits::WISP }, ..Filter::everything() };
-    filter.all_of.extend(args.assigned.then(|| Facet::Assignee(tracker.actor())));
-    let (summary, conflicts) = tracker.read(|view| Ok((view.summary(&filter)?, view.conflicts()?.len())))?;
+    let listed = if args.no_activity { 0 } else { LISTED };
+    let request = StatusRequest { assigned: args.assigned, with_wisps: args.all, listed };
+    let Status { summary, in_progress: active, with_questions: asking, conflicts } =
+        tracker.read(|view| view.status(request))?;
     let distance = if args.no_activity { None } else { tracker.distance(None, false)? };
-    let reports = |narrower: Filter| {
-        tracker.read(|view| {
-            let filter = Filter {
-                hidden: filter.hidden,
-                all_of: [&filter.all_of[..], &narrower.all_of].concat(),
-                ..narrower.clone()
-            };
-            let found = view.select(
-                &filter,
-                Order::Latest("updated_at"),
-                false,
-                Some(if args.no_activity { 0 } else { LISTED }),
-            )?;
-            Ok(Listing {
-                total: found.total,
-                items: found.items.into_iter().map(|bead| view.reported(bead)).collect::<Result<Vec<_>>>()?,
-            })
-        })
-    };
-    let (active, asking) =
-        (reports(Filter::in_progress())?, reports(Filter { all_of: vec![Facet::Asking], ..Filter::default() })?);
     let questions = asking.items.iter().flat_map(|one| {
         one.updates.open_questions.iter().map(|question| {
 json!({"issue_id": one.bead.id(), "author": question.author, "text": question.text, "created_at": question.created_at})

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::model::Category;
 use crate::model::vocabulary::STATUSES;
 
 pub const EXAMPLE: &str = "statuses";
@@ -20,10 +21,9 @@ pub fn run(_: Args, context: &Context<'_>) -> Result<Report> {
             json!({"built_in_statuses": built_in().collect::<Value>(), "custom_statuses": custom.collect::<Value>()})
         },
         |custom, page| {
-            let all = STATUSES
-                .iter()
-                .copied()
-                .chain(custom.iter().map(|(name, category)| (name.as_str(), category.as_str(), "Custom; never ready")));
+            let all = STATUSES.iter().copied().chain(
+                custom.iter().map(|(name, category)| (name.as_str(), category.as_str(), custom_meaning(category))),
+            );
             page.table(
                 "",
                 2,
@@ -34,4 +34,13 @@ pub fn run(_: Args, context: &Context<'_>) -> Result<Report> {
             page.line("\nAdd your own with: git bd config set status.custom NAME,NAME:done");
         },
     ))
+}
+
+fn custom_meaning(category: &str) -> &'static str {
+    match Category::parse(category) {
+        Some(Category::Active) => "Custom; like open",
+        Some(Category::Done) => "Custom; like closed",
+        Some(Category::Frozen) => "Custom; like deferred",
+        Some(Category::Wip) | None => "Custom; unfinished, and never ready",
+    }
 }

@@ -1,6 +1,6 @@
 use super::prelude::*;
 use crate::model::vocabulary;
-use crate::tracker::{Closing, NewBead, Order, Statuses};
+use crate::tracker::{CloseRequest, NewBead, Order, Statuses};
 
 pub const EXAMPLE: &str = "todo add Update the changelog\ntodo done app-a1b2";
 
@@ -53,13 +53,15 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         Action::List { all } => {
             let mut filter =
                 Filter { statuses: if all { Statuses::All } else { Statuses::Unfinished }, ..Filter::listed() };
-            filter.of_type("task");
+            filter.of_types(&["task"]);
             let listing = tracker.read(|view| view.rows(view.select(&filter, Order::Priority, false, None)?))?;
             Ok(rows::report(listing.items, rows::Layout::default(), "Nothing to do."))
         }
         Action::Done { ids, reason } => {
-            let closing = Closing { reasons: vec![reason], ..Closing::default() };
-            Ok(Report::changed("Closed", &tracker.write(|tx| tx.close(&ids, &closing))?))
+            let request = CloseRequest { ids, reasons: vec![reason], ..CloseRequest::default() };
+            Ok(Report::edited(&context.write_to(&tracker, |tx| tx.close(&request))?, |bead| {
+                confirmation("Closed", bead)
+            }))
         }
     }
 }

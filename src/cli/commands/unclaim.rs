@@ -13,8 +13,5 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let beads = context
-        .tracker()?
-        .write_claims(Stake::Releasing, |tx| tx.each_bead(&args.ids, |tx, bead| tx.unclaim(bead, args.force)))?;
-    Ok(Report::changed("Released", &beads))
+    Ok(Report::edited(&context.write(|tx| tx.unclaim(&args.ids, args.force))?, |bead| confirmation("Released", bead)))
 }

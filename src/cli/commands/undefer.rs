@@ -1,5 +1,4 @@
 use super::prelude::*;
-use crate::model::Time;
 
 pub const EXAMPLE: &str = "undefer app-a1b2";
 
@@ -11,7 +10,5 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let changes = Changes { defer: Some(Time::ZERO), ..Changes::default() };
-    let beads = context.tracker()?.write(|tx| tx.update_each("undefer", &args.ids, &changes))?;
-    Ok(Report::changed("Undeferred", &beads))
+    Ok(Report::edited(&context.write(|tx| tx.undefer(&args.ids))?, |bead| confirmation("Undeferred", bead)))
 }

@@ -10,6 +10,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let beads = context.tracker()?.write(|tx| View::each_id(&args.ids, |id| tx.undelete(id)))?;
+    let beads = context.write(|tx| View::each_id(&args.ids, |id| tx.undelete(id)))?;
     Ok(Report::changed("Restored", &beads))
 }

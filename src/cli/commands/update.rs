@@ -1,5 +1,6 @@
 use super::prelude::*;
-use crate::tracker::{ClaimTerms, Tx};
+use crate::model::Time;
+use crate::tracker::UpdateRequest;
 
 pub const EXAMPLE: &str = "update app-a1b2 -p 1 --add-label backend --append-notes \"Seen on Safari too\"";
 
@@ -36,8 +37,8 @@ pub struct Args {
     claim: bool,
     #[command(flatten)]
     lease: flags::Lease,
-    /// Claim it in spite of another holder or a blocker
-    #[arg(long, requires = "claim")]
+    /// With --claim or --status, take another's claim and pass the other guards in silence
+    #[arg(long)]
     force: bool,
     /// Make a private bead shared
     #[arg(long, conflicts_with_all = ["ephemeral", "no_history"])]
@@ -54,39 +55,42 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let changes = changes(&args, context)?;
-    let terms = ClaimTerms { lease: args.lease.only_with_claim(args.claim)?, force: args.force };
-    if changes.is_empty() && !args.claim && args.parent.is_none() && args.comment.is_none() {
+    let request = UpdateRequest {
+        changes: changes(&args, context)?,
+        ids: args.ids,
+        claim: args.claim,
+        lease: args.lease.only_with_claim(args.claim)?,
+        force: args.force,
+        parent: args.parent,
+        links: Vec::new(),
+        comment: args.comment,
+        session: args.session.or_else(super::close::agent_session),
+    };
+    if request.changes.is_empty() && !request.claim && request.parent.is_none() && request.comment.is_none() {
         return Code::Usage
             .fail("no change was given", "Add a flag such as --status or --title; `git bd help update` lists them.");
     }
-    let session = args.session.clone().or_else(super::close::agent_session);
-    let update = |tx: &mut Tx<'_>, id: &str| {
-        let mut bead = tx.resolve(id)?;
-        if args.claim {
-            tx.claim(&mut bead, terms)?;
-        }
-        let mut changes = changes.clone();
-        if changes.status.as_deref() == Some("closed") && !bead.is_finished() {
-            changes.set("closed_by_session", session.clone());
-        }
-        tx.update("update", &mut bead, &changes)?;
-        let edge = args.parent.as_deref().map(|parent| tx.reparent(&mut bead, parent)).transpose()?.flatten();
-        args.comment.iter().try_for_each(|text| tx.comment(&mut bead, text, None).map(drop))?;
-        Ok((bead, edge))
-    };
-    let updated = context
-        .tracker_for(args.dry_run)?
-        .write_maybe_claiming(args.claim, |tx| View::each_id(&args.ids, |id| update(tx, id)))?;
-
+    if request.force && !request.claim && request.changes.status.is_none() {
+        return Code::Usage.fail("--force applies only to a claim or a new status", "Add --claim or --status.");
+    }
+    let updated = context.write_to(&context.tracker_for(args.dry_run)?, |tx| tx.update(&request))?;
     let verb = if args.dry_run { "Would update" } else { "Updated" };
-    let beads: Vec<&Bead> = updated.iter().map(|(bead, _)| bead).collect();
-    let lines = updated.iter().flat_map(|(bead, edge)| {
-        [format!("{verb} issue: {} — {}", bead.id(), bead.title())]
-            .into_iter()
-            .chain(edge.as_ref().map(|edge| edge.sentence()))
-    });
-    Ok(Report::done(json!(beads), lines))
+    let deferral = request.changes.defer.filter(|until| *until != Time::ZERO);
+    Ok(Report::new(
+        updated,
+        |updated| json!(updated.beads),
+        move |updated, page| {
+            for one in updated.beads.iter().filter(|one| one.changed) {
+                page.done(format!("{verb} issue: {} — {}", one.bead.id(), one.bead.title()));
+            }
+            for edge in &updated.edges {
+                page.done(edge.sentence());
+            }
+            if let Some(until) = deferral {
+                page.aside(&format!("Deferred until {}", rows::when(until)));
+            }
+        },
+    ))
 }
 
 fn changes(args: &Args, context: &Context<'_>) -> Result<Changes> {
@@ -115,9 +119,7 @@ fn changes(args: &Args, context: &Context<'_>) -> Result<Changes> {
 
 /// The work of the commands that are short for one change to one bead.
 pub fn one(id: &str, changes: &Changes, context: &Context<'_>) -> Result<Report> {
-    let bead = context.tracker()?.write(|tx| {
-        let mut bead = tx.resolve(id)?;
-        tx.update("update", &mut bead, changes).map(|_| bead)
-    })?;
+    let request = UpdateRequest::of_one(id, changes.clone());
+    let bead = context.write(|tx| tx.update(&request))?.beads.remove(0).bead;
     Ok(Report::done(json!(bead), [format!("Updated issue: {} — {}", bead.id(), bead.title())]))
 }

@@ -80,11 +80,7 @@ fn ids(view: &View<'_>, start: &str, finished_only: bool) -> Result<Vec<Candidat
         let filter = Filter { statuses, id_start: start.to_owned(), ..Filter::default() };
         view.select(&filter, Order::Priority, false, Some(MOST_IDS)).map(|listing| listing.items)
     };
-    let mut beads = with(if finished_only {
-        Statuses::Only(vec!["closed".into(), "failed".into()])
-    } else {
-        Statuses::Unfinished
-    })?;
+    let mut beads = with(if finished_only { Statuses::Like(&["closed", "failed"]) } else { Statuses::Unfinished })?;
     if beads.is_empty() {
         beads = with(Statuses::All)?;
     }

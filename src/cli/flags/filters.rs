@@ -2,33 +2,32 @@
 
 use anyhow::Result;
 
-use super::{items, key_value};
-use crate::cli::context::Context;
-use crate::model::{Condition, Time, vocabulary};
-use crate::tracker::{Facet, Filter, Order, Statuses};
+use super::key_value;
+use crate::model::Condition;
+use crate::tracker::{Criteria, Order, Period};
 
 /// The filters that `ready` and `list` both have.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]
 pub struct SharedFilters {
-    /// Only this type
-    #[arg(short = 't', long = "type", value_name = "TYPE")]
-    kind: Option<String>,
+    /// Only these types
+    #[arg(short = 't', long = "type", value_delimiter = ',', value_name = "TYPES")]
+    kind: Vec<String>,
     /// Not these types
     #[arg(long, value_delimiter = ',', value_name = "TYPES")]
     exclude_type: Vec<String>,
-    /// Only this priority
-    #[arg(short, long)]
-    priority: Option<String>,
+    /// Only these priorities
+    #[arg(short, long, value_delimiter = ',', value_name = "PRIORITIES")]
+    priority: Vec<String>,
     /// No lower a priority number than this
     #[arg(long, value_name = "PRIORITY")]
     priority_min: Option<String>,
     /// No higher a priority number than this
     #[arg(long, value_name = "PRIORITY")]
     priority_max: Option<String>,
-    /// Only what is assigned to this name
+    /// Only what is assigned to this name; repeat it for several
     #[arg(short, long, value_name = "NAME")]
-    assignee: Option<String>,
+    assignee: Vec<String>,
     /// Only what is unassigned
     #[arg(short, long, visible_alias = "no-assignee", conflicts_with = "assignee")]
     unassigned: bool,
@@ -41,9 +40,9 @@ pub struct SharedFilters {
     /// With none of these labels
     #[arg(long, value_delimiter = ',', value_name = "LABELS")]
     exclude_label: Vec<String>,
-    /// Only what needs this kind of agent
+    /// Only what needs this kind of agent; repeat it for several
     #[arg(long)]
-    role: Option<String>,
+    role: Vec<String>,
     /// Only ids with this prefix
     #[arg(long)]
     prefix: Option<String>,
@@ -67,34 +66,31 @@ fn given(value: &Option<String>) -> Option<&str> {
 }
 
 impl SharedFilters {
-    pub fn narrow(&self, mut filter: Filter) -> Result<Filter> {
-        given(&self.kind).into_iter().for_each(|kind| filter.of_type(kind));
-        filter
-            .none_of
-            .extend(items(&self.exclude_type).iter().map(|kind| Facet::Type(vocabulary::issue_type_or_alias(kind))));
-        let [exact, min, max] =
-            [&self.priority, &self.priority_min, &self.priority_max].map(|text| given(text).map(vocabulary::priority));
-        let (exact, min, max) = (exact.transpose()?, min.transpose()?, max.transpose()?);
-        if exact.or(min).or(max).is_some() {
-            let highest = [exact, max].into_iter().flatten().min();
-            filter.priorities = Some(exact.max(min).unwrap_or(-i64::MAX)..=highest.unwrap_or(i64::MAX));
-        }
-        filter.all_of.extend(given(&self.assignee).map(|name| Facet::Assignee(name.into())));
-        filter.all_of.extend(given(&self.role).map(Facet::role));
-        filter.none_of.extend(self.unassigned.then_some(Facet::Assigned));
-        filter.all_of.extend(items(&self.label).into_iter().map(Facet::Label));
-        filter.any_of.extend(items(&self.label_any).into_iter().map(Facet::Label));
-        filter.none_of.extend(items(&self.exclude_label).into_iter().map(Facet::Label));
-        filter.id_start =
-            given(&self.prefix).map(|prefix| format!("{}-", prefix.trim_end_matches('-'))).unwrap_or_default();
-        filter.parent = given(&self.parent).map(str::to_owned);
+    pub fn criteria(&self) -> Result<Criteria> {
+        let mut conditions = Vec::new();
         for pair in &self.metadata_field {
             let (key, value) = key_value(pair)?;
-            filter.conditions.push(Condition::Metadata(key, Some(value)));
+            conditions.push(Condition::Metadata(key, Some(value)));
         }
-        filter.conditions.extend(self.has_metadata_key.iter().map(|key| Condition::Metadata(key.clone(), None)));
-        filter.conditions.extend(given(&self.mol_type).map(|kind| Condition::Is("mol_type", kind.into())));
-        Ok(filter)
+        conditions.extend(self.has_metadata_key.iter().map(|key| Condition::Metadata(key.clone(), None)));
+        conditions.extend(given(&self.mol_type).map(|kind| Condition::Is("mol_type", kind.into())));
+        Ok(Criteria {
+            types: self.kind.clone(),
+            excluded_types: self.exclude_type.clone(),
+            priorities: self.priority.clone(),
+            priority_min: self.priority_min.clone(),
+            priority_max: self.priority_max.clone(),
+            assignees: self.assignee.clone(),
+            unassigned: self.unassigned,
+            roles: self.role.clone(),
+            labels: self.label.clone(),
+            any_labels: self.label_any.clone(),
+            excluded_labels: self.exclude_label.clone(),
+            prefix: self.prefix.clone(),
+            parent: self.parent.clone(),
+            conditions,
+            ..Criteria::default()
+        })
     }
 }
 
@@ -185,60 +181,41 @@ pub struct ListFilters {
 }
 
 impl ListFilters {
-    pub fn narrow(&self, filter: Filter, context: &Context<'_>) -> Result<Filter> {
-        let mut filter = self.shared.narrow(filter)?;
-        let statuses: Vec<String> = items(&self.status).iter().map(|status| vocabulary::status(status)).collect();
-        if statuses.iter().any(|status| status.eq_ignore_ascii_case("all")) {
-            filter.statuses = Statuses::All;
-        } else if !statuses.is_empty() {
-            filter.statuses = Statuses::Only(statuses);
-        } else if self.pinned || self.closed_after.is_some() || self.closed_before.is_some() || !self.id.is_empty() {
-            // These ask for beads that the default would hide.
-            filter.statuses = Statuses::All;
-        }
-        filter.ids = items(&self.id);
-
-        let is = |field, value: &str| Condition::Is(field, value.into());
-        let pinned = || Condition::Any(vec![Condition::Flag("pinned"), is("status", vocabulary::PINNED)]);
-        let before = |field, time: Time| Condition::Within(field, Time(i64::MIN)..=time.plus(-1));
-        let after = |field, time: Time| Condition::Within(field, time.plus(1)..=Time::NEVER);
-        let now = context.clock.now();
+    pub fn criteria(&self) -> Result<Criteria> {
+        let period = |field, after: &Option<String>, before: &Option<String>| Period {
+            field,
+            after: after.clone(),
+            before: before.clone(),
+        };
+        let mut criteria = Criteria {
+            statuses: self.status.clone(),
+            ids: self.id.clone(),
+            pinned: (self.pinned || self.no_pinned).then_some(self.pinned),
+            deferred: self.deferred,
+            overdue: self.overdue,
+            periods: vec![
+                period("created_at", &self.created_after, &self.created_before),
+                period("updated_at", &self.updated_after, &self.updated_before),
+                period("closed_at", &self.closed_after, &self.closed_before),
+                period("due_at", &self.due_after, &self.due_before),
+                period("defer_until", &self.defer_after, &self.defer_before),
+            ],
+            ..self.shared.criteria()?
+        };
         let conditions = [
             given(&self.title_contains).map(|text| Condition::contains("title", text)),
             given(&self.desc_contains).map(|text| Condition::contains("description", text)),
             given(&self.notes_contains).map(|text| Condition::contains("notes", text)),
-            self.empty_description.then(|| is("description", "")),
+            self.empty_description.then(|| Condition::Is("description", String::new())),
             self.no_labels.then_some(Condition::Unlabelled),
             given(&self.label_pattern).map(Condition::glob).transpose()?.map(Condition::LabelLike),
             given(&self.label_regex).map(Condition::regex).transpose()?.map(Condition::LabelLike),
             self.no_parent.then(|| Condition::Parent(None).negated()),
             given(&self.spec).map(|start| Condition::StartsWith("spec_id", start.into())),
-            self.pinned.then(pinned),
-            self.no_pinned.then(|| pinned().negated()),
-            given(&self.wisp_type).map(|kind| is("wisp_type", kind)),
-            self.deferred.then(|| Condition::Any(vec![is("status", vocabulary::DEFERRED), after("defer_until", now)])),
-            self.overdue.then(|| Condition::All(vec![Condition::Live, before("due_at", now)])),
+            given(&self.wisp_type).map(|kind| Condition::Is("wisp_type", kind.into())),
         ];
-        filter.conditions.extend(conditions.into_iter().flatten());
-        for (field, from, until) in [
-            ("created_at", &self.created_after, &self.created_before),
-            ("updated_at", &self.updated_after, &self.updated_before),
-            ("closed_at", &self.closed_after, &self.closed_before),
-            ("due_at", &self.due_after, &self.due_before),
-            ("defer_until", &self.defer_after, &self.defer_before),
-        ] {
-            let start = given(from).map(|text| context.date(text)).transpose()?;
-            if start.is_some_and(|start| start >= now) && !["due_at", "defer_until"].contains(&field) {
-                context
-                    .notes
-                    .add(format!("no {field} is that late yet; a date in the past is written -7d or 2027-01-15"));
-            }
-            filter.conditions.extend(start.map(|time| after(field, time)));
-            filter
-                .conditions
-                .extend(given(until).map(|text| context.date(text)).transpose()?.map(|time| before(field, time)));
-        }
-        Ok(filter)
+        criteria.conditions.extend(conditions.into_iter().flatten());
+        Ok(criteria)
     }
 }
 

@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use crate::model::{Bead, Code, Comment, Condition, Fields, Key, Pairing, Time};
+use crate::model::{Bead, Code, Comment, Fields, Key, Pairing, Time};
 use crate::tracker::{Flow, Tracker};
 
 #[derive(Clone, Debug)]
@@ -70,7 +70,7 @@ pub trait Service {
 pub struct Options {
     pub flow: Flow,
     /// Which beads that have no issue yet get one. With none, only paired beads are sent.
-    pub send: Option<Condition>,
+    pub send: Option<String>,
     /// Go ahead even if this is the first run.
     pub confirmed: bool,
 }

@@ -56,8 +56,8 @@ impl Run<'_> {
                 incoming.push(Incoming { key, issue, remarks });
             }
             let taken: Vec<Option<Taken>> = self.tracker.write(|tx| {
-                tx.describe(format!("pull issues from {}", self.service.label()));
-                incoming.iter().map(|one| self.take(tx, one)).collect()
+                tx.message.describe(format!("pull issues from {}", self.service.label()));
+                tx.exempt(|tx| incoming.iter().map(|one| self.take(tx, one)).collect())
             })?;
             for Taken { pair, changes, conflicts } in taken.into_iter().flatten() {
                 self.outcome.pulled.extend(Action::of(&pair.bead, pair.pairing.number(), changes));
@@ -147,7 +147,7 @@ impl Run<'_> {
 
     /// Its key and fields come from the issue alone, so two clones that both pull it make the same bead.
     fn new_bead(&self, tx: &mut Tx<'_>, key: Key, issue: &Issue) -> Result<Bead> {
-        let mut bead = Bead { key, private: false, record: Record::new(issue.updated) };
+        let mut bead = Bead::from_record(key, false, Record::new(issue.updated));
         for (field, text) in
             [("status", OPEN), ("issue_type", "task"), ("created_by", &issue.author), ("external_ref", &issue.url)]
         {

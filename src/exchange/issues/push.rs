@@ -10,8 +10,9 @@ use anyhow::{Context, Result};
 use super::pull::ORIGIN;
 use super::reconcile::{self, differences};
 use super::{Action, Issue, Lookup, Pair, Run, is_synced};
-use crate::model::{Agreed, Bead, Code, Comment, Fields, Key, Pairing, Time, Traits};
-use crate::tracker::{Filter, Stake, View};
+use crate::model::{Agreed, Bead, Code, Comment, Fields, Key, Pairing, Time};
+use crate::tracker::Criteria;
+use crate::tracker::{Filter, View};
 
 /// How long a turn lasts unless it is renewed. It must outlast the longest wait for a rate limit.
 const TURN: i64 = 20 * Time::MINUTE;
@@ -30,9 +31,11 @@ impl Pair {
 impl Run<'_> {
     /// The beads that match the filter and have no issue.
     pub(super) fn chosen(&self, view: &View<'_>) -> Result<BTreeSet<Key>> {
-        let Some(condition) = self.options.send.clone() else { return Ok(BTreeSet::new()) };
-        let hidden = Traits::TEMPLATE | Traits::GATE | Traits::INFRASTRUCTURE;
-        let beads = view.matching(&Filter { hidden, conditions: vec![condition], ..Filter::everything() })?;
+        if self.options.send.is_none() {
+            return Ok(BTreeSet::new());
+        }
+        let criteria = Criteria { query: self.options.send.clone(), ..Criteria::default() };
+        let beads = view.matching(&criteria.narrow(view, Filter::listed())?)?;
         let has_issue = |bead: &Bead| self.pairs.get(&bead.key).is_some_and(|pair| pair.pairing.number().is_some());
         Ok(beads.iter().filter(|bead| is_synced(bead) && !has_issue(bead)).map(|bead| bead.key).collect())
     }
@@ -59,7 +62,7 @@ impl Run<'_> {
 
     pub(super) fn take_turn(&mut self) -> Result<()> {
         if !self.outcome.preview {
-            self.hold_turn(Stake::Taking, self.tracker.now().plus(TURN))?;
+            self.hold_turn(self.tracker.now().plus(TURN))?;
         }
         Ok(())
     }
@@ -73,11 +76,11 @@ impl Run<'_> {
     }
 
     pub(super) fn end_turn(&mut self) -> Result<()> {
-        if self.turn.is_some() { self.hold_turn(Stake::Releasing, Time::ZERO) } else { Ok(()) }
+        if self.turn.is_some() { self.hold_turn(Time::ZERO) } else { Ok(()) }
     }
 
-    fn hold_turn(&mut self, stake: Stake, until: Time) -> Result<()> {
-        self.tracker.write_claims(stake, |tx| tx.hold_turn(self.service.scope(), self.service.label(), until))?;
+    fn hold_turn(&mut self, until: Time) -> Result<()> {
+        self.tracker.write(|tx| tx.hold_turn(self.service.scope(), self.service.label(), until))?;
         self.turn = Some(until);
         Ok(())
     }
@@ -115,8 +118,9 @@ impl Run<'_> {
         if self.unsent.is_empty() {
             return Ok(());
         }
-        let pairs = self.tracker.write_claims(Stake::Taking, |tx| {
-            tx.describe(format!("prepare issues for {}", self.service.label()));
+        let pairs = self.tracker.write(|tx| {
+            tx.reserve_pairings();
+            tx.message.describe(format!("prepare issues for {}", self.service.label()));
             let mut pairs = Vec::new();
             for bead in tx.beads(self.unsent.iter().copied())?.into_iter().filter(is_synced) {
                 let (mut pairing, ours) = (tx.pairing(self.service.scope(), bead.key)?, Fields::of(&bead));
@@ -230,7 +234,7 @@ impl Run<'_> {
             let mut bead = tx.bead(key)?.context("the bead is gone")?;
             let (mut pairing, before) = (tx.pairing(self.service.scope(), key)?, bead.record.clone());
             change(&mut bead, &mut pairing, tx.now);
-            tx.log(verb, &bead);
+            tx.message.log(verb, &bead);
             if bead.record != before {
                 tx.save(verb, &mut bead)?;
             }

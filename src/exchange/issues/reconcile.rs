@@ -165,7 +165,7 @@ mod tests {
     /// The bead was edited at 10, and the issue at `updated`.
     fn pulled(base: &Agreed, ours: &Fields, theirs: &Fields, updated: i64) -> Pulled {
         let record = edited(&Record::default(), ours, &|_| Time(10));
-        pull(&Bead { key: Key::of_id("t-a"), private: false, record }, ours, Some(base), theirs, Time(updated))
+        pull(&Bead::from_record(Key::of_id("t-a"), false, record), ours, Some(base), theirs, Time(updated))
     }
 
     #[test]

@@ -111,7 +111,7 @@ pub fn all() -> Vec<Case> {
         writes("link", "shop-logo shop-tax").fails("shop-logo t-nosuch"),
         reads("list", "--no-pager")
             .empty("--title nosuch")
-            .warns("--created-after 7d")
+            .warns("--created-after +7d")
             .warns("-s opne")
             .fails("--due-after soon"),
         reads("log", "").empty("--by nobody").fails("--since soon"),

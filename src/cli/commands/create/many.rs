@@ -25,8 +25,9 @@ pub fn run(request: Request<'_>, context: &Context<'_>) -> Result<Report> {
         false => (markdown::parse(&text, &source)?, Vec::new(), None),
     };
     apply_defaults(&mut plan, &defaults);
+    plan.numbers_children = true;
     let made = context.tracker_for(dry_run)?.write(|tx| {
-        tx.describe(message.clone().unwrap_or(format!("create {}", counted(plan.nodes.len(), "bead"))));
+        tx.message.describe(message.clone().unwrap_or(format!("create {}", counted(plan.nodes.len(), "bead"))));
         let (beads, edges) = tx.create_plan(&plan)?;
         beads.iter().try_for_each(|bead| tx.require_description(bead))?;
         Ok((beads, edges))

@@ -36,15 +36,15 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     }
     let (from, link) =
         (args.from.unwrap_or_default(), NewLink::to(&args.to.or(args.blocked_by).unwrap_or_default(), &args.kind));
-    let edge = context.tracker()?.write(|tx| tx.link(&mut tx.resolve(&from)?, &link))?;
-    Ok(Report::done(to_json(&edge), [confirmation(&edge)]))
+    let edge = context.write(|tx| tx.add_edge(&from, &link))?;
+    Ok(Report::done(to_json(&edge), [added(&edge)]))
 }
 
 fn to_json(edge: &Linked) -> Value {
     json!({"status": "added", "issue_id": edge.from, "depends_on_id": edge.to, "type": edge.edge.kind()})
 }
 
-fn confirmation(edge: &Linked) -> String {
+fn added(edge: &Linked) -> String {
     format!("Added dependency: {}", edge.sentence())
 }
 
@@ -60,10 +60,10 @@ struct Line {
 fn from_file(file: &Path, usual_kind: &str, context: &Context<'_>) -> Result<Report> {
     let text = input::read(file)?;
     let items = text::items(&text)?;
-    let edges = context.tracker()?.write(|tx| {
+    let edges = context.write(|tx| {
         let mut add = |item: &text::Item<'_>| {
             let line: Line = item.parse()?;
-            tx.link(&mut tx.resolve(&line.from)?, &NewLink::to(&line.to, line.r#type.as_deref().unwrap_or(usual_kind)))
+            tx.add_edge(&line.from, &NewLink::to(&line.to, line.r#type.as_deref().unwrap_or(usual_kind)))
         };
         items
             .iter()
@@ -72,5 +72,5 @@ fn from_file(file: &Path, usual_kind: &str, context: &Context<'_>) -> Result<Rep
     })?;
     let json =
         json!({"status": "added", "count": edges.len(), "dependencies": edges.iter().map(to_json).collect::<Value>()});
-    Ok(Report::done(json, edges.iter().map(confirmation)))
+    Ok(Report::done(json, edges.iter().map(added)))
 }

@@ -20,7 +20,9 @@ pub fn run(args: &Args, context: &Context<'_>) -> Result<Report> {
     let mut details = context.tracker()?.read(|view| View::each_id(&args.ids, |id| view.detail(view.find(id)?)))?;
     let wanted = |kind: &str| args.kind.as_deref().is_none_or(|wanted| wanted == kind);
     for detail in &mut details {
-        if !down {
+        if down {
+            detail.targets.append(&mut detail.outside);
+        } else {
             detail.targets = std::mem::take(&mut detail.dependents);
         }
         detail.targets.retain(|neighbour| wanted(&neighbour.kind));

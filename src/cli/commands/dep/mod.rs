@@ -47,7 +47,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         None => {
             let link = NewLink::to(&args.blocker.unwrap_or_default(), Edge::BLOCKS);
             let waiter = args.blocks.unwrap_or_default();
-            let edge = context.tracker()?.write(|tx| tx.link(&mut tx.resolve(&waiter)?, &link))?;
+            let edge = context.write(|tx| tx.add_edge(&waiter, &link))?;
             let json = json!({"status": "added", "blocker_id": edge.to, "blocked_id": edge.from, "type": Edge::BLOCKS});
             Ok(Report::done(json, [format!("Added dependency: {}", edge.sentence())]))
         }
@@ -55,14 +55,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
 }
 
 fn remove(from: &str, to: &str, context: &Context<'_>) -> Result<Report> {
-    let (from, removed) = context.tracker()?.write(|tx| {
-        let mut bead = tx.resolve(from)?;
-        let removed = tx.unlink(&mut bead, to)?;
-        Ok((bead.id().to_owned(), removed))
-    })?;
-    if removed.is_empty() {
-        context.notes.add(format!("{from} had no edge to {to}; the bead that waits comes first"));
-    }
+    let (from, removed) = context.write(|tx| tx.remove_edges(from, to))?;
     let json =
         json!({"status": "removed", "issue_id": from, "depends_on_id": removed.first().map_or(to, |edge| &edge.to)});
     Ok(Report::done(

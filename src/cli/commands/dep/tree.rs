@@ -1,7 +1,7 @@
 use crate::cli::commands::prelude::*;
 use crate::cli::drawing::{self, Notation};
-use crate::model::{Edge, vocabulary};
-use crate::tracker::{Branch, Direction};
+use crate::model::Edge;
+use crate::tracker::{Branch, Direction, keep_paths_to};
 
 /// Show everything that a bead depends on, or that depends on it
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ pub fn run(args: &Args, context: &Context<'_>) -> Result<Report> {
     let found = context.tracker()?.read(|view| {
         let mut branches = view.tree(view.find(&args.id)?, directions, args.max_depth)?;
         if let Some(status) = &args.status {
-            keep_paths_to(&mut branches, &vocabulary::status(status));
+            keep_paths_to(view, &mut branches, status);
         }
         let drawn = branches.iter().filter(|_| notation.is_some()).map(|branch| view.row(branch.bead.clone()));
         let drawn = drawn.collect::<Result<Vec<_>>>()?;
@@ -50,18 +50,6 @@ pub fn run(args: &Args, context: &Context<'_>) -> Result<Report> {
     ))
 }
 
-fn keep_paths_to(branches: &mut Vec<Branch>, status: &str) {
-    // Read backwards, a depth-first list gives each bead's ancestors as the next ones that are less deep.
-    let mut needed_below = 0;
-    branches.reverse();
-    branches.retain(|branch| {
-        let keep = branch.bead.status() == status || branch.depth < needed_below;
-        needed_below = if keep { branch.depth } else { needed_below };
-        keep
-    });
-    branches.reverse();
-}
-
 fn to_json(branch: &Branch) -> Value {
     let mut json = json!(branch.bead);
     json["depth"] = branch.depth.into();
@@ -70,6 +58,9 @@ fn to_json(branch: &Branch) -> Value {
         json["edge_from_parent"] = kind.as_str().into();
     }
     json["truncated"] = branch.truncated.into();
+    if branch.is_outside {
+        json["external"] = true.into();
+    }
     json
 }
 
