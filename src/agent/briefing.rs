@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use anyhow::Result;
 
+use crate::model::field;
 use crate::model::{Bead, Comment, Edge, Updates};
 use crate::tracker::{Reported, Rollup, View};
 
@@ -42,7 +43,7 @@ pub fn brief(view: &View<'_>, bead: Bead) -> Result<Briefing> {
                         .comments(&one.bead)?
                         .into_iter()
                         .rfind(|comment| one.bead.has_failed() && comment.text().starts_with("Failed:"));
-                    let closed = one.bead.record.text("close_reason").lines().next().filter(|line| {
+                    let closed = one.bead.get(field::CLOSE_REASON).lines().next().filter(|line| {
                         !line.starts_with("Output:") && !line.starts_with("Status:") && *line != "Closed"
                     });
                     reasons.extend(

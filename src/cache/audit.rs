@@ -38,6 +38,6 @@ impl Cache {
     /// The beads that have an edge to something that is no bead here.
     pub fn with_loose_edges(&self) -> Result<Vec<Key>> {
         let sql = "SELECT DISTINCT source FROM edge JOIN bead ON key = source WHERE NOT traits & ? AND target NOT IN (SELECT key FROM bead)";
-        self.all(sql, [crate::model::Traits::PEER], |row| row.get(0))
+        self.all(sql, [crate::model::Traits::PEER.bits()], |row| row.get(0))
     }
 }

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::Cache;
 use crate::graph::{Facts, Node, Standing};
 use crate::model::Categories;
+use crate::model::field;
 use crate::model::{Bead, Comment, Edge, Key, Landing, Life, Link, Time, Traits, Updates, ids};
 use crate::store::Side;
 use crate::store::layout::{self, FileId};
@@ -198,8 +199,7 @@ impl Row {
             position: bead.position(),
             offered: bead.offered_from(),
             lead_time: bead
-                .record
-                .time("closed_at")
+                .get(field::CLOSED_AT)
                 .filter(|_| bead.is_finished() && !bead.is_deleted())
                 .map(|closed| closed.since(bead.created()).max(0)),
             facets: facets.iter().map(Facet::name).collect(),
@@ -213,7 +213,7 @@ impl Row {
     }
 
     pub fn names(&self) -> Vec<(u8, &str)> {
-        if self.traits.any(Traits::PEER) {
+        if self.traits.contains(Traits::PEER) {
             return self
                 .former
                 .iter()
@@ -236,7 +236,8 @@ impl Row {
         let own = self.facets.iter().map(String::as_str).chain(["*"]).chain(held.then_some("held"));
         let timed = own.map(|facet| (facet, Time::ZERO)).chain((ready != Time::NEVER).then_some(("ready", ready)));
         let (status, id) = (self.status.as_str(), self.id.as_str());
-        let (traits, priority, age, key) = (self.traits.0, self.priority, self.created.0.saturating_neg(), self.key);
+        let (traits, priority, age, key) =
+            (self.traits.bits(), self.priority, self.created.0.saturating_neg(), self.key);
         let position = self.position;
         timed
             .map(|(facet, wake)| Membership { facet, status, traits, priority, age, position, id, key, wake })
@@ -257,7 +258,7 @@ impl Cache {
                 id: row.get(0)?,
                 deleted: row.get(1)?,
                 status: row.get(2)?,
-                traits: Traits(row.get(3)?),
+                traits: Traits::from_bits_retain(row.get(3)?),
                 priority: row.get(4)?,
                 created: row.get(5)?,
                 offered: row.get(6)?,
@@ -275,7 +276,7 @@ impl Cache {
         let params = rusqlite::params![
             row.key,
             row.id,
-            facts.private || row.traits.any(Traits::PEER),
+            facts.private || row.traits.contains(Traits::PEER),
             row.deleted,
             facts.life as u8,
             facts.failed,
@@ -284,7 +285,7 @@ impl Cache {
             standing.deferred_until,
             standing.skipped,
             row.status,
-            row.traits.0,
+            row.traits.bits(),
             row.priority,
             row.created,
             row.offered,

@@ -67,14 +67,14 @@ impl Cache {
     /// The beads whose stored record contains this text. It reads every one.
     pub fn containing(&self, text: &str) -> Result<Vec<Key>> {
         let sql = "SELECT key FROM file JOIN bead ON key = folder AND side = private WHERE name = ? AND NOT deleted AND NOT traits & ? AND instr(body, ?) > 0";
-        self.all(sql, (layout::BEAD, Traits::PEER, text.as_bytes()), |row| row.get(0))
+        self.all(sql, (layout::BEAD, Traits::PEER.bits(), text.as_bytes()), |row| row.get(0))
     }
 
     /// The mean time from making to closing, in milliseconds, of all finished beads or of those in a facet.
     pub fn mean_lead_time(&self, facet: Option<&super::Facet>) -> Result<f64> {
         let sql = "SELECT avg(lead_time) FROM bead WHERE NOT traits & ?2 AND (?1 IS NULL OR key IN (SELECT key FROM facet WHERE facet = ?1))";
         Ok(self
-            .one(sql, (facet.map(super::Facet::name), Traits::PEER), |row| row.get::<_, Option<f64>>(0))?
+            .one(sql, (facet.map(super::Facet::name), Traits::PEER.bits()), |row| row.get::<_, Option<f64>>(0))?
             .flatten()
             .unwrap_or_default())
     }
@@ -82,7 +82,7 @@ impl Cache {
     /// The live beads that have a scheduling edge, which are all that can be on a loop.
     pub fn live_with_links(&self) -> Result<Vec<Key>> {
         let sql = "SELECT DISTINCT key FROM edge JOIN bead ON key = source WHERE link IS NOT NULL AND life = 0 AND NOT traits & ?";
-        self.all(sql, [Traits::PEER], |row| row.get(0))
+        self.all(sql, [Traits::PEER.bits()], |row| row.get(0))
     }
 
     /// The beads of the private store.
@@ -144,12 +144,12 @@ impl Cache {
     /// Each label in use, with the number of beads that have it.
     pub fn labels(&self) -> Result<Vec<(String, usize)>> {
         let sql = "SELECT substr(facet, 3), sum(size) FROM tally WHERE facet > 'l:' AND facet < 'l;' AND size > 0 AND NOT traits & ? GROUP BY facet";
-        self.all(sql, [Traits::PEER], |row| Ok((row.get(0)?, row.get::<_, u32>(1)? as usize)))
+        self.all(sql, [Traits::PEER.bits()], |row| Ok((row.get(0)?, row.get::<_, u32>(1)? as usize)))
     }
 
     /// How many beads there are, deleted ones aside.
     pub fn bead_count(&self) -> Result<usize> {
-        self.count("SELECT sum(size) FROM tally WHERE facet = '*' AND NOT traits & ?", [Traits::PEER])
+        self.count("SELECT sum(size) FROM tally WHERE facet = '*' AND NOT traits & ?", [Traits::PEER.bits()])
     }
 
     /// The path of each record that cannot be read, and why.

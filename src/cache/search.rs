@@ -8,7 +8,8 @@ use rusqlite::{Connection, OptionalExtension};
 
 use super::Cache;
 use super::lookup::Named;
-use crate::model::{Comment, Key, LONG_TEXT, Memory};
+use crate::model::field;
+use crate::model::{Comment, Key, Memory};
 use crate::store::layout::{self, FileId};
 use crate::store::{ObjectId, Side, Stores, Tips};
 
@@ -151,12 +152,12 @@ fn document(cache: &Cache, name: &str) -> Result<Option<[String; 3]>> {
     };
     let Some(bead) = cache.bead(key)?.filter(|bead| !bead.is_deleted()) else { return Ok(None) };
     let mut body: Vec<String> =
-        LONG_TEXT.iter().chain(&["close_reason"]).map(|field| bead.record.text(field).to_owned()).collect();
+        field::LONG_TEXT.into_iter().chain([field::CLOSE_REASON]).map(|field| bead.get(field).to_owned()).collect();
     let comments = cache
         .files(Side::of(bead.private), name, layout::COMMENT)?
         .into_iter()
         .filter_map(|(_, bytes)| Comment::parse(&bytes).ok());
     body.extend(comments.filter(|comment| !comment.record.is_removed()).map(|comment| comment.text().to_owned()));
-    let heading = [bead.id(), bead.title(), bead.record.text("external_ref")].join("\n");
+    let heading = [bead.id(), bead.title(), bead.get(field::EXTERNAL_REF)].join("\n");
     Ok(Some([heading, bead.title().to_owned(), body.join("\n")]))
 }

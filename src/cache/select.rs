@@ -55,14 +55,18 @@ struct Plan {
 
 impl Plan {
     fn params(&self, shelf: &Shelf) -> impl rusqlite::Params {
-        params_from_iter(self.params.iter().cloned().chain([shelf.status.clone().into(), shelf.traits.0.into()]))
+        params_from_iter(self.params.iter().cloned().chain([shelf.status.clone().into(), shelf.traits.bits().into()]))
     }
 }
 
 impl Cache {
     pub fn shelves(&self, facet: &Facet) -> Result<Vec<Shelf>> {
         self.all("SELECT status, traits, size FROM tally WHERE facet = ? AND size > 0", [facet.name()], |row| {
-            Ok(Shelf { status: row.get(0)?, traits: Traits(row.get(1)?), size: row.get::<_, u32>(2)? as usize })
+            Ok(Shelf {
+                status: row.get(0)?,
+                traits: Traits::from_bits_retain(row.get(1)?),
+                size: row.get::<_, u32>(2)? as usize,
+            })
         })
     }
 
@@ -132,7 +136,9 @@ impl Cache {
         let mut total: usize = plan.shelves.iter().map(|shelf| shelf.size).sum();
         if plan.facet == Facet::Ready.name() {
             let sql = "SELECT status, traits FROM facet INDEXED BY facet_wake WHERE wake > 0 AND wake > ?";
-            let asleep = self.all(sql, [selection.now], |row| Ok((row.get::<_, String>(0)?, Traits(row.get(1)?))))?;
+            let asleep = self.all(sql, [selection.now], |row| {
+                Ok((row.get::<_, String>(0)?, Traits::from_bits_retain(row.get(1)?)))
+            })?;
             total = total
                 .saturating_sub(asleep.iter().filter(|(status, traits)| (selection.shelves)(status, *traits)).count());
         }

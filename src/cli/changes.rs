@@ -5,12 +5,20 @@ use serde_json::Value;
 use super::page::{self, Cell, Page};
 use super::projection::plain;
 use super::rows;
-use crate::model::LONG_TEXT;
+use crate::model::field;
 use crate::tracker::{Event, FieldChange};
 
 /// What the making of a bead sets that the event's own line already says.
-const IMPLIED: &[&str] =
-    &["id", "created_at", "created_by", "owner", "closed_at", "started_at", "deleted_at", "deleted_by"];
+const IMPLIED: &[&str] = &[
+    field::ID.name,
+    field::CREATED_AT.name,
+    field::CREATED_BY.name,
+    field::OWNER.name,
+    field::CLOSED_AT.name,
+    field::STARTED_AT.name,
+    field::DELETED_AT.name,
+    field::DELETED_BY.name,
+];
 
 pub fn event_cells(event: &Event) -> Vec<Cell> {
     vec![
@@ -22,13 +30,12 @@ pub fn event_cells(event: &Event) -> Vec<Cell> {
 }
 
 pub fn write(page: &mut Page, changes: &[FieldChange]) {
-    for FieldChange { field, old, new } in changes
-        .iter()
-        .filter(|change| !IMPLIED.contains(&change.field.as_str()) || (change.field == "id" && !change.old.is_null()))
-    {
+    for FieldChange { field, old, new } in changes.iter().filter(|change| {
+        !IMPLIED.contains(&change.field.as_str()) || (change.field == field::ID.name && !change.old.is_null())
+    }) {
         let (before, after) = (plain(old), plain(new));
         page.part(page::FAINT, &format!("    {}:", page::one_line(field)));
-        if LONG_TEXT.contains(&field.as_str()) || before.contains('\n') || after.contains('\n') {
+        if field::is_long_text(field) || before.contains('\n') || after.contains('\n') {
             page.line("");
             let [before, after] = [before, after].map(|text| if text.is_empty() { text } else { text + "\n" });
             for line in similar::TextDiff::configure()

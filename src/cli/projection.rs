@@ -4,15 +4,16 @@ use serde_json::Value;
 
 use super::flags::Globals;
 use super::page::{Page, one_line};
+use crate::model::field;
 use crate::model::{Object, excerpt};
 
 const BRIEF: &[&str] = &[
-    "id",
-    "title",
-    "status",
-    "priority",
-    "issue_type",
-    "assignee",
+    field::ID.name,
+    field::TITLE.name,
+    field::STATUS.name,
+    field::PRIORITY.name,
+    field::ISSUE_TYPE.name,
+    field::ASSIGNEE.name,
     "blocked_by",
     "dependency_type",
     "depth",

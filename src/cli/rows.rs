@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::context::Context;
 use super::page::{self, Cell, Page};
 use super::report::Report;
+use crate::model::field;
 use crate::model::vocabulary::{DEFERRED, FAILED, IN_PROGRESS, OPEN};
 use crate::model::{Bead, Time};
 use crate::tracker::{Listing, Reported, Row};
@@ -110,7 +111,7 @@ pub fn report(rows: Vec<Row>, layout: Layout, empty: &'static str) -> Report {
             } else if layout.long {
                 for row in rows {
                     page.table("", ALIGNED, [row_cells(row)]);
-                    page.block("    ", row.bead.record.text("description"));
+                    page.block("    ", row.bead.get(field::DESCRIPTION));
                     page.line("");
                 }
             } else if layout.tree {

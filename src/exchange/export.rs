@@ -48,8 +48,8 @@ pub fn export(view: &View<'_>, scope: Scope) -> Result<Export> {
         let left_out = match () {
             () if scope.all => None,
             () if bead.is_deleted() => Some("deleted bead"),
-            () if traits.any(Traits::TEMPLATE) => Some("template"),
-            () if traits.any(Traits::INFRASTRUCTURE) => (!scope.infrastructure).then_some("infrastructure bead"),
+            () if traits.intersects(Traits::TEMPLATE) => Some("template"),
+            () if traits.intersects(Traits::INFRASTRUCTURE) => (!scope.infrastructure).then_some("infrastructure bead"),
             () => bead.private.then_some("wisp"),
         };
         if let Some(kind) = left_out {
@@ -67,7 +67,7 @@ pub fn export(view: &View<'_>, scope: Scope) -> Result<Export> {
             *export.omitted.entry("memory").or_default() += 1;
         }
     }
-    if !view.plain_values().is_empty() {
+    if !view.settings.values().is_empty() {
         view.note("no export holds the values of `git bd kv`, or the settings");
     }
     Ok(export)

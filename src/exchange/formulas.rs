@@ -106,7 +106,7 @@ impl Shelves {
             return Ok(Operand::Formula(self.expanded(typed, values)?.into()));
         }
         match view.resolve(typed) {
-            Ok(bead) if bead.traits().any(Traits::TEMPLATE) => {
+            Ok(bead) if bead.traits().intersects(Traits::TEMPLATE) => {
                 Ok(Operand::Formula(view.template_formula(&bead)?.into()))
             }
             Ok(bead) => Ok(Operand::Molecule(bead)),

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::line::text_of;
+use crate::model::field;
 use crate::model::{Code, Edge, Object, limits, vocabulary};
 use crate::tracker::{Changes, End, Plan, PlanEdge, PlanNode};
 
@@ -128,13 +129,15 @@ impl Node {
             ..Changes::default()
         };
         let texts = [
-            ("description", &self.description),
-            ("design", &self.design),
-            ("acceptance_criteria", &self.acceptance_criteria),
-            ("notes", &self.notes),
-            ("role", &self.role),
+            (field::DESCRIPTION, &self.description),
+            (field::DESIGN, &self.design),
+            (field::ACCEPTANCE_CRITERIA, &self.acceptance_criteria),
+            (field::NOTES, &self.notes),
+            (field::ROLE, &self.role),
         ];
-        texts.into_iter().for_each(|(field, text)| fields.set(field, text.clone()));
+        for (field, text) in texts {
+            fields.set_if_given(field, text.clone());
+        }
         self.metadata.iter().for_each(|metadata| fields.merge_metadata(metadata.clone()));
         Ok(fields)
     }

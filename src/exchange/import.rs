@@ -203,21 +203,21 @@ impl Importer<'_, '_> {
         }
         let Some(mut bead) = self.tx.stored_bead(key)? else {
             // This is how a pruned bead is exported. As a deleted one it could be undeleted, empty, over the real bead.
-            if new.is_deleted() && new.record.get("title").is_some_and(|title| title == "") {
-                new.record.init(PRUNED, true);
+            if new.is_deleted() && new.record().get("title").is_some_and(|title| title == "") {
+                new.record_mut().init(PRUNED, true);
             }
             self.add(&mut new)?;
             self.edges(&new, edges, None)?;
             return self.comments(&new, &comments, true).map(drop);
         };
-        if bead.record.flag(PRUNED) {
+        if bead.record().flag(PRUNED) {
             if !new.is_deleted() {
                 self.odd("skipped: the bead was pruned here; `git bd restore` brings it back");
             }
             self.result.skipped += 1;
             return Ok(());
         }
-        let (before, was_deleted) = (bead.record.clone(), bead.is_deleted());
+        let (before, was_deleted) = (bead.record().clone(), bead.is_deleted());
         let overlay = time.and_then(|time| Overlay::new(&bead, &new, time));
         if time.is_none() {
             self.odd("skipped: the bead exists, and without updated_at this record cannot count as newer");
@@ -226,7 +226,7 @@ impl Importer<'_, '_> {
             self.odd("the bead is private here and stays so; `git bd update ID --persistent` shares it");
         }
         let withheld = overlay.as_ref().is_none_or(|overlay| overlay.apply(&mut bead, !self.contested.contains(&key)));
-        let mut changed = bead.record != before;
+        let mut changed = *bead.record() != before;
         if changed {
             self.tx.store(&mut bead)?;
         }
@@ -269,7 +269,7 @@ impl Importer<'_, '_> {
         if self.contested.contains(&bead.key) {
             let id = self.tx.alternative_id(bead.id(), bead.key)?;
             self.odd(format!("a different bead has the id {}, so this one is {id}", bead.id()));
-            bead.rename(&id, bead.record.made);
+            bead.rename(&id, bead.record().made);
         }
         self.tx.store(bead)?;
         self.tx.adopt_edges(bead)?;

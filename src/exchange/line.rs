@@ -346,7 +346,7 @@ pub fn write_bead(bead: &Bead, edges: &[(String, Edge)], comments: &[Comment]) -
     json.insert("key".into(), bead.key.as_str().into());
     // A claim that has ended still sets the next one's generation.
     json.shift_remove("claim");
-    json.extend(bead.record.get("claim").map(|claim| ("claim".into(), claim.clone())));
+    json.extend(bead.record().get("claim").map(|claim| ("claim".into(), claim.clone())));
     if bead.is_deleted() {
         json.insert("status".into(), TOMBSTONE_STATUS.into());
         json.shift_remove("original_status");

@@ -2,18 +2,19 @@
 
 use anyhow::{Context, Result};
 
-use crate::model::{Code, Edge, LONG_TEXT, vocabulary};
+use crate::model::field;
+use crate::model::{Code, Edge, vocabulary};
 use crate::tracker::{Changes, End, NewLink, Plan, PlanEdge, PlanNode};
 
-const DESCRIPTION: &str = "description";
+const DESCRIPTION: &str = field::DESCRIPTION.name;
 const SECTIONS: &[(&str, &str)] = &[
     ("priority", "priority"),
     ("type", "type"),
     ("description", DESCRIPTION),
-    ("design", "design"),
-    ("acceptance criteria", "acceptance_criteria"),
-    ("acceptance", "acceptance_criteria"),
-    ("notes", "notes"),
+    ("design", field::DESIGN.name),
+    ("acceptance criteria", field::ACCEPTANCE_CRITERIA.name),
+    ("acceptance", field::ACCEPTANCE_CRITERIA.name),
+    ("notes", field::NOTES.name),
     ("assignee", "assignee"),
     ("labels", "labels"),
     ("label", "labels"),
@@ -95,7 +96,7 @@ fn entries(text: &str) -> Result<Vec<Entry>> {
             // Any other section is prose, and stays in the description under its heading.
             Some(None) => entry.sections.push(Section { line, field: DESCRIPTION, text: format!("{text}\n") }),
             None => match entry.sections.last_mut() {
-                Some(last) if LONG_TEXT.contains(&last.field) || !is_divider(text) => last.text.extend([text, "\n"]),
+                Some(last) if field::is_long_text(last.field) || !is_divider(text) => last.text.extend([text, "\n"]),
                 _ => entry.sections.push(Section { line, field: DESCRIPTION, text: format!("{text}\n") }),
             },
         }
@@ -172,7 +173,9 @@ pub fn parse(text: &str, source: &str) -> Result<Plan> {
                 field => prose.entry(field).or_default().push(text.trim_start_matches('\n').trim_end()),
             }
         }
-        prose.into_iter().for_each(|(field, parts)| fields.set(field, parts.join("\n\n")));
+        for field in field::LONG_TEXT {
+            fields.set_if_given(field, prose.get(field.name).map(|parts| parts.join("\n\n")));
+        }
         plan.nodes.push(PlanNode { origin: format!("{source}, line {}", entry.line), fields, ..PlanNode::default() });
     }
     Ok(plan)

@@ -14,7 +14,7 @@ pub struct Overlay<'a> {
 
 /// `updated_at` to the nanosecond, as bd's older files give it.
 fn exact_time(bead: &Bead) -> Option<chrono::DateTime<chrono::FixedOffset>> {
-    chrono::DateTime::parse_from_rfc3339(bead.record.text("updated_at")).ok()
+    chrono::DateTime::parse_from_rfc3339(bead.record().text("updated_at")).ok()
 }
 
 impl<'a> Overlay<'a> {
@@ -22,10 +22,10 @@ impl<'a> Overlay<'a> {
     pub fn new(bead: &Bead, new: &'a Bead, time: Time) -> Option<Overlay<'a>> {
         let current = time > bead.updated()
             || (time == bead.updated() && (new.is_deleted() || exact_time(new) >= exact_time(bead)));
-        (current || time > bead.record.made).then(|| Overlay {
+        (current || time > bead.record().made).then(|| Overlay {
             new,
             time,
-            touched: (!current).then(|| bead.record.clone()),
+            touched: (!current).then(|| bead.record().clone()),
         })
     }
 
@@ -40,12 +40,12 @@ impl<'a> Overlay<'a> {
     /// Returns whether anything in the record was withheld. As in bd, labels are only added.
     pub fn apply(&self, bead: &mut Bead, may_rename: bool) -> bool {
         let Overlay { new, time, .. } = *self;
-        let (before, was_deleted) = (bead.record.clone(), bead.is_deleted());
+        let (before, was_deleted) = (bead.record().clone(), bead.is_deleted());
         if may_rename && self.may_change("id") && !bead.former_ids().any(|id| id == new.id()) {
             bead.rename(new.id(), time);
         }
         if !new.is_deleted()
-            && new.record.get("claim").is_none()
+            && new.record().get("claim").is_none()
             && self.may_change(HOLDER_CELL)
             && self.may_change(STATUS_CELL)
         {
@@ -53,10 +53,10 @@ impl<'a> Overlay<'a> {
             bead.set_assignee(new.assignee(), time);
             bead.set_status(new.status(), time);
         }
-        let fields: BTreeSet<&str> = before.fields().chain(new.record.fields()).map(|(field, _)| field).collect();
+        let fields: BTreeSet<&str> = before.fields().chain(new.record().fields()).map(|(field, _)| field).collect();
         let mut withheld = false;
         for field in fields {
-            let (cell, value) = (record::cell_of(field), new.record.get(field));
+            let (cell, value) = (record::cell_of(field), new.record().get(field));
             let only_added = field == "claim" || field.starts_with("label:") || field.starts_with("former:");
             let would_publish = bead.private && !new.private && ["ephemeral", "no_history"].contains(&field);
             // bd's tombstones have lost their text, which an undelete should still find.
@@ -69,14 +69,14 @@ impl<'a> Overlay<'a> {
                 continue;
             }
             if self.may_change(cell) && (field != "updated_at" || self.touched.is_none()) {
-                bead.record.put(field, value.cloned(), time);
+                bead.record_mut().put(field, value.cloned(), time);
             } else {
                 withheld |= field != "updated_at" && before.get(field) != value;
             }
         }
-        if bead.record != before {
+        if *bead.record() != before {
             // The record vouches for every cell as of its time, so an older one must not change them later.
-            bead.record.made = bead.record.made.max(time);
+            bead.record_mut().made = bead.record().made.max(time);
         }
         withheld
     }

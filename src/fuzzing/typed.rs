@@ -81,7 +81,7 @@ pub fn markdown(bytes: &[u8]) -> bool {
     assert!((1..=text.matches("##").count()).contains(&plan.nodes.len()));
     for fields in plan.nodes.iter().map(|node| &node.fields) {
         check_priority(fields);
-        let prose = fields.fields.iter().filter_map(|(_, text)| text.as_str());
+        let prose = fields.fields.iter().map(|assignment| assignment.text());
         let values = fields.title.iter().chain(&fields.add_labels).map(String::as_str).chain(prose);
         values.flat_map(|value| value.lines()).for_each(|line| assert!(text.contains(line), "{line:?}"));
     }

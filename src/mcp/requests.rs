@@ -6,6 +6,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::model::field;
 use crate::model::{Edge, vocabulary};
 use crate::tracker::{Changes, CloseRequest, Criteria, NewBead, NewLink, UpdateRequest};
 
@@ -129,8 +130,8 @@ impl Fields {
             add_labels: self.labels,
             ..Changes::default()
         };
-        changes.set_if_given("description", self.description);
-        changes.set_if_given("acceptance_criteria", self.acceptance_criteria);
+        changes.set_if_given(field::DESCRIPTION, self.description);
+        changes.set_if_given(field::ACCEPTANCE_CRITERIA, self.acceptance_criteria);
         Ok((changes, self.needs.iter().map(|id| NewLink::to(id, Edge::BLOCKS)).collect()))
     }
 }
@@ -139,7 +140,7 @@ impl Create {
     pub fn into_request(self) -> Result<NewBead> {
         let (changes, links) = self.fields.changes_and_links()?;
         let mut fields = Changes { title: Some(self.title), issue_type: filled(self.kind), ..changes };
-        fields.set_if_given("role", self.role);
+        fields.set_if_given(field::ROLE, self.role);
         Ok(NewBead { fields, parent: filled(self.parent), links, ..NewBead::default() })
     }
 }

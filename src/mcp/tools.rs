@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::requests::{Claim, Close, Create, List, Nothing, OneBead, Selection, Update, filled};
 use super::schema::{read_arguments, schema_of};
 use crate::agent::{briefing, priming};
+use crate::model::field;
 use crate::model::{Bead, Object, dates};
 use crate::tracker::{
     BlockRequest, ClaimRequest, ClaimTerms, CommentRequest, Criteria, Filter, HandoffRequest, Listing, Order,
@@ -59,7 +60,16 @@ pub fn all() -> Vec<Tool> {
 fn outline(bead: &Bead) -> Value {
     let mut json = bead.to_json();
     json.retain(|field, _| {
-        ["id", "title", "status", "priority", "issue_type", "assignee", "role"].contains(&field.as_str())
+        [
+            field::ID.name,
+            field::TITLE.name,
+            field::STATUS.name,
+            field::PRIORITY.name,
+            field::ISSUE_TYPE.name,
+            field::ASSIGNEE.name,
+            field::ROLE.name,
+        ]
+        .contains(&field.as_str())
     });
     json.into()
 }

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use super::contest::{self, Version};
 use super::text;
+use crate::model::field;
 use crate::model::record::{HOLDER_CELL, PRUNED, STATUS_CELL};
-use crate::model::{LONG_TEXT, Loss, Object, Record, limits};
+use crate::model::{Loss, Object, Record, limits};
 
 /// Fields whose difference is not worth anyone's attention when the rest of their cell agrees.
 pub const INCIDENTAL: &[&str] = &[
@@ -116,7 +117,7 @@ impl Merged {
 }
 
 fn merges_by_line(cell: &str) -> bool {
-    LONG_TEXT.contains(&cell) || cell == "value"
+    field::is_long_text(cell) || cell == "value"
 }
 
 fn merged_text(cell: &str, base: &Record, sides: &[Version<'_>; 2]) -> Option<String> {

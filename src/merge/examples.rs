@@ -21,7 +21,7 @@ fn base() -> Record {
 }
 
 fn with(record: &Record, field: &str, text: &str, now: i64) -> Record {
-    edited(record, now, |bead, now| _ = bead.record.set_text(field, text, now))
+    edited(record, now, |bead, now| _ = bead.record_mut().set_text(field, text, now))
 }
 
 fn with_status(record: &Record, status: &str, now: i64) -> Record {
@@ -33,7 +33,7 @@ fn claimed(record: &Record, actor: &str, confirmed: bool, now: i64) -> Record {
 }
 
 fn deleted(record: &Record, now: i64) -> Record {
-    edited(record, now, |bead, now| _ = bead.record.set(TOMBSTONE, true, now))
+    edited(record, now, |bead, now| _ = bead.record_mut().set(TOMBSTONE, true, now))
 }
 
 /// Asserts what a field holds after a merge against [`base`], and what lost.

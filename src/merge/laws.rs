@@ -4,8 +4,9 @@ use fastrand::Rng;
 
 use super::cells::INCIDENTAL;
 use super::merge;
+use crate::model::field;
 use crate::model::record::{HOLDER_CELL, PRUNED, TOMBSTONE};
-use crate::model::{Bead, Claim, Holder, Key, LONG_TEXT, Object, Record, Time};
+use crate::model::{Bead, Claim, Holder, Key, Object, Record, Time};
 
 const CASES: u64 = 1000;
 
@@ -56,23 +57,23 @@ pub(super) fn original(made: Time) -> Record {
 pub(super) fn edited(record: &Record, now: i64, change: impl FnOnce(&mut Bead, Time)) -> Record {
     let mut bead = Bead::from_record(Key::of_id("bd-1"), false, record.clone());
     change(&mut bead, Time(now));
-    bead.record.set("updated_at", Time(now).after(bead.updated()), Time(now));
-    bead.record
+    bead.set(field::UPDATED_AT, Time(now).after(bead.updated()), Time(now));
+    bead.into_record()
 }
 
 pub(super) fn claim(bead: &mut Bead, actor: &str, confirmed: bool, now: Time) {
     let holder = Holder { actor: actor.into(), place: actor.into(), clone: actor.into() };
     let claim =
-        Claim { confirmed, ..Claim::next(&bead.record, &holder, format!("{actor} {confirmed} {}", now.0), now) };
+        Claim { confirmed, ..Claim::next(bead.record(), &holder, format!("{actor} {confirmed} {}", now.0), now) };
     bead.set_status("in_progress", now);
     bead.set_assignee(actor, now);
-    claim.store(&mut bead.record, now);
+    claim.store(bead.record_mut(), now);
 }
 
 pub(super) fn heartbeat(bead: &mut Bead, now: Time) {
     if let Some(mut claim) = bead.claim() {
         claim.lease(Time::HOUR, now);
-        claim.store(&mut bead.record, now);
+        claim.store(bead.record_mut(), now);
     }
 }
 
@@ -91,18 +92,19 @@ fn after_random_edits(record: &Record, actor: &str, rng: &mut Rng) -> Record {
         edited(&record, rng.i64(0..30), |bead, now| {
             let (word, on) = (["one", "two", "old"][rng.usize(..3)], rng.bool());
             match rng.u8(..12) {
-                0 => _ = bead.record.set("title", word, now),
+                0 => _ = bead.record_mut().set("title", word, now),
                 1 => _ = bead.set_label(word, on, now),
-                2 => _ = bead.record.put("metadata:key", on.then(|| word.into()), now),
+                2 => _ = bead.record_mut().put("metadata:key", on.then(|| word.into()), now),
                 3 => bead.set_status(["open", "closed", "blocked"][rng.usize(..3)], now),
                 4 => bead.set_assignee(if on { word } else { "" }, now),
                 5 => claim(bead, actor, on, now),
                 6 => heartbeat(bead, now),
-                7 => _ = bead.record.set_flag(TOMBSTONE, on, now),
+                7 => _ = bead.record_mut().set_flag(TOMBSTONE, on, now),
                 8 => bead.rename(word, now),
                 _ => {
                     let field = if on { "description" } else { "notes" };
-                    bead.record.set_text(field, &edit_lines(bead.record.text(field), rng), now);
+                    let text = edit_lines(bead.record().text(field), rng);
+                    bead.record_mut().set_text(field, &text, now);
                 }
             }
         })
@@ -154,7 +156,7 @@ fn a_changed_value_is_kept_or_reported() {
             }
             let written = side.cell(cell);
             let reported = merged.losses.iter().any(|loss| loss.cell == cell && loss.fields == written);
-            let kept = match base.filter(|_| LONG_TEXT.contains(&cell)) {
+            let kept = match base.filter(|_| field::is_long_text(cell)) {
                 None => covers(&merged.record.cell(cell), &written),
                 Some(base) => {
                     let has = |record: &Record, line| record.text(cell).lines().any(|other| other == line);

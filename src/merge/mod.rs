@@ -3,6 +3,7 @@
 
 mod cells;
 mod contest;
+mod revert;
 mod text;
 
 #[cfg(test)]
@@ -11,4 +12,5 @@ mod examples;
 pub mod laws;
 
 pub use cells::{Merged, merge, merge_over};
+pub use revert::{Undoing, revert};
 pub use text::merge as merge_text;

@@ -3,11 +3,10 @@
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
+use super::Traits;
+use super::field::{self, Assignment, Field, FieldType, Fits, LONG_TEXT};
 use super::vocabulary::{self, DEFERRED, FAILED, IN_PROGRESS, OPEN};
 use super::{Categories, Category, Claim, Key, Life, Object, Record, Time};
-
-/// The fields that hold prose, and so merge line by line.
-pub const LONG_TEXT: &[&str] = &["description", "design", "acceptance_criteria", "notes"];
 
 /// The order in which JSON shows the usual fields.
 const ORDER: &[&str] = &[
@@ -39,37 +38,11 @@ pub struct Bead {
     pub key: Key,
     /// Whether it lives in the private store, which no remote sees.
     pub private: bool,
-    pub record: Record,
+    pub(super) record: Record,
     categories: Categories,
 }
 
-/// What sets a bead apart from ordinary work, as bits. Lists and `ready` hide beads by these.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Traits(pub u8);
-
-impl Traits {
-    pub const TEMPLATE: u8 = 1;
-    pub const GATE: u8 = 2;
-    pub const INFRASTRUCTURE: u8 = 4;
-    pub const NOT_WORK: u8 = 8;
-    pub const WISP: u8 = 16;
-    pub const PINNED: u8 = 32;
-    pub const PEER: u8 = 64;
-
-    pub fn any(self, bits: u8) -> bool {
-        self.0 & bits != 0
-    }
-}
-
 impl Bead {
-    /// The field that marks the private copy of a peer's bead, and names the peer.
-    pub const PEER: &str = "peer:name";
-
-    /// The field of a peer's bead that says which category the peer gives its custom status.
-    pub const PEER_CATEGORY: &str = "peer:category";
-    /// The field that keeps the order of the beads that one plan made.
-    pub const PLAN_POSITION: &str = "plan:position";
-
     /// A bead that knows no custom status yet; see [`Bead::with_categories`].
     pub fn from_record(key: Key, private: bool, record: Record) -> Bead {
         Bead { key, private, record, categories: Categories::default() }
@@ -90,7 +63,7 @@ impl Bead {
         self.categories = match self.peer() {
             None => categories.clone(),
             Some(_) => {
-                let category = Category::parse(self.record.text(Bead::PEER_CATEGORY));
+                let category = Category::parse(self.get(field::PEER_CATEGORY));
                 Categories::new(category.map(|category| (self.status().to_owned(), category)))
             }
         };
@@ -101,7 +74,8 @@ impl Bead {
     pub fn parse(key: Key, private: bool, bytes: &[u8]) -> Result<Bead> {
         let record = Record::parse(bytes)?;
         ensure!(!record.text("id").is_empty(), "it has no id");
-        for field in ["title", "status", "issue_type", "assignee"].iter().chain(LONG_TEXT) {
+        for field in ["title", "status", "issue_type", "assignee"].into_iter().chain(LONG_TEXT.map(|field| field.name))
+        {
             ensure!(record.get(field).is_none_or(Value::is_string), "its {field} is not text");
         }
         ensure!(record.get("priority").is_none_or(Value::is_i64), "its priority is not a whole number");
@@ -113,16 +87,62 @@ impl Bead {
         copies.into_iter().min_by_key(|bead| (bead.is_deleted(), bead.is_deleted() != bead.private))
     }
 
+    /// The stored form, for code that treats all cells alike.
+    pub fn record(&self) -> &Record {
+        &self.record
+    }
+
+    /// The same, for `jsonl`, whose lines may hold any field.
+    pub fn record_mut(&mut self) -> &mut Record {
+        &mut self.record
+    }
+
+    pub fn into_record(self) -> Record {
+        self.record
+    }
+
+    pub fn get<T: FieldType>(&self, field: Field<T>) -> T::Read<'_> {
+        self.record.read(field)
+    }
+
+    pub fn has<T>(&self, field: Field<T>) -> bool {
+        self.record.get(field.name).is_some()
+    }
+
+    /// Changes a field and stamps its cell. None, false and empty text remove it. Returns whether that changed anything.
+    pub fn set<T>(&mut self, field: Field<T>, value: impl Fits<T>, now: Time) -> bool {
+        self.record.write(field, value, now)
+    }
+
+    /// [`Bead::set`] for a field of any type.
+    pub fn assign(&mut self, assignment: &Assignment, now: Time) -> bool {
+        self.record.put(assignment.name, assignment.value.clone(), now)
+    }
+
+    pub fn clear<T>(&mut self, field: Field<T>, now: Time) -> bool {
+        self.record.clear(field.name, now)
+    }
+
+    /// Gives a field of a new bead its first value.
+    pub fn init<T>(&mut self, field: Field<T>, value: impl Fits<T>) {
+        self.record.init(field.name, value);
+    }
+
+    /// Makes the present values the ones that the bead was made with.
+    pub fn forget_edits(&mut self) {
+        self.record.forget_edits();
+    }
+
     pub fn id(&self) -> &str {
-        self.record.text("id")
+        self.get(field::ID)
     }
 
     pub fn title(&self) -> &str {
-        self.record.text("title")
+        self.get(field::TITLE)
     }
 
     pub fn status(&self) -> &str {
-        Some(self.record.text("status")).filter(|status| !status.is_empty()).unwrap_or(OPEN)
+        Some(self.get(field::STATUS)).filter(|status| !status.is_empty()).unwrap_or(OPEN)
     }
 
     /// The built-in status that its own stands for; see [`Categories::meaning`].
@@ -138,55 +158,69 @@ impl Bead {
     /// Orders beads that were made at the same moment: as their plan had them, or else `.9` before `.10`.
     pub fn position(&self) -> i64 {
         let by_id = || if super::ids::depth(self.id()) > 0 { self.id().len() as i64 } else { 0 };
-        self.record.get(Bead::PLAN_POSITION).and_then(Value::as_i64).unwrap_or_else(by_id)
+        self.get(field::PLAN_POSITION).unwrap_or_else(by_id)
     }
 
     pub fn issue_type(&self) -> &str {
-        Some(self.record.text("issue_type")).filter(|kind| !kind.is_empty()).unwrap_or("task")
+        Some(self.get(field::ISSUE_TYPE)).filter(|kind| !kind.is_empty()).unwrap_or("task")
     }
 
     pub fn priority(&self) -> i64 {
-        self.record.get("priority").and_then(Value::as_i64).unwrap_or_default()
+        self.get(field::PRIORITY).unwrap_or_default()
     }
 
     pub fn assignee(&self) -> &str {
-        self.record.text("assignee")
+        self.get(field::ASSIGNEE)
     }
 
     /// The kind of agent that it needs.
     pub fn role(&self) -> &str {
-        self.record.text("role")
+        self.get(field::ROLE)
     }
 
     /// Each long text that it has, after its heading.
     pub fn texts(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let headings = ["Description", "Design", "Acceptance criteria", "Notes"].into_iter();
-        headings.zip(LONG_TEXT.iter().map(|field| self.record.text(field))).filter(|(_, text)| !text.is_empty())
+        headings.zip(LONG_TEXT.map(|field| self.get(field))).filter(|(_, text)| !text.is_empty())
     }
 
     pub fn created(&self) -> Time {
-        self.record.time("created_at").unwrap_or(self.record.made)
+        self.get(field::CREATED_AT).unwrap_or(self.record.made)
     }
 
     pub fn updated(&self) -> Time {
-        self.record.time("updated_at").unwrap_or(self.record.made)
+        self.get(field::UPDATED_AT).unwrap_or(self.record.made)
     }
 
     /// When a finished bead finished.
     pub fn closed(&self) -> Time {
-        self.record.time("closed_at").unwrap_or(self.updated())
+        self.get(field::CLOSED_AT).unwrap_or(self.updated())
     }
 
     pub fn labels(&self) -> impl Iterator<Item = &str> {
-        self.record.family("label:").map(|(label, _)| label)
+        self.record.labels()
     }
 
     pub fn set_label(&mut self, label: &str, present: bool, now: Time) -> bool {
-        self.record.set_flag(&format!("label:{label}"), present, now)
+        self.record.set_flag(&super::record::label_cell(label), present, now)
     }
 
     pub fn metadata(&self, name: &str) -> Option<&Value> {
         self.record.get(&format!("metadata:{name}"))
+    }
+
+    pub fn all_metadata(&self) -> Object {
+        self.record.family("metadata:").map(|(name, value)| (name.into(), value.clone())).collect()
+    }
+
+    /// Sets one key of the metadata, or with no value removes it.
+    pub fn set_metadata(&mut self, name: &str, value: Option<Value>, now: Time) {
+        self.record.put(&format!("metadata:{name}"), value, now);
+    }
+
+    /// Records that a commit's `Closes:` line has been obeyed. Returns false if it had been already.
+    pub fn mark_trailer(&mut self, commit_identity: &str, now: Time) -> bool {
+        self.record.set_flag(&format!("trailer:{commit_identity}"), true, now)
     }
 
     pub fn former_ids(&self) -> impl Iterator<Item = &str> {
@@ -205,6 +239,17 @@ impl Bead {
         self.record.is_removed()
     }
 
+    /// Takes back a deletion.
+    pub fn revive(&mut self, now: Time) {
+        self.record.revive(now);
+    }
+
+    /// Makes its own presence, or deletion, win a merge against a removed copy of it.
+    pub fn outrank_removal(&mut self, copy: &Record, now: Time) {
+        let cell = field::TOMBSTONE.name;
+        self.record.place(cell, &self.record.cell(cell), Some(now.after(copy.stamp(cell))));
+    }
+
     pub fn life(&self) -> Life {
         Life::of(self.status_meaning())
     }
@@ -218,12 +263,12 @@ impl Bead {
     }
 
     pub fn has_failed(&self) -> bool {
-        self.status() == FAILED || (!self.is_live() && vocabulary::reports_failure(self.record.text("close_reason")))
+        self.status() == FAILED || (!self.is_live() && vocabulary::reports_failure(self.get(field::CLOSE_REASON)))
     }
 
     /// The peer whose bead this is a read-only copy of.
     pub fn peer(&self) -> Option<&str> {
-        Some(self.record.text(Bead::PEER)).filter(|name| self.private && !name.is_empty())
+        Some(self.get(field::PEER_NAME)).filter(|name| self.private && !name.is_empty())
     }
 
     /// Whether no other clone can see it.
@@ -233,30 +278,39 @@ impl Bead {
 
     /// Whether its fields ask for the private store.
     pub fn wants_privacy(&self) -> bool {
-        self.record.flag("ephemeral") || self.record.flag("no_history")
+        self.get(field::EPHEMERAL) || self.get(field::NO_HISTORY)
     }
 
     pub fn traits(&self) -> Traits {
         let kind = self.issue_type();
         let bits = [
-            (Traits::TEMPLATE, self.record.flag("is_template")),
+            (Traits::TEMPLATE, self.get(field::IS_TEMPLATE)),
             (Traits::GATE, kind == "gate"),
             (Traits::INFRASTRUCTURE, vocabulary::INFRASTRUCTURE.contains(&kind)),
             (Traits::NOT_WORK, vocabulary::NOT_WORK.contains(&kind)),
-            (Traits::WISP, self.record.flag("ephemeral")),
-            (Traits::PINNED, self.record.flag("pinned")),
+            (Traits::WISP, self.get(field::EPHEMERAL)),
+            (Traits::PINNED, self.get(field::PINNED)),
             (Traits::PEER, self.peer().is_some()),
         ];
-        Traits(bits.iter().filter(|(_, on)| *on).map(|(bit, _)| bit).sum())
+        bits.into_iter().filter_map(|(flag, on)| on.then_some(flag)).collect()
     }
 
     /// When the bead's own deferral ends: zero without one, never for one with no date.
     pub fn deferred_until(&self) -> Time {
-        match self.record.time("defer_until") {
+        match self.get(field::DEFER_UNTIL) {
             Some(until) => until.max(Time::ZERO),
             None if self.status_meaning() == DEFERRED => Time::NEVER,
             None => Time::ZERO,
         }
+    }
+
+    /// The latest claim, even one that has ended.
+    pub fn last_claim(&self) -> Option<Claim> {
+        Claim::of(&self.record)
+    }
+
+    pub fn set_claim(&mut self, claim: &Claim, now: Time) {
+        claim.store(&mut self.record, now);
     }
 
     /// The claim in force, whether or not its lease has run out.
@@ -278,7 +332,7 @@ impl Bead {
             return;
         }
         let was_finished = self.is_finished();
-        self.record.clear(super::Landing::FIELD, now);
+        self.record.clear(field::WHEN_MERGED.name, now);
         if self.status_meaning() == DEFERRED && Life::of(self.categories.meaning(status)) == Life::Live {
             self.record.clear("defer_until", now);
         }
@@ -324,8 +378,7 @@ impl Bead {
         json.entry("created_at").or_insert_with(|| self.created().into());
         json.entry("updated_at").or_insert_with(|| self.updated().into());
         json.extend(self.peer().map(|name| ("peer".into(), name.into())));
-        let metadata: Object =
-            self.record.family("metadata:").map(|(name, value)| (name.into(), value.clone())).collect();
+        let metadata = self.all_metadata();
         if !metadata.is_empty() {
             json.insert("metadata".into(), metadata.into());
         }

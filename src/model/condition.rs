@@ -7,17 +7,18 @@ use anyhow::Result;
 use regex_lite::Regex;
 use serde_json::Value;
 
+use super::field::{self, Date, Field, Flag, Text};
 use super::{Bead, Code, Time};
 
 #[derive(Clone, Debug)]
 pub enum Condition {
     /// A text field equals this; the empty string matches an absent field.
-    Is(&'static str, String),
+    Is(Field<Text>, String),
     /// A text field contains this, which is in lower case, in any case.
-    Contains(&'static str, String),
-    StartsWith(&'static str, String),
-    Within(&'static str, RangeInclusive<Time>),
-    Flag(&'static str),
+    Contains(Field<Text>, String),
+    StartsWith(Field<Text>, String),
+    Within(Field<Date>, RangeInclusive<Time>),
+    Flag(Field<Flag>),
     Priority(RangeInclusive<i64>),
     Label(String),
     LabelLike(Regex),
@@ -48,21 +49,24 @@ pub trait Surroundings {
 }
 
 impl Condition {
-    pub fn contains(field: &'static str, text: &str) -> Condition {
+    pub fn contains(field: Field<Text>, text: &str) -> Condition {
         Condition::Contains(field, text.to_lowercase())
     }
 
     /// Pinned by its flag or by its status.
     pub fn pinned() -> Condition {
-        Condition::Any(vec![Condition::Flag("pinned"), Condition::Is("status", super::vocabulary::PINNED.into())])
+        Condition::Any(vec![
+            Condition::Flag(field::PINNED),
+            Condition::Is(field::STATUS, super::vocabulary::PINNED.into()),
+        ])
     }
 
-    pub fn before(field: &'static str, time: Time) -> Condition {
+    pub fn before(field: Field<Date>, time: Time) -> Condition {
         Condition::Within(field, Time(i64::MIN)..=time.plus(-1))
     }
 
     /// At that time or later.
-    pub fn since(field: &'static str, time: Time) -> Condition {
+    pub fn since(field: Field<Date>, time: Time) -> Condition {
         Condition::Within(field, time..=Time::NEVER)
     }
 
@@ -80,17 +84,17 @@ impl Condition {
     }
 
     pub fn holds(&self, bead: &Bead, around: &dyn Surroundings) -> Result<bool> {
-        let text = |field: &str| match field {
-            "status" => bead.status(),
-            "issue_type" => bead.issue_type(),
-            _ => bead.record.text(field),
+        let text = |field: &Field<Text>| match *field {
+            field::STATUS => bead.status(),
+            field::ISSUE_TYPE => bead.issue_type(),
+            _ => bead.get(*field),
         };
         Ok(match self {
             Condition::Is(field, value) => text(field).trim() == value,
             Condition::Contains(field, part) => text(field).to_lowercase().contains(part),
             Condition::StartsWith(field, start) => text(field).starts_with(start),
-            Condition::Within(field, range) => bead.record.time(field).is_some_and(|time| range.contains(&time)),
-            Condition::Flag(field) => bead.record.flag(field),
+            Condition::Within(field, range) => bead.get(*field).is_some_and(|time| range.contains(&time)),
+            Condition::Flag(field) => bead.get(*field),
             Condition::LabelLike(pattern) => bead.labels().any(|label| pattern.is_match(label)),
             Condition::Priority(range) => range.contains(&bead.priority()),
             Condition::Label(wanted) => bead.labels().any(|label| label == wanted),

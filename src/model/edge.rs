@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use super::record::TOMBSTONE;
 use super::{Key, Object, Record, Time, digest};
 
 /// The edge types that affect readiness.
@@ -66,6 +67,26 @@ impl Edge {
         record.init("depends_on_id", target_id);
         record.init("type", kind);
         Edge { target, record }
+    }
+
+    /// Completes an edge that a command makes. `any_children` matters only to a `waits-for` edge.
+    pub fn drawn_by(actor: &str, mut edge: Edge, any_children: bool) -> Edge {
+        let now = edge.record.made;
+        // Stamped as an edit, so that another clone's removal of the same edge meets it as a conflict.
+        edge.record.place(TOMBSTONE, &Object::new(), Some(now));
+        edge.record.init("created_at", now);
+        edge.record.init("created_by", actor);
+        if edge.kind() == Edge::WAITS_FOR {
+            edge.record
+                .init("metadata", format!(r#"{{"gate":"{}-children"}}"#, if any_children { "any" } else { "all" }));
+        }
+        edge
+    }
+
+    /// Brings a removed edge back, as the same edge drawn anew.
+    pub fn restore_as(&mut self, new: &Edge, now: Time) {
+        self.record.clear(TOMBSTONE, now);
+        self.record.put("metadata", new.record.get("metadata").cloned(), now);
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Edge> {

@@ -23,11 +23,9 @@ pub struct Landing {
 }
 
 impl Landing {
-    pub const FIELD: &str = "when_merged";
-
     /// What a live bead waits for.
     pub fn of(bead: &Bead) -> Option<Landing> {
-        Landing::deserialize(bead.record.get(Landing::FIELD).filter(|_| bead.is_live())?).ok()
+        Landing::deserialize(bead.get(super::field::WHEN_MERGED).filter(|_| bead.is_live())?).ok()
     }
 
     pub fn short_commit(&self) -> String {

@@ -16,6 +16,13 @@ impl Memory {
         Ok(Memory { record })
     }
 
+    pub fn write(&mut self, key: &str, value: &str, now: Time) {
+        self.record.init("key", key);
+        self.record.set("value", value, now);
+        self.record.set("updated_at", now, now);
+        self.record.revive(now);
+    }
+
     pub fn key(&self) -> &str {
         self.record.text("key")
     }

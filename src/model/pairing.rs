@@ -51,6 +51,16 @@ impl Pairing {
         Pairing { key, record }
     }
 
+    /// A stored pairing. One that an undo removed starts afresh, with stamps that outrank the removal.
+    pub fn revived(key: Key, mut record: Record, now: Time) -> Pairing {
+        if record.is_removed() {
+            for field in [super::record::TOMBSTONE, "number", "agreed"] {
+                record.clear(field, now);
+            }
+        }
+        Pairing { key, record }
+    }
+
     pub fn parse(bytes: &[u8]) -> Option<Pairing> {
         let record = Record::parse(bytes).ok().filter(|record| !record.is_removed())?;
         Some(Pairing { key: Key::parse(record.text("bead"))?, record })

@@ -4,6 +4,7 @@ use anyhow::Result;
 use chrono::{DateTime, TimeZone};
 
 use super::dates::{self, Toward};
+use super::field::{self, Date, Field};
 use super::{Code, Condition, excerpt, limits, read_switch, vocabulary};
 
 pub struct Query {
@@ -164,8 +165,8 @@ impl<Z: TimeZone> Parser<'_, Z> {
         Ok((if operator == "!=" { positive.negated() } else { positive }, reading))
     }
 
-    fn date_comparison(&mut self, field: &'static str, operator: &str, value: &str) -> Result<Condition> {
-        let toward = if field == "due_at" { Toward::Future } else { Toward::Past };
+    fn date_comparison(&mut self, field: Field<Date>, operator: &str, value: &str) -> Result<Condition> {
+        let toward = if field == field::DUE_AT { Toward::Future } else { Toward::Past };
         let boundary = dates::boundary(value, self.now, toward)?;
         self.warnings.extend(dates::months_warning(value, boundary.start));
         let (midnight, day_end) = dates::day_around(boundary.start, &self.now.timezone());
@@ -195,9 +196,9 @@ impl<Z: TimeZone> Parser<'_, Z> {
         if name == "priority" {
             return vocabulary::priority(value).map(|priority| Condition::Priority(range(priority, priority)));
         }
-        if let Some(field) = ["created_at", "updated_at", "closed_at", "started_at", "due_at"]
+        if let Some(field) = [field::CREATED_AT, field::UPDATED_AT, field::CLOSED_AT, field::STARTED_AT, field::DUE_AT]
             .into_iter()
-            .find(|field| field.strip_suffix("_at") == Some(name))
+            .find(|field| field.name.strip_suffix("_at") == Some(name))
         {
             return self.date_comparison(field, operator, value);
         }
@@ -213,27 +214,27 @@ impl<Z: TimeZone> Parser<'_, Z> {
         };
         let condition = match name {
             "status" if value.eq_ignore_ascii_case("all") => Condition::All(Vec::new()),
-            "status" => Condition::Is("status", vocabulary::status(value)),
-            "type" => Condition::Is("issue_type", vocabulary::issue_type_or_alias(value)),
-            "assignee" => is("assignee"),
-            "owner" => is("owner"),
+            "status" => Condition::Is(field::STATUS, vocabulary::status(value)),
+            "type" => Condition::Is(field::ISSUE_TYPE, vocabulary::issue_type_or_alias(value)),
+            "assignee" => is(field::ASSIGNEE),
+            "owner" => is(field::OWNER),
             "role" => Condition::Role(if nothing { String::new() } else { value.into() }),
             "ready" => switch(Condition::Ready)?,
             "blocked" => switch(Condition::Blocked)?,
-            "mol_type" => is("mol_type"),
+            "mol_type" => is(field::MOL_TYPE),
             "label" | "labels" if nothing => Condition::Unlabelled,
             "label" | "labels" => Condition::Label(value.trim().into()),
             "parent" if nothing => Condition::Parent(None).negated(),
             "parent" => Condition::Parent(Some(value.into())),
             "has_metadata_key" => Condition::Metadata(value.into(), None),
-            "title" => contains("title"),
-            "description" | "desc" => contains("description"),
-            "notes" => contains("notes"),
-            "id" => begins("id"),
-            "spec" | "spec_id" => begins("spec_id"),
+            "title" => contains(field::TITLE),
+            "description" | "desc" => contains(field::DESCRIPTION),
+            "notes" => contains(field::NOTES),
+            "id" => begins(field::ID),
+            "spec" | "spec_id" => begins(field::SPEC_ID),
             "pinned" => switch(Condition::pinned())?,
-            "ephemeral" => switch(Condition::Flag("ephemeral"))?,
-            "template" => switch(Condition::Flag("is_template"))?,
+            "ephemeral" => switch(Condition::Flag(field::EPHEMERAL))?,
+            "template" => switch(Condition::Flag(field::IS_TEMPLATE))?,
             _ => match field.split_once('.') {
                 Some((head, key)) if head.eq_ignore_ascii_case("metadata") => {
                     Condition::Metadata(key.into(), Some(value.into()))

@@ -6,15 +6,14 @@ use std::io::Write;
 use anyhow::{Result, bail};
 use serde_json::Value;
 
+use super::field::{self, Field, FieldType, Fits};
 use super::{Object, Time, limits};
 
 const MADE: &str = "~made";
 const STAMPS: &str = "~stamps";
 
-/// The field that marks a record as removed.
-pub const TOMBSTONE: &str = "tombstone";
-/// The field that marks a bead as reduced to a marker, with its text gone.
-pub const PRUNED: &str = "pruned";
+pub const TOMBSTONE: &str = field::TOMBSTONE.name;
+pub const PRUNED: &str = field::PRUNED.name;
 /// The cell of the status and what goes with it.
 pub const STATUS_CELL: &str = "status";
 /// The cell of whoever has the bead.
@@ -30,6 +29,11 @@ const GROUPS: &[&[&str]] = &[
 /// The cell that a field belongs to.
 pub fn cell_of(field: &str) -> &str {
     GROUPS.iter().find(|group| group.contains(&field)).map_or(field, |group| group[0])
+}
+
+/// Each label is a field, and a cell, of its own.
+pub fn label_cell(label: &str) -> String {
+    format!("label:{label}")
 }
 
 /// The fields of a cell.
@@ -78,11 +82,11 @@ impl Record {
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut out = Vec::with_capacity(1024);
         // Writing JSON values to memory cannot fail.
-        let _ = self.write(&mut out);
+        let _ = self.write_json(&mut out);
         out
     }
 
-    fn write(&self, out: &mut Vec<u8>) -> std::io::Result<()> {
+    fn write_json(&self, out: &mut Vec<u8>) -> std::io::Result<()> {
         out.extend(b"{\n");
         for (field, value) in &self.values {
             out.extend(b"  ");
@@ -100,6 +104,25 @@ impl Record {
 
     pub fn get(&self, field: &str) -> Option<&Value> {
         self.values.get(field)
+    }
+
+    pub fn read<T: FieldType>(&self, field: Field<T>) -> T::Read<'_> {
+        T::read(self.get(field.name))
+    }
+
+    /// Changes or removes a field, and stamps its cell. Returns whether that changed anything.
+    pub fn write<T>(&mut self, field: Field<T>, value: impl Fits<T>, now: Time) -> bool {
+        self.put(field.name, field.to(value).value, now)
+    }
+
+    /// Marks the record as removed.
+    pub fn remove(&mut self, now: Time) {
+        self.write(field::TOMBSTONE, true, now);
+    }
+
+    /// Stamps the record as present, even if it was. Another clone's removal then meets this as a conflict.
+    pub fn revive(&mut self, now: Time) {
+        self.place(TOMBSTONE, &Object::new(), Some(now.after(self.stamp(TOMBSTONE))));
     }
 
     /// A text field; empty when it is absent or something else.
@@ -121,6 +144,23 @@ impl Record {
 
     pub fn fields(&self) -> impl Iterator<Item = (&str, &Value)> {
         self.values.iter().map(|(field, value)| (field.as_str(), value))
+    }
+
+    /// The fields that a history shows, under the names that people know. Bookkeeping is left out.
+    pub fn shown_fields(&self) -> impl Iterator<Item = (&str, &Value)> {
+        let is_bookkeeping = |name: &str| {
+            [field::UPDATED_AT.name, field::CLAIM.name, field::PLAN_POSITION.name].contains(&name)
+                || name.starts_with("former:")
+                || name.starts_with("trailer:")
+        };
+        self.fields().filter(move |(name, _)| !is_bookkeeping(name)).map(|(name, value)| match name {
+            TOMBSTONE => ("deleted", value),
+            _ => (name.strip_prefix("field:").unwrap_or(name), value),
+        })
+    }
+
+    pub fn labels(&self) -> impl Iterator<Item = &str> {
+        self.family("label:").map(|(label, _)| label)
     }
 
     /// The fields whose names start with `prefix`, without it.

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::{Categories, Category, Code, Record, Time, ids, limits, vocabulary};
 
 const SETTING: &str = "setting:";
+const VALUE: &str = "kv:";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
@@ -25,7 +26,7 @@ impl Settings {
     }
 
     pub fn get(&self, key: &str) -> &str {
-        self.record.text(&format!("{SETTING}{}", Settings::canonical(key)))
+        self.record.text(&Settings::cell(key))
     }
 
     pub fn is_on(&self, key: &str) -> bool {
@@ -74,8 +75,25 @@ impl Settings {
             | "allowed_prefixes" => {}
             _ => known = key.starts_with("custom."),
         }
-        self.record.set_text(&format!("{SETTING}{key}"), value, now);
+        self.record.set_text(&Settings::cell(key), value, now);
         Ok(known)
+    }
+
+    /// The cell that holds a setting.
+    pub fn cell(key: &str) -> String {
+        format!("{SETTING}{}", Settings::canonical(key))
+    }
+
+    /// The keys and values that `kv` keeps beside the settings.
+    pub fn values(&self) -> Vec<(String, String)> {
+        self.record
+            .family(VALUE)
+            .filter_map(|(key, value)| Some((key.to_owned(), value.as_str()?.to_owned())))
+            .collect()
+    }
+
+    pub fn set_value(&mut self, key: &str, value: Option<&str>, now: Time) {
+        self.record.put(&format!("{VALUE}{key}"), value.map(Into::into), now);
     }
 
     pub fn prefix(&self) -> &str {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use fastrand::Rng;
 
 use crate::merge::laws::edit_lines;
-use crate::model::record::PRUNED;
+use crate::model::field;
 use crate::model::{Bead, Code, Edge, Time};
 use crate::tracker::{Changes, ClaimTerms, CloseRequest, NewBead, NewLink, Tx};
 use crate::tracker::{ClaimRequest, UpdateRequest};
@@ -59,7 +59,7 @@ pub fn set_field(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
 pub fn edit_text(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
     update(tx, rng, |changes, bead, rng| match rng.u8(..4) {
         0 => changes.append_notes = Some(unique(rng)),
-        _ => changes.set("description", edit_lines(bead.record.text("description"), rng)),
+        _ => changes.set(field::DESCRIPTION, edit_lines(bead.get(field::DESCRIPTION), rng)),
     })
 }
 
@@ -102,7 +102,7 @@ pub fn delete(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
 }
 
 pub fn undelete(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
-    tx.undelete(bead_where(tx, rng, |bead| bead.is_deleted() && !bead.record.flag(PRUNED))?.id()).map(drop)
+    tx.undelete(bead_where(tx, rng, |bead| bead.is_deleted() && !bead.get(field::PRUNED))?.id()).map(drop)
 }
 
 pub fn gc(tx: &mut Tx<'_>, _: &mut Rng) -> Result<()> {
@@ -110,7 +110,7 @@ pub fn gc(tx: &mut Tx<'_>, _: &mut Rng) -> Result<()> {
 }
 
 pub fn restore(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
-    tx.restore(bead_where(tx, rng, |bead| bead.record.flag(PRUNED))?.id(), None).map(drop)
+    tx.restore(bead_where(tx, rng, |bead| bead.get(field::PRUNED))?.id(), None).map(drop)
 }
 
 pub fn claim(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {

@@ -9,8 +9,9 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 
 use crate::merge::laws::covers;
+use crate::model::field;
 use crate::model::record::PRUNED;
-use crate::model::{Conflict, LONG_TEXT, Object, Record, Time};
+use crate::model::{Conflict, Object, Record, Time};
 use crate::store::layout::{BEAD, CONFLICTS, FileId};
 use crate::store::{ObjectId, Objects};
 
@@ -106,7 +107,7 @@ impl Ledger {
         let kept = changes.iter().filter(|change| !pruned.iter().any(|folder| change.path.starts_with(folder)));
         for change @ Change { path, old, new } in kept {
             for cell in change.cells().into_iter().filter(|cell| !["updated_at", "epoch"].contains(cell)) {
-                let lines: BTreeSet<Option<&str>> = match LONG_TEXT.contains(&cell) {
+                let lines: BTreeSet<Option<&str>> = match field::is_long_text(cell) {
                     true => old.text(cell).lines().chain(new.text(cell).lines()).map(Some).collect(),
                     false => [None].into(),
                 };

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::steps::start;
 use super::world::World;
 use crate::exchange::import;
+use crate::model::field;
 use crate::model::record::PRUNED;
 use crate::model::{Bead, Record, Time};
 use crate::store::layout::FileId;
@@ -31,7 +32,7 @@ fn status(status: &str) -> Changes {
 }
 
 fn description(text: &str) -> Changes {
-    Changes { fields: vec![("description", text.into())], ..Changes::default() }
+    Changes { fields: vec![field::DESCRIPTION.to(text)], ..Changes::default() }
 }
 
 /// The bead once all have synced, and how many conflicts there are.
@@ -61,7 +62,7 @@ fn a_criss_cross_does_not_bring_back_a_removed_line() -> Result<()> {
     update(world, 0, description("one\ntwo\nthree\nfour\nfive"))?;
     update(world, 1, description("zero\none\ntwo\nTHREE\nfour\nfive"))?;
     let (bead, conflicts) = outcome(world)?;
-    assert_eq!((bead.record.text("description"), conflicts), ("one\ntwo\nTHREE\nfour\nfive", 0));
+    assert_eq!((bead.get(field::DESCRIPTION), conflicts), ("one\ntwo\nTHREE\nfour\nfive", 0));
     Ok(())
 }
 
@@ -70,7 +71,7 @@ fn a_criss_cross_does_not_bring_back_a_removed_line() -> Result<()> {
 fn a_removal_is_not_lost_between_unrelated_bases() -> Result<()> {
     let world = &mut World::new(0)?;
     let notes =
-        |text: &str| Changes { fields: vec![("notes", text.into())], allow_empty_notes: true, ..Changes::default() };
+        |text: &str| Changes { fields: vec![field::NOTES.to(text)], allow_empty_notes: true, ..Changes::default() };
     (0..3).try_for_each(|clone| start(world, clone).map(drop))?;
     update(world, 0, notes("first"))?;
     world.pull_from_peer(2, 0)?;
@@ -82,7 +83,7 @@ fn a_removal_is_not_lost_between_unrelated_bases() -> Result<()> {
     let before = world.open(2)?.read(|view| Ok(view.conflicts()?.len()))?;
     world.pull_from_peer(2, 0)?;
     let (bead, conflicts) = world.open(2)?.read(|view| Ok((view.find("bd-a")?, view.conflicts()?)))?;
-    assert_eq!((bead.record.text("notes"), conflicts.len()), ("first\nsecond", before + 1));
+    assert_eq!((bead.get(field::NOTES), conflicts.len()), ("first\nsecond", before + 1));
     assert!(conflicts.iter().any(|open| open.conflict.lost().get("notes").is_some_and(|text| text == "second")));
     Ok(())
 }

@@ -34,10 +34,18 @@ impl Signature {
         Some(clean(actor).trim()).filter(|name| !name.is_empty()).unwrap_or("unknown").to_owned()
     }
 
-    /// The signature as commits and reflogs spell it.
+    /// The signature as a reflog spells it. Stored hashes are made from this too, so its form must not change.
     pub(super) fn line(&self) -> String {
-        let (name, email) = (Signature::spelling(&self.name), clean(&self.email));
-        format!("{name} <{email}> {} +0000", self.time.utc().timestamp().max(1))
+        let gix::actor::Signature { name, email, time } = self.to_gix();
+        format!("{name} <{email}> {} +0000", time.seconds)
+    }
+
+    pub(super) fn to_gix(&self) -> gix::actor::Signature {
+        gix::actor::Signature {
+            name: Signature::spelling(&self.name).into(),
+            email: clean(&self.email).into(),
+            time: gix::date::Time::new(self.time.utc().timestamp().max(1), 0),
+        }
     }
 }
 
@@ -102,13 +110,21 @@ impl Repo {
 
         // Git walks history in order of committer time, so a slow clock must not put a commit before its parents.
         let mut committer = commit.author.clone();
-        let mut text = format!("tree {tree}\n");
-        for parent in commit.parents {
-            committer.time = committer.time.max(objects.commit(parent)?.recorded);
-            text += &format!("parent {parent}\n");
+        for parent in &commit.parents {
+            committer.time = committer.time.max(objects.commit(*parent)?.recorded);
         }
-        text += &format!("author {}\ncommitter {}\n\n{}\n", commit.author.line(), committer.line(), commit.message);
-        let id = sink.add(Kind::Commit, text.as_bytes())?;
+        buffer.clear();
+        gix::objs::Commit {
+            tree,
+            parents: commit.parents.into(),
+            author: commit.author.to_gix(),
+            committer: committer.to_gix(),
+            encoding: None,
+            message: format!("{}\n", commit.message).into(),
+            extra_headers: Vec::new(),
+        }
+        .write_to(&mut buffer)?;
+        let id = sink.add(Kind::Commit, &buffer)?;
         let upkeep_is_due = match sink {
             Sink::Pack(pack) => {
                 let directory = self.objects_dir().join("pack");

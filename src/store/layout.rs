@@ -3,9 +3,12 @@
 use anyhow::Result;
 use serde_json::Value;
 
+use crate::model::field::{Field, Number};
 use crate::model::{Bead, Code, Comment, Conflict, Edge, Key, Memory, Record, Time, digest};
 
 pub const VERSION: i64 = 1;
+const FORMAT_VERSION: Field<Number> = Field::new("version");
+const EPOCH: Field<Number> = Field::new("epoch");
 pub const BEADS: &str = "beads";
 pub const BEAD: &str = "bead.json";
 pub const EDGE: &str = "edge-";
@@ -63,7 +66,7 @@ impl FileId {
     /// Reads the file's record, refusing one that is not of the kind that belongs here.
     pub fn parse(&self, bytes: &[u8]) -> Result<Record> {
         match (self.key(), self.folder.as_str()) {
-            (Some(key), _) if self.name == BEAD => Bead::parse(key, false, bytes).map(|bead| bead.record),
+            (Some(key), _) if self.name == BEAD => Bead::parse(key, false, bytes).map(Bead::into_record),
             (Some(_), _) if self.name.starts_with(EDGE) => Edge::parse(bytes).map(|edge| edge.record),
             (Some(_), _) if self.name.starts_with(COMMENT) => Comment::parse(bytes).map(|comment| comment.record),
             (_, MEMORIES) => Memory::parse(bytes).map(|memory| memory.record),
@@ -125,20 +128,24 @@ pub struct Format {
 impl Format {
     pub fn first() -> Format {
         let mut record = Record::new(Time::ZERO);
-        record.init("version", VERSION);
-        record.init("epoch", 0);
+        record.init(FORMAT_VERSION.name, VERSION);
+        record.init(EPOCH.name, 0);
         Format { record }
     }
 
     /// How many times the history has been squashed.
     pub fn epoch(&self) -> i64 {
-        self.record.get("epoch").and_then(Value::as_i64).unwrap_or_default()
+        self.record.read(EPOCH).unwrap_or_default()
+    }
+
+    pub fn raise_epoch(&mut self, now: Time) {
+        self.record.write(EPOCH, self.epoch().saturating_add(1), now);
     }
 
     /// Reads the file, refusing a tracker that this version cannot safely touch.
     pub fn check(bytes: Option<&[u8]>) -> Result<Format> {
         let record = bytes.and_then(|bytes| Record::parse(bytes).ok());
-        match record.as_ref().and_then(|record| record.get("version")).and_then(Value::as_i64).zip(record) {
+        match record.as_ref().and_then(|record| record.get(FORMAT_VERSION.name)).and_then(Value::as_i64).zip(record) {
             Some((VERSION, record)) => Ok(Format { record }),
             Some((newer, _)) if newer > VERSION => Code::NewerFormat.fail(
                 format!("the tracker uses storage format {newer}, and this git-bd reads only format {VERSION}"),

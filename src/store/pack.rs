@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use gix::ObjectId;
 use gix::objs::Kind;
+use gix::odb::pack::data::{self, entry::Header};
 use gix::zlib::{Compression, stream::deflate};
 use tempfile::TempPath;
 
@@ -73,7 +74,7 @@ impl Pack {
         let finish = || -> Result<()> {
             let mut pack = file.into_inner()?;
             pack.rewind()?;
-            pack.write_all(&[*b"PACK", 2u32.to_be_bytes(), u32::try_from(entries.len())?.to_be_bytes()].concat())?;
+            pack.write_all(&data::header::encode(data::Version::V2, entries.len().try_into()?))?;
             let checksum = seal(pack, hash, durable)?;
             let (mut index, index_path) = temporary_in(&directory, UNFINISHED)?;
             // Linux caches one large write in huge pages, and a reader that touches a byte of one maps all of it.
@@ -135,19 +136,14 @@ pub(super) struct Compressor(Option<deflate::Compress>);
 
 impl Compressor {
     pub fn pack(&mut self, hash: gix::hash::Kind, kind: Kind, data: &[u8]) -> Result<Packed> {
-        let code: u8 = match kind {
-            Kind::Commit => 1,
-            Kind::Tree => 2,
-            Kind::Blob => 3,
-            Kind::Tag => 4,
+        let header = match kind {
+            Kind::Commit => Header::Commit,
+            Kind::Tree => Header::Tree,
+            Kind::Blob => Header::Blob,
+            Kind::Tag => Header::Tag,
         };
         let mut entry = Vec::with_capacity(data.len() + data.len() / 7 + 80);
-        let (mut byte, mut rest) = (code << 4 | (data.len() & 15) as u8, data.len() >> 4);
-        while rest > 0 {
-            entry.push(byte | 0x80);
-            (byte, rest) = ((rest & 0x7f) as u8, rest >> 7);
-        }
-        entry.push(byte);
+        header.write_to(data.len() as u64, &mut entry)?;
         self.append(kind, data, &mut entry)?;
         Ok(Packed { id: gix::objs::compute_hash(hash, kind, data)?, entry })
     }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{Card, Stage, View};
+use crate::model::field;
 use crate::model::{Key, Updates};
 
 #[derive(Serialize)]
@@ -70,7 +71,7 @@ fn board_bead(view: &View<'_>, card: &Card, places: &HashMap<Key, usize>) -> Res
         id: id.clone(),
         to: places.get(&edge.target).copied(),
     });
-    let reason = Some(("Close reason", bead.record.text("close_reason"))).filter(|(_, text)| !text.is_empty());
+    let reason = Some(("Close reason", bead.get(field::CLOSE_REASON))).filter(|(_, text)| !text.is_empty());
     Ok(BoardBead {
         id: bead.id().into(),
         title: bead.title().into(),

@@ -4,8 +4,10 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{Facet, Tx, View};
+use crate::model::field;
+use crate::model::field::{Assignment, Field, Fits, Text};
 use crate::model::vocabulary::{self, DEFERRED, OPEN, PROPOSED};
-use crate::model::{Bead, Code, LONG_TEXT, Time, counted, limits};
+use crate::model::{Bead, Code, Time, counted, limits};
 
 /// What to change. Whatever is left at its default stays as it is.
 #[derive(Clone, Default, PartialEq)]
@@ -15,8 +17,8 @@ pub struct Changes {
     pub priority: Option<i64>,
     pub issue_type: Option<String>,
     pub assignee: Option<String>,
-    /// Plain fields by name. Null, false and empty text remove the field.
-    pub fields: Vec<(&'static str, Value)>,
+    /// The fields that need no checking, in order.
+    pub fields: Vec<Assignment>,
     pub append_notes: Option<String>,
     /// A time to defer until, which may be never, or zero to end the deferral.
     pub defer: Option<Time>,
@@ -30,12 +32,13 @@ pub struct Changes {
 }
 
 impl Changes {
-    pub fn set(&mut self, field: &'static str, value: impl Into<Value>) {
-        self.fields.push((field, value.into()));
+    /// Sets a field. None, false and empty text remove it.
+    pub fn set<T>(&mut self, field: Field<T>, value: impl Fits<T>) {
+        self.fields.push(field.to(value));
     }
 
     /// Sets a text, or leaves it as it is if there is none.
-    pub fn set_if_given(&mut self, field: &'static str, text: Option<String>) {
+    pub fn set_if_given(&mut self, field: Field<Text>, text: Option<String>) {
         if let Some(text) = text {
             self.set(field, text);
         }
@@ -53,25 +56,24 @@ impl Changes {
         self.priority = own.priority.or(self.priority);
         self.issue_type = own.issue_type.or(self.issue_type.take());
         self.assignee = own.assignee.or(self.assignee.take());
-        self.fields.retain(|(field, _)| !own.fields.iter().any(|(given, value)| given == field && !value.is_null()));
-        self.fields.extend(own.fields.into_iter().filter(|(_, value)| !value.is_null()));
+        self.fields.retain(|default| !own.fields.iter().any(|given| given.name == default.name));
+        self.fields.extend(own.fields);
         self.metadata.extend(own.metadata);
         self.add_labels.extend(own.add_labels);
     }
 
     /// Adds a Markdown section to the description that is being set.
     pub fn append_section(&mut self, heading: &str, text: &str) {
-        let before =
-            self.fields.iter().rfind(|(field, _)| *field == "description").and_then(|(_, value)| value.as_str());
+        let before = self.fields.iter().rfind(|given| given.name == field::DESCRIPTION.name).map(Assignment::text);
         let description = format!("{}\n\n## {heading}\n{text}", before.unwrap_or_default());
-        self.set("description", description.trim_start_matches('\n'));
+        self.set(field::DESCRIPTION, description.trim_start_matches('\n'));
     }
 
     /// Sets each key of an object. Any other value becomes the whole of the metadata.
     pub fn merge_metadata(&mut self, value: Value) {
         match value {
             Value::Object(entries) => self.metadata.extend(entries.into_iter().map(|(key, value)| (key, Some(value)))),
-            other => self.set("metadata", other),
+            other => self.set(field::METADATA, other),
         }
     }
 }
@@ -80,9 +82,9 @@ impl Tx<'_> {
     /// Applies changes and saves the bead if they changed it. Returns whether they did.
     pub fn change(&mut self, verb: &str, bead: &mut Bead, changes: &Changes) -> Result<bool> {
         refuse_template(bead)?;
-        let before = bead.record.clone();
+        let before = bead.record().clone();
         self.apply(bead, changes)?;
-        let changed = bead.record != before;
+        let changed = *bead.record() != before;
         let was_private = bead.private;
         if changed {
             self.save(verb, bead)?;
@@ -94,8 +96,8 @@ impl Tx<'_> {
     }
 
     /// Saves a text that was edited from `old`, together with whatever was written to it meanwhile.
-    pub fn replace_text(&mut self, bead: &mut Bead, field: &'static str, old: &str, new: &str) -> Result<bool> {
-        let current = bead.record.text(field);
+    pub fn replace_text(&mut self, bead: &mut Bead, field: Field<Text>, old: &str, new: &str) -> Result<bool> {
+        let current = bead.get(field);
         let Some(text) =
             (if current == old { Some(new.to_owned()) } else { crate::merge::merge_text(old, current, new) })
         else {
@@ -103,7 +105,7 @@ impl Tx<'_> {
                 .fail(format!("someone changed the same lines of {} meanwhile", bead.id()), "Edit it again.");
         };
         let mut changes = Changes { allow_empty_notes: true, ..Changes::default() };
-        if field == "title" {
+        if field == field::TITLE {
             changes.title = Some(text)
         } else {
             changes.set(field, text)
@@ -116,19 +118,19 @@ impl Tx<'_> {
         let now = self.now;
         if let Some(title) = &changes.title {
             limits::check_title(title)?;
-            bead.record.set("title", title.trim(), now);
+            bead.set(field::TITLE, title.trim(), now);
         }
         if let Some(priority) = changes.priority {
-            bead.record.set("priority", priority, now);
+            bead.set(field::PRIORITY, priority, now);
         }
         if let Some(typed) = &changes.issue_type {
-            bead.record.set("issue_type", self.known_type(typed)?, now);
+            bead.set(field::ISSUE_TYPE, self.known_type(typed)?, now);
         }
         if let Some(typed) = &changes.status {
             bead.set_status(&self.known_status(typed)?, now);
             // A date that has passed would end the new deferral at once.
             if bead.status_meaning() == DEFERRED && bead.deferred_until() <= now {
-                bead.record.clear("defer_until", now);
+                bead.clear(field::DEFER_UNTIL, now);
             }
         }
         if let Some(name) = changes.assignee.as_deref().map(str::trim) {
@@ -137,59 +139,62 @@ impl Tx<'_> {
             }
             bead.set_assignee(name, now);
         }
-        for (field, value) in &changes.fields {
-            self.set_field(bead, field, value, changes.allow_empty_notes)?;
+        for assignment in &changes.fields {
+            self.set_field(bead, assignment, changes.allow_empty_notes)?;
         }
         if let Some(more) = &changes.append_notes {
             if more.trim().is_empty() {
                 return Code::InvalidInput.fail("the note is empty", "Give the text to append.");
             }
-            let notes = bead.record.text("notes");
+            let notes = bead.get(field::NOTES);
             let notes = if notes.is_empty() { more.clone() } else { format!("{notes}\n{more}") };
-            bead.record.set("notes", notes, now);
+            bead.set(field::NOTES, notes, now);
         }
         if let Some(until) = changes.defer {
             self.set_deferral(bead, until)?;
         }
         for (name, value) in &changes.metadata {
             limits::check_name("metadata key", name)?;
-            if value.is_some() && bead.record.clear("metadata", now) {
+            if value.is_some() && bead.clear(field::METADATA, now) {
                 self.note(format!("the metadata of {} was not an object, and is replaced", bead.id()));
             }
             value.iter().try_for_each(|value| limits::check_nesting("metadata", value, 2))?;
-            bead.record.put(&format!("metadata:{name}"), value.clone(), now);
+            bead.set_metadata(name, value.clone(), now);
         }
-        if bead.record.flag("ephemeral") && bead.record.flag("no_history") && !changes.fields.is_empty() {
+        if bead.get(field::EPHEMERAL) && bead.get(field::NO_HISTORY) && !changes.fields.is_empty() {
             return Code::InvalidInput.fail("a bead cannot be both ephemeral and no-history", "Choose one of the two.");
         }
         self.relabel(bead, changes)
     }
 
-    fn set_field(&self, bead: &mut Bead, field: &str, value: &Value, allow_empty_notes: bool) -> Result<()> {
-        let removes = value.is_null() || *value == false || *value == "";
-        let (old, new) = (bead.record.text(field), value.as_str().unwrap_or_default());
-        if field == "notes" && new.trim().is_empty() && !old.trim().is_empty() && !allow_empty_notes {
-            return Code::Refused.fail(
-                format!("this would erase the notes of {}", bead.id()),
-                "Add --allow-empty if you mean that, or use --append-notes to add to them.",
-            );
-        }
-        if LONG_TEXT.contains(&field) && !new.contains(old) {
-            let append = if field == "notes" { "; --append-notes adds instead" } else { "" };
-            self.note(format!(
-                "replaced the {field} of {} ({}){append}; `git bd undo` takes that back",
-                bead.id(),
-                counted(old.chars().count(), "character"),
-            ));
-        }
-        if field == "metadata" {
-            limits::check_nesting(field, value, 1)?;
-            let keys: Vec<String> = bead.record.family("metadata:").map(|(key, _)| format!("metadata:{key}")).collect();
-            for key in keys {
-                bead.record.clear(&key, self.now);
+    fn set_field(&self, bead: &mut Bead, assignment: &Assignment, allow_empty_notes: bool) -> Result<()> {
+        if let Some(field) = field::LONG_TEXT.into_iter().find(|field| field.name == assignment.name) {
+            let (old, new) = (bead.get(field), assignment.text());
+            if field == field::NOTES && new.trim().is_empty() && !old.trim().is_empty() && !allow_empty_notes {
+                return Code::Refused.fail(
+                    format!("this would erase the notes of {}", bead.id()),
+                    "Add --allow-empty if you mean that, or use --append-notes to add to them.",
+                );
+            }
+            if !new.contains(old) {
+                let append = if field == field::NOTES { "; --append-notes adds instead" } else { "" };
+                self.note(format!(
+                    "replaced the {} of {} ({}){append}; `git bd undo` takes that back",
+                    field.name,
+                    bead.id(),
+                    counted(old.chars().count(), "character"),
+                ));
             }
         }
-        bead.record.put(field, (!removes).then(|| value.clone()), self.now);
+        if assignment.name == field::METADATA.name {
+            if let Some(value) = &assignment.value {
+                limits::check_nesting(assignment.name, value, 1)?;
+            }
+            for name in bead.all_metadata().keys() {
+                bead.set_metadata(name, None, self.now);
+            }
+        }
+        bead.assign(assignment, self.now);
         Ok(())
     }
 
@@ -199,7 +204,7 @@ impl Tx<'_> {
             if bead.status_meaning() == DEFERRED {
                 bead.set_status(OPEN, self.now);
             }
-            bead.record.clear("defer_until", self.now);
+            bead.clear(field::DEFER_UNTIL, self.now);
             return Ok(());
         }
         if !bead.is_live() {
@@ -220,7 +225,7 @@ impl Tx<'_> {
         if ![PROPOSED, DEFERRED].contains(&bead.status_meaning()) {
             bead.set_status(DEFERRED, self.now);
         }
-        bead.record.put("defer_until", (until != Time::NEVER).then(|| until.into()), self.now);
+        bead.set(field::DEFER_UNTIL, (until != Time::NEVER).then_some(until), self.now);
         Ok(())
     }
 
@@ -290,7 +295,7 @@ impl View<'_> {
 }
 
 pub(super) fn refuse_template(bead: &Bead) -> Result<()> {
-    if bead.record.flag("is_template") {
+    if bead.get(field::IS_TEMPLATE) {
         return Code::Refused.fail(
             format!("{} is a template, which is read-only", bead.id()),
             "Change a bead made from it, or delete it.",

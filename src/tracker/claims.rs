@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::Edited;
 use super::rules::{self, Guards, Intent, Stake, Start};
 use super::{Facet, Filter, Order, Tracker, Tx, View};
+use crate::model::field;
 use crate::model::vocabulary::{IN_PROGRESS, OPEN};
 use crate::model::{Bead, Claim, Code, Holder, digest};
 
@@ -82,7 +83,7 @@ impl Tx<'_> {
 
     /// The rules check the claim and make it.
     pub(super) fn ask_to_claim(&mut self, bead: &Bead, terms: ClaimTerms) -> Result<()> {
-        if bead.is_finished() || bead.record.flag("is_template") {
+        if bead.is_finished() || bead.get(field::IS_TEMPLATE) {
             let what =
                 if bead.is_finished() { format!("its status is {}", bead.status()) } else { "it is a template".into() };
             return Code::NotClaimable.fail(
@@ -119,7 +120,7 @@ impl Tx<'_> {
         };
         claim.confirmed |= self.confirming && !bead.private;
         claim.lease(lease, self.now);
-        claim.store(&mut bead.record, self.now);
+        bead.set_claim(&claim, self.now);
         self.save("heartbeat", bead)
     }
 

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::changes::refuse_template;
 use super::rules::{self, Guards, Intent, finishing, replacements};
 use super::{Edited, Linked, NewLink, Tx, View};
+use crate::model::field;
 use crate::model::vocabulary::{OPEN, PROPOSED};
 use crate::model::{Bead, Code, Edge, Key, Updates};
 
@@ -64,7 +65,7 @@ impl Tx<'_> {
             if bead.is_finished() {
                 return Ok(());
             }
-            bead.record.set_text("closed_by_session", request.session.as_deref().unwrap_or_default(), tx.now);
+            bead.set(field::CLOSED_BY_SESSION, request.session.as_deref().unwrap_or_default(), tx.now);
             finishing::finish(tx, bead, &reason, Intent { guards, ..Intent::default() })
         })?;
         self.note_unchanged(&edited, "was already closed, and keeps its reason and time");
@@ -115,11 +116,11 @@ impl Tx<'_> {
             return Code::Refused
                 .fail(format!("{} is proposed", bead.id()), format!("`git bd approve {}` opens it.", bead.id()));
         }
-        if bead.status() == OPEN && bead.record.get("defer_until").is_none() {
+        if bead.status() == OPEN && !bead.has(field::DEFER_UNTIL) {
             return Ok(());
         }
         bead.set_status(OPEN, self.now);
-        bead.record.clear("defer_until", self.now);
+        bead.clear(field::DEFER_UNTIL, self.now);
         self.save("reopen", bead)?;
         if let Some(reason) = reason {
             self.message.log_reason(bead, reason);

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::rules::{Guards, Intent};
 use super::{Tx, View};
-use crate::model::record::TOMBSTONE;
+use crate::model::field;
 use crate::model::{Bead, Code, Conflict, Object, Record};
 use crate::store::Side;
 use crate::store::layout::{self, FileId};
@@ -36,10 +36,12 @@ impl View<'_> {
             let record = record.unwrap_or_default();
             let subject = match (&bead, file) {
                 (Some(id), Some(file)) if file.name.starts_with(layout::EDGE) => {
-                    format!("{id}, {} edge to {}", record.text("type"), record.text("depends_on_id"))
+                    format!("{id}, {} edge to {}", record.read(field::EDGE_TYPE), record.read(field::EDGE_TARGET_ID))
                 }
                 (Some(id), _) => id.clone(),
-                (None, Some(file)) if file.folder == layout::MEMORIES => format!("memory {}", record.text("key")),
+                (None, Some(file)) if file.folder == layout::MEMORIES => {
+                    format!("memory {}", record.read(field::MEMORY_KEY))
+                }
                 (None, _) => conflict.path().to_owned(),
             };
             let (id, kept) = (name.chars().take(ID_LENGTH).collect(), record.cell(conflict.cell()));
@@ -91,7 +93,7 @@ impl Tx<'_> {
         if swap {
             self.restore_lost(&conflict)?;
         }
-        conflict.record.set(TOMBSTONE, true, self.now);
+        conflict.record.remove(self.now);
         self.message.describe(format!("resolve {} of {}", conflict.cell(), open.subject));
         self.put(Side::Shared, &open.file, &conflict.record)
     }

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::rules;
 use super::{Changes, Linked, Tx};
+use crate::model::field;
 use crate::model::vocabulary::{self, OPEN, PROPOSED};
 use crate::model::{Bead, Code, Edge, Record, ids};
 
@@ -72,11 +73,11 @@ impl Tx<'_> {
                 bead.set_label(label, true, self.now);
             }
             if parent.status() == PROPOSED && new.fields.status.is_none() {
-                bead.record.init("status", PROPOSED);
+                bead.init(field::STATUS, PROPOSED);
             }
             // A child's id names its parent, so the child of a private bead is private too.
             if parent.private && !bead.wants_privacy() {
-                bead.record.init(if parent.record.flag("ephemeral") { "ephemeral" } else { "no_history" }, true);
+                bead.init(if parent.get(field::EPHEMERAL) { field::EPHEMERAL } else { field::NO_HISTORY }, true);
             }
         }
         self.insert(&mut bead, &id)?;
@@ -96,7 +97,7 @@ impl Tx<'_> {
     }
 
     pub fn require_description(&self, bead: &Bead) -> Result<()> {
-        if bead.record.text("description").trim().is_empty() && self.settings.is_on("create.require-description") {
+        if bead.get(field::DESCRIPTION).trim().is_empty() && self.settings.is_on("create.require-description") {
             return Code::Refused
                 .fail(format!("{:?} has no description, and this tracker requires one", bead.title()), "Add one.");
         }
@@ -109,27 +110,26 @@ impl Tx<'_> {
         while self.cache.id_of(key)?.is_some() {
             key = self.tracker.session.random.key();
         }
-        let mut record = Record::new(self.now);
-        record.init("status", OPEN);
-        record.init("priority", 2);
-        record.init("issue_type", "task");
-        record.init("created_at", self.now);
-        record.init("updated_at", self.now);
-        record.init("created_by", self.actor());
-        record.set_text("owner", &self.signature.email, self.now);
-        let mut bead = Bead::from_record(key, false, record).with_categories(&self.cache.categories()?);
+        let mut bead = Bead::from_record(key, false, Record::new(self.now)).with_categories(&self.cache.categories()?);
+        bead.init(field::STATUS, OPEN);
+        bead.init(field::PRIORITY, 2);
+        bead.init(field::ISSUE_TYPE, "task");
+        bead.init(field::CREATED_AT, self.now);
+        bead.init(field::UPDATED_AT, self.now);
+        bead.init(field::CREATED_BY, self.actor());
+        bead.set(field::OWNER, self.signature.email.as_str(), self.now);
         self.apply(&mut bead, fields)?;
         crate::model::limits::check_title(bead.title())?;
         if vocabulary::INFRASTRUCTURE.contains(&bead.issue_type()) && !bead.wants_privacy() {
-            bead.record.init("ephemeral", true);
+            bead.init(field::EPHEMERAL, true);
         }
         Ok(bead)
     }
 
     /// Stores a draft under an id that is known to be free.
     pub(super) fn insert(&mut self, bead: &mut Bead, id: &str) -> Result<()> {
-        bead.record.init("id", id);
-        bead.record.forget_edits();
+        bead.init(field::ID, id);
+        bead.forget_edits();
         bead.private = bead.wants_privacy();
         self.store(bead)?;
         self.message.log("create", bead);

@@ -4,6 +4,8 @@ use anyhow::Result;
 
 use super::{Facet, Filter, Statuses, Tracker, View};
 use crate::model::dates::{self, Boundary, Toward};
+use crate::model::field;
+use crate::model::field::{Date, Field};
 use crate::model::query::{self, Query};
 use crate::model::{Code, Condition, Failure, Life, Time, vocabulary};
 
@@ -41,7 +43,7 @@ pub struct Criteria {
 /// Bounds on a date field, as they were typed.
 #[derive(Clone)]
 pub struct Period {
-    pub field: &'static str,
+    pub field: Field<Date>,
     pub after: Option<String>,
     pub before: Option<String>,
 }
@@ -120,7 +122,7 @@ impl Criteria {
         let asks_about_closing = self
             .periods
             .iter()
-            .any(|period| period.field == "closed_at" && given(&period.after).or(given(&period.before)).is_some());
+            .any(|period| period.field == field::CLOSED_AT && given(&period.after).or(given(&period.before)).is_some());
         if statuses.iter().any(|status| status.eq_ignore_ascii_case("all")) {
             filter.statuses = Statuses::All;
         } else if !statuses.is_empty() {
@@ -181,11 +183,11 @@ impl Criteria {
         if self.deferred {
             conditions.push(Condition::Any(vec![
                 Condition::StatusLike(vocabulary::DEFERRED),
-                Condition::since("defer_until", view.now.plus(1)),
+                Condition::since(field::DEFER_UNTIL, view.now.plus(1)),
             ]));
         }
         if self.overdue {
-            conditions.extend([Condition::Live, Condition::before("due_at", view.now)]);
+            conditions.extend([Condition::Live, Condition::before(field::DUE_AT, view.now)]);
         }
         conditions
     }
@@ -194,12 +196,15 @@ impl Criteria {
 impl Period {
     fn conditions(&self, view: &View<'_>) -> Result<Vec<Condition>> {
         let field = self.field;
-        let toward = if ["due_at", "defer_until"].contains(&field) { Toward::Future } else { Toward::Past };
+        let toward = if [field::DUE_AT, field::DEFER_UNTIL].contains(&field) { Toward::Future } else { Toward::Past };
         let mut conditions = Vec::new();
         if let Some(text) = given(&self.after) {
             let start: Time = read_boundary(view.tracker, text, toward)?.after();
             if toward == Toward::Past && start > view.now {
-                view.note(format!("no {field} is that late yet; a date in the past is written 7d or 2027-01-15"));
+                view.note(format!(
+                    "no {} is that late yet; a date in the past is written 7d or 2027-01-15",
+                    field.name
+                ));
             }
             conditions.push(Condition::since(field, start));
         }
@@ -217,8 +222,8 @@ fn narrow_by_query(view: &View<'_>, query: Query, filter: &mut Filter) -> Result
     }
     condition.visit(&mut |comparison| {
         match comparison {
-            Condition::Is("status", status) => note_if_unknown(view, view.known_status(status)),
-            Condition::Is("issue_type", kind) => note_if_unknown(view, view.known_type(kind)),
+            Condition::Is(field::STATUS, status) => note_if_unknown(view, view.known_status(status)),
+            Condition::Is(field::ISSUE_TYPE, kind) => note_if_unknown(view, view.known_type(kind)),
             // An id that names no bead here can still be the parent that an edge names.
             Condition::Parent(Some(id)) => {
                 if let [parent] = view.whole_or_peer_matches(id)?[..] {

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::Tx;
 use super::related::reach;
-use crate::model::record::{PRUNED, TOMBSTONE};
-use crate::model::{Bead, Code, Key, LONG_TEXT, Object, ids};
+use crate::model::field;
+use crate::model::{Bead, Code, Key, ids};
 
 #[derive(Default)]
 pub struct Deletion {
@@ -52,23 +52,23 @@ impl Tx<'_> {
     }
 
     pub(super) fn mark_deleted(&mut self, bead: &mut Bead, reason: Option<&str>) -> Result<()> {
-        bead.record.set(TOMBSTONE, true, self.now);
-        bead.record.set("deleted_at", self.now, self.now);
-        bead.record.set("deleted_by", self.actor(), self.now);
-        bead.record.set_text("delete_reason", reason.unwrap_or_default(), self.now);
+        bead.set(field::TOMBSTONE, true, self.now);
+        bead.set(field::DELETED_AT, self.now, self.now);
+        bead.set(field::DELETED_BY, self.actor(), self.now);
+        bead.set(field::DELETE_REASON, reason.unwrap_or_default(), self.now);
         self.save("delete", bead)
     }
 
     pub fn undelete(&mut self, typed: &str) -> Result<Bead> {
         let mut bead = self.resolve_even_deleted(typed)?;
-        if bead.record.flag(PRUNED) {
+        if bead.get(field::PRUNED) {
             return self.restore(typed, None);
         }
         if !bead.is_deleted() {
             return Code::Refused
                 .fail(format!("{} is not deleted", bead.id()), format!("`git bd show {}` shows it.", bead.id()));
         }
-        bead.record.place(TOMBSTONE, &Object::new(), Some(self.now.after(bead.record.stamp(TOMBSTONE))));
+        bead.revive(self.now);
         self.save("undelete", &mut bead)?;
         let marked = format!("[deleted:{}]", bead.id());
         self.rewrite_neighbours(&bead, |text| text.replace(&marked, bead.id()))?;
@@ -94,9 +94,9 @@ impl Tx<'_> {
     /// Passes each long text of a bead through `rewrite`, and saves it if that changed any.
     pub(super) fn rewrite_prose(&mut self, bead: &mut Bead, rewrite: &impl Fn(&str) -> String) -> Result<bool> {
         let mut changed = false;
-        for field in LONG_TEXT {
-            let text = rewrite(bead.record.text(field));
-            changed |= text != bead.record.text(field) && bead.record.set(field, text, self.now);
+        for field in field::LONG_TEXT {
+            let text = rewrite(bead.get(field));
+            changed |= text != bead.get(field) && bead.set(field, text, self.now);
         }
         if changed {
             self.save("update", bead)?;

@@ -4,8 +4,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::merge_bases::read_record;
-use crate::model::Bead;
-use crate::model::record::TOMBSTONE;
+use crate::model::field;
 use crate::model::{Key, Object, Record};
 use crate::store::layout::{self, FileId};
 use crate::store::{ObjectId, Objects};
@@ -53,22 +52,14 @@ pub(super) fn facts(file: &FileId, record: Option<&Record>) -> Object {
     };
     if file.name.starts_with(layout::EDGE) {
         return Object::from_iter([(
-            format!("dependency:{}", record.text("depends_on_id")),
-            record.text("type").into(),
+            format!("dependency:{}", record.read(field::EDGE_TARGET_ID)),
+            record.read(field::EDGE_TYPE).into(),
         )]);
     }
     if file.name.starts_with(layout::COMMENT) {
-        return Object::from_iter([("comment".into(), record.text("text").into())]);
+        return Object::from_iter([("comment".into(), record.read(field::COMMENT_TEXT).into())]);
     }
-    let hidden = |field: &str| {
-        ["updated_at", "claim", Bead::PLAN_POSITION].contains(&field)
-            || field.starts_with("former:")
-            || field.starts_with("trailer:")
-    };
-    let name = |field: &str| {
-        if field == TOMBSTONE { "deleted" } else { field.strip_prefix("field:").unwrap_or(field) }.to_owned()
-    };
-    record.fields().filter(|(field, _)| !hidden(field)).map(|(field, value)| (name(field), value.clone())).collect()
+    record.shown_fields().map(|(name, value)| (name.to_owned(), value.clone())).collect()
 }
 
 impl Revised {

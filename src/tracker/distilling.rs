@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
 
-use super::pouring::SOURCE;
 use super::{Awaited, View};
 use crate::formula::{self, Formula, Gate, Step, Syntax, Text, Variable, Wait};
+use crate::model::field;
 use crate::model::{Bead, Code, Key, Link, limits};
 
 /// A step and its list of children are two levels of a formula's file.
@@ -31,7 +31,7 @@ struct Distiller<'a> {
 impl View<'_> {
     /// The expanded formula that a template stands for. Of one that bd made, every placeholder is a required variable.
     pub fn template_formula(&self, root: &Bead) -> Result<Formula> {
-        if let Some(text) = root.record.get(SOURCE).and_then(|text| text.as_str()) {
+        if let Some(text) = Some(root.get(field::FORMULA)).filter(|text| !text.is_empty()) {
             return Ok(formula::parse(text, Syntax::Json, root.id())
                 .with_context(|| format!("the template {}", root.id()))?
                 .0);
@@ -59,7 +59,7 @@ impl View<'_> {
                 .id()
                 .strip_prefix(root.id())
                 .and_then(|rest| rest.strip_prefix('.'))
-                .filter(|_| bead.record.flag("is_template"));
+                .filter(|_| bead.get(field::IS_TEMPLATE));
             let stem = own.map_or_else(
                 || {
                     slug(
@@ -78,7 +78,7 @@ impl View<'_> {
             |(name, _): &(String, String)| (name.clone(), Variable { required: true, ..Variable::default() });
         Ok(Formula {
             formula: name.to_owned(),
-            description: distiller.text(root.record.text("description")),
+            description: distiller.text(root.get(field::DESCRIPTION)),
             version: Some(1.into()),
             kind: "workflow".into(),
             vars: variables.iter().map(required).collect(),
@@ -120,22 +120,22 @@ impl Distiller<'_> {
     }
 
     fn step(&self, bead: &Bead) -> Result<Step> {
-        let field = |name| bead.record.text(name).to_owned();
+        let text = |field| bead.get::<field::Text>(field).to_owned();
         let mut step = Step {
             id: self.ids[&bead.key].clone(),
-            title: field("title"),
-            description: field("description"),
-            design: field("design"),
-            role: field("role"),
-            acceptance: field("acceptance_criteria"),
+            title: text(field::TITLE),
+            description: text(field::DESCRIPTION),
+            design: text(field::DESIGN),
+            role: text(field::ROLE),
+            acceptance: text(field::ACCEPTANCE_CRITERIA),
             kind: bead.issue_type().to_owned(),
             priority: Some(bead.priority().into()),
             labels: bead.labels().filter(|label| *label != "template").map(str::to_owned).collect(),
-            metadata: bead.record.family("metadata:").map(|(key, value)| (key.to_owned(), value.clone())).collect(),
+            metadata: bead.all_metadata(),
             ..Step::default()
         };
-        if bead.record.flag("is_template") {
-            (step.notes, step.assignee) = (field("notes"), field("assignee"));
+        if bead.get(field::IS_TEMPLATE) {
+            (step.notes, step.assignee) = (text(field::NOTES), text(field::ASSIGNEE));
         }
         for (target, edge) in self.view.named_edges(bead, false)? {
             match (edge.link(), self.ids.get(&edge.target).cloned(), self.gates.get(&edge.target).cloned()) {

@@ -5,7 +5,6 @@ use anyhow::Result;
 use super::{NewLink, Tx};
 use crate::cache::Named;
 use crate::graph::cycles;
-use crate::model::record::TOMBSTONE;
 use crate::model::{Bead, Code, Edge, Key, ids, limits};
 
 const LONGEST_TYPE: usize = 50;
@@ -76,16 +75,7 @@ impl Tx<'_> {
     }
 
     pub(super) fn new_edge(&self, target: Key, target_id: &str, kind: &str, any_children: bool) -> Edge {
-        let mut edge = Edge::new(target, target_id, kind, self.now);
-        // Stamped as an edit, so that another clone's removal of the same edge meets it as a conflict.
-        edge.record.place(TOMBSTONE, &crate::model::Object::new(), Some(self.now));
-        edge.record.init("created_at", self.now);
-        edge.record.init("created_by", self.actor());
-        if kind == Edge::WAITS_FOR {
-            edge.record
-                .init("metadata", format!(r#"{{"gate":"{}-children"}}"#, if any_children { "any" } else { "all" }));
-        }
-        edge
+        Edge::drawn_by(self.actor(), Edge::new(target, target_id, kind, self.now), any_children)
     }
 
     pub(super) fn refuse_cycle(&self, from: &Bead, edge: &Edge, to: &str) -> Result<()> {
@@ -109,8 +99,7 @@ impl Tx<'_> {
     pub(super) fn restore_edge(&mut self, from: &Bead, edge: Edge) -> Result<Edge> {
         let edge = match self.stored_edge(from, &edge)? {
             Some(mut old) => {
-                old.record.clear(TOMBSTONE, self.now);
-                old.record.put("metadata", edge.record.get("metadata").cloned(), self.now);
+                old.restore_as(&edge, self.now);
                 old
             }
             None => edge,
@@ -184,7 +173,7 @@ impl Tx<'_> {
     pub(super) fn detach(&mut self, from: &mut Bead, doomed: impl Fn(&Edge) -> bool) -> Result<Vec<Linked>> {
         let mut removed = Vec::new();
         for (to, mut edge) in self.named_edges(from, true)?.into_iter().filter(|(_, edge)| doomed(edge)) {
-            edge.record.set(TOMBSTONE, true, self.now);
+            edge.record.remove(self.now);
             self.store_edge(from, &edge)?;
             removed.push(Linked { from: from.id().to_owned(), to, edge });
         }
@@ -217,7 +206,7 @@ impl Tx<'_> {
             };
             let mut new = old.clone();
             new.point_at(bead.key);
-            old.record.set(TOMBSTONE, true, self.now);
+            old.record.remove(self.now);
             self.store_edge(&source, &old)?;
             self.store_edge(&source, &new)?;
         }

@@ -7,6 +7,7 @@ use super::{Changes, Filter, NewBead, NewLink, Order, Statuses, Tracker, Tx, Vie
 use super::{CloseRequest, Edited};
 use crate::graph::Graph;
 use crate::graph::readiness::{self, Cause};
+use crate::model::field;
 use crate::model::{Bead, Code, Edge, Key, Landing, Link, Time, dates};
 use std::collections::HashMap;
 
@@ -55,9 +56,9 @@ impl Checked {
 
 impl Awaited {
     pub fn of(gate: &Bead) -> Awaited {
-        let text = |field| gate.record.text(field).to_owned();
+        let text = |field| gate.get::<field::Text>(field).to_owned();
         let timeout = timeout(gate).map(dates::describe).unwrap_or_default();
-        Awaited { kind: text("await_type"), id: text("await_id"), timeout, branch: text("await_branch") }
+        Awaited { kind: text(field::AWAIT_TYPE), id: text(field::AWAIT_ID), timeout, branch: text(field::AWAIT_BRANCH) }
     }
 
     /// The fields of a gate that waits for this.
@@ -69,20 +70,20 @@ impl Awaited {
         }
         let title = crate::model::excerpt(&format!("Gate: {kind} {}", self.id), 200);
         let mut fields = Changes { title: Some(title), issue_type: Some("gate".into()), ..Changes::default() };
-        fields.set("await_type", kind);
-        fields.set("await_id", self.id.trim());
-        fields.set("await_branch", self.branch.trim());
-        fields.set("timeout", timeout.map(|millis| millis.saturating_mul(NANOSECONDS)));
+        fields.set(field::AWAIT_TYPE, kind);
+        fields.set(field::AWAIT_ID, self.id.trim());
+        fields.set(field::AWAIT_BRANCH, self.branch.trim());
+        fields.set(field::TIMEOUT, timeout.map(|millis| millis.saturating_mul(NANOSECONDS)));
         Ok(fields)
     }
 }
 
 pub(super) fn is_checked_gate(bead: &Bead) -> bool {
-    bead.issue_type() == "gate" && CHECKED.contains(&bead.record.text("await_type"))
+    bead.issue_type() == "gate" && CHECKED.contains(&bead.get(field::AWAIT_TYPE))
 }
 
 fn timeout(gate: &Bead) -> Option<i64> {
-    Some(gate.record.get("timeout")?.as_i64()? / NANOSECONDS).filter(|millis| *millis > 0)
+    Some(gate.get(field::TIMEOUT)? / NANOSECONDS).filter(|millis| *millis > 0)
 }
 
 impl Filter {
@@ -166,11 +167,11 @@ impl Tracker {
     /// Makes a gate that holds a bead. One that waits for a merge and names no commit waits for `HEAD`.
     pub fn create_gate(&self, mut awaited: Awaited, blocks: &str, reason: Option<String>) -> Result<Bead> {
         let mut more = Changes::default();
-        more.set("description", reason);
+        more.set(field::DESCRIPTION, reason);
         if awaited.kind == MERGED {
             let landing = self.landing_of(if awaited.id.is_empty() { "HEAD" } else { &awaited.id }, &awaited.branch)?;
             awaited.id.clone_from(&landing.commit);
-            more.set(Landing::FIELD, serde_json::to_value(landing)?);
+            more.set(field::WHEN_MERGED, serde_json::to_value(landing)?);
         }
         self.write(|tx| tx.insert_gate(&awaited, blocks, &more))
     }
@@ -207,7 +208,7 @@ impl Tracker {
         let (verdict, state) = if landed { (Verdict::Resolved, "is") } else { (Verdict::Pending, "is not yet") };
         let mut checked = Checked::new(gate, verdict, format!("{} {state} on {branch}", landing.short_commit()));
         if stored.as_ref() != Some(&landing) {
-            checked.learnt.set(Landing::FIELD, serde_json::to_value(landing)?);
+            checked.learnt.set(field::WHEN_MERGED, serde_json::to_value(landing)?);
         }
         Ok(checked)
     }
@@ -220,7 +221,7 @@ impl Tracker {
         escalate: bool,
     ) -> Result<Vec<Checked>> {
         let mut gates = self.read(|view| Ok(view.select(&Filter::gates(false), Order::Oldest, false, None)?.items))?;
-        gates.retain(|gate| is_checked_gate(gate) && wanted(gate.record.text("await_type")));
+        gates.retain(|gate| is_checked_gate(gate) && wanted(gate.get(field::AWAIT_TYPE)));
         if let Some(limit) = limit.filter(|limit| *limit < gates.len()) {
             self.note(format!("checking {limit} of {} gates; add --limit 0 to check them all", gates.len()));
             gates.truncate(limit);
@@ -245,7 +246,7 @@ impl Tx<'_> {
     fn insert_gate(&mut self, awaited: &Awaited, blocks: &str, more: &Changes) -> Result<Bead> {
         let (mut fields, held) = (awaited.fields()?, self.resolve(blocks)?);
         fields.fall_back_on(more);
-        fields.set("ephemeral", held.private);
+        fields.set(field::EPHEMERAL, held.private);
         if awaited.kind == "bead" && !awaited.id.contains(':') {
             let other = self.awaited_bead(&awaited.id)?.map_or_else(|| self.resolve(&awaited.id), Ok)?;
             if other.is_secret() && !held.private {
@@ -254,7 +255,10 @@ impl Tx<'_> {
                     format!("`git bd promote {}` shares it.", other.id()),
                 );
             }
-            fields.set("await_id", other.peer().map_or(other.id().to_owned(), |peer| format!("{peer}:{}", other.id())));
+            fields.set(
+                field::AWAIT_ID,
+                other.peer().map_or(other.id().to_owned(), |peer| format!("{peer}:{}", other.id())),
+            );
         }
         let links = vec![NewLink { reversed: true, ..NewLink::to(held.id(), Edge::BLOCKS) }];
         Ok(self.create(&NewBead { fields, links, ..NewBead::default() })?.0)
@@ -288,10 +292,10 @@ impl Tx<'_> {
     pub fn add_waiter(&mut self, id: &str, name: &str) -> Result<Bead> {
         let mut gate = self.gate(self.resolve(id)?)?;
         crate::model::limits::check_name("waiter", name)?;
-        let mut waiters = gate.record.get("waiters").and_then(|all| all.as_array()).cloned().unwrap_or_default();
+        let mut waiters = gate.get(field::WAITERS).and_then(|all| all.as_array()).cloned().unwrap_or_default();
         waiters.extend((!waiters.contains(&name.into())).then(|| name.into()));
         let mut changes = Changes::default();
-        changes.set("waiters", waiters);
+        changes.set(field::WAITERS, waiters);
         self.change("update", &mut gate, &changes).map(|_| gate)
     }
 }

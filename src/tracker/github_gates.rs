@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::gates::{Awaited, Checked, GITHUB_PR, GITHUB_RUN, Verdict};
 use super::{Changes, Filter, Tracker};
 use crate::external::gh;
+use crate::model::field;
 use crate::model::{Bead, Code, excerpt};
 
 const RUN_FIELDS: &str = "databaseId,name,status,conclusion,createdAt,workflowName";
@@ -59,7 +60,7 @@ impl Tracker {
                 return Ok(Checked::new(gate, Verdict::Pending, format!("the workflow {id} has no run yet")));
             };
             id = newest.to_string();
-            learnt.set("await_id", id.as_str());
+            learnt.set(field::AWAIT_ID, id.as_str());
         }
         let run = self.gh_json(&["run", "view", &id, "--json", "status,conclusion,name"])?;
         let (verdict, state) = match run.map(|run| (text(&run, "status"), text(&run, "conclusion"))) {
@@ -94,7 +95,7 @@ impl Tracker {
                 match runs.iter().find(|run| run["headSha"] == head).and_then(|run| run["databaseId"].as_u64()) {
                     Some(run) => found.push((
                         gate.key,
-                        Changes { fields: vec![("await_id", run.to_string().into())], ..Changes::default() },
+                        Changes { fields: vec![field::AWAIT_ID.to(run.to_string())], ..Changes::default() },
                     )),
                     None => self.note(format!("no run for the current commit fits {}", gate.id())),
                 }

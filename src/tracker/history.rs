@@ -218,7 +218,7 @@ impl View<'_> {
 
     /// Each field and edge of a bead, its value, and the change that last gave it that.
     pub fn blame(&self, bead: &Bead) -> Result<Vec<(String, Value, Option<Event>)>> {
-        let mut current = facts(&FileId::bead(bead.key), Some(&bead.record));
+        let mut current = facts(&FileId::bead(bead.key), Some(bead.record()));
         for edge in self.edges(bead)? {
             current.extend(facts(&FileId::new(bead.key.as_str(), layout::EDGE), Some(&edge.record)));
         }

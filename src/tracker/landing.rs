@@ -10,6 +10,7 @@ use super::changes::refuse_template;
 use super::rules::{Guards, Intent, finishing};
 use super::{CloseRequest, Edited, Facet, Filter, Tracker, Tx, View};
 use crate::cache::{Citation, Citations, Named};
+use crate::model::field;
 use crate::model::vocabulary::IN_PROGRESS;
 use crate::model::{Bead, Claim, Code, Landing, digest, ids};
 use crate::store::ObjectId;
@@ -137,7 +138,7 @@ impl Tracker {
         for closed in self.close_landed()? {
             match beads.iter_mut().find(|bead| bead.key == closed.key) {
                 Some(bead) => *bead = closed,
-                None => self.note(format!("closed {} too: {}", closed.id(), closed.record.text("close_reason"))),
+                None => self.note(format!("closed {} too: {}", closed.id(), closed.get(field::CLOSE_REASON))),
             }
         }
         Ok((beads, landing))
@@ -215,11 +216,11 @@ impl Tx<'_> {
             bead.set_status(IN_PROGRESS, tx.now);
             // The work is done, so a lease that ran out must not offer it again.
             if let Some(claim) = bead.claim() {
-                Claim { lease_ms: None, lease_until: None, ..claim }.store(&mut bead.record, tx.now);
+                bead.set_claim(&Claim { lease_ms: None, lease_until: None, ..claim }, tx.now);
             }
             let landing = Landing { reason: reasons.next().unwrap_or_default(), ..landing.clone() };
             finishing::require_evidence(tx, bead, &landing.reason)?;
-            bead.record.set(Landing::FIELD, serde_json::to_value(landing)?, tx.now);
+            bead.set(field::WHEN_MERGED, serde_json::to_value(landing)?, tx.now);
             tx.save("await merge of", bead)
         })
     }
@@ -236,8 +237,8 @@ impl Tx<'_> {
             return Ok(None);
         };
         // The mark travels with the bead, so that no clone obeys this commit again after a reopening.
-        let (mut bead, mark) = (self.cache.known(key)?, format!("trailer:{}", trailer.identity));
-        if bead.is_deleted() || refuse_template(&bead).is_err() || !bead.record.set_flag(&mark, true, self.now) {
+        let mut bead = self.cache.known(key)?;
+        if bead.is_deleted() || refuse_template(&bead).is_err() || !bead.mark_trailer(&trailer.identity, self.now) {
             return Ok(None);
         }
         let lacks_evidence = || {

@@ -10,6 +10,7 @@ use super::{Row, View};
 use crate::cache::{Facet, Hit, Selection};
 use crate::graph::Graph;
 use crate::model::Surroundings;
+use crate::model::field::{Date, Field, Text};
 use crate::model::vocabulary::{self, DEFERRED, OPEN};
 use crate::model::{Bead, Condition, Key, Time, Traits};
 
@@ -28,7 +29,7 @@ pub enum Statuses {
 pub struct Filter {
     pub statuses: Statuses,
     /// Beads with any of these [`Traits`] are left out, unless the filter asks for their type.
-    pub hidden: u8,
+    pub hidden: Traits,
     pub all_of: Vec<Facet>,
     /// In each group, one facet must hold the bead.
     pub any_of: Vec<Vec<Facet>>,
@@ -114,9 +115,9 @@ pub enum Order {
     Id,
     Created,
     /// Ascending by a text field.
-    Text(&'static str),
+    Text(Field<Text>),
     /// Newest first by a time field.
-    Latest(&'static str),
+    Latest(Field<Date>),
 }
 
 /// The start of a list, and how long the whole is.
@@ -138,7 +139,7 @@ impl View<'_> {
         let hidden = if filter.peers || below_peer { filter.hidden } else { filter.hidden | Traits::PEER };
         let categories = self.cache.categories()?;
         let shelves = |status: &str, traits: Traits| {
-            !traits.any(hidden)
+            !traits.intersects(hidden)
                 && match &filter.statuses {
                     Statuses::Unfinished => !self.settings.hides(status),
                     Statuses::All => true,
@@ -236,8 +237,8 @@ impl View<'_> {
                 let bead = self.cache.known(hit.key)?;
                 match order {
                     _ if !self.passes(filter, &bead)? => continue,
-                    Order::Text(field) => rank.0 = bead.record.text(field).to_lowercase(),
-                    Order::Latest(field) => rank.1 = Reverse(bead.record.time(field)),
+                    Order::Text(field) => rank.0 = bead.get(field).to_lowercase(),
+                    Order::Latest(field) => rank.1 = Reverse(bead.get(field)),
                     _ => {}
                 }
             }

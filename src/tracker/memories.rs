@@ -3,14 +3,12 @@
 use anyhow::Result;
 
 use super::{Tx, View};
-use crate::model::record::TOMBSTONE;
-use crate::model::{Code, Memory, Object, Record, limits};
+use crate::model::{Code, Memory, Record, limits};
 use crate::store::Side;
 use crate::store::layout::{self, FileId};
 
 /// Among the keys and values, memories have this before their own key.
 const AS_KEY: &str = "memory.";
-const VALUE: &str = "kv:";
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 pub struct RememberRequest {
@@ -43,17 +41,8 @@ impl View<'_> {
         Ok(memories)
     }
 
-    /// The stored keys and values, memories aside.
-    pub fn plain_values(&self) -> Vec<(String, String)> {
-        self.settings
-            .record
-            .family(VALUE)
-            .filter_map(|(key, value)| Some((key.to_owned(), value.as_str()?.to_owned())))
-            .collect()
-    }
-
     pub fn values(&self) -> Result<Vec<(String, String)>> {
-        let mut values = self.plain_values();
+        let mut values = self.settings.values();
         values.extend(
             self.memories()?.iter().map(|memory| (format!("{AS_KEY}{}", memory.key()), memory.value().to_owned())),
         );
@@ -85,14 +74,10 @@ impl Tx<'_> {
         if value.trim().is_empty() {
             return Code::InvalidInput.fail("the memory is empty", "Give the text to remember.");
         }
+        let replaced = self.memory(key)?.is_some();
         let mut memory = self.stored_memory(key)?.unwrap_or(Memory { record: Record::new(self.now) });
-        let replaced = memory.record.get("key").is_some() && !memory.record.is_removed();
         if !replaced || memory.value() != value {
-            memory.record.init("key", key);
-            memory.record.set("value", value, self.now);
-            memory.record.set("updated_at", self.now, self.now);
-            // Stamping its presence makes another clone's forgetting a conflict, not a silent loss.
-            memory.record.place(TOMBSTONE, &Object::new(), Some(self.now.after(memory.record.stamp(TOMBSTONE))));
+            memory.write(key, value, self.now);
             self.message.describe(format!("remember {key}"));
             self.store_memory(&memory)?;
         }
@@ -102,7 +87,7 @@ impl Tx<'_> {
     /// Returns whether there was such a memory.
     pub fn forget(&mut self, key: &str) -> Result<bool> {
         let Some(mut memory) = self.memory(key)? else { return Ok(false) };
-        memory.record.set(TOMBSTONE, true, self.now);
+        memory.record.remove(self.now);
         self.message.describe(format!("forget {key}"));
         self.store_memory(&memory).map(|()| true)
     }
@@ -115,7 +100,7 @@ impl Tx<'_> {
             (Some(key), None) => self.forget(key).map(drop),
             (None, _) => {
                 let mut settings = self.settings.clone();
-                settings.record.put(&format!("{VALUE}{key}"), value.map(Into::into), self.now);
+                settings.set_value(key, value, self.now);
                 self.message.describe(format!("kv {key}"));
                 self.store_settings(settings)
             }

@@ -11,7 +11,7 @@ use super::transaction::Incoming;
 use super::{Tracker, Tx};
 use crate::merge;
 use crate::merge::Merged;
-use crate::model::record::PRUNED;
+use crate::model::stub;
 use crate::model::{Conflict, Key, Record, counted};
 use crate::store::layout::{self, FileId};
 use crate::store::{Content, Difference, Entry, ObjectId, Objects, Side, Squashed};
@@ -194,7 +194,7 @@ impl Merger<'_> {
                 && tx
                     .cache
                     .file(Side::Shared, &file)?
-                    .is_some_and(|bytes| Record::parse(&bytes).is_ok_and(|record| record.flag(PRUNED)))
+                    .is_some_and(|bytes| Record::parse(&bytes).is_ok_and(|record| stub::is_stub(&record)))
             {
                 pruned.insert(file.folder);
             }
@@ -228,8 +228,8 @@ impl Merger<'_> {
         let base = if with_base { self.base(file)? } else { None };
         let merged = merge::merge_over(base.as_ref(), &our_record, &their_record);
         self.folders.extend((merged.record != our_record).then(|| file.folder.clone()));
-        let marker = [our_record, their_record].into_iter().find(|side| side.flag(PRUNED));
-        self.overruled.extend(marker.filter(|_| !merged.record.flag(PRUNED)).map(|marker| (file.clone(), marker)));
+        let marker = [our_record, their_record].into_iter().find(|side| stub::is_stub(side));
+        self.overruled.extend(marker.filter(|_| !stub::is_stub(&merged.record)).map(|marker| (file.clone(), marker)));
         self.store(tx, file, &merged)
     }
 

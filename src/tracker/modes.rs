@@ -23,7 +23,7 @@ impl Tracker {
         let tip = self.remote(None)?.map(|remote| remote.last_known()).transpose()?.flatten();
         let Some(bytes) = objects.file(objects.tree_of(tip)?, &FileId::settings())? else { return Ok(()) };
         let theirs = Settings::parse(Some(&bytes));
-        let cell = format!("setting:{}", Settings::PREFIX);
+        let cell = Settings::cell(Settings::PREFIX);
         self.write(|tx| {
             let swap = tx.settings.prefix() != theirs.prefix();
             let is_due = |open: &&OpenConflict| {

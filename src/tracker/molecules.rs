@@ -8,6 +8,7 @@ use super::related::reach;
 use super::rules::finishing;
 use super::{Facet, Filter, Order, Statuses, Tx, View};
 use crate::graph::{Graph, waves};
+use crate::model::field;
 use crate::model::vocabulary::{CLOSED, IN_PROGRESS};
 use crate::model::{Bead, Key, Link, Traits};
 
@@ -72,7 +73,7 @@ impl View<'_> {
         beads.sort_by_cached_key(|bead| {
             (
                 !bead.is_finished(),
-                bead.record.time("closed_at"),
+                bead.get(field::CLOSED_AT),
                 wave.get(&bead.key).copied(),
                 bead.created(),
                 bead.position(),

@@ -8,7 +8,7 @@ use super::View;
 use super::peers::refuse_peer;
 use super::setup::OWN_PREFIX;
 use crate::cache::Named;
-use crate::model::record::PRUNED;
+use crate::model::field;
 use crate::model::{Bead, Code, Failure, Key, excerpt, ids};
 
 /// How many candidates an error lists.
@@ -213,7 +213,7 @@ impl View<'_> {
 fn refuse_deleted(bead: Bead) -> Result<Bead> {
     if bead.is_deleted() {
         let id = bead.id();
-        let (fate, cure) = if bead.record.flag(PRUNED) { ("pruned", "restore") } else { ("deleted", "undelete") };
+        let (fate, cure) = if bead.get(field::PRUNED) { ("pruned", "restore") } else { ("deleted", "undelete") };
         return Code::NotFound.fail(
             format!("no issue found matching {id:?}: it was {fate}"),
             format!("`git bd {cure} {id}` brings it back."),

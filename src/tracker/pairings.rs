@@ -5,13 +5,14 @@ use anyhow::Result;
 use super::message::ChangeKind;
 use super::rules::Stake;
 use super::{Tx, View};
-use crate::model::record::TOMBSTONE;
+use crate::model::field;
+use crate::model::field::{Field, Json};
 use crate::model::{Bead, Code, Comment, Conflict, Key, Loss, Pairing, Record, Time};
 use crate::store::Side;
 use crate::store::layout::{self, FileId};
 
 /// The subject of the record that says which clone may make issues and comments just now.
-const TURN: &str = "turn";
+const TURN: Field<Json> = Field::new("turn");
 
 impl View<'_> {
     pub fn pairings(&self, scope: &str) -> Result<Vec<Pairing>> {
@@ -27,14 +28,7 @@ impl View<'_> {
     /// A bead's pairing, new if it has none.
     pub fn pairing(&self, scope: &str, key: Key) -> Result<Pairing> {
         Ok(match self.link_record(scope, key.as_str())? {
-            // What an undo removed starts afresh, but must outrank the mark of that.
-            Some(mut record) if record.is_removed() => {
-                for field in [TOMBSTONE, "number", "agreed"] {
-                    record.clear(field, self.now);
-                }
-                Pairing { key, record }
-            }
-            Some(record) => Pairing { key, record },
+            Some(record) => Pairing::revived(key, record, self.now),
             None => Pairing::new(scope, key, self.now),
         })
     }
@@ -57,8 +51,8 @@ impl Tx<'_> {
     pub fn hold_turn(&mut self, scope: &str, label: &str, until: Time) -> Result<()> {
         self.ask_remote(if until > self.now { Stake::Taking } else { Stake::Releasing });
         let holder = self.holder()?;
-        let mut record = self.link_record(scope, TURN)?.unwrap_or_else(|| Record::new(self.now));
-        let turn = record.get(TURN).cloned().unwrap_or_default();
+        let mut record = self.link_record(scope, TURN.name)?.unwrap_or_else(|| Record::new(self.now));
+        let turn = record.read(TURN).cloned().unwrap_or_default();
         let ends = turn["until"].as_str().and_then(Time::parse).filter(|ends| *ends > self.now);
         if let Some(ends) = ends.filter(|_| turn["clone"] != holder.clone) {
             return Code::Locked.fail(
@@ -68,8 +62,8 @@ impl Tx<'_> {
         }
         self.message
             .describe_as(ChangeKind::Turn, &format!("to {label}: {}", if until > self.now { "taken" } else { "over" }));
-        record.set(TURN, serde_json::json!({"actor": holder.actor, "clone": holder.clone, "until": until}), self.now);
-        self.put(Side::Shared, &FileId::link(scope, TURN), &record)
+        record.write(TURN, serde_json::json!({"actor": holder.actor, "clone": holder.clone, "until": until}), self.now);
+        self.put(Side::Shared, &FileId::link(scope, TURN.name), &record)
     }
 
     /// Stores a bead that came from outside, under `id` or the nearest that is free.
@@ -83,7 +77,7 @@ impl Tx<'_> {
         let (side, file) = (Side::of(on.private), FileId::comment(on.key, comment));
         match self.cache.file(side, &file)?.and_then(|bytes| Record::parse(&bytes).ok()) {
             Some(mut record) if record.is_removed() => {
-                record.clear(TOMBSTONE, self.now);
+                record.write(field::TOMBSTONE, false, self.now);
                 self.put(side, &file, &record).map(|()| true)
             }
             _ => self.store_comment(on, comment),
@@ -92,7 +86,7 @@ impl Tx<'_> {
 
     pub fn remove_comment(&mut self, on: &Bead, comment: &Comment) -> Result<()> {
         let mut record = comment.record.clone();
-        record.set(TOMBSTONE, true, self.now);
+        record.remove(self.now);
         self.put(Side::of(on.private), &FileId::comment(on.key, comment), &record)
     }
 

@@ -10,6 +10,7 @@ use anyhow::Result;
 use super::Tx;
 use super::message::ChangeKind;
 use crate::model::Settings;
+use crate::model::field;
 use crate::model::{Bead, Comment, Edge, Key, counted};
 use crate::store::layout::{self, FileId};
 use crate::store::{ObjectId, Objects, Side};
@@ -72,11 +73,11 @@ impl Tx<'_> {
         let categories = Settings::parse(settings.as_deref()).categories();
         let mut copies = BTreeMap::new();
         for (key, (mut bead, files)) in beads {
-            bead.record.init(Bead::PEER, name);
+            bead.init(field::PEER_NAME, name);
             if let Some(category) = categories.of(bead.status()) {
-                bead.record.init(Bead::PEER_CATEGORY, category.name());
+                bead.init(field::PEER_CATEGORY, category.name());
             }
-            let mut copy = Files::from([(layout::BEAD.to_owned(), bead.record.to_bytes())]);
+            let mut copy = Files::from([(layout::BEAD.to_owned(), bead.record().to_bytes())]);
             for (file, bytes) in files {
                 if file.starts_with(layout::COMMENT) && Comment::parse(&bytes).is_ok() {
                     copy.insert(file, bytes);

@@ -8,6 +8,7 @@ use super::related::reach;
 use super::rules;
 use super::{Changes, Linked, NewLink, Tx};
 use crate::graph::cycles;
+use crate::model::field;
 use crate::model::ids;
 use crate::model::vocabulary::PROPOSED;
 use crate::model::{Bead, Code, Edge, Key};
@@ -72,7 +73,7 @@ impl Tx<'_> {
         }
         let below = reach(&proposed, |key| Ok(children.get(&key).cloned().unwrap_or_default()))?;
         let below: HashSet<Key> = below.into_iter().collect();
-        beads.iter_mut().filter(|bead| below.contains(&bead.key)).for_each(|bead| bead.record.init("status", PROPOSED));
+        beads.iter_mut().filter(|bead| below.contains(&bead.key)).for_each(|bead| bead.init(field::STATUS, PROPOSED));
         Ok(())
     }
 
@@ -122,7 +123,7 @@ impl Tx<'_> {
                 (None, None) => self.mint_id(&prefix, beads[at].title(), beads[at].key, &taken)?,
             };
             taken.insert(id.clone());
-            beads[at].record.init("id", id);
+            beads[at].init(field::ID, id);
         }
         Ok(())
     }
@@ -133,7 +134,7 @@ impl Tx<'_> {
         for (node, position) in plan.nodes.iter().zip(1..) {
             let mut bead = self.draft(&node.fields).with_context(|| node.origin.clone())?;
             if plan.nodes.len() > 1 {
-                bead.record.init(Bead::PLAN_POSITION, position);
+                bead.init(field::PLAN_POSITION, position);
             }
             beads.push(bead);
         }
@@ -143,9 +144,9 @@ impl Tx<'_> {
         // Checking each edge for a cycle as it is added would take time that grows with the square of a long chain.
         let mut linked = self.in_bulk(|tx| {
             for ((node, bead), id) in plan.nodes.iter().zip(&mut beads).zip(&ids) {
-                node.references
-                    .iter()
-                    .for_each(|(key, other)| bead.record.init(&format!("metadata:{key}"), ids[*other].as_str()));
+                for (name, other) in &node.references {
+                    bead.set_metadata(name, Some(ids[*other].as_str().into()), tx.now);
+                }
                 tx.insert(bead, id).with_context(|| node.origin.clone())?;
             }
             let mut linked = Vec::new();

@@ -9,10 +9,8 @@ use super::View;
 use super::{Awaited, Changes, End, NewLink, Plan, PlanEdge, PlanNode, Tx};
 use crate::cache::Named;
 use crate::formula::{self, Formula, Step, Values, walk};
+use crate::model::field;
 use crate::model::{Bead, Code, Edge, Object, excerpt, vocabulary};
-
-/// The field of a template's root that holds its formula, conditions and all.
-pub(super) const SOURCE: &str = "formula";
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Phase {
@@ -77,11 +75,11 @@ fn step_fields(view: &View<'_>, step: &Step, phase: Phase) -> Result<Changes> {
         ..Changes::default()
     };
     let texts = [
-        ("description", &step.description),
-        ("design", &step.design),
-        ("acceptance_criteria", &step.acceptance),
-        ("notes", &step.notes),
-        ("role", &step.role),
+        (field::DESCRIPTION, &step.description),
+        (field::DESIGN, &step.design),
+        (field::ACCEPTANCE_CRITERIA, &step.acceptance),
+        (field::NOTES, &step.notes),
+        (field::ROLE, &step.role),
     ];
     texts.into_iter().for_each(|(field, text)| fields.set(field, text.as_str()));
     fields.merge_metadata(step.metadata.clone().into());
@@ -99,12 +97,12 @@ fn root_fields(formula: &Formula, pour: &Pour) -> Result<Changes> {
         assignee: pour.assignee.clone(),
         ..Changes::default()
     };
-    fields.set("description", variable("desc").unwrap_or(formula.description.clone()));
-    fields.set("source_formula", formula.formula.as_str());
+    fields.set(field::DESCRIPTION, variable("desc").unwrap_or(formula.description.clone()));
+    fields.set(field::SOURCE_FORMULA, formula.formula.as_str());
     if pour.phase == Phase::Template {
         fields.add_labels.push("template".into());
         // The path of the file is this clone's own business.
-        fields.set(SOURCE, serde_json::to_string(&Formula { source: String::new(), ..formula.clone() })?);
+        fields.set(field::FORMULA, serde_json::to_string(&Formula { source: String::new(), ..formula.clone() })?);
     }
     Ok(fields)
 }
@@ -158,8 +156,8 @@ fn plan(view: &View<'_>, formula: &Formula, pour: &Pour) -> Result<(Plan, Vec<St
     let (mut plan, mut names) =
         (Plan { edges, infix, reissue: pour.phase == Phase::Template, ..Plan::default() }, Vec::new());
     for (name, origin, mut fields) in nodes {
-        fields.set("ephemeral", pour.phase == Phase::Wisp);
-        fields.set("is_template", pour.phase == Phase::Template);
+        fields.set(field::EPHEMERAL, pour.phase == Phase::Wisp);
+        fields.set(field::IS_TEMPLATE, pour.phase == Phase::Template);
         plan.nodes.push(PlanNode {
             origin,
             id: pour.id.as_ref().map(|root| format!("{root}{name}")),
@@ -209,7 +207,7 @@ impl Tx<'_> {
         let mut old = self.cache.named(Named::Id, &id)?;
         old.extend(self.cache.names_from(Named::Id, &format!("{id}."), usize::MAX)?.into_iter().map(|(_, key)| key));
         for mut bead in self.beads(old)? {
-            if !bead.record.flag("is_template") || (!bead.is_deleted() && !replace) {
+            if !bead.get(field::IS_TEMPLATE) || (!bead.is_deleted() && !replace) {
                 return Code::AlreadyExists.fail(
                     format!("{} already exists", bead.id()),
                     "Add --force to replace a template, or --prefix to keep both.",
@@ -262,13 +260,13 @@ impl Tx<'_> {
         self.link(&mut other, &NewLink::to(anchor.id(), kind))?;
         if anchor.private || !other.private {
             let mut sources =
-                anchor.record.get("bonded_from").and_then(|all| all.as_array()).cloned().unwrap_or_default();
+                anchor.get(field::BONDED_FROM).and_then(|all| all.as_array()).cloned().unwrap_or_default();
             let source = json!({"source_id": other.id(), "bond_type": kind});
             sources.extend((!sources.contains(&source)).then_some(source));
             self.change(
                 "bond",
                 &mut anchor,
-                &Changes { fields: vec![("bonded_from", sources.into())], ..Changes::default() },
+                &Changes { fields: vec![field::BONDED_FROM.to(sources)], ..Changes::default() },
             )?;
         }
         Ok((anchor, poured))

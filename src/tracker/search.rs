@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::{Filter, Listing, Order, Row, View};
 use crate::cache::SearchIndex;
-use crate::model::{Bead, Code, Key, LONG_TEXT, Memory};
+use crate::model::field;
+use crate::model::{Bead, Code, Key, Memory};
 use crate::store::layout::FileId;
 
 /// How many characters of a snippet come before the match, and how many it has in all.
@@ -73,7 +74,8 @@ impl View<'_> {
 
     fn snippet_of(&self, bead: &Bead, sought: &str) -> Result<Option<Snippet>> {
         let comments = self.comments(bead)?;
-        let fields = LONG_TEXT.iter().chain(&["close_reason"]).map(|field| (*field, bead.record.text(field)));
+        let fields =
+            field::LONG_TEXT.into_iter().chain([field::CLOSE_REASON]).map(|field| (field.name, bead.get(field)));
         Ok(snippet(
             &fields.chain(comments.iter().map(|comment| ("comment", comment.text()))).collect::<Vec<_>>(),
             sought,

@@ -6,11 +6,21 @@ use serde_json::Value;
 use super::rules::replacements;
 use super::{Citation, Rollup, View};
 use crate::graph::Graph;
+use crate::model::field;
 use crate::model::{Bead, Comment, Edge, Object, Time, Updates};
 use crate::store::Side;
 use crate::store::layout;
 
-const OUTLINE: &[&str] = &["id", "title", "status", "priority", "issue_type", "assignee", "created_at", "updated_at"];
+const OUTLINE: &[&str] = &[
+    field::ID.name,
+    field::TITLE.name,
+    field::STATUS.name,
+    field::PRIORITY.name,
+    field::ISSUE_TYPE.name,
+    field::ASSIGNEE.name,
+    field::CREATED_AT.name,
+    field::UPDATED_AT.name,
+];
 
 /// A line of a list.
 pub struct Row {

@@ -10,16 +10,13 @@ use super::history::bead_at;
 use super::{Awaited, Filter, Removed, Tx, View};
 use crate::external::programs;
 use crate::graph::Graph;
-use crate::model::record::{PRUNED, STATUS_CELL, TOMBSTONE};
-use crate::model::{Bead, Code, LONG_TEXT, Link, Record, Time, Traits, excerpt};
+use crate::model::field;
+use crate::model::stub;
+use crate::model::{Bead, Code, Link, Time, Traits, excerpt};
 use crate::store::layout::{self, FileId};
 use crate::store::{ObjectId, Side};
 use std::path::PathBuf;
 
-const COMPACTED: &str = "compacted_at";
-const COMPACTION: &[&str] = &["compaction_level", COMPACTED, "compacted_at_commit", "original_size"];
-/// What a marker keeps: the little that every line of an export must have.
-const KEPT_CELLS: &[&str] = &["id", STATUS_CELL, "priority", "issue_type", "created_at", "updated_at"];
 const EXTRACT_CHARS: usize = 300;
 
 /// The bytes of a bead's long texts.
@@ -37,7 +34,7 @@ pub fn extract(bead: &Bead) -> String {
 
 /// Refuses a bead whose text may not be replaced by a summary.
 pub fn check_compactable(bead: &Bead) -> Result<()> {
-    if !bead.is_finished() || bead.record.get(COMPACTED).is_some() {
+    if !bead.is_finished() || bead.has(field::COMPACTED_AT) {
         return Code::Refused.fail(
             format!("{} is not closed, or is compacted already", bead.id()),
             "`git bd admin compact --analyze` lists the candidates.",
@@ -62,9 +59,7 @@ impl View<'_> {
     /// The beads that were closed by `latest`, and whose text a summary would shorten.
     pub fn compactable(&self, latest: Time) -> Result<Vec<Bead>> {
         self.finished(|bead| {
-            bead.closed() <= latest
-                && bead.record.get(COMPACTED).is_none()
-                && text_size(bead) > extract(bead).len() + 100
+            bead.closed() <= latest && !bead.has(field::COMPACTED_AT) && text_size(bead) > extract(bead).len() + 100
         })
     }
 
@@ -146,12 +141,12 @@ impl Tx<'_> {
             );
         }
         let before = self.tips.get(Side::of(bead.private)).map(|tip| tip.to_string());
-        for (field, value) in COMPACTION.iter().zip([1.into(), self.now.into(), serde_json::json!(before), size.into()])
-        {
-            bead.record.set(field, value, self.now);
-        }
-        for field in LONG_TEXT {
-            bead.record.set_text(field, if *field == "description" { summary } else { "" }, self.now);
+        bead.set(field::COMPACTION_LEVEL, 1, self.now);
+        bead.set(field::COMPACTED_AT, self.now, self.now);
+        bead.set(field::COMPACTED_AT_COMMIT, before, self.now);
+        bead.set(field::ORIGINAL_SIZE, size as i64, self.now);
+        for field in field::LONG_TEXT {
+            bead.set(field, if field == field::DESCRIPTION { summary } else { "" }, self.now);
         }
         self.save("compact", bead)
     }
@@ -165,20 +160,8 @@ impl Tx<'_> {
                 for (name, _) in tx.cache.files(Side::Shared, bead.key.as_str(), "")? {
                     tx.put_bytes(Side::Shared, &FileId::new(bead.key.as_str(), name), None)?;
                 }
-                let mut record = Record::new(bead.record.made);
-                record.init("title", "");
-                let kept = |cell: &&str| KEPT_CELLS.contains(cell) || cell.starts_with("former:");
-                for cell in bead.record.cells().into_iter().filter(kept) {
-                    let mut fields = bead.record.cell(cell);
-                    fields.shift_remove("close_reason");
-                    record.place(cell, &fields, bead.record.edited(cell));
-                }
-                for flag in [PRUNED, TOMBSTONE] {
-                    record.set(flag, true, tx.now.after(bead.record.stamp(flag)));
-                }
-                record.set("deleted_at", tx.now, tx.now);
-                tx.name_replaced_folder(bead.key, &mut record)?;
-                tx.put(Side::Shared, &FileId::bead(bead.key), &record)?;
+                let stub = stub::of(bead, tx.stored_folder(bead.key)?.map(|tree| tree.to_string()), tx.now);
+                tx.put(Side::Shared, &FileId::bead(bead.key), &stub)?;
             }
             Ok(())
         })?;
@@ -189,9 +172,9 @@ impl Tx<'_> {
     /// Brings back what compaction or pruning took, from the commit before that or from the one given.
     pub fn restore(&mut self, typed: &str, from: Option<ObjectId>) -> Result<Bead> {
         let mut bead = self.resolve_even_deleted(typed)?;
-        let (id, side, pruned) = (bead.id().to_owned(), Side::of(bead.private), bead.record.flag(PRUNED));
-        let mark = if pruned { PRUNED } else { COMPACTED };
-        if bead.record.get(mark).is_none() {
+        let (id, side, pruned) = (bead.id().to_owned(), Side::of(bead.private), bead.get(field::PRUNED));
+        let mark = if pruned { field::PRUNED.name } else { field::COMPACTED_AT.name };
+        if bead.record().get(mark).is_none() {
             return Code::Refused.fail(
                 format!("{id} is neither compacted nor pruned"),
                 format!("`git bd history {id}` shows its earlier texts."),
@@ -204,7 +187,7 @@ impl Tx<'_> {
             .find(|version| version.changes.iter().any(|change| change.field == mark && !change.new.is_null()));
         let source = from.or(marking.and_then(|version| version.parent));
         let Some(whole) =
-            bead_at(&objects, source, bead.key, bead.private)?.filter(|whole| whole.record.get(mark).is_none())
+            bead_at(&objects, source, bead.key, bead.private)?.filter(|whole| whole.record().get(mark).is_none())
         else {
             return Code::NotFound.fail(
                 format!("the history no longer holds the text of {id}"),
@@ -217,29 +200,26 @@ impl Tx<'_> {
             {
                 file.new.iter().try_for_each(|record| self.put(side, &file.file, record))?;
             }
-            let marker = std::mem::replace(&mut bead.record, whole.record);
-            [PRUNED, TOMBSTONE].iter().for_each(|flag| {
-                bead.record.place(flag, &Default::default(), Some(self.now.after(marker.stamp(flag))))
-            });
-            bead.rename(&id, self.now);
+            bead = stub::restore(&bead, whole, self.now).with_categories(&self.cache.categories()?);
         } else {
-            for field in LONG_TEXT {
+            for field in field::LONG_TEXT {
                 // What was written since the compaction is kept, after the old text.
                 let left = marking
                     .and_then(|version| version.bead.as_ref())
-                    .filter(|_| *field == "description")
-                    .map_or("", |compacted| compacted.record.text(field));
-                let now = bead.record.text(field);
-                let parts = [whole.record.text(field), now.strip_prefix(left).unwrap_or(now).trim_start()];
-                bead.record.set_text(
+                    .filter(|_| field == field::DESCRIPTION)
+                    .map_or("", |compacted| compacted.get(field));
+                let now = bead.get(field);
+                let parts = [whole.get(field), now.strip_prefix(left).unwrap_or(now).trim_start()];
+                bead.set(
                     field,
-                    &parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"),
+                    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"),
                     self.now,
                 );
             }
-            for field in COMPACTION {
-                bead.record.clear(field, self.now);
-            }
+            bead.clear(field::COMPACTION_LEVEL, self.now);
+            bead.clear(field::COMPACTED_AT, self.now);
+            bead.clear(field::COMPACTED_AT_COMMIT, self.now);
+            bead.clear(field::ORIGINAL_SIZE, self.now);
         }
         self.save("restore", &mut bead).map(|()| bead)
     }

@@ -124,7 +124,7 @@ impl Tracker {
             new_names.insert(short_id(*id), short_id(copy));
         }
         let mut format = objects.format(tip)?;
-        format.record.set("epoch", format.epoch().saturating_add(1), self.now());
+        format.raise_epoch(self.now());
         let raised =
             Edit { path: FileId::format().path().into(), content: Content::Bytes(format.record.to_bytes().into()) };
         let edits = Squashed::list(&commits.iter().map(|(id, _)| *id).collect::<Vec<_>>())

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::{Criteria, Facet, Filter, Listing, Order, Reported, Statuses, Summary, View};
+use crate::model::field;
 use crate::model::vocabulary::{IN_PROGRESS, OPEN};
 use crate::model::{Bead, Category, Code, Condition, Time, Traits};
 
@@ -34,14 +35,15 @@ pub struct Glance {
 
 impl View<'_> {
     pub fn status(&self, request: StatusRequest) -> Result<Status> {
-        let mut scope = Filter { hidden: if request.with_wisps { 0 } else { Traits::WISP }, ..Filter::everything() };
+        let mut scope =
+            Filter { hidden: if request.with_wisps { Traits::empty() } else { Traits::WISP }, ..Filter::everything() };
         if request.assigned {
             scope.all_of.push(Facet::Assignee(self.tracker.actor()));
         }
         let latest = |mut filter: Filter| {
             filter.hidden = scope.hidden;
             filter.all_of.extend(scope.all_of.iter().cloned());
-            self.select(&filter, Order::Latest("updated_at"), false, Some(request.listed))?
+            self.select(&filter, Order::Latest(field::UPDATED_AT), false, Some(request.listed))?
                 .try_map(|bead| self.reported(bead))
         };
         Ok(Status {
@@ -74,9 +76,9 @@ impl View<'_> {
         statuses.retain(|status| {
             [OPEN, IN_PROGRESS].contains(&categories.meaning(status)) || categories.of(status) == Some(Category::Wip)
         });
-        let untouched = Condition::before("updated_at", self.now.plus(1 - i64::from(days) * Time::DAY));
+        let untouched = Condition::before(field::UPDATED_AT, self.now.plus(1 - i64::from(days) * Time::DAY));
         let filter = Filter { statuses: Statuses::Only(statuses), conditions: vec![untouched], ..Filter::listed() };
-        self.select(&criteria.narrow(self, filter)?, Order::Latest("updated_at"), true, limit)
+        self.select(&criteria.narrow(self, filter)?, Order::Latest(field::UPDATED_AT), true, limit)
     }
 
     /// The actor's bead in progress, that of this place first, or else its hooked one.

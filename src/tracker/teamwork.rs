@@ -8,6 +8,7 @@ use super::changes::refuse_template;
 use super::rules::Stake;
 use super::{Changes, Facet, Filter, NewBead, NewLink, Statuses, Tracker, Tx, View};
 use crate::graph::Graph;
+use crate::model::field;
 use crate::model::vocabulary::{FAILED, IN_PROGRESS, OPEN, PROPOSED};
 use crate::model::{Bead, Code, Edge, Key, Landing, Updates, digest, excerpt, limits};
 use schemars::JsonSchema;
@@ -204,8 +205,8 @@ impl Tx<'_> {
                 assignee: request.assignee.clone(),
                 ..Changes::default()
             };
-            fields.set("description", format!("{} cannot go on without this: {missing}", bead.id()));
-            fields.set("ephemeral", bead.private);
+            fields.set(field::DESCRIPTION, format!("{} cannot go on without this: {missing}", bead.id()));
+            fields.set(field::EPHEMERAL, bead.private);
             let (blocker, _) = tx.create(&NewBead { fields, ..NewBead::default() })?;
             tx.link(bead, &NewLink::to(blocker.id(), Edge::BLOCKS))?;
             tx.comment(bead, &format!("Blocked: {missing} ({})", blocker.id()), None)?;

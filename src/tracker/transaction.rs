@@ -12,6 +12,7 @@ use super::peers::refuse_peer;
 use super::rules::finishing::GateChecks;
 use super::rules::{self, Intent, Pending, Stake};
 use super::setup::OWN_PREFIX;
+use crate::model::field;
 use crate::model::{Bead, Code, Comment, Edge, Memory, Record, Settings, limits};
 use crate::store::layout::{self, FileId, Format};
 use crate::store::{Body, Content, Edit, NewCommit, ObjectId, Side, Signature};
@@ -185,12 +186,12 @@ impl<'a> Tx<'a> {
         if bead.private != bead.wants_privacy() {
             self.relocate(bead)?;
         }
-        self.put(Side::of(bead.private), &FileId::bead(bead.key), &bead.record)
+        self.put(Side::of(bead.private), &FileId::bead(bead.key), bead.record())
     }
 
     /// Saves an edited bead. Its `updated_at` always rises, since viewers redraw only when it does.
     pub fn save(&mut self, verb: &str, bead: &mut Bead) -> Result<()> {
-        bead.record.set("updated_at", self.now.after(bead.updated()), self.now);
+        bead.set(field::UPDATED_AT, self.now.after(bead.updated()), self.now);
         self.store(bead)?;
         self.message.log(verb, bead);
         Ok(())
@@ -208,12 +209,11 @@ impl<'a> Tx<'a> {
         }
         // Other clones have the shared copy, so it can only be marked as removed, and a return must outrank that mark.
         if let Some(mut copy) = shared_copy {
-            let marker = crate::model::record::TOMBSTONE;
             if to == Side::Private {
-                copy.set(marker, true, self.now);
+                copy.remove(self.now);
                 self.put_bytes(Side::Shared, &file, Some(copy.to_bytes()))?;
             } else {
-                bead.record.place(marker, &bead.record.cell(marker), Some(self.now.after(copy.stamp(marker))));
+                bead.outrank_removal(&copy, self.now);
             }
         }
         bead.private = !bead.private;

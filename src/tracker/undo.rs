@@ -9,9 +9,10 @@ use super::history::Event;
 use super::message::{ChangeKind, undone_commit};
 use super::rules::{self, Guards, Intent};
 use super::{Tracker, Tx, View};
-use crate::model::record::PRUNED;
-use crate::model::record::{HOLDER_CELL, TOMBSTONE};
-use crate::model::{Bead, Claim, Code, Key, Record, Time};
+use crate::merge::{Undoing, revert};
+use crate::model::field;
+use crate::model::stub;
+use crate::model::{Bead, Code, Key, Record, Time};
 use crate::store::layout::{self, FileId};
 use crate::store::{Commit, ObjectId, Side, Signature};
 
@@ -51,7 +52,7 @@ impl Tracker {
     fn moved_a_bead(&self, side: Side, event: &Event, records: &[Revised]) -> Result<bool> {
         // The marker of a bead that left has no time of deletion.
         let is_here = |record: &Option<Record>| {
-            record.as_ref().is_some_and(|record| !record.is_removed() || record.get("deleted_at").is_some())
+            record.as_ref().is_some_and(|record| !record.is_removed() || record.read(field::DELETED_AT).is_some())
         };
         let moved =
             records.iter().filter(|one| one.file.name == layout::BEAD && is_here(&one.old) != is_here(&one.new));
@@ -136,19 +137,6 @@ fn moment(second: Time, records: &[Revised]) -> Time {
     stamps.filter(|stamp| *stamp < second.plus(Time::SECOND)).fold(second, Time::max)
 }
 
-/// The cells in which two versions of a record differ. Ids that it once had stay, whatever is undone.
-fn differing<'a>(one: &'a Record, other: &'a Record) -> Vec<&'a str> {
-    let plain = |record: &Record, cell: &str| {
-        let mut fields = record.cell(cell);
-        // A claim that has ended is kept only for its generation.
-        fields.retain(|field, value| field != "claim" || value["released"] != true);
-        fields
-    };
-    let cells: BTreeSet<&str> = one.cells().union(&other.cells()).copied().collect();
-    let counts = |cell: &&str| *cell != "updated_at" && !cell.starts_with("former:") && !cell.starts_with("trailer:");
-    cells.into_iter().filter(counts).filter(|cell| plain(one, cell) != plain(other, cell)).collect()
-}
-
 impl Tx<'_> {
     fn take_back(&mut self, side: Side, commit: ObjectId, event: &Event, records: &[Revised]) -> Result<Vec<String>> {
         let (mut clashes, mut keys) = (Vec::new(), BTreeSet::<Key>::new());
@@ -161,19 +149,26 @@ impl Tx<'_> {
                 || (one.file.name != layout::BEAD && made.contains(one.file.folder.as_str()))
         };
         let concerned = |one: &&Revised| one.file != FileId::format() && (one.old.is_some() || !stays(one));
-        let is_marker = |record: &Option<Record>| record.as_ref().is_some_and(|record| record.flag(PRUNED));
+        let is_marker = |record: &Option<Record>| record.as_ref().is_some_and(stub::is_stub);
         let pruned = records.iter().filter(|one| is_marker(&one.new) && !is_marker(&one.old));
         let pruned: HashSet<Key> = pruned.filter_map(|one| one.file.key()).collect();
         let mut changed = false;
         self.in_bulk(|tx| {
             for one in records.iter().filter(concerned) {
                 let bead = one.file.key().map(|key| tx.stored_bead(key)).transpose()?.flatten();
-                if let Some(marker) = bead.filter(|bead| bead.record.flag(PRUNED) && !pruned.contains(&bead.key)) {
+                if let Some(marker) = bead.filter(|bead| bead.get(field::PRUNED) && !pruned.contains(&bead.key)) {
                     clashes.push(format!("all of {}, by pruning it", marker.id()));
                     continue;
                 }
                 let current = tx.cache.file(side, &one.file)?.and_then(|bytes| one.file.parse(&bytes).ok());
-                match tx.reverted(one, current) {
+                let undoing = Undoing {
+                    now: tx.now,
+                    actor: tx.actor(),
+                    random: &tx.tracker.session.random,
+                    confirmed: tx.confirming,
+                    is_bead: one.file.name == layout::BEAD,
+                };
+                match revert([one.old.as_ref(), one.new.as_ref()], current, &undoing) {
                     Ok(Some(record)) => {
                         tx.put(side, &one.file, &record)?;
                         keys.extend(one.file.key());
@@ -218,61 +213,5 @@ impl Tx<'_> {
         self.note_loops(&keys.into_iter().collect::<Vec<_>>())?;
         self.message.describe_undo(commit, &event.summary);
         Ok(beads.iter().map(|bead| bead.id().to_owned()).collect())
-    }
-
-    /// The record with one change taken back, if that changes it; or the cells that have been edited since.
-    fn reverted(
-        &self,
-        Revised { file, old, new, .. }: &Revised,
-        current: Option<Record>,
-    ) -> Result<Option<Record>, String> {
-        let (Some(new), Some(mut record)) = (new, current.clone()) else {
-            return Ok(old.clone().filter(|_| new.is_none() && current.is_none()));
-        };
-        let later = differing(new, &record).into_iter().map(str::to_owned).collect::<Vec<_>>();
-        let Some(old) = old else {
-            return match later.as_slice() {
-                _ if record.is_removed() => Ok(None),
-                [] => {
-                    record.set(TOMBSTONE, true, self.now);
-                    if file.name == layout::BEAD {
-                        record.set("deleted_at", self.now, self.now);
-                        record.set("deleted_by", self.actor(), self.now);
-                    }
-                    Ok(Some(record))
-                }
-                later => Err(later.join(", ")),
-            };
-        };
-        let left = differing(old, &record).into_iter().map(str::to_owned).collect::<Vec<_>>();
-        let cells: Vec<&str> =
-            differing(old, new).into_iter().filter(|cell| left.iter().any(|left| left == cell)).collect();
-        let clashing: Vec<&str> =
-            cells.iter().copied().filter(|cell| later.iter().any(|later| later == cell)).collect();
-        if !clashing.is_empty() {
-            return Err(clashing.join(", "));
-        }
-        for &cell in &cells {
-            let (mut fields, claim) = (old.cell(cell), Claim::of(&record));
-            if cell == "id" {
-                record.set(&format!("former:{}", record.text("id")), true, self.now);
-            }
-            if let Some(claim) = claim.filter(|_| cell == HOLDER_CELL) {
-                // Generations never go back, and a claim that has ended returns only as a new one.
-                let restored = match Claim::of(old).filter(|old| !old.released) {
-                    Some(old) if old.nonce == claim.nonce && !claim.released => old,
-                    Some(old) => Claim {
-                        generation: claim.generation.saturating_add(1),
-                        nonce: self.tracker.session.random.key().to_string(),
-                        confirmed: self.confirming,
-                        ..old
-                    },
-                    None => Claim { released: true, ..claim },
-                };
-                fields.insert("claim".into(), serde_json::json!(restored));
-            }
-            record.place(cell, &fields, Some(self.now.after(record.stamp(cell))));
-        }
-        Ok((!cells.is_empty()).then_some(record))
     }
 }

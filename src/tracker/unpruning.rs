@@ -11,26 +11,23 @@ use super::Tx;
 use super::merge_bases::read_record;
 use super::merging::Merger;
 use crate::merge;
-use crate::model::record::PRUNED;
+use crate::model::stub;
 use crate::model::{Key, Record};
 use crate::store::layout::{BEAD, FileId};
 use crate::store::{Difference, Entry, ObjectId, Objects, Side};
 
-/// The start of a marker's field that names a tree. Two markers that merge have both.
-const REPLACED: &str = "replaced:";
-
 impl Tx<'_> {
-    pub(super) fn name_replaced_folder(&self, key: Key, marker: &mut Record) -> Result<()> {
+    /// The tree that holds a shared bead's files, as the transaction found them.
+    pub(super) fn stored_folder(&self, key: Key) -> Result<Option<ObjectId>> {
         let (objects, path) = (self.tracker.stores.shared().repo.objects(), FileId::bead(key).path());
         let folder =
             objects.entry(objects.tree_of(self.tips.shared)?, path.trim_end_matches(BEAD).trim_end_matches('/'))?;
-        folder.iter().for_each(|folder| _ = marker.set(&format!("{REPLACED}{}", folder.id), true, self.now));
-        Ok(())
+        Ok(folder.map(|folder| folder.id))
     }
 }
 
 fn replaced_folders(marker: &Record) -> Vec<ObjectId> {
-    marker.family(REPLACED).filter_map(|(hex, _)| hex.parse().ok()).collect()
+    stub::replaced_folders(marker).filter_map(|hex| hex.parse().ok()).collect()
 }
 
 /// The sound records of a folder. After a squash its objects may be gone, and then there are none.
@@ -70,7 +67,7 @@ impl Merger<'_> {
             };
             let Some((bead, _)) = bead.as_ref().filter(|(bead, _)| bead.folder == file.folder) else { continue };
             let is_marker = |entry| {
-                anyhow::Ok(read_record(self.objects, bead, Some(entry))?.is_some_and(|record| record.flag(PRUNED)))
+                anyhow::Ok(read_record(self.objects, bead, Some(entry))?.is_some_and(|record| stub::is_stub(&record)))
             };
             if is_marker(other)?
                 && !is_marker(own)?
@@ -86,7 +83,7 @@ impl Merger<'_> {
     /// Merges into a bead that has outlived `marker` what the marker had replaced.
     pub(super) fn unprune(&mut self, tx: &mut Tx<'_>, bead: &FileId, marker: &Record) -> Result<()> {
         // What a marker in the base replaced is in the bead already, and stands in for that base.
-        let base_marker = self.base(bead)?.map(|base| base.record).filter(|base| base.flag(PRUNED));
+        let base_marker = self.base(bead)?.map(|base| base.record).filter(|base| stub::is_stub(base));
         let known = base_marker.as_ref().map(replaced_folders).unwrap_or_default();
         let stand_ins = known.first().map(|folder| records(self.objects, bead, *folder)).unwrap_or_default();
 

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::rules::{self, Guards, Intent, Stake, Start};
 use super::{Changes, ClaimTerms, Linked, NewLink, Tx, View};
+use crate::model::field;
 use crate::model::vocabulary::{self, IN_PROGRESS};
 use crate::model::{Bead, Time};
 
@@ -97,7 +98,7 @@ impl Tx<'_> {
             self.note(format!("{} is in progress for its assignee, {}, and not for you", bead.id(), bead.assignee()));
         }
         if let Some(session) = request.session.as_deref().filter(|_| bead.is_finished() && !was_finished) {
-            bead.record.set_text("closed_by_session", session, self.now);
+            bead.set(field::CLOSED_BY_SESSION, session, self.now);
             self.store(bead)?;
         }
         Ok(())

@@ -19,8 +19,9 @@ pub struct Waves {
 impl Filter {
     /// The unfinished beads below one, or all but wisps and templates.
     pub fn plan(root: Option<&Bead>) -> Filter {
-        let hidden =
-            Traits::NOT_WORK | Traits::PINNED | if root.is_some() { 0 } else { Traits::WISP | Traits::TEMPLATE };
+        let hidden = Traits::NOT_WORK
+            | Traits::PINNED
+            | if root.is_some() { Traits::empty() } else { Traits::WISP | Traits::TEMPLATE };
         Filter { hidden, parent: root.map(|root| root.key.to_string()), descendants: true, ..Filter::default() }
     }
 }

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::rules::{Intent, finishing};
 use super::{Changes, Deletion, End, Filter, Plan, PlanEdge, PlanNode, Tx, View};
 use crate::graph::{Graph, Neighbour};
+use crate::model::field;
 use crate::model::{Bead, Code, Condition, Edge, Link, Time, excerpt};
 use crate::store::Side;
 use crate::store::layout::FileId;
@@ -28,8 +29,11 @@ impl View<'_> {
     /// Every wisp that passes a test.
     pub fn wisps(&self, test: impl Fn(&Bead) -> bool) -> Result<Vec<Bead>> {
         let among = Some(self.cache.private_keys()?);
-        let mut wisps =
-            self.matching(&Filter { among, conditions: vec![Condition::Flag("ephemeral")], ..Filter::everything() })?;
+        let mut wisps = self.matching(&Filter {
+            among,
+            conditions: vec![Condition::Flag(field::EPHEMERAL)],
+            ..Filter::everything()
+        })?;
         wisps.retain(test);
         Ok(wisps)
     }
@@ -45,7 +49,7 @@ impl View<'_> {
                 busy.extend(self.descendant_keys(top.key)?);
             }
         }
-        self.wisps(|wisp| wisp.is_live() && !wisp.record.flag("pinned") && !busy.contains(&wisp.key))
+        self.wisps(|wisp| wisp.is_live() && !wisp.get(field::PINNED) && !busy.contains(&wisp.key))
     }
 }
 
@@ -53,14 +57,14 @@ impl Tx<'_> {
     /// Replaces the wisps below a bead with one permanent digest.
     pub fn squash(&mut self, mut root: Bead, summary: Option<&str>, keep_children: bool) -> Result<Squashed> {
         let mut steps = self.in_order(self.descendant_keys(root.key)?)?;
-        steps.retain(|step| step.record.flag("ephemeral"));
-        let was_wisp = root.record.flag("ephemeral");
+        steps.retain(|step| step.get(field::EPHEMERAL));
+        let was_wisp = root.get(field::EPHEMERAL);
         if steps.is_empty() && !was_wisp {
             return Code::Refused
                 .fail(format!("{} has no wisps to squash", root.id()), "`git bd mol wisp list` shows the wisps.");
         }
         let line = |step: &Bead| {
-            let reason = Some(step.record.text("close_reason")).filter(|reason| !["", "Closed"].contains(reason));
+            let reason = Some(step.get(field::CLOSE_REASON)).filter(|reason| !["", "Closed"].contains(reason));
             format!(
                 "- [{}] {}{}\n",
                 step.status(),
@@ -73,7 +77,7 @@ impl Tx<'_> {
             format!("{done} of {} steps were finished.\n\n{}", steps.len(), steps.iter().map(line).collect::<String>())
         };
         if was_wisp {
-            root.record.clear("ephemeral", self.now);
+            root.clear(field::EPHEMERAL, self.now);
             if root.is_finished() {
                 self.save("squash", &mut root)?
             } else {
@@ -82,9 +86,9 @@ impl Tx<'_> {
         }
         let title = excerpt(&format!("Digest: {}", root.title()), crate::model::limits::TITLE_CHARS);
         let mut fields = Changes { title: Some(title), status: Some("closed".into()), ..Changes::default() };
-        fields.set("description", summary.map_or_else(listed, str::to_owned));
-        fields.set("close_reason", "Digest");
-        fields.set("no_history", root.private);
+        fields.set(field::DESCRIPTION, summary.map_or_else(listed, str::to_owned));
+        fields.set(field::CLOSE_REASON, "Digest");
+        fields.set(field::NO_HISTORY, root.private);
         let edges = vec![PlanEdge::new(End::Node(0), End::Existing(root.key.to_string()), Edge::PARENT)];
         let digest = self
             .create_plan(&Plan { nodes: vec![PlanNode { fields, ..PlanNode::default() }], edges, ..Plan::default() })?
@@ -113,7 +117,7 @@ impl Tx<'_> {
             return Code::Refused
                 .fail(format!("{} is not a wisp", bead.id()), "`git bd mol wisp list` shows the wisps.");
         }
-        let fields = vec![("ephemeral", false.into()), ("no_history", false.into())];
+        let fields = vec![field::EPHEMERAL.to(false), field::NO_HISTORY.to(false)];
         self.change("promote", bead, &Changes { fields, ..Changes::default() })?;
         let text = format!("Promoted from a wisp{}", reason.map(|reason| format!(": {reason}")).unwrap_or_default());
         self.comment(bead, &text, None).map(|_| bead.clone())

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::{Outcome, Request, share};
 use crate::agent::briefing;
 use crate::external::{Program, Worker};
-use crate::model::{Bead, Claim, Code, Landing};
+use crate::model::{Bead, Code, Landing};
 use crate::tracker::{CloseRequest, FailRequest, Tracker, Tx, View};
 
 /// The longest that a worker may go on once its bead has been moved, by itself or by a person.
@@ -110,7 +110,7 @@ impl Job {
             }
             let (bead, holds) = tracker.read(|view| self.standing(view))?;
             // The latest claim counts even if it has ended: whoever took the bead over may have finished it by now.
-            let taken = Claim::of(&bead.record).is_some_and(|claim| !claim.is_held_by(&tracker.holder()));
+            let taken = bead.last_claim().is_some_and(|claim| !claim.is_held_by(&tracker.holder()));
             if taken || (due && bead.claim().is_some_and(|claim| claim.has_expired(tracker.now()))) {
                 return Ok(Some(End::LostClaim));
             }

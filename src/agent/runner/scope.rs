@@ -25,7 +25,7 @@ impl Request {
     pub fn scope(&self, view: &View<'_>) -> Result<Filter> {
         let named = View::each_id(&self.ids, |id| Ok(view.resolve(id)?.key))?;
         let parent = self.parent.as_ref().map(|id| anyhow::Ok(view.resolve(id)?.key.to_string())).transpose()?;
-        let wisps = if named.is_empty() && parent.is_none() { Traits::WISP } else { 0 };
+        let wisps = if named.is_empty() && parent.is_none() { Traits::WISP } else { Traits::empty() };
         Ok(Filter {
             hidden: Traits::TEMPLATE | Traits::NOT_WORK | Traits::PINNED | wisps,
             all_of: self.role.as_deref().map(Facet::role).into_iter().collect(),

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::model::field;
 use crate::model::{Object, excerpt};
 use crate::tracker::OpenConflict;
 
@@ -55,7 +56,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
 
 fn field(open: &OpenConflict) -> &str {
     match open.conflict.cell() {
-        "tombstone" => "presence",
+        cell if cell == field::TOMBSTONE.name => "presence",
         cell => cell,
     }
 }

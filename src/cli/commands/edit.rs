@@ -3,6 +3,7 @@ use std::io::{IsTerminal, Write};
 use super::prelude::*;
 use crate::cli::{context, input};
 use crate::external::programs;
+use crate::model::field;
 
 pub const EXAMPLE: &str = "edit app-a1b2 --notes";
 
@@ -30,12 +31,12 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let choices = [
-        (args.title, "title"),
-        (args.design, "design"),
-        (args.notes, "notes"),
-        (args.acceptance, "acceptance_criteria"),
+        (args.title, field::TITLE),
+        (args.design, field::DESIGN),
+        (args.notes, field::NOTES),
+        (args.acceptance, field::ACCEPTANCE_CRITERIA),
     ];
-    let field = choices.into_iter().find(|(chosen, _)| *chosen).map_or("description", |(_, field)| field);
+    let field = choices.into_iter().find(|(chosen, _)| *chosen).map_or(field::DESCRIPTION, |(_, field)| field);
     let tracker = context.tracker()?;
     tracker.require_writable()?;
     let opened = tracker.read(|view| view.resolve(&args.id))?;
@@ -49,7 +50,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             format!("Use `git bd update {} --description TEXT`, or set EDITOR.", opened.id()),
         );
     };
-    let old = opened.record.text(field);
+    let old = opened.get(field);
     let mut file = tempfile::Builder::new().prefix("git-bd-").suffix(".md").tempfile()?;
     writeln!(file, "{old}")?;
     let path = file.into_temp_path();
@@ -68,6 +69,6 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     };
     Ok(Report::done(
         json!(bead),
-        [format!("{} the {field} of {}", if changed { "Updated" } else { "No change to" }, bead.id())],
+        [format!("{} the {} of {}", if changed { "Updated" } else { "No change to" }, field.name, bead.id())],
     ))
 }

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::model::field;
 
 use crate::tracker::{Awaited, Checked, MERGED, Order, Verdict};
 
@@ -183,7 +184,7 @@ fn report(round: Round, dry_run: bool) -> Report {
         round
             .closed
             .iter()
-            .for_each(|bead| page.result(format!("{close} {}: {}", bead.id(), bead.record.text("close_reason"))));
+            .for_each(|bead| page.result(format!("{close} {}: {}", bead.id(), bead.get(field::CLOSE_REASON))));
         page.table(
             "",
             2,

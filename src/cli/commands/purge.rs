@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::model::field;
 use crate::model::{Condition, Time, dates};
 use crate::tracker::Removed;
 
@@ -46,7 +47,7 @@ impl Selector {
         let latest = self.older_than.as_deref().map(age).transpose()?.map_or(Time::NEVER, |age| now.plus(-age));
         let pattern = Condition::glob(self.pattern.as_deref().unwrap_or("*"))?;
         Ok(move |bead: &Bead| {
-            bead.is_finished() && !bead.record.flag("pinned") && bead.closed() <= latest && pattern.is_match(bead.id())
+            bead.is_finished() && !bead.get(field::PINNED) && bead.closed() <= latest && pattern.is_match(bead.id())
         })
     }
 

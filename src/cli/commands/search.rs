@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::model::field;
 use crate::model::{Memory, Object};
 use crate::tracker::{Row, Snippet, Statuses};
 
@@ -74,7 +75,7 @@ fn write(page: &mut page::Page, (beads, memories): &Results, long: bool) {
     }
     let lines = beads.iter().map(|(row, snippet)| {
         let remarks = match long {
-            true => row.bead.record.text("description").lines().map(str::to_owned).collect(),
+            true => row.bead.get(field::DESCRIPTION).lines().map(str::to_owned).collect(),
             false => snippet.iter().map(|snippet| format!("{}: {}", snippet.field, snippet.text)).collect(),
         };
         (rows::row_cells(row), remarks)

@@ -2,7 +2,8 @@ use super::comments;
 use super::prelude::*;
 use crate::cli::page::Page;
 use crate::cli::projection::plain;
-use crate::model::{Edge, LONG_TEXT, Landing, Object};
+use crate::model::field;
+use crate::model::{Edge, Landing, Object};
 use crate::tracker::{Citation, Detail, Neighbour, Rollup};
 
 pub const EXAMPLE: &str = "show app-a1b2\nshow --current";
@@ -74,25 +75,25 @@ pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
 }
 
 const LINES: &[(&str, &str)] = &[
-    ("issue_type", "Type"),
-    ("assignee", "Assignee"),
-    ("role", "Role"),
+    (field::ISSUE_TYPE.name, "Type"),
+    (field::ASSIGNEE.name, "Assignee"),
+    (field::ROLE.name, "Role"),
     ("labels", "Labels"),
-    ("created_at", "Created"),
-    ("created_by", "Created by"),
-    ("updated_at", "Updated"),
-    ("due_at", "Due"),
-    ("defer_until", "Deferred until"),
-    ("closed_at", "Closed"),
-    ("close_reason", "Close reason"),
-    ("estimated_minutes", "Estimate in minutes"),
-    ("external_ref", "External ref"),
-    ("await_type", "Gate"),
-    ("await_id", "Awaits"),
-    ("waiters", "Waiters"),
-    ("spec_id", "Spec"),
+    (field::CREATED_AT.name, "Created"),
+    (field::CREATED_BY.name, "Created by"),
+    (field::UPDATED_AT.name, "Updated"),
+    (field::DUE_AT.name, "Due"),
+    (field::DEFER_UNTIL.name, "Deferred until"),
+    (field::CLOSED_AT.name, "Closed"),
+    (field::CLOSE_REASON.name, "Close reason"),
+    (field::ESTIMATED_MINUTES.name, "Estimate in minutes"),
+    (field::EXTERNAL_REF.name, "External ref"),
+    (field::AWAIT_TYPE.name, "Gate"),
+    (field::AWAIT_ID.name, "Awaits"),
+    (field::WAITERS.name, "Waiters"),
+    (field::SPEC_ID.name, "Spec"),
     ("former_ids", "Former ids"),
-    ("metadata", "Metadata"),
+    (field::METADATA.name, "Metadata"),
 ];
 
 pub fn write(page: &mut Page, detail: &Detail, long: bool) {
@@ -107,7 +108,7 @@ pub fn write(page: &mut Page, detail: &Detail, long: bool) {
     let mut json = bead.to_json();
     for (field, name) in LINES {
         if let Some(value) = json.shift_remove(*field) {
-            page.field(name, &bead.record.time(field).map_or_else(|| plain(&value), rows::when));
+            page.field(name, &bead.record().time(field).map_or_else(|| plain(&value), rows::when));
         }
     }
     if let Some(claim) = bead.claim() {
@@ -126,16 +127,14 @@ pub fn write(page: &mut Page, detail: &Detail, long: bool) {
         page.field("Private", "kept in this clone only");
     }
     // A close reason has been shown whole.
-    let said = detail
-        .updates
-        .lines()
-        .into_iter()
-        .filter(|(_, text)| !bead.record.text("close_reason").contains(text.as_str()));
+    let said =
+        detail.updates.lines().into_iter().filter(|(_, text)| !bead.get(field::CLOSE_REASON).contains(text.as_str()));
     said.for_each(|(name, text)| page.field(name, &text));
     detail.holds.iter().for_each(|hold| page.field("Held", &format!("it {hold}")));
     if long {
         json.retain(|field, _| {
-            !["id", "title", "status", "priority"].contains(&field.as_str()) && !LONG_TEXT.contains(&field.as_str())
+            let in_heading = [field::ID.name, field::TITLE.name, field::STATUS.name, field::PRIORITY.name];
+            !in_heading.contains(&field.as_str()) && !field::is_long_text(field)
         });
         page.field("key", bead.key.as_str());
         json.iter().for_each(|(field, value)| page.field(field, &plain(value)));

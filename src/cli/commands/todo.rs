@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::model::field;
 use crate::model::vocabulary;
 use crate::tracker::{CloseRequest, NewBead, Order, Statuses};
 
@@ -46,7 +47,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         Action::Add { words, priority, description } => {
             let mut new = NewBead::default();
             (new.fields.title, new.fields.priority) = (Some(words.join(" ")), Some(vocabulary::priority(&priority)?));
-            new.fields.set("description", description);
+            new.fields.set(field::DESCRIPTION, description);
             let (bead, _) = tracker.write(|tx| tx.create(&new))?;
             Ok(Report::done(json!(bead), [format!("Created issue: {} — {}", bead.id(), bead.title())]))
         }

@@ -1,5 +1,6 @@
 use super::prelude::*;
 use crate::model::Time;
+use crate::model::field;
 use crate::tracker::UpdateRequest;
 
 pub const EXAMPLE: &str = "update app-a1b2 -p 1 --add-label backend --append-notes \"Seen on Safari too\"";
@@ -111,8 +112,8 @@ fn changes(args: &Args, context: &Context<'_>) -> Result<Changes> {
     }
     changes.metadata.extend(args.unset_metadata.iter().map(|key| (key.clone(), None)));
     if args.persistent {
-        changes.set("ephemeral", false);
-        changes.set("no_history", false);
+        changes.set(field::EPHEMERAL, false);
+        changes.set(field::NO_HISTORY, false);
     }
     Ok(changes)
 }

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use crate::cli::context::Context;
 use crate::cli::input;
-use crate::model::{Code, Time, limits, vocabulary};
+use crate::model::field;
+use crate::model::{Code, limits, vocabulary};
 use crate::tracker::Changes;
 
 #[derive(clap::Args)]
@@ -109,20 +110,22 @@ impl FieldFlags {
         };
         let design = self.design_file.as_ref().map(input::read_field).transpose()?.or(self.design.clone());
         let texts = [
-            ("description", &self.description(guard_empty)?),
-            ("design", &design),
-            ("acceptance_criteria", &self.acceptance),
-            ("notes", &self.notes),
-            ("external_ref", &self.external_ref),
-            ("spec_id", &self.spec_id),
-            ("role", &self.role),
-            ("await_id", &self.await_id),
-            ("mol_type", &self.mol_type),
-            ("wisp_type", &self.wisp_type),
+            (field::DESCRIPTION, &self.description(guard_empty)?),
+            (field::DESIGN, &design),
+            (field::ACCEPTANCE_CRITERIA, &self.acceptance),
+            (field::NOTES, &self.notes),
+            (field::EXTERNAL_REF, &self.external_ref),
+            (field::SPEC_ID, &self.spec_id),
+            (field::ROLE, &self.role),
+            (field::AWAIT_ID, &self.await_id),
+            (field::MOL_TYPE, &self.mol_type),
+            (field::WISP_TYPE, &self.wisp_type),
         ];
-        changes.fields.extend(texts.into_iter().filter_map(|(field, text)| Some((field, text.clone()?.into()))));
+        for (field, text) in texts {
+            changes.set_if_given(field, text.clone());
+        }
         if let Some(due) = &self.due {
-            changes.set("due_at", context.date_or_empty(due)?.map_or(Value::Null, Time::into));
+            changes.set(field::DUE_AT, context.date_or_empty(due)?);
         }
         if let Some(minutes) = self.estimate.as_deref().map(str::trim) {
             let invalid = |_| {
@@ -130,8 +133,8 @@ impl FieldFlags {
                     .error(format!("invalid estimate {minutes:?}"), "Give a whole number of minutes, 0 or more.")
             };
             changes.set(
-                "estimated_minutes",
-                (!minutes.is_empty()).then(|| minutes.parse::<u32>()).transpose().map_err(invalid)?,
+                field::ESTIMATED_MINUTES,
+                (!minutes.is_empty()).then(|| minutes.parse::<u32>().map(i64::from)).transpose().map_err(invalid)?,
             );
         }
         if let Some(json) = &self.metadata {
@@ -144,8 +147,8 @@ impl FieldFlags {
             changes.merge_metadata(value.context("--metadata")?);
         }
         if self.ephemeral || self.no_history {
-            changes.set("ephemeral", self.ephemeral);
-            changes.set("no_history", self.no_history);
+            changes.set(field::EPHEMERAL, self.ephemeral);
+            changes.set(field::NO_HISTORY, self.no_history);
         }
         Ok(changes)
     }

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::key_value;
 use crate::model::Condition;
+use crate::model::field;
 use crate::tracker::{Criteria, Order, Period};
 
 /// The filters that `ready` and `list` both have.
@@ -73,7 +74,7 @@ impl SharedFilters {
             conditions.push(Condition::Metadata(key, Some(value)));
         }
         conditions.extend(self.has_metadata_key.iter().map(|key| Condition::Metadata(key.clone(), None)));
-        conditions.extend(given(&self.mol_type).map(|kind| Condition::Is("mol_type", kind.into())));
+        conditions.extend(given(&self.mol_type).map(|kind| Condition::Is(field::MOL_TYPE, kind.into())));
         Ok(Criteria {
             types: self.kind.clone(),
             excluded_types: self.exclude_type.clone(),
@@ -194,25 +195,25 @@ impl ListFilters {
             deferred: self.deferred,
             overdue: self.overdue,
             periods: vec![
-                period("created_at", &self.created_after, &self.created_before),
-                period("updated_at", &self.updated_after, &self.updated_before),
-                period("closed_at", &self.closed_after, &self.closed_before),
-                period("due_at", &self.due_after, &self.due_before),
-                period("defer_until", &self.defer_after, &self.defer_before),
+                period(field::CREATED_AT, &self.created_after, &self.created_before),
+                period(field::UPDATED_AT, &self.updated_after, &self.updated_before),
+                period(field::CLOSED_AT, &self.closed_after, &self.closed_before),
+                period(field::DUE_AT, &self.due_after, &self.due_before),
+                period(field::DEFER_UNTIL, &self.defer_after, &self.defer_before),
             ],
             ..self.shared.criteria()?
         };
         let conditions = [
-            given(&self.title_contains).map(|text| Condition::contains("title", text)),
-            given(&self.desc_contains).map(|text| Condition::contains("description", text)),
-            given(&self.notes_contains).map(|text| Condition::contains("notes", text)),
-            self.empty_description.then(|| Condition::Is("description", String::new())),
+            given(&self.title_contains).map(|text| Condition::contains(field::TITLE, text)),
+            given(&self.desc_contains).map(|text| Condition::contains(field::DESCRIPTION, text)),
+            given(&self.notes_contains).map(|text| Condition::contains(field::NOTES, text)),
+            self.empty_description.then(|| Condition::Is(field::DESCRIPTION, String::new())),
             self.no_labels.then_some(Condition::Unlabelled),
             given(&self.label_pattern).map(Condition::glob).transpose()?.map(Condition::LabelLike),
             given(&self.label_regex).map(Condition::regex).transpose()?.map(Condition::LabelLike),
             self.no_parent.then(|| Condition::Parent(None).negated()),
-            given(&self.spec).map(|start| Condition::StartsWith("spec_id", start.into())),
-            given(&self.wisp_type).map(|kind| Condition::Is("wisp_type", kind.into())),
+            given(&self.spec).map(|start| Condition::StartsWith(field::SPEC_ID, start.into())),
+            given(&self.wisp_type).map(|kind| Condition::Is(field::WISP_TYPE, kind.into())),
         ];
         criteria.conditions.extend(conditions.into_iter().flatten());
         Ok(criteria)
@@ -252,12 +253,12 @@ impl Sorting {
             SortKey::Priority => Order::Priority,
             SortKey::Id => Order::Id,
             SortKey::Created => Order::Created,
-            SortKey::Status => Order::Text("status"),
-            SortKey::Title => Order::Text("title"),
-            SortKey::Type => Order::Text("issue_type"),
-            SortKey::Assignee => Order::Text("assignee"),
-            SortKey::Updated => Order::Latest("updated_at"),
-            SortKey::Closed => Order::Latest("closed_at"),
+            SortKey::Status => Order::Text(field::STATUS),
+            SortKey::Title => Order::Text(field::TITLE),
+            SortKey::Type => Order::Text(field::ISSUE_TYPE),
+            SortKey::Assignee => Order::Text(field::ASSIGNEE),
+            SortKey::Updated => Order::Latest(field::UPDATED_AT),
+            SortKey::Closed => Order::Latest(field::CLOSED_AT),
         }
     }
 }

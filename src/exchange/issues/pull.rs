@@ -6,6 +6,8 @@ use anyhow::Result;
 
 use super::reconcile::{self, differences};
 use super::{Action, Issue, Lookup, Pair, Remark, Run, is_synced};
+use crate::model::field;
+use crate::model::field::{Field, Text};
 use crate::model::vocabulary::{CLOSED, OPEN};
 use crate::model::{Agreed, Bead, Comment, Condition, Fields, Key, Record, Time, digest, excerpt, limits};
 use crate::tracker::{Filter, Flow, Tx, View};
@@ -13,7 +15,7 @@ use crate::tracker::{Filter, Flow, Tx, View};
 /// How many issues go into one commit, and so how much work a failure can cost.
 const BATCH: usize = 100;
 /// The field of a comment that names the remark it is a copy of.
-pub(super) const ORIGIN: &str = "origin";
+pub(super) const ORIGIN: Field<Text> = Field::new("origin");
 
 /// For each issue, the time of its last change and its number of remarks when those were last read.
 /// It only saves requests, so it is a local file.
@@ -77,12 +79,12 @@ impl Run<'_> {
         let mut owners: HashMap<u64, Key> =
             self.pairs.values().filter_map(|pair| Some((pair.pairing.number()?, pair.bead.key))).collect();
         let mut taken: HashSet<Key> = owners.values().copied().collect();
-        let conditions = vec![Condition::Is("external_ref", String::new()).negated()];
+        let conditions = vec![Condition::Is(field::EXTERNAL_REF, String::new()).negated()];
         let referring = view.matching(&Filter { conditions, ..Filter::everything() })?;
         let referring: HashMap<&str, Key> = referring
             .iter()
             .filter(|bead| is_synced(bead))
-            .map(|bead| (bead.record.text("external_ref").trim(), bead.key))
+            .map(|bead| (bead.get(field::EXTERNAL_REF).trim(), bead.key))
             .collect();
         for issue in self.issues.values() {
             // Anyone can write a marker, so it counts only for a bead that was about to be sent.
@@ -108,14 +110,14 @@ impl Run<'_> {
             Some(_) => return Ok(None),
             None => (self.new_bead(tx, *key, issue)?, vec!["created"]),
         };
-        let (before, ours, mut agreed) = (bead.record.clone(), Fields::of(&bead), pairing.agreed());
+        let (before, ours, mut agreed) = (bead.record().clone(), Fields::of(&bead), pairing.agreed());
         if self.options.flow == Flow::Push && agreed.is_none() {
             self.tracker.note(format!("{} has the issue #{}; a sync that pulls links them", bead.id(), issue.number));
             return Ok(None);
         }
         if pairing.number().is_none() {
-            if bead.record.text("external_ref").is_empty() {
-                bead.record.set("external_ref", issue.url.as_str(), now);
+            if bead.get(field::EXTERNAL_REF).is_empty() {
+                bead.set(field::EXTERNAL_REF, issue.url.as_str(), now);
             }
             // An issue that was cut off from its run may lack what a second request was to give it.
             if let Some(Agreed { ours: sent, theirs }) = &mut agreed {
@@ -137,7 +139,7 @@ impl Run<'_> {
         let commented = remarks.as_ref().map_or(Ok(false), |remarks| self.take_remarks(tx, &bead, remarks))?;
         let is_new = changes.contains(&"created");
         changes.extend((commented && !is_new).then_some("comments"));
-        if bead.record != before || (commented && !is_new) {
+        if *bead.record() != before || (commented && !is_new) {
             tx.save("pull", &mut bead)?;
         }
         pairing.agree(Some(issue.number), &agreed.unwrap_or_default(), now);
@@ -148,14 +150,17 @@ impl Run<'_> {
     /// Its key and fields come from the issue alone, so two clones that both pull it make the same bead.
     fn new_bead(&self, tx: &mut Tx<'_>, key: Key, issue: &Issue) -> Result<Bead> {
         let mut bead = Bead::from_record(key, false, Record::new(issue.updated));
-        for (field, text) in
-            [("status", OPEN), ("issue_type", "task"), ("created_by", &issue.author), ("external_ref", &issue.url)]
-        {
-            bead.record.init(field, text);
+        for (field, text) in [
+            (field::STATUS, OPEN),
+            (field::ISSUE_TYPE, "task"),
+            (field::CREATED_BY, &issue.author),
+            (field::EXTERNAL_REF, &issue.url),
+        ] {
+            bead.init(field, text);
         }
-        bead.record.init("priority", 2);
-        bead.record.init("created_at", issue.created);
-        bead.record.init("updated_at", issue.updated);
+        bead.init(field::PRIORITY, 2);
+        bead.init(field::CREATED_AT, issue.created);
+        bead.init(field::UPDATED_AT, issue.updated);
         self.apply(&mut bead, &issue.fields, issue, issue.updated);
         let id = format!("{}-{}{}", tx.prefix(), self.service.tag(), issue.number);
         tx.insert_foreign(&mut bead, &id).map(|()| bead)
@@ -164,10 +169,10 @@ impl Run<'_> {
     fn apply(&self, bead: &mut Bead, fields: &Fields, issue: &Issue, now: Time) {
         let old = Fields::of(bead);
         if fields.title != old.title {
-            bead.record.set("title", excerpt(&fields.title, limits::TITLE_CHARS), now);
+            bead.set(field::TITLE, excerpt(&fields.title, limits::TITLE_CHARS), now);
         }
         if fields.body != old.body {
-            bead.record.set_text("description", &fields.body, now);
+            bead.set(field::DESCRIPTION, fields.body.as_str(), now);
         }
         if fields.assignee != old.assignee {
             bead.set_assignee(&fields.assignee, now);
@@ -180,7 +185,7 @@ impl Run<'_> {
         }
         if fields.closed && !old.closed {
             let how = if issue.dropped { "Canceled" } else { "Closed" };
-            bead.record.set("close_reason", format!("{how} in {}", self.service.label()), now);
+            bead.set(field::CLOSE_REASON, format!("{how} in {}", self.service.label()), now);
         }
     }
 
@@ -193,12 +198,12 @@ impl Run<'_> {
         {
             let id = format!("{}-{}", self.service.tag(), remark.id);
             let mut comment = Comment::new(&id, &remark.author, &remark.text, remark.created);
-            comment.record.init(ORIGIN, format!("{stem}{}", remark.id));
+            comment.record.init(ORIGIN.name, format!("{stem}{}", remark.id));
             changed |= tx.restore_comment(bead, &comment)?;
             current.insert(comment.identity());
         }
         let is_gone = |comment: &&Comment| {
-            comment.record.text(ORIGIN).starts_with(&stem) && !current.contains(&comment.identity())
+            comment.record.read(ORIGIN).starts_with(&stem) && !current.contains(&comment.identity())
         };
         for comment in comments.iter().filter(is_gone) {
             tx.remove_comment(bead, comment)?;
@@ -223,7 +228,7 @@ impl Run<'_> {
             };
             let pair = self.amend(key, "unlink", |bead, pairing, now| {
                 pairing.end(&how, now);
-                url.iter().for_each(|url| _ = bead.record.set("external_ref", url.as_str(), now));
+                url.iter().for_each(|url| _ = bead.set(field::EXTERNAL_REF, url.as_str(), now));
             })?;
             self.tracker
                 .note(format!("the issue #{number} was {how}; {} stays, and is no longer synced", pair.bead.id()));

@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use super::pull::ORIGIN;
 use super::reconcile::{self, differences};
 use super::{Action, Issue, Lookup, Pair, Run, is_synced};
+use crate::model::field;
 use crate::model::{Agreed, Bead, Code, Comment, Fields, Key, Pairing, Time};
 use crate::tracker::Criteria;
 use crate::tracker::{Filter, View};
@@ -21,7 +22,7 @@ impl Pair {
     /// What the issue is to say. The summary of a compacted bead never replaces its body.
     fn outgoing(&self) -> Fields {
         let ours = Fields::of(&self.bead);
-        match self.pairing.agreed().filter(|_| self.bead.record.get("compacted_at").is_some()) {
+        match self.pairing.agreed().filter(|_| self.bead.has(field::COMPACTED_AT)) {
             Some(agreed) => Fields { body: agreed.ours.body, ..ours },
             None => ours,
         }
@@ -44,7 +45,7 @@ impl Run<'_> {
         let mut comments = self.tracker.read(|view| view.comments(&pair.bead))?;
         let stem = format!("{}#", self.service.scope());
         comments.retain(|comment| {
-            !comment.record.text(ORIGIN).starts_with(&stem) && !pair.pairing.has_sent(&comment.identity())
+            !comment.record.read(ORIGIN).starts_with(&stem) && !pair.pairing.has_sent(&comment.identity())
         });
         Ok(comments)
     }
@@ -189,8 +190,8 @@ impl Run<'_> {
             Agreed { ours: Fields { closed: issue.fields.closed, ..ours.clone() }, theirs: issue.fields.clone() };
         self.record(pair, |bead, pairing, now| {
             pairing.agree(Some(issue.number), &agreed, now);
-            if bead.record.text("external_ref").is_empty() {
-                bead.record.set("external_ref", issue.url.as_str(), now);
+            if bead.get(field::EXTERNAL_REF).is_empty() {
+                bead.set(field::EXTERNAL_REF, issue.url.as_str(), now);
             }
         })?;
         Ok(issue)
@@ -232,10 +233,10 @@ impl Run<'_> {
     pub(super) fn amend(&self, key: Key, verb: &str, change: impl Fn(&mut Bead, &mut Pairing, Time)) -> Result<Pair> {
         self.tracker.write(|tx| {
             let mut bead = tx.bead(key)?.context("the bead is gone")?;
-            let (mut pairing, before) = (tx.pairing(self.service.scope(), key)?, bead.record.clone());
+            let (mut pairing, before) = (tx.pairing(self.service.scope(), key)?, bead.record().clone());
             change(&mut bead, &mut pairing, tx.now);
             tx.message.log(verb, &bead);
-            if bead.record != before {
+            if *bead.record() != before {
                 tx.save(verb, &mut bead)?;
             }
             tx.store_pairing(&pairing).map(|()| Pair { bead, pairing })

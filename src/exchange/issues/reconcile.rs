@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
-
 use crate::merge;
+use crate::model::field;
+use crate::model::record::label_cell;
 use crate::model::{Agreed, Bead, Fields, Loss, Record, Time};
 
 /// The bead's fields once the changes are merged in.
@@ -21,22 +21,22 @@ pub fn pull(bead: &Bead, fitted: &Fields, agreed: Option<&Agreed>, theirs: &Fiel
     let base = agreed.unwrap_or(&nothing);
     let translated = translate(base, theirs, &ours, fitted);
     let start = edited(&Record::default(), &base.ours, &|_| Time::ZERO);
-    let sides = [edited(&start, &ours, &|cell| bead.record.stamp(cell)), edited(&start, &translated, &|_| updated)];
+    let sides = [edited(&start, &ours, &|cell| bead.record().stamp(cell)), edited(&start, &translated, &|_| updated)];
     let merged = merge::merge(agreed.map(|_| &start), &sides[0], &sides[1]);
     let record = &merged.record;
     let fields = Fields {
-        title: record.text("title").to_owned(),
-        body: record.text("description").to_owned(),
-        closed: record.get("status").is_some(),
-        labels: record.family("label:").map(|(label, _)| label.to_owned()).collect(),
-        assignee: record.text("assignee").to_owned(),
+        title: record.read(field::TITLE).to_owned(),
+        body: record.read(field::DESCRIPTION).to_owned(),
+        closed: !record.read(field::STATUS).is_empty(),
+        labels: record.labels().map(str::to_owned).collect(),
+        assignee: record.read(field::ASSIGNEE).to_owned(),
     };
     let mut losses = merged.losses;
     // An edit that reaches the cut replaces the whole text, though its author saw only a part.
     let was_cut = base.ours.body.replace("\r\n", "\n").trim() != base.theirs.body;
     if was_cut && ours.body == base.ours.body && fields.body != ours.body && fields.body == theirs.body {
-        let cell = "description";
-        losses.push(Loss { cell: cell.into(), fields: bead.record.cell(cell), stamp: bead.record.stamp(cell) });
+        let cell = field::DESCRIPTION.name;
+        losses.push(Loss { cell: cell.into(), fields: bead.record().cell(cell), stamp: bead.record().stamp(cell) });
     }
     Pulled { fields, agreed: Agreed { ours: translated, theirs: theirs.clone() }, losses }
 }
@@ -45,13 +45,17 @@ pub fn pull(bead: &Bead, fitted: &Fields, agreed: Option<&Agreed>, theirs: &Fiel
 fn edited(start: &Record, fields: &Fields, stamp: &dyn Fn(&str) -> Time) -> Record {
     let mut record = start.clone();
     let status = if fields.closed { "closed" } else { "" };
-    let texts =
-        [("title", &*fields.title), ("description", &fields.body), ("assignee", &fields.assignee), ("status", status)];
-    for (cell, text) in texts {
-        record.put(cell, (!text.is_empty()).then(|| Value::from(text)), stamp(cell));
+    let texts = [
+        (field::TITLE, &*fields.title),
+        (field::DESCRIPTION, &fields.body),
+        (field::ASSIGNEE, &fields.assignee),
+        (field::STATUS, status),
+    ];
+    for (field, text) in texts {
+        record.write(field, text, stamp(field.name));
     }
-    for label in start.family("label:").map(|(label, _)| label).chain(fields.labels.iter().map(String::as_str)) {
-        let cell = format!("label:{label}");
+    for label in start.labels().chain(fields.labels.iter().map(String::as_str)) {
+        let cell = label_cell(label);
         record.set_flag(&cell, fields.labels.contains(label), stamp(&cell));
     }
     record

@@ -163,7 +163,7 @@ fn claim(tx: &mut Tx<'_>, transition: &Transition, lease: Option<i64>) -> Result
     let mut claim = match own {
         Some(own) if lease.is_none() && (own.confirmed || !confirmed) => return Ok(None),
         Some(own) => own,
-        None => Claim::next(&bead.record, &holder, tx.tracker.session.random.key().to_string(), now),
+        None => Claim::next(bead.record(), &holder, tx.tracker.session.random.key().to_string(), now),
     };
     claim.confirmed |= confirmed;
     if let Some(lease) = lease.or(claim.lease_ms) {
@@ -171,7 +171,7 @@ fn claim(tx: &mut Tx<'_>, transition: &Transition, lease: Option<i64>) -> Result
     }
     bead.set_status(IN_PROGRESS, now);
     bead.set_assignee(&holder.actor, now);
-    claim.store(&mut bead.record, now);
+    bead.set_claim(&claim, now);
     // This completes the transition that has just been checked, and is not another.
     let was_saved = transition.before.as_ref() != Some(&transition.after);
     tx.exempt(|tx| if was_saved { tx.store(&mut bead) } else { tx.save(verb, &mut bead) })?;

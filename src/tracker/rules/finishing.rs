@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::{Guards, Intent, Transition, replacements};
 use crate::graph::{Graph, readiness};
+use crate::model::field;
 use crate::model::vocabulary::CLOSED;
 use crate::model::{Bead, Code, Key, Life, Link, Updates};
 use crate::tracker::gates::is_checked_gate;
@@ -42,7 +43,7 @@ pub(super) fn check(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
     let (bead, guards) = (&transition.after, transition.intent.guards);
     // A bead that another replaces has done no work to give evidence of.
     if replacements::replacement(tx, bead)?.is_none() {
-        match require_evidence(tx, bead, bead.record.text("close_reason")) {
+        match require_evidence(tx, bead, bead.get(field::CLOSE_REASON)) {
             Err(error) if guards == Guards::Replay => tx.note(error.to_string()),
             checked => checked?,
         }
@@ -120,7 +121,7 @@ pub fn require_evidence(view: &View<'_>, bead: &Bead, reason: &str) -> Result<()
     said.read_reason(reason);
     if said.evidence.is_none()
         && view.settings.is_on("close.require-evidence")
-        && !bead.record.text("acceptance_criteria").trim().is_empty()
+        && !bead.get(field::ACCEPTANCE_CRITERIA).trim().is_empty()
     {
         return Code::Refused.fail(
             format!("{} has acceptance criteria, and this tracker requires evidence that they are met", bead.id()),
@@ -134,7 +135,7 @@ pub fn require_evidence(view: &View<'_>, bead: &Bead, reason: &str) -> Result<()
 pub fn finish(tx: &mut Tx<'_>, bead: &mut Bead, reason: &str, intent: Intent) -> Result<()> {
     tx.declare(bead, intent)?;
     bead.set_status(CLOSED, tx.now);
-    bead.record.set("close_reason", if reason.trim().is_empty() { "Closed" } else { reason }, tx.now);
+    bead.set(field::CLOSE_REASON, if reason.trim().is_empty() { "Closed" } else { reason }, tx.now);
     tx.save("close", bead)
 }
 
@@ -181,10 +182,9 @@ fn close_finished_roots(tx: &mut Tx<'_>, step: Key) -> Result<()> {
         }
         let mut root = tx.cache.known(parent.key)?;
         let is_workflow = root.issue_type() == "molecule"
-            || root.record.flag("ephemeral")
+            || root.get(field::EPHEMERAL)
             || (root.issue_type() == "epic" && root.labels().any(|label| label == "template"));
-        if !is_workflow || root.record.flag("is_template") || root.peer().is_some() || !has_no_work_left(tx, root.key)?
-        {
+        if !is_workflow || root.get(field::IS_TEMPLATE) || root.peer().is_some() || !has_no_work_left(tx, root.key)? {
             continue;
         }
         match require_evidence(tx, &root, "") {

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use crate::graph::{Graph, Neighbour, cycles};
+use crate::model::field;
 use crate::model::{Bead, Edge, Key, Life, Link};
 use crate::tracker::related::reach;
 use crate::tracker::{Tx, View};
@@ -19,7 +20,7 @@ pub fn replacement(view: &View<'_>, bead: &Bead) -> Result<Option<Key>> {
     if !bead.is_finished() {
         return Ok(None);
     }
-    let reason = bead.record.text("close_reason").trim_start().to_lowercase();
+    let reason = bead.get(field::CLOSE_REASON).trim_start().to_lowercase();
     for (target, kind) in view.cache.edges_from(bead.key)? {
         let agrees = KINDS.iter().any(|(edge, word)| *edge == kind && reason.starts_with(word))
             || (kind == Edge::DUPLICATES && reason.is_empty());

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::prelude::*;
 use crate::model::Edge;
+use crate::model::field;
 use crate::tracker::{Linked, NewBead, NewLink};
 
 pub const EXAMPLE: &str =
@@ -128,8 +129,8 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
 }
 
 fn validate(bead: &Bead) -> Result<()> {
-    let description = bead.record.text("description").to_lowercase();
-    let has_criteria = !bead.record.text("acceptance_criteria").trim().is_empty()
+    let description = bead.get(field::DESCRIPTION).to_lowercase();
+    let has_criteria = !bead.get(field::ACCEPTANCE_CRITERIA).trim().is_empty()
         || ["acceptance criteria", "success criteria"].iter().any(|heading| description.contains(heading));
     if description.trim().is_empty() || !has_criteria {
         return Code::InvalidInput

@@ -3,6 +3,7 @@
 use crate::cli::commands::prelude::*;
 use crate::exchange::formulas::Shelves;
 use crate::model::Edge;
+use crate::model::field;
 use crate::tracker::{Operand, Phase, Pour};
 
 #[derive(Clone, Copy, clap::ValueEnum, serde::Serialize)]
@@ -63,7 +64,7 @@ pub fn run(args: Args, shelves: &Shelves, context: &Context<'_>) -> Result<Repor
         let pour = Pour { phase, values: values.clone(), id: args.reference.clone(), ..Pour::default() };
         tx.bond(operands, args.kind.edge(), args.title.as_deref(), &pour)
     })?;
-    let is_template = result.record.flag("is_template");
+    let is_template = result.get(field::IS_TEMPLATE);
     let result_type = if is_template { "compound_proto" } else { "compound_molecule" };
     let mut json = json!({"result_id": result.id(), "result_type": result_type, "bond_type": args.kind});
     let mut second = args.second.as_str();

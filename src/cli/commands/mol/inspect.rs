@@ -4,6 +4,7 @@ use crate::cli::commands::prelude::*;
 use crate::cli::page::Page;
 use crate::cli::projection::plain;
 use crate::model::Object;
+use crate::model::field;
 use crate::tracker::{Molecule, StepState};
 
 fn chosen(view: &View<'_>, id: Option<&str>, actor: Option<&str>) -> Result<Vec<Molecule>> {
@@ -109,9 +110,9 @@ pub fn show(id: &str, parallel: bool, context: &Context<'_>) -> Result<Report> {
         for bead in &issues {
             edges.extend(view.named_edges(bead, false)?.iter().map(|(to, edge)| edge.to_json(bead.id(), to)));
         }
-        let template = root.record.flag("is_template").then(|| view.template_formula(root)).transpose()?;
+        let template = root.get(field::IS_TEMPLATE).then(|| view.template_formula(root)).transpose()?;
         let variables: Vec<String> = template.into_iter().flat_map(|formula| formula.vars.into_keys()).collect();
-        let bonded = root.record.get("bonded_from");
+        let bonded = root.get(field::BONDED_FROM);
         let mut json = json!({
             "root": root, "issues": issues, "dependencies": edges, "variables": variables,
             "is_compound": bonded.is_some(), "bonded_from": bonded.unwrap_or(&json!([])),
