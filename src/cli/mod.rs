@@ -10,6 +10,7 @@ mod drawing;
 mod flags;
 mod glance;
 mod help;
+mod hints;
 mod input;
 mod lanes;
 mod man_pages;

@@ -35,7 +35,7 @@ pub fn finish(result: Result<Report>, globals: &Globals, notes: &Notes) -> ExitC
     match &failure {
         // With the warnings inside it, the whole of stderr is one JSON value.
         Some(Failure { code, message, hint }) if globals.json => {
-            let mut error = json!({"error": message, "code": code, "hint": hint, "schema_version": SCHEMA_VERSION});
+            let mut error = json!({"error": message, "code": code, "hint": super::hints::text(hint), "schema_version": SCHEMA_VERSION});
             if !notes.is_empty() {
                 error["warnings"] = notes.into();
             }
@@ -45,7 +45,7 @@ pub fn finish(result: Result<Report>, globals: &Globals, notes: &Notes) -> ExitC
             notes.iter().for_each(|note| page.part(page::BUSY, "Note: ").line(note));
             if let Some(Failure { message, hint, .. }) = &failure {
                 page.part(page::BAD, "Error: ").line(message);
-                page.part(page::FAINT, "Hint: ").line(hint);
+                page.part(page::FAINT, "Hint: ").line(super::hints::text(hint));
             }
         }
     }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
+use crate::model::Hint;
 use crate::model::record::{self, TOMBSTONE};
 use crate::model::vocabulary::{self, OPEN};
 use crate::model::{Bead, Code, Comment, Edge, Key, Memory, Object, Record, Time, dates, excerpt, ids, limits};
@@ -51,7 +52,7 @@ pub struct Reader {
 }
 
 fn invalid<T>(message: String) -> Result<T> {
-    Code::InvalidInput.fail(message, "Correct that line, or add --skip-invalid to import the others.")
+    Code::InvalidInput.fail(message, Hint::CorrectOrSkipLine)
 }
 
 fn shown(value: &Value) -> String {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::value::RawValue;
 
+use crate::model::Hint;
 use crate::model::{Code, limits};
 
 /// Decodes UTF-8 or UTF-16, with or without a byte-order mark.
@@ -48,15 +49,12 @@ pub struct Item<'a> {
 impl<'a> Item<'a> {
     pub fn parse<T: serde::Deserialize<'a>>(&self) -> Result<T> {
         if ["<<<<<<<", "=======", ">>>>>>>", "|||||||"].iter().any(|marker| self.json.starts_with(marker)) {
-            return Code::InvalidInput.fail(
-                "this is a git merge conflict marker",
-                "Resolve the conflict, or add --skip-invalid to import both sides and keep the newer of each bead.",
-            );
+            return Code::InvalidInput.fail("this is a git merge conflict marker", Hint::ResolveOrSkipConflict);
         }
         if self.json.len() > limits::LINE_BYTES {
             return Code::LimitExceeded.fail(
                 format!("the line has {} bytes; the limit is 16 MiB a line", self.json.len()),
-                "Shorten that record, or add --skip-invalid to leave it out.",
+                Hint::ShortenOrSkipLine,
             );
         }
         if !self.json.starts_with('{') {

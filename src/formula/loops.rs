@@ -8,6 +8,7 @@ use super::compose::Kitchen;
 use super::placeholders::{check_steps, fill};
 use super::schema::{Loop, Step, walk};
 use super::{arithmetic, order};
+use crate::model::Hint;
 use crate::model::limits;
 
 impl Kitchen<'_> {
@@ -51,10 +52,7 @@ impl Kitchen<'_> {
         let number = |text: &str| {
             let text = fill(text, &mut |name, _| self.values.get(name).map(String::as_str))?;
             arithmetic::evaluate(&text).ok_or_else(|| {
-                step.fault(
-                    format!("has the bound {text:?}, which is not a whole number"),
-                    "Use numbers, + - * / ^ and parentheses. A variable needs a default or --var NAME=VALUE.",
-                )
+                step.fault(format!("has the bound {text:?}, which is not a whole number"), Hint::CorrectArithmetic)
             })
         };
         let values = match (&repeat.count, repeat.range.split_once(".."), repeat.until.is_empty()) {

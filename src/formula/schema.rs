@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+use crate::model::Hint;
 use crate::model::{Code, Object};
 
 fn is_unset<T: Default + PartialEq>(value: &T) -> bool {
@@ -180,7 +181,7 @@ pub(super) fn visit(steps: &mut [Step], each: &mut dyn FnMut(&mut Step) -> anyho
 }
 
 impl Formula {
-    pub(super) fn fault(&self, problem: impl std::fmt::Display, hint: &str) -> anyhow::Error {
+    pub(super) fn fault(&self, problem: impl std::fmt::Display, hint: impl Into<Hint>) -> anyhow::Error {
         let place = if self.source.is_empty() { &self.formula } else { &self.source };
         Code::InvalidInput.error(format!("{place}: {problem}"), hint)
     }
@@ -201,7 +202,7 @@ impl Step {
         format!("{}{}step {:?}", self.origin, if self.origin.is_empty() { "" } else { ": " }, self.id)
     }
 
-    pub(super) fn fault(&self, problem: impl std::fmt::Display, hint: &str) -> anyhow::Error {
+    pub(super) fn fault(&self, problem: impl std::fmt::Display, hint: impl Into<Hint>) -> anyhow::Error {
         Code::InvalidInput.error(format!("{} {problem}", self.place()), hint)
     }
 

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::placeholders::{Budget, fill};
 use super::schema::{Formula, Variable, visit};
 use super::{check, conditions};
+use crate::model::Hint;
 use crate::model::{Code, Condition, excerpt, read_switch};
 
 pub type Values = BTreeMap<String, String>;
@@ -18,10 +19,8 @@ pub(super) fn known(formula: &Formula, given: &Values) -> Values {
 }
 
 pub(super) fn missing(names: &[&String]) -> anyhow::Error {
-    let flags: Vec<String> = names.iter().map(|name| format!("--var {name}=VALUE")).collect();
-    let names: Vec<&str> = names.iter().map(|name| name.as_str()).collect();
-    Code::InvalidInput
-        .error(format!("missing required variables: {}", names.join(", ")), format!("Add {}.", flags.join(" ")))
+    let names: Vec<String> = names.iter().map(|name| name.to_string()).collect();
+    Code::InvalidInput.error(format!("missing required variables: {}", names.join(", ")), Hint::GiveVariables(names))
 }
 
 pub(super) fn check(name: &str, variable: &Variable, value: &str) -> Result<()> {
@@ -37,7 +36,7 @@ pub(super) fn check(name: &str, variable: &Variable, value: &str) -> Result<()> 
     };
     Code::InvalidInput.fail(
         format!("the variable {name} is {:?}, but must be {expected}", excerpt(value, 60)),
-        format!("Give it with --var {name}=VALUE."),
+        Hint::CorrectVariable(name.into()),
     )
 }
 

@@ -31,7 +31,8 @@ pub const TARGETS: &[(&str, Target)] = &[
 fn accepted<T>(result: Result<T>) -> Option<T> {
     if let Err(error) = &result {
         let Failure { code, message, hint } = Failure::of(error);
-        assert!(code != Code::Io && !message.is_empty() && !hint.is_empty(), "a bare refusal: {message}");
+        let lacks_hint = matches!(hint, crate::model::Hint::Text(text) if text.is_empty());
+        assert!(code != Code::Io && !message.is_empty() && !lacks_hint, "a bare refusal: {message}");
     }
     result.ok()
 }

@@ -1,5 +1,6 @@
 //! The tracker as an MCP server on standard input and output: a thin front end, like `cli`, for clients with no shell.
 
+mod hints;
 mod requests;
 mod schema;
 mod tools;
@@ -64,7 +65,7 @@ impl<F: Fn() -> Result<Tracker> + Send + Sync + 'static> ServerHandler for Serve
             Err(error) => {
                 let Failure { code, message, hint } = Failure::of(&error);
                 CallToolResult::error(content(
-                    serde_json::json!({"error": message, "code": code, "hint": hint}).to_string(),
+                    serde_json::json!({"error": message, "code": code, "hint": hints::text(&hint)}).to_string(),
                 ))
             }
         }

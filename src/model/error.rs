@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use super::Hint;
+
 /// The machine-readable kind of a failure. The names are part of the JSON interface.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -32,13 +34,13 @@ pub enum Code {
 }
 
 impl Code {
-    /// A failure of this kind. `hint` is the next step, as a sentence.
-    pub fn error(self, message: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
+    /// A failure of this kind. `hint` is the next step.
+    pub fn error(self, message: impl Into<String>, hint: impl Into<Hint>) -> anyhow::Error {
         anyhow::Error::new(Failure { code: self, message: message.into(), hint: hint.into() })
     }
 
     /// [`Code::error`] as a result.
-    pub fn fail<T>(self, message: impl Into<String>, hint: impl Into<String>) -> anyhow::Result<T> {
+    pub fn fail<T>(self, message: impl Into<String>, hint: impl Into<Hint>) -> anyhow::Result<T> {
         Err(self.error(message, hint))
     }
 
@@ -57,18 +59,17 @@ impl Code {
 pub struct Failure {
     pub code: Code,
     pub message: String,
-    pub hint: String,
+    pub hint: Hint,
 }
 
 impl Failure {
     /// Flattens any error, with the context added on its way up.
     pub fn of(error: &anyhow::Error) -> Failure {
-        let hint = error
-            .downcast_ref::<Failure>()
-            .map_or("Check the path, its permissions and the free disk space, then try again.", |failure| {
-                &failure.hint
-            });
-        Failure { code: Code::of(error), message: format!("{error:#}"), hint: hint.to_owned() }
+        let hint = match error.downcast_ref::<Failure>() {
+            Some(failure) => failure.hint.clone(),
+            None => "Check the path, its permissions and the free disk space, then try again.".into(),
+        };
+        Failure { code: Code::of(error), message: format!("{error:#}"), hint }
     }
 }
 

@@ -24,7 +24,7 @@ pub fn check_title(title: &str) -> Result<()> {
     if length > TITLE_CHARS {
         return Code::LimitExceeded.fail(
             format!("the title has {length} characters; the limit is {TITLE_CHARS} characters"),
-            "Shorten it, and put the rest in --description.",
+            "Shorten it, and put the rest in the description.",
         );
     }
     Ok(())

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::model::Code;
+use crate::model::Hint;
 use crate::store::Repo;
 
 pub fn check(name: &str) -> Result<()> {
@@ -65,10 +66,8 @@ pub fn apart_from(project: &Repo, url: &str) -> Result<String> {
     };
     let clash = project.remote_names().into_iter().find(goes_there).map(|name| format!("the project's remote {name}"));
     match clash.or_else(|| is_same(&project.common_dir().to_string_lossy()).then(|| "the project itself".into())) {
-        Some(what) => Code::Refused.fail(
-            format!("{} is {what}, where a contributor's beads never go", label(url)),
-            "Give `git bd init --contributor` a separate repository, or share the beads with `git bd init --publish`.",
-        ),
+        Some(what) => Code::Refused
+            .fail(format!("{} is {what}, where a contributor's beads never go", label(url)), Hint::SeparateRepository),
         None => Ok(absolute(url, &from)),
     }
 }

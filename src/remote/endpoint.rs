@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::address;
+use crate::model::Hint;
 use crate::model::{Code, digest};
 use crate::store::{DATA_REF, Mode, ObjectId, Repo, Stores};
 
@@ -32,10 +33,7 @@ impl<'a> Remote<'a> {
             Mode::Contributor => chosen.map(|url| address::apart_from(project, &url)).transpose()?,
             Mode::Stealth if asked.is_none() => None,
             Mode::Stealth => {
-                return Code::Refused.fail(
-                    "this clone is in stealth mode, and has no remote",
-                    "`git bd init --publish` shares its beads.",
-                );
+                return Code::Refused.fail("this clone is in stealth mode, and has no remote", Hint::Publish);
             }
         };
         let Some(name) = name else { return Ok(None) };

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
+use crate::model::Hint;
 use crate::model::field::{Field, Number};
 use crate::model::{Bead, Code, Comment, Conflict, Edge, Key, Memory, Record, Time, digest};
 
@@ -151,7 +152,7 @@ impl Format {
                 format!("the tracker uses storage format {newer}, and this git-bd reads only format {VERSION}"),
                 "Upgrade git-bd. Nothing was changed.",
             ),
-            _ => Code::Damaged.fail("the tracker's format.json is missing or unreadable", super::objects::REPAIR),
+            _ => Code::Damaged.fail("the tracker's format.json is missing or unreadable", Hint::Repair),
         }
     }
 }

@@ -5,10 +5,10 @@ use gix::ObjectId;
 use gix::objs::{CommitRef, Find, FindHeader, Kind};
 
 use super::Signature;
+use crate::model::Hint;
 use crate::model::{Code, Time, limits};
 
 /// The next step after finding a tracker's objects or refs damaged.
-pub const REPAIR: &str = "Run `git bd doctor --fix`, which recovers the tracker and says what that drops.";
 
 #[derive(Clone)]
 pub struct Objects {
@@ -79,5 +79,5 @@ impl Objects {
 }
 
 pub(super) fn unreadable(id: ObjectId, cause: impl std::fmt::Display) -> anyhow::Error {
-    Code::Damaged.error(format!("cannot read the tracker's git object {id}: {cause}"), REPAIR)
+    Code::Damaged.error(format!("cannot read the tracker's git object {id}: {cause}"), Hint::Repair)
 }

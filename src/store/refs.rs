@@ -10,6 +10,7 @@ use gix::ObjectId;
 
 use super::{Repo, Signature};
 use crate::model::Code;
+use crate::model::Hint;
 
 /// Git holds a ref's lock for milliseconds. One older than this was left by a process that died.
 pub(super) const STALE_LOCK: Duration = Duration::from_secs(2);
@@ -22,8 +23,7 @@ impl Repo {
 
     /// What a ref points at. A ref that cannot be read is an error, never an absence.
     pub fn read_ref(&self, name: &str) -> Result<Option<ObjectId>> {
-        let unreadable =
-            |cause: String| Code::Damaged.error(format!("cannot read {name}: {cause}"), super::objects::REPAIR);
+        let unreadable = |cause: String| Code::Damaged.error(format!("cannot read {name}: {cause}"), Hint::Repair);
         if self.uses_reftable() {
             let listing = self.git().run(&["for-each-ref", "--format=%(objectname) %(refname)", name])?;
             let hex = listing.lines().find_map(|line| line.strip_suffix(name)?.strip_suffix(' '));

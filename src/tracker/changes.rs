@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{Facet, Tx, View};
+use crate::model::Hint;
 use crate::model::field;
 use crate::model::field::{Assignment, Field, Fits, Text};
 use crate::model::vocabulary::{self, DEFERRED, OPEN, PROPOSED};
@@ -171,10 +172,8 @@ impl Tx<'_> {
         if let Some(field) = field::LONG_TEXT.into_iter().find(|field| field.name == assignment.name) {
             let (old, new) = (bead.get(field), assignment.text());
             if field == field::NOTES && new.trim().is_empty() && !old.trim().is_empty() && !allow_empty_notes {
-                return Code::Refused.fail(
-                    format!("this would erase the notes of {}", bead.id()),
-                    "Add --allow-empty if you mean that, or use --append-notes to add to them.",
-                );
+                return Code::Refused
+                    .fail(format!("this would erase the notes of {}", bead.id()), Hint::AllowEmptyNotes);
             }
             if !new.contains(old) {
                 let append = if field == field::NOTES { "; --append-notes adds instead" } else { "" };

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::Edited;
 use super::rules::{self, Guards, Intent, Stake, Start};
 use super::{Facet, Filter, Order, Tracker, Tx, View};
+use crate::model::Hint;
 use crate::model::field;
 use crate::model::vocabulary::{IN_PROGRESS, OPEN};
 use crate::model::{Bead, Claim, Code, Holder, digest};
@@ -86,10 +87,7 @@ impl Tx<'_> {
         if bead.is_finished() || bead.get(field::IS_TEMPLATE) {
             let what =
                 if bead.is_finished() { format!("its status is {}", bead.status()) } else { "it is a template".into() };
-            return Code::NotClaimable.fail(
-                format!("{} is not claimable: {what}", bead.id()),
-                "Pick other work with `git bd ready --claim`.",
-            );
+            return Code::NotClaimable.fail(format!("{} is not claimable: {what}", bead.id()), Hint::PickOtherWork);
         }
         let guards = if terms.force { Guards::Force } else { Guards::Refuse };
         self.declare(bead, Intent { guards, start: Some(Start::Claim { lease: terms.lease }), ..Intent::default() })
@@ -113,7 +111,7 @@ impl Tx<'_> {
 
     pub fn renew_lease(&mut self, bead: &mut Bead, lease: Option<i64>) -> Result<()> {
         self.ask_remote(Stake::Taking);
-        let mut claim = self.own_claim(bead, "Claim it first with `git bd claim ID --lease 30m`.")?;
+        let mut claim = self.own_claim(bead, Hint::ClaimWithLease)?;
         let Some(lease) = lease.or(claim.lease_ms) else {
             self.note(format!("the claim on {} has no lease, so it never runs out; --lease gives it one", bead.id()));
             return Ok(());
@@ -132,7 +130,7 @@ impl Tx<'_> {
                 return Ok(());
             }
             if !force && (bead.claim().is_some() || !["", tx.actor()].contains(&bead.assignee())) {
-                tx.own_claim(bead, "Add --force to release someone else's claim.")?;
+                tx.own_claim(bead, Hint::ForceRelease)?;
             }
             tx.give_back(bead)
         })?;
@@ -156,7 +154,7 @@ impl Tx<'_> {
         beads.iter_mut().try_for_each(|bead| self.give_back(bead)).map(|()| beads)
     }
 
-    pub(super) fn own_claim(&self, bead: &Bead, hint: &str) -> Result<Claim> {
+    pub(super) fn own_claim(&self, bead: &Bead, hint: Hint) -> Result<Claim> {
         let (id, holder) = (bead.id(), self.tracker.holder());
         match bead.claim() {
             Some(claim) if claim.is_held_by(&holder) => Ok(claim),

@@ -7,6 +7,7 @@ use super::sync::Exchange;
 use super::transaction::Proposal;
 use super::{Tracker, Tx};
 use crate::model::Code;
+use crate::model::Hint;
 
 /// The values of git config `beads.claim`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,7 +50,7 @@ impl Tracker {
                 self.exchange(remote, self.patience(false)).and_then(|mut exchange| exchange.confirm(change))
             }
             None => Code::Unreachable
-                .fail("--sandbox or beads.noPush keeps this command from the remote", "Run it without that."),
+                .fail("sandbox mode or beads.noPush keeps this command from the remote", Hint::AllowRemote),
         };
         let error = match confirmed {
             Err(error) if Code::of(&error).is_network() => error,

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::rules::{Guards, Intent};
 use super::{Tx, View};
+use crate::model::Hint;
 use crate::model::field;
 use crate::model::{Bead, Code, Conflict, Object, Record};
 use crate::store::Side;
@@ -100,10 +101,7 @@ impl Tx<'_> {
 
     fn restore_lost(&mut self, conflict: &Conflict) -> Result<()> {
         let unusable = || {
-            Code::Refused.error(
-                format!("the value that lost no longer fits {}", conflict.path()),
-                "Resolve the conflict with --keep.",
-            )
+            Code::Refused.error(format!("the value that lost no longer fits {}", conflict.path()), Hint::KeepConflict)
         };
         let (file, mut record) = self.record_at(conflict.path())?.ok_or_else(unusable)?;
         record.place(conflict.cell(), &conflict.lost(), Some(self.now.after(record.stamp(conflict.cell()))));

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::rules;
 use super::{Changes, Linked, Tx};
+use crate::model::Hint;
 use crate::model::field;
 use crate::model::vocabulary::{self, OPEN, PROPOSED};
 use crate::model::{Bead, Code, Edge, Record, ids};
@@ -142,10 +143,8 @@ impl Tx<'_> {
         let mut allowed =
             self.settings.allowed_prefixes().into_iter().chain([own.clone(), self.settings.prefix().to_owned()]);
         if !foreign_prefix && !allowed.any(|prefix| id.starts_with(&format!("{}-", prefix.trim_end_matches('-')))) {
-            return Code::InvalidInput.fail(
-                format!("the id {id} does not start with this tracker's prefix, {own}-"),
-                "Use that prefix, or add --force.",
-            );
+            return Code::InvalidInput
+                .fail(format!("the id {id} does not start with this tracker's prefix, {own}-"), Hint::UseOwnPrefix);
         }
         Ok(id.to_owned())
     }

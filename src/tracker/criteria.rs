@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::{Facet, Filter, Statuses, Tracker, View};
+use crate::model::Hint;
 use crate::model::dates::{self, Boundary, Toward};
 use crate::model::field;
 use crate::model::field::{Date, Field};
@@ -247,8 +248,7 @@ fn narrow_by_query(view: &View<'_>, query: Query, filter: &mut Filter) -> Result
 
 /// Warns of a status or type that no bead could have, since the empty result would look true.
 pub(super) fn note_if_unknown(view: &View<'_>, checked: Result<String>) {
-    if let Err(error) = checked {
-        let Failure { message, hint, .. } = Failure::of(&error);
+    if let Err(Failure { message, hint: Hint::Text(hint), .. }) = checked.map_err(|error| Failure::of(&error)) {
         view.note(format!("{message}. {hint}"));
     }
 }

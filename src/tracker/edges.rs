@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::{NewLink, Tx};
 use crate::cache::Named;
 use crate::graph::cycles;
+use crate::model::Hint;
 use crate::model::{Bead, Code, Edge, Key, ids, limits};
 
 const LONGEST_TYPE: usize = 50;
@@ -90,7 +91,7 @@ impl Tx<'_> {
                     from.id(),
                     self.describe_loop(&cycle)?.path
                 ),
-                "Remove one of those edges first, or link the two with `--type related`.",
+                Hint::BreakCycle,
             ),
         }
     }
@@ -116,10 +117,8 @@ impl Tx<'_> {
                 .fail(format!("an edge type has at most {LONGEST_TYPE} bytes"), "Use a shorter name.");
         }
         if let Some(meant) = Edge::resembles(&kind) {
-            return Code::InvalidInput.fail(
-                format!("an edge of type {kind:?} would hold nothing"),
-                format!("Use `--type {meant}`. In `dep add A B`, A is the bead that waits."),
-            );
+            return Code::InvalidInput
+                .fail(format!("an edge of type {kind:?} would hold nothing"), Hint::UseEdgeType(meant));
         }
         Ok(kind)
     }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::{Flow, MERGED, Synced, Tracker, Verdict};
 use crate::external::platform;
 use crate::model::Code;
+use crate::model::Hint;
 use crate::remote::REMOTE_SETTING;
 use crate::remote::hooks::{Consent, EXPORT_HOOK, HOOKS, Hook, Hooks, Status};
 use crate::remote::wiring;
@@ -59,8 +60,7 @@ impl Tracker {
     pub fn install_hooks(&self, consent: Consent) -> Result<Vec<Status>> {
         self.require_writable()?;
         if self.mode() == Mode::Stealth {
-            return Code::Refused
-                .fail("this clone is in stealth mode, and has no hooks", "`git bd init --publish` shares its beads.");
+            return Code::Refused.fail("this clone is in stealth mode, and has no hooks", Hint::Publish);
         }
         let statuses = Hooks::of(self.repo())?.install(&self.wanted_hooks(), consent)?;
         statuses.iter().filter_map(|status| status.advice.clone()).for_each(|advice| self.note(advice));

@@ -8,6 +8,7 @@ use super::View;
 use super::peers::refuse_peer;
 use super::setup::OWN_PREFIX;
 use crate::cache::Named;
+use crate::model::Hint;
 use crate::model::field;
 use crate::model::{Bead, Code, Failure, Key, excerpt, ids};
 
@@ -136,9 +137,9 @@ impl View<'_> {
         }
     }
 
-    fn suggestion(&self, typed: &str) -> Result<String> {
+    fn suggestion(&self, typed: &str) -> Result<Hint> {
         if let [key] = self.beginnings(typed)?.as_slice() {
-            return Ok(format!("A change needs the whole id. Did you mean {}?", self.cache.known(*key)?.id()));
+            return Ok(format!("A change needs the whole id. Did you mean {}?", self.cache.known(*key)?.id()).into());
         }
         let mut near = Vec::new();
         if typed.len() < 80 {
@@ -152,8 +153,8 @@ impl View<'_> {
             }
         }
         Ok(match near.len() {
-            1..=3 => format!("Did you mean {}?", near.join(" or ")),
-            _ => "Run `git bd list --all` to see the ids.".into(),
+            1..=3 => format!("Did you mean {}?", near.join(" or ")).into(),
+            _ => Hint::ListAllIds,
         })
     }
 

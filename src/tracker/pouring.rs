@@ -9,6 +9,7 @@ use super::View;
 use super::{Awaited, Changes, End, NewLink, Plan, PlanEdge, PlanNode, Tx};
 use crate::cache::Named;
 use crate::formula::{self, Formula, Step, Values, walk};
+use crate::model::Hint;
 use crate::model::field;
 use crate::model::{Bead, Code, Edge, Object, excerpt, vocabulary};
 
@@ -208,10 +209,7 @@ impl Tx<'_> {
         old.extend(self.cache.names_from(Named::Id, &format!("{id}."), usize::MAX)?.into_iter().map(|(_, key)| key));
         for mut bead in self.beads(old)? {
             if !bead.get(field::IS_TEMPLATE) || (!bead.is_deleted() && !replace) {
-                return Code::AlreadyExists.fail(
-                    format!("{} already exists", bead.id()),
-                    "Add --force to replace a template, or --prefix to keep both.",
-                );
+                return Code::AlreadyExists.fail(format!("{} already exists", bead.id()), Hint::ReplaceTemplate);
             }
             // The old one is kept as deleted, under an id that is out of the way.
             bead.rename(&format!("{}-{}", self.prefix(), bead.key), self.now);

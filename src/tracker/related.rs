@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::{Tx, View};
 use crate::cache::Named;
+use crate::model::Hint;
 use crate::model::{Bead, Code, Comment, Edge, Key, Time};
 use crate::store::Side;
 use crate::store::layout::{self, FileId};
@@ -144,7 +145,7 @@ impl Tx<'_> {
     /// Adds a comment by `author`, or by the actor.
     pub fn comment(&mut self, bead: &mut Bead, text: &str, author: Option<&str>) -> Result<Comment> {
         if text.trim().is_empty() {
-            return Code::InvalidInput.fail("the comment is empty", "Give its text, or use --file or --stdin.");
+            return Code::InvalidInput.fail("the comment is empty", Hint::GiveText);
         }
         self.save("comment", bead)?;
         let (id, author) = (self.tracker.session.random.uuid(), author.unwrap_or(self.actor()).to_owned());

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use crate::model::Hint;
 use crate::model::{Code, Random, Time};
 
 #[derive(Clone, Copy)]
@@ -88,6 +89,6 @@ impl Session {
     }
 
     pub fn refusal_to_write() -> anyhow::Error {
-        Code::ReadOnly.error("this command writes, and --readonly forbids that", "Run it without --readonly.")
+        Code::ReadOnly.error("this command writes, and this run is read-only", Hint::AllowWrites)
     }
 }

@@ -10,6 +10,7 @@ use super::history::bead_at;
 use super::{Awaited, Filter, Removed, Tx, View};
 use crate::external::programs;
 use crate::graph::Graph;
+use crate::model::Hint;
 use crate::model::field;
 use crate::model::stub;
 use crate::model::{Bead, Code, Link, Time, Traits, excerpt};
@@ -35,10 +36,8 @@ pub fn extract(bead: &Bead) -> String {
 /// Refuses a bead whose text may not be replaced by a summary.
 pub fn check_compactable(bead: &Bead) -> Result<()> {
     if !bead.is_finished() || bead.has(field::COMPACTED_AT) {
-        return Code::Refused.fail(
-            format!("{} is not closed, or is compacted already", bead.id()),
-            "`git bd admin compact --analyze` lists the candidates.",
-        );
+        return Code::Refused
+            .fail(format!("{} is not closed, or is compacted already", bead.id()), Hint::ListCompactable);
     }
     Ok(())
 }
@@ -189,10 +188,8 @@ impl Tx<'_> {
         let Some(whole) =
             bead_at(&objects, source, bead.key, bead.private)?.filter(|whole| whole.record().get(mark).is_none())
         else {
-            return Code::NotFound.fail(
-                format!("the history no longer holds the text of {id}"),
-                format!("`git bd backup restore FILE` takes in a backup and names its commit; then run `git bd restore {id} --from COMMIT`."),
-            );
+            return Code::NotFound
+                .fail(format!("the history no longer holds the text of {id}"), Hint::RestoreFromBackup(id));
         };
         if pruned {
             for file in

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::Tracker;
 use super::message::{ChangeKind, Message, short_id, undone_commit};
+use crate::model::Hint;
 use crate::model::{Code, Time, counted};
 use crate::store::Side;
 use crate::store::layout::FileId;
@@ -35,10 +36,8 @@ impl Tracker {
         self.require_writable()?;
         let shared = self.has_travelled()? && !self.session.dry_run;
         if shared && !self.is_online() {
-            return Code::Unreachable.fail(
-                "a squash must reach the remote, which --sandbox or beads.noPush forbids",
-                "Run it without that.",
-            );
+            return Code::Unreachable
+                .fail("a squash must reach the remote, which sandbox mode or beads.noPush forbids", Hint::AllowRemote);
         }
         let mut exchange = self
             .remote(None)?

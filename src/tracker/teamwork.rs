@@ -8,6 +8,7 @@ use super::changes::refuse_template;
 use super::rules::Stake;
 use super::{Changes, Facet, Filter, NewBead, NewLink, Statuses, Tracker, Tx, View};
 use crate::graph::Graph;
+use crate::model::Hint;
 use crate::model::field;
 use crate::model::vocabulary::{FAILED, IN_PROGRESS, OPEN, PROPOSED};
 use crate::model::{Bead, Code, Edge, Key, Landing, Updates, digest, excerpt, limits};
@@ -172,7 +173,7 @@ impl Tx<'_> {
         }
         let started_by_another = bead.status() == IN_PROGRESS && !["", self.actor()].contains(&bead.assignee());
         let others = bead.claim().map_or(started_by_another, |claim| !claim.has_expired(self.now));
-        if others && !force { self.own_claim(bead, "Add --force to act for its holder.").map(drop) } else { Ok(()) }
+        if others && !force { self.own_claim(bead, Hint::ActForHolder).map(drop) } else { Ok(()) }
     }
 
     /// Ends the claim, and assigns the bead to someone else with a note of where it stands.

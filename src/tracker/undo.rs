@@ -10,6 +10,7 @@ use super::message::{ChangeKind, undone_commit};
 use super::rules::{self, Guards, Intent};
 use super::{Tracker, Tx, View};
 use crate::merge::{Undoing, revert};
+use crate::model::Hint;
 use crate::model::field;
 use crate::model::stub;
 use crate::model::{Bead, Code, Key, Record, Time};
@@ -41,7 +42,7 @@ impl Tracker {
         if self.moved_a_bead(side, &event, &records)? {
             return Code::Refused.fail(
                 format!("{} moved a bead between the shared store and the private one", event.short()),
-                "`git bd update ID --ephemeral` or `--persistent` moves it back.",
+                Hint::MoveBetweenStores,
             );
         }
         let ids = self.write(|tx| tx.take_back(side, id, &event, &records))?;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{assert_fields, assert_has, tracker};
+use crate::support::{assert_fields, assert_has, tracker, words};
 
 #[test]
 fn arguments_are_taken_as_hosts_send_them() {
@@ -46,5 +46,36 @@ fn schemas_are_plain_objects() {
     assert_eq!(report["inputSchema"], expected);
     for property in tools.iter().flat_map(|tool| tool["inputSchema"]["properties"].as_object().unwrap().values()) {
         assert!(["string", "integer", "array"].contains(&property["type"].as_str().unwrap()), "{property}");
+    }
+}
+
+#[test]
+fn hints_name_no_flag() {
+    let repo = tracker();
+    for line in [
+        "Blocker --id t-a",
+        "Blocked --id t-b --deps t-a",
+        "Pinned --id t-p -s pinned",
+        "Proof --id t-c --acceptance works",
+    ] {
+        repo.new_bead(&words(line));
+    }
+    repo.bd(&words("config set close.require-evidence true"));
+    repo.acting_as("bob").bd(&words("claim t-a"));
+    for (tool, arguments) in [
+        ("claim", json!({"id": "t-a"})),
+        ("claim", json!({"id": "t-b"})),
+        ("claim", json!({"id": "t-p"})),
+        ("close", json!({"id": "t-b"})),
+        ("close", json!({"id": "t-p"})),
+        ("close", json!({"id": "t-c"})),
+        ("context", json!({"id": "nothing-like-it"})),
+        ("update", json!({"id": "t-a", "needs": ["t-b"]})),
+        ("handoff", json!({"id": "t-a", "to": "cy", "text": "Yours"})),
+        ("report", json!({"id": "t-a", "text": ""})),
+        ("create", json!({"title": "long ".repeat(200)})),
+    ] {
+        let answer = repo.try_tool(tool, arguments);
+        assert!(answer.failed && !answer.value.to_string().contains("--"), "{tool}: {}", answer.value);
     }
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::Request;
 use crate::external::Program;
+use crate::model::Hint;
 use crate::model::vocabulary::{FAILED, IN_PROGRESS, PROPOSED};
 use crate::model::{Bead, Code, Condition, Key, Landing, Traits};
 use crate::tracker::check_claimable;
@@ -65,8 +66,7 @@ impl Request {
     /// Refuses a request that cannot be carried out as it was given.
     pub fn check(&self, view: &View<'_>) -> Result<()> {
         if self.programs.is_empty() {
-            return Code::Usage
-                .fail("there is no command to run", "Give one after --, or set git config beads.run.default.");
+            return Code::Usage.fail("there is no command to run", Hint::GiveWorker);
         }
         if let Some(program) = self.programs.values().find(|program| !program.exists()) {
             return Code::NotFound.fail(
@@ -75,7 +75,7 @@ impl Request {
             );
         }
         if self.worktree && view.tracker.repo().find_commit("HEAD")?.is_none() {
-            return Code::Refused.fail("--worktree needs a commit to start from", "Make the first commit.");
+            return Code::Refused.fail("a worktree needs a commit to start from", "Make the first commit.");
         }
         for (flag, value) in [("parent", &self.parent), ("role", &self.role)] {
             refuse_empty_filter(flag, value.as_slice())?;
@@ -89,18 +89,19 @@ impl Request {
         let startable = |id: &str| {
             let bead = view.resolve(id)?;
             check_claimable(view, &bead, &view.tracker.holder()).map_err(|error| {
-                // The hints for a claim offer --force, which a run does not have.
+                // The hints for a claim offer force, which a run does not have.
                 let hint = match Code::of(&error) {
-                    Code::Blocked => "Run what it waits for first, or the whole plan with --parent.".into(),
-                    Code::NotClaimable if bead.status() == PROPOSED => format!("Run `git bd approve {id}` first."),
-                    Code::NotClaimable => format!("Run `git bd reopen {id}` first."),
+                    Code::Blocked => Hint::RunPlan,
+                    Code::NotClaimable if bead.status() == PROPOSED => {
+                        format!("Run `git bd approve {id}` first.").into()
+                    }
+                    Code::NotClaimable => format!("Run `git bd reopen {id}` first.").into(),
                     _ => "`git bd ready` shows what can be run.".into(),
                 };
                 Code::of(&error).error(format!("{error:#}"), hint)
             })?;
             if view.has_work_below(bead.key)? {
-                return Code::Blocked
-                    .fail(format!("{id} has unfinished children"), format!("Run those with --parent {id}."));
+                return Code::Blocked.fail(format!("{id} has unfinished children"), Hint::RunChildren(id.into()));
             }
             if !self.can_claim(view, bead.key)? {
                 let why = self.obstacle(view, &bead)?.unwrap_or("it is not work for an agent".into());

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::external::files::{self, Block};
 use crate::model::Code;
+use crate::model::Hint;
 
 pub const INSTRUCTIONS: &str = include_str!("instructions.md");
 
@@ -171,10 +172,7 @@ impl Target {
                     |error| {
                         Code::InvalidInput.error(
                             format!("cannot edit {}, so nothing was changed: {error:#}", path.display()),
-                            format!(
-                                "Correct the file, or add by hand what `git bd setup {} --print` shows.",
-                                self.name
-                            ),
+                            Hint::EditByHand(self.name),
                         )
                     },
                 )?;

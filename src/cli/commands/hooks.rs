@@ -75,7 +75,11 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
 fn after_hook(outcome: Result<Option<Synced>>, context: &Context<'_>) -> Report {
     let synced = outcome.unwrap_or_else(|error| {
         let failure = crate::model::Failure::of(&error);
-        context.notes.add(format!("git-bd could not sync the beads: {}. {}", failure.message, failure.hint));
+        context.notes.add(format!(
+            "git-bd could not sync the beads: {}. {}",
+            failure.message,
+            crate::cli::hints::text(&failure.hint)
+        ));
         None
     });
     let moved = synced.as_ref().filter(|synced| synced.pulled.moved || synced.pushed.is_some());

@@ -9,6 +9,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::external::gh;
+use crate::model::Hint;
 use crate::model::{Code, Time, dates, excerpt, limits};
 use crate::tracker::{Clock, Tracker};
 
@@ -119,7 +120,7 @@ impl Api {
                 let code = if output.code == Some(4) { Code::Authentication } else { Code::Unreachable };
                 return code.fail(
                     format!("gh got no answer from GitHub: {}", excerpt(&output.stderr, 300)),
-                    "Check `gh auth status` and the connection, and name the repository with --repo OWNER/NAME. Then run the sync again.",
+                    Hint::CheckGitHub,
                 );
             };
             let Some(wait) = reply.wait(self.clock.now(), limits) else { return Ok(reply) };

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use self::api::Api;
 use super::issues::{Issue, Lookup, Remark, Service};
+use crate::model::Hint;
 use crate::model::{Code, Comment, Fields, Key, excerpt};
 use crate::tracker::Tracker;
 
@@ -47,8 +48,7 @@ impl GitHub {
             return Err(mapping::unreadable("repository"));
         };
         if found["has_issues"] == false {
-            return Code::Refused
-                .fail(format!("{name} has issues turned off"), "Turn them on, or name another with --repo.");
+            return Code::Refused.fail(format!("{name} has issues turned off"), Hint::EnableIssues);
         }
         // The number survives a rename or a transfer of the repository.
         let scope = format!("github:{}/{id}", url.split('/').nth(2).unwrap_or_default());

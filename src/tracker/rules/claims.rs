@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::{Guards, Stake, Start, Transition};
+use crate::model::Hint;
 use crate::model::vocabulary::{DEFERRED, IN_PROGRESS, OPEN, PROPOSED};
 use crate::model::{Bead, Claim, Code, Holder, Landing};
 use crate::tracker::{Tx, View};
@@ -83,10 +84,7 @@ pub(super) fn check(view: &View<'_>, transition: &Transition) -> Result<()> {
 }
 
 fn already_claimed(bead: &Bead, by: &str) -> Result<()> {
-    Code::AlreadyClaimed.fail(
-        format!("{} is already claimed by {by}", bead.id()),
-        "Pick other work with `git bd ready --claim`, or take this over with --force.",
-    )
+    Code::AlreadyClaimed.fail(format!("{} is already claimed by {by}", bead.id()), Hint::TakeOver)
 }
 
 fn refuse_live_claim(view: &View<'_>, bead: &Bead, holder: &Holder) -> Result<()> {
@@ -112,7 +110,7 @@ pub fn check_claimable(view: &View<'_>, bead: &Bead, holder: &Holder) -> Result<
         None => {
             return Code::NotClaimable.fail(
                 format!("{id} is not claimable: its status is {}", bead.status()),
-                if bead.status() == PROPOSED { "Approve it first." } else { "Reopen it first, or add --force." },
+                if bead.status() == PROPOSED { "Approve it first.".into() } else { Hint::ReopenToClaim },
             );
         }
     }
@@ -120,7 +118,7 @@ pub fn check_claimable(view: &View<'_>, bead: &Bead, holder: &Holder) -> Result<
     if !reasons.is_empty() {
         return Code::Blocked.fail(
             format!("{id} is not claimable, being deferred or blocked by open issues: it {}", reasons.join("; it ")),
-            "Finish what it waits for, pick other work with `git bd ready --claim`, or add --force.",
+            Hint::WaitToClaim,
         );
     }
     Ok(())

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::{Guards, Intent, Transition, replacements};
 use crate::graph::{Graph, readiness};
+use crate::model::Hint;
 use crate::model::field;
 use crate::model::vocabulary::CLOSED;
 use crate::model::{Bead, Code, Key, Life, Link, Updates};
@@ -27,7 +28,7 @@ pub enum GateChecks {
 struct Unmet {
     code: Code,
     problem: String,
-    hint: String,
+    hint: Hint,
 }
 
 impl Transition {
@@ -53,7 +54,7 @@ pub(super) fn check(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
     }
     let mut unmet = Vec::new();
     if before.life() == Life::Pinned {
-        let (problem, hint) = ("it is pinned".into(), "Add --force to close it anyway.".into());
+        let (problem, hint) = ("it is pinned".into(), Hint::ClosePinned);
         unmet.push(Unmet { code: Code::Refused, problem, hint });
     }
     if is_checked_gate(before) && !transition.intent.gate_passed {
@@ -88,7 +89,8 @@ fn shut_gate(tx: &mut Tx<'_>, gate: &Bead) -> Option<Unmet> {
     Some(Unmet {
         code: Code::Blocked,
         problem: format!("the gate is still shut ({why})"),
-        hint: format!("`git bd gate check` checks it again; `git bd gate resolve {}` opens it regardless.", gate.id()),
+        hint: format!("`git bd gate check` checks it again; `git bd gate resolve {}` opens it regardless.", gate.id())
+            .into(),
     })
 }
 
@@ -104,7 +106,7 @@ fn unmet_edges(view: &View<'_>, bead: &Bead) -> Result<Vec<Unmet>> {
     for (keys, problem) in [(blockers, "it is blocked by open issues"), (children, "the epic has open children")] {
         if !keys.is_empty() {
             let problem = format!("{problem}: {}", view.id_list(&keys)?);
-            unmet.push(Unmet { code: Code::Blocked, problem, hint: "Finish those first, or add --force.".into() });
+            unmet.push(Unmet { code: Code::Blocked, problem, hint: Hint::FinishOthersFirst });
         }
     }
     Ok(unmet)
@@ -125,7 +127,7 @@ pub fn require_evidence(view: &View<'_>, bead: &Bead, reason: &str) -> Result<()
     {
         return Code::Refused.fail(
             format!("{} has acceptance criteria, and this tracker requires evidence that they are met", bead.id()),
-            format!("Run `git bd close {} --evidence \"what shows it\"`.", bead.id()),
+            Hint::GiveEvidence(bead.id().into()),
         );
     }
     Ok(())
