@@ -21,9 +21,15 @@ mod remote;
 
 mod tracker;
 
-mod exchange;
+mod jsonl;
+
+mod input;
+
+mod issue_sync;
 
 mod agent;
+
+mod runner;
 
 mod mcp;
 

@@ -4,9 +4,11 @@ use std::fmt::{self, Display, Formatter};
 
 use anyhow::Result;
 
-use crate::model::field;
-use crate::model::{Bead, Comment, Edge, Updates};
-use crate::tracker::{Reported, Rollup, View};
+use crate::model::{Bead, Comment, Edge, Updates, field};
+use crate::tracker::engine::View;
+use crate::tracker::query::details;
+use crate::tracker::query::reports::{self, Reported, Rollup};
+use crate::tracker::workflow::molecules;
 
 const LATEST_COMMENTS: usize = 10;
 
@@ -28,16 +30,15 @@ pub struct Briefing {
 }
 
 pub fn brief(view: &View<'_>, bead: Bead) -> Result<Briefing> {
-    let ancestors = view.ancestors(bead.key)?;
+    let ancestors = molecules::ancestors(view, bead.key)?;
     let (mut waited_for, mut reasons): (Vec<Reported>, _) = (Vec::new(), Vec::new());
     for waiter in [&bead].into_iter().chain(&ancestors) {
-        for target in view
-            .targets(waiter)?
+        for target in details::targets(view, waiter)?
             .into_iter()
             .filter(|to| to.kind != Edge::PARENT && Edge::SCHEDULING.contains(&to.kind.as_str()))
         {
-            let below = view.rollup(target.bead.key)?.map(|rollup| rollup.reports).unwrap_or_default();
-            for one in [view.reported(target.bead)?].into_iter().chain(below) {
+            let below = reports::rollup(view, target.bead.key)?.map(|rollup| rollup.reports).unwrap_or_default();
+            for one in [reports::reported(view, target.bead)?].into_iter().chain(below) {
                 if waited_for.iter().all(|known| known.bead.key != one.bead.key) {
                     let failure = view
                         .comments(&one.bead)?
@@ -61,7 +62,7 @@ pub fn brief(view: &View<'_>, bead: Bead) -> Result<Briefing> {
     let comments = view.comments(&bead)?;
     Ok(Briefing {
         updates: Updates::of(&bead, &comments),
-        rollup: view.rollup(bead.key)?,
+        rollup: reports::rollup(view, bead.key)?,
         bead,
         ancestors,
         waited_for,

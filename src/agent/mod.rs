@@ -3,5 +3,5 @@
 pub mod bd_link;
 pub mod briefing;
 pub mod priming;
-pub mod runner;
+
 pub mod setup;

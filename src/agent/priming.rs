@@ -2,8 +2,12 @@
 
 use anyhow::Result;
 
+use crate::cache::Facet;
 use crate::model::{Bead, counted};
-use crate::tracker::{Facet, Filter, Order, Reported, View};
+use crate::tracker::engine::View;
+use crate::tracker::query::filter::{Filter, Order};
+use crate::tracker::query::reports::{self, Reported};
+use crate::tracker::query::{lists, memories};
 
 pub const WORKFLOW: &str = include_str!("workflow.md");
 /// The same, for an agent that has the MCP tools and no shell.
@@ -82,14 +86,14 @@ pub fn prime(view: &View<'_>, workflow: Option<&str>, tokens: usize) -> Result<S
     let mut text = String::new();
     if let Some(workflow) = workflow {
         let own = Filter { all_of: vec![Facet::Assignee(view.tracker.actor())], ..Filter::listed() };
-        let mut own = view.matching(&own)?;
+        let mut own = lists::matching(view, &own)?;
         // Agents often share a name, and one must not take another's claim for its own.
         let holder = view.tracker.holder();
         let elsewhere =
             |bead: &Bead| bead.claim().is_some_and(|claim| !claim.is_held_by(&holder) && !claim.has_expired(view.now));
         own.sort_by_key(|bead| (elsewhere(bead), bead.claim().is_none(), bead.priority()));
         let describe = |bead: &Bead| {
-            Ok(with_updates(view.reported(bead.clone())?).replacen(
+            Ok(with_updates(reports::reported(view, bead.clone())?).replacen(
                 "- ",
                 &format!(
                     "- [{}] ",
@@ -109,11 +113,11 @@ pub fn prime(view: &View<'_>, workflow: Option<&str>, tokens: usize) -> Result<S
             true => (text, sheet.room) = (workflow.to_owned(), sheet.room - workflow.len()),
             false => sheet.left_out.push("the workflow (`git bd prime --full`)".into()),
         }
-        let ready = view.select(&Filter::ready(), Order::Priority, false, Some(TOP_READY))?;
+        let ready = lists::select(view, &Filter::ready(), Order::Priority, false, Some(TOP_READY))?;
         let entries: Vec<String> = ready.items.iter().map(line).collect();
         text += &(yours + &sheet.section("Ready", &entries, ready.total, usize::MAX, ("ready bead", "ready")));
     }
-    let mut memories = view.memories()?;
+    let mut memories = memories::all(view)?;
     memories.sort_by_key(|memory| std::cmp::Reverse(memory.updated()));
     let share = sheet.room.saturating_sub("\n## Memories\n\n".len()) / memories.len().max(1);
     let longest = share.saturating_sub("- \n".len()).max(SHORTEST_MEMORY);

@@ -6,7 +6,8 @@ use super::page::{self, Cell, Page};
 use super::projection::plain;
 use super::rows;
 use crate::model::field;
-use crate::tracker::{Event, FieldChange};
+use crate::tracker::history::differences::FieldChange;
+use crate::tracker::history::log::Event;
 
 /// What the making of a bead sets that the event's own line already says.
 const IMPLIED: &[&str] = &[

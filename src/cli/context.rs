@@ -1,5 +1,6 @@
 //! What a command gets from its surroundings: the global flags, the environment and the tracker.
 
+use std::cell::Cell;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -11,9 +12,7 @@ use super::progress;
 use super::report::Report;
 use crate::model::dates::{self, Toward};
 use crate::model::{Code, Random, Time, read_switch};
-use crate::tracker::Tx;
-use crate::tracker::{Clock, Notes, Session, Tracker};
-use std::cell::Cell;
+use crate::tracker::engine::{Clock, Notes, Session, Tracker, Tx};
 
 pub struct Context<'a> {
     pub globals: &'a Globals,
@@ -80,7 +79,7 @@ impl<'a> Context<'a> {
             notes: self.notes.clone(),
             progress: progress::sink(self.globals.quiet),
         };
-        Tracker::open(&self.start()?, session)
+        crate::tracker::open(&self.start()?, session)
     }
 
     /// The write of a command that does nothing else. If it changes nothing, the command confirms nothing.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::page::{Page, one_line};
 use crate::model::{Edge, excerpt};
-use crate::tracker::Row;
+use crate::tracker::query::details::Row;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Notation {

@@ -8,7 +8,10 @@ use super::page::{self, Page};
 use super::report::Report;
 use super::rows;
 use crate::model::{Bead, counted};
-use crate::tracker::{Glance, Listing, Tracker};
+use crate::tracker::engine::Tracker;
+use crate::tracker::query::lists::Listing;
+use crate::tracker::query::overview::{self, Glance};
+use crate::tracker::sync::syncing;
 
 /// How many beads each part lists. With the headings, that fills a screen of 24 lines.
 const LISTED: usize = 4;
@@ -37,9 +40,9 @@ fn parts(Glance { in_progress, ready, blocked, .. }: Glance) -> Result<[Part; 3]
 }
 
 pub fn report(tracker: &Tracker) -> Result<Report> {
-    let glance = tracker.read(|view| view.glance(LISTED))?;
+    let glance = tracker.read(|view| overview::glance(view, LISTED))?;
     let (conflicts, parts) = (glance.conflicts, parts(glance)?);
-    let distance = tracker.distance(None, false)?;
+    let distance = syncing::distance(tracker, None, false)?;
     let mut json =
         json!({"conflicts": conflicts, "unpushed_commits": distance.as_ref().map(|distance| distance.ahead)});
     for Part { name, beads, .. } in &parts {

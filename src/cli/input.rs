@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use crate::exchange::text;
+use crate::jsonl::text;
 use crate::model::Code;
 
 pub const STDIN: &str = "-";

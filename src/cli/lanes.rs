@@ -5,7 +5,7 @@ use renderdag::{Ancestor, GraphRowRenderer, Renderer};
 
 use super::page::{self, Page};
 use super::rows;
-use crate::tracker::{Card, Stage};
+use crate::tracker::query::picture::{Card, Stage};
 
 /// Stands for a bead while its lanes are drawn.
 const SPOT: &str = "@";

@@ -30,7 +30,7 @@ use anyhow::Result;
 use clap::FromArgMatches;
 
 use crate::model::Code;
-use crate::tracker::Notes;
+use crate::tracker::engine::Notes;
 use context::Context;
 use flags::Globals;
 use report::Report;

@@ -8,13 +8,12 @@ use serde_json::{Value, json};
 
 use super::context::{Context, switch};
 use super::flags::Globals;
-use super::page;
 use super::projection::Projection;
 use super::report::Report;
-use super::terminal;
+use super::{page, terminal};
 use crate::external::platform;
 use crate::model::Failure;
-use crate::tracker::Notes;
+use crate::tracker::engine::Notes;
 
 const SCHEMA_VERSION: u8 = 1;
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::tracker::ProgressSink;
+use crate::tracker::engine::ProgressSink;
 
 /// A job that ends sooner than this shows nothing.
 const DELAY: Duration = Duration::from_millis(300);

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::page::Page;
 use crate::model::Bead;
-use crate::tracker::Edited;
+use crate::tracker::edit::each_bead::Edited;
 
 trait Render {
     fn json(&self) -> Value;

@@ -9,10 +9,11 @@ use serde_json::Value;
 use super::context::Context;
 use super::page::{self, Cell, Page};
 use super::report::Report;
-use crate::model::field;
 use crate::model::vocabulary::{DEFERRED, FAILED, IN_PROGRESS, OPEN};
-use crate::model::{Bead, Time};
-use crate::tracker::{Listing, Reported, Row};
+use crate::model::{Bead, Time, field};
+use crate::tracker::query::details::Row;
+use crate::tracker::query::lists::Listing;
+use crate::tracker::query::reports::Reported;
 
 /// How many of a bead's cells line up in a table.
 pub const ALIGNED: usize = 4;

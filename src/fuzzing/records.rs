@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::accepted;
-use crate::exchange::line::{self, Incoming, Line, Reader};
-use crate::exchange::text::{self, Item};
+use crate::jsonl::line::{self, Incoming, Line, Reader};
+use crate::jsonl::text::{self, Item};
 use crate::merge::merge;
 use crate::model::{Bead, Comment, Conflict, Edge, Key, Memory, Object, Record, Time};
 

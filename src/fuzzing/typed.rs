@@ -3,11 +3,13 @@
 use chrono::{DateTime, FixedOffset};
 
 use super::accepted;
-use crate::exchange::batch::Operation;
-use crate::exchange::{batch, markdown, text};
+use crate::input::batch::{self, Operation};
+use crate::input::markdown;
+use crate::jsonl::text;
 use crate::model::dates::{self, Toward};
 use crate::model::{Time, query};
-use crate::tracker::{Changes, End};
+use crate::tracker::edit::changes::Changes;
+use crate::tracker::edit::plans::End;
 
 fn now() -> DateTime<FixedOffset> {
     DateTime::parse_from_rfc3339("2027-01-31T12:00:00+05:30").expect("a valid time")

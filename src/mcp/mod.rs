@@ -15,7 +15,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use crate::agent::priming::TOOL_WORKFLOW;
 use crate::model::Failure;
-use crate::tracker::Tracker;
+use crate::tracker::engine::Tracker;
 
 /// Each call opens the tracker afresh, as a command would.
 struct Server<F> {

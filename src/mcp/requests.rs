@@ -6,9 +6,13 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::model::field;
-use crate::model::{Edge, vocabulary};
-use crate::tracker::{Changes, CloseRequest, Criteria, NewBead, NewLink, UpdateRequest};
+use crate::model::{Edge, field, vocabulary};
+use crate::tracker::edit::changes::Changes;
+use crate::tracker::edit::closing::CloseRequest;
+use crate::tracker::edit::create::NewBead;
+use crate::tracker::edit::edges::NewLink;
+use crate::tracker::edit::update::UpdateRequest;
+use crate::tracker::query::criteria::Criteria;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Nothing {}

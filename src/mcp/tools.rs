@@ -8,12 +8,18 @@ use serde_json::{Value, json};
 use super::requests::{Claim, Close, Create, List, Nothing, OneBead, Selection, Update, filled};
 use super::schema::{read_arguments, schema_of};
 use crate::agent::{briefing, priming};
-use crate::model::field;
-use crate::model::{Bead, Object, dates};
-use crate::tracker::{
-    BlockRequest, ClaimRequest, ClaimTerms, CommentRequest, Criteria, Filter, HandoffRequest, Listing, Order,
-    RememberRequest, Tracker,
-};
+use crate::model::{Bead, Object, dates, field};
+use crate::tracker::edit::claims::{self, ClaimRequest, ClaimTerms};
+use crate::tracker::edit::comments::{self, CommentRequest};
+use crate::tracker::edit::handoffs::{self, BlockRequest, HandoffRequest};
+use crate::tracker::edit::remembering::{self, RememberRequest};
+use crate::tracker::edit::{closing, create, session_end, update};
+use crate::tracker::engine::Tracker;
+use crate::tracker::query::criteria::Criteria;
+use crate::tracker::query::filter::{Filter, Order};
+use crate::tracker::query::lists::{self, Listing};
+use crate::tracker::query::search;
+use crate::tracker::sync::syncing;
 
 type Call = Box<dyn Fn(&Tracker, Object) -> Result<Value> + Send + Sync>;
 
@@ -85,7 +91,7 @@ fn prime(tracker: &Tracker, _: Nothing) -> Result<Value> {
 fn ready(tracker: &Tracker, selection: Selection) -> Result<Value> {
     tracker.read(|view| {
         let filter = selection.criteria().narrow(view, Filter::ready())?;
-        Ok(listed(&view.select(&filter, Order::Priority, false, selection.limit())?))
+        Ok(listed(&lists::select(view, &filter, Order::Priority, false, selection.limit())?))
     })
 }
 
@@ -93,9 +99,9 @@ fn list(tracker: &Tracker, request: List) -> Result<Value> {
     tracker.read(|view| {
         let (filter, limit) = (request.criteria().narrow(view, Filter::listed())?, request.selection.limit());
         let Some(words) = filled(request.query.clone()) else {
-            return Ok(listed(&view.select(&filter, Order::Priority, false, limit)?));
+            return Ok(listed(&lists::select(view, &filter, Order::Priority, false, limit)?));
         };
-        let found = view.search(&words, &filter, None, limit)?;
+        let found = search::search(view, &words, &filter, None, limit)?;
         let mut json = listed(&found.beads.try_map(|(row, _)| Ok(row.bead))?);
         json["memories"] = found.memories.iter().map(|(memory, _)| (memory.key(), memory.value())).collect();
         Ok(json)
@@ -108,12 +114,12 @@ fn context(tracker: &Tracker, request: OneBead) -> Result<Value> {
 
 fn create(tracker: &Tracker, arguments: Create) -> Result<Value> {
     let request = arguments.into_request()?;
-    Ok(outline(&tracker.write(|tx| tx.create(&request))?.0))
+    Ok(outline(&tracker.write(|tx| create::create(tx, &request))?.0))
 }
 
 fn update(tracker: &Tracker, arguments: Update) -> Result<Value> {
     let request = arguments.into_request()?;
-    let updated = tracker.write(|tx| tx.update(&request))?;
+    let updated = tracker.write(|tx| update::update(tx, &request))?;
     for edge in &updated.edges {
         tracker.note(edge.sentence());
     }
@@ -124,37 +130,40 @@ fn claim(tracker: &Tracker, arguments: Claim) -> Result<Value> {
     let lease = filled(arguments.lease).as_deref().map(dates::duration).transpose()?;
     if let Some(id) = filled(arguments.id) {
         let request = ClaimRequest { ids: vec![id], terms: ClaimTerms { lease, force: false } };
-        return Ok(outline(&tracker.write(|tx| tx.claim(&request))?[0].bead));
+        return Ok(outline(&tracker.write(|tx| claims::claim(tx, &request))?[0].bead));
     }
     let criteria = Criteria { roles: arguments.role.into_iter().collect(), ..Criteria::default() };
-    let claimed = tracker.write(|tx| tx.claim_next(&criteria.narrow(tx, Filter::ready())?, Order::Priority, lease))?;
+    let claimed =
+        tracker.write(|tx| claims::claim_next(tx, &criteria.narrow(tx, Filter::ready())?, Order::Priority, lease))?;
     Ok(claimed.as_ref().map_or(Value::Null, outline))
 }
 
 fn report(tracker: &Tracker, request: CommentRequest) -> Result<Value> {
-    Ok(outline(&tracker.write(|tx| tx.add_comment(&request))?.0))
+    Ok(outline(&tracker.write(|tx| comments::add(tx, &request))?.0))
 }
 
 fn close(tracker: &Tracker, arguments: Close) -> Result<Value> {
     let request = arguments.into_request();
-    Ok(outline(&tracker.write(|tx| tx.close(&request))?[0].bead))
+    Ok(outline(&tracker.write(|tx| closing::close(tx, &request))?[0].bead))
 }
 
 fn block(tracker: &Tracker, request: BlockRequest) -> Result<Value> {
-    let (bead, blocker) = tracker.write(|tx| tx.block(&request))?;
+    let (bead, blocker) = tracker.write(|tx| handoffs::block(tx, &request))?;
     Ok(json!({"bead": outline(&bead), "blocker": outline(&blocker)}))
 }
 
 fn handoff(tracker: &Tracker, request: HandoffRequest) -> Result<Value> {
-    Ok(outline(&tracker.write(|tx| tx.hand_off(&request))?))
+    Ok(outline(&tracker.write(|tx| handoffs::hand_off(tx, &request))?))
 }
 
 fn remember(tracker: &Tracker, request: RememberRequest) -> Result<Value> {
     let request = RememberRequest { key: filled(request.key), ..request };
-    Ok(json!(tracker.write(|tx| tx.remember(&request))?))
+    Ok(json!(tracker.write(|tx| remembering::remember(tx, &request))?))
 }
 
 fn finish(tracker: &Tracker, _: Nothing) -> Result<Value> {
-    let synced = tracker.try_sync()?.is_some();
-    Ok(json!({"synced": synced, "still_held": tracker.unfinished()?.iter().map(outline).collect::<Value>()}))
+    let synced = syncing::try_sync(tracker)?.is_some();
+    Ok(
+        json!({"synced": synced, "still_held": session_end::unfinished(tracker)?.iter().map(outline).collect::<Value>()}),
+    )
 }

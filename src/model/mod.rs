@@ -69,3 +69,10 @@ pub fn excerpt(text: &str, limit: usize) -> String {
     }
     line.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
 }
+
+/// A few words of a title, in lower case, joined by hyphens.
+pub fn slug(text: &str, words: usize) -> String {
+    let runs = text.split(|letter: char| !letter.is_alphanumeric()).filter(|run| !run.is_empty());
+    let joined = runs.take(words).collect::<Vec<_>>().join("-").to_lowercase();
+    joined.chars().take(60).collect::<String>().trim_end_matches('-').to_owned()
+}

@@ -12,6 +12,11 @@ pub const PINNED: &str = "pinned";
 pub const FAILED: &str = "failed";
 pub const PROPOSED: &str = "proposed";
 
+/// What a gate can wait for, beside a person, a timer and a bead.
+pub const GITHUB_RUN: &str = "gh:run";
+pub const GITHUB_PR: &str = "gh:pr";
+pub const MERGED: &str = "merged";
+
 /// Each built-in status with its category and meaning.
 pub const STATUSES: &[(&str, &str, &str)] = &[
     (OPEN, "active", "Available once nothing holds it"),

@@ -4,17 +4,25 @@ use anyhow::Result;
 use fastrand::Rng;
 
 use crate::merge::laws::edit_lines;
-use crate::model::field;
-use crate::model::{Bead, Code, Edge, Time};
-use crate::tracker::{Changes, ClaimTerms, CloseRequest, NewBead, NewLink, Tx};
-use crate::tracker::{ClaimRequest, UpdateRequest};
+use crate::model::{Bead, Code, Edge, Time, field};
+use crate::tracker::edit::changes::Changes;
+use crate::tracker::edit::claims::{self, ClaimRequest, ClaimTerms};
+use crate::tracker::edit::closing::{self, CloseRequest};
+use crate::tracker::edit::create::{self, NewBead};
+use crate::tracker::edit::deletion;
+use crate::tracker::edit::edges::{self, NewLink};
+use crate::tracker::edit::update::{self, UpdateRequest};
+use crate::tracker::engine::{Tx, attachments};
+use crate::tracker::maintenance::{pruning, restoring};
+use crate::tracker::query::{conflicts, lists};
+use crate::tracker::sync::resolution;
 
 fn pick<T>(items: Vec<T>, rng: &mut Rng) -> Result<T> {
     rng.choice(items).ok_or_else(|| Code::NotFound.error("nothing here suits the command", ""))
 }
 
 fn bead_where(tx: &Tx<'_>, rng: &mut Rng, suits: impl Fn(&Bead) -> bool) -> Result<Bead> {
-    let beads = tx.all_keys()?.into_iter().map(|key| tx.bead(key)).collect::<Result<Vec<_>>>()?;
+    let beads = lists::all_keys(tx)?.into_iter().map(|key| tx.bead(key)).collect::<Result<Vec<_>>>()?;
     let mut beads: Vec<Bead> = beads.into_iter().flatten().filter(suits).collect();
     // Favouring the first few makes clones meet.
     beads.truncate(rng.usize(1..8));
@@ -36,13 +44,13 @@ fn unique(rng: &mut Rng) -> String {
 fn update(tx: &mut Tx<'_>, rng: &mut Rng, fill: impl Fn(&mut Changes, &Bead, &mut Rng)) -> Result<()> {
     let (bead, mut changes) = (any_bead(tx, rng)?, Changes { allow_empty_notes: true, ..Changes::default() });
     fill(&mut changes, &bead, rng);
-    tx.update(&UpdateRequest::of_one(bead.id(), changes)).map(drop)
+    update::update(tx, &UpdateRequest::of_one(bead.id(), changes)).map(drop)
 }
 
 pub fn create(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
     let parent = (rng.u8(..3) > 0).then(|| any_bead(tx, rng)).transpose()?.map(|parent| parent.id().to_owned());
     let fields = Changes { title: Some(unique(rng)), ..Changes::default() };
-    tx.create(&NewBead { fields, parent, ..NewBead::default() }).map(drop)
+    create::create(tx, &NewBead { fields, parent, ..NewBead::default() }).map(drop)
 }
 
 pub fn set_field(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
@@ -72,60 +80,65 @@ pub fn label(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
 }
 
 pub fn comment(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
-    tx.comment(&mut any_bead(tx, rng)?, &unique(rng), None).map(drop)
+    attachments::add_comment(tx, &mut any_bead(tx, rng)?, &unique(rng), None).map(drop)
 }
 
 pub fn link(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
     let mut from = any_bead(tx, rng)?;
     let to = bead_where(tx, rng, |to| to.key != from.key && !to.is_deleted())?;
     let kind = [Edge::BLOCKS, Edge::PARENT, Edge::WAITS_FOR, "related"][rng.usize(..4)];
-    tx.link(&mut from, &NewLink { any_children: rng.bool(), ..NewLink::to(to.id(), kind) }).map(drop)
+    edges::link(tx, &mut from, &NewLink { any_children: rng.bool(), ..NewLink::to(to.id(), kind) }).map(drop)
 }
 
 pub fn unlink(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
     let mut from = bead_where(tx, rng, |bead| !bead.is_deleted() && tx.edges(bead).is_ok_and(|all| !all.is_empty()))?;
     let (to, _) = pick(tx.named_edges(&from, true)?, rng)?;
-    tx.unlink(&mut from, &to).map(drop)
+    edges::unlink(tx, &mut from, &to).map(drop)
 }
 
 pub fn close(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
     let closing = CloseRequest { reasons: vec![word(rng)], force: rng.bool(), ..CloseRequest::default() };
-    tx.close(&CloseRequest { ids: vec![any_bead(tx, rng)?.id().to_owned()], ..closing }).map(drop)
+    closing::close(tx, &CloseRequest { ids: vec![any_bead(tx, rng)?.id().to_owned()], ..closing }).map(drop)
 }
 
 pub fn reopen(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
-    tx.reopen(&[bead_where(tx, rng, |bead| bead.is_finished() && !bead.is_deleted())?.id().to_owned()], None).map(drop)
+    closing::reopen(tx, &[bead_where(tx, rng, |bead| bead.is_finished() && !bead.is_deleted())?.id().to_owned()], None)
+        .map(drop)
 }
 
 pub fn delete(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
-    tx.delete(&[any_bead(tx, rng)?], false, Some(&word(rng))).map(drop)
+    deletion::delete(tx, &[any_bead(tx, rng)?], false, Some(&word(rng))).map(drop)
 }
 
 pub fn undelete(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
-    tx.undelete(bead_where(tx, rng, |bead| bead.is_deleted() && !bead.get(field::PRUNED))?.id()).map(drop)
+    restoring::undelete(tx, bead_where(tx, rng, |bead| bead.is_deleted() && !bead.get(field::PRUNED))?.id()).map(drop)
 }
 
 pub fn gc(tx: &mut Tx<'_>, _: &mut Rng) -> Result<()> {
-    tx.prune(tx.prunable(|_| true)?).map(drop)
+    pruning::prune(tx, pruning::prunable(tx, |_| true)?).map(drop)
 }
 
 pub fn restore(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
-    tx.restore(bead_where(tx, rng, |bead| bead.get(field::PRUNED))?.id(), None).map(drop)
+    restoring::restore(tx, bead_where(tx, rng, |bead| bead.get(field::PRUNED))?.id(), None).map(drop)
 }
 
 pub fn claim(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
     let terms = ClaimTerms { lease: (rng.u8(..4) > 0).then_some(15 * Time::MINUTE), force: rng.u8(..4) == 0 };
-    tx.claim(&ClaimRequest { ids: vec![any_bead(tx, rng)?.id().to_owned()], terms }).map(drop)
+    claims::claim(tx, &ClaimRequest { ids: vec![any_bead(tx, rng)?.id().to_owned()], terms }).map(drop)
 }
 
 pub fn heartbeat(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
     let own = |bead: &Bead| !bead.is_deleted() && bead.claim().is_some_and(|claim| claim.actor == tx.actor());
-    tx.renew_lease(&mut bead_where(tx, rng, own)?, None)
+    claims::renew_lease(tx, &mut bead_where(tx, rng, own)?, None)
 }
 
 pub fn unclaim(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
-    tx.unclaim(&[bead_where(tx, rng, |bead| !bead.is_deleted() && bead.claim().is_some())?.id().to_owned()], rng.bool())
-        .map(drop)
+    claims::unclaim(
+        tx,
+        &[bead_where(tx, rng, |bead| !bead.is_deleted() && bead.claim().is_some())?.id().to_owned()],
+        rng.bool(),
+    )
+    .map(drop)
 }
 
 pub fn configure(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
@@ -135,5 +148,5 @@ pub fn configure(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
 }
 
 pub fn resolve_conflict(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
-    tx.resolve_conflict(&pick(tx.conflicts()?, rng)?, rng.bool())
+    resolution::resolve_conflict(tx, &pick(conflicts::all(tx)?, rng)?, rng.bool())
 }

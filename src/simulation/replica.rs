@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use super::ledger::Seen;
 use crate::model::{Random, Time};
 use crate::store::{DATA_REF, ObjectId};
-use crate::tracker::{Clock, Session, Tracker};
+use crate::tracker::engine::{Clock, Session, Tracker};
 
 pub struct Replica {
     path: PathBuf,
@@ -49,7 +49,7 @@ impl Replica {
             notes: Default::default(),
             progress: Box::new(|_, _, _| {}),
         };
-        let tracker = Tracker::open(&self.path, session)?;
+        let tracker = crate::tracker::open(&self.path, session)?;
         ensure!(tracker.repo().common_dir().ends_with(&self.name), "GIT_DIR names a real repository; unset it");
         Ok(tracker)
     }

@@ -4,14 +4,16 @@ use anyhow::Result;
 
 use super::steps::start;
 use super::world::World;
-use crate::exchange::import;
-use crate::model::field;
+use crate::jsonl::import;
 use crate::model::record::PRUNED;
-use crate::model::{Bead, Record, Time};
+use crate::model::{Bead, Record, Time, field};
 use crate::store::layout::FileId;
 use crate::store::{Content, Edit, NewCommit, Signature};
-use crate::tracker::Changes;
-use crate::tracker::UpdateRequest;
+use crate::tracker::edit::changes::Changes;
+use crate::tracker::edit::update::{self, UpdateRequest};
+use crate::tracker::engine::attachments;
+use crate::tracker::install::settings;
+use crate::tracker::query::conflicts;
 
 /// Clones 0 and 1, with one tracker.
 fn pair() -> Result<World> {
@@ -23,7 +25,7 @@ fn pair() -> Result<World> {
 
 fn update(world: &mut World, clone: usize, changes: Changes) -> Result<()> {
     world.clones[clone].skew = world.clones.iter().map(|clone| clone.skew).max().unwrap_or_default() + Time::MINUTE;
-    assert!(world.write(clone, |tx| tx.update(&UpdateRequest::of_one("bd-a", changes.clone())).map(drop))?);
+    assert!(world.write(clone, |tx| update::update(tx, &UpdateRequest::of_one("bd-a", changes.clone())).map(drop))?);
     Ok(())
 }
 
@@ -38,7 +40,7 @@ fn description(text: &str) -> Changes {
 /// The bead once all have synced, and how many conflicts there are.
 fn outcome(world: &mut World) -> Result<(Bead, usize)> {
     world.converge()?;
-    world.open(0)?.read(|view| Ok((view.find("bd-a")?, view.conflicts()?.len())))
+    world.open(0)?.read(|view| Ok((view.find("bd-a")?, conflicts::all(view)?.len())))
 }
 
 #[test]
@@ -80,9 +82,9 @@ fn a_removal_is_not_lost_between_unrelated_bases() -> Result<()> {
     update(world, 1, notes("second"))?;
     world.pull_from_peer(0, 1)?;
     world.pull_from_peer(2, 1)?;
-    let before = world.open(2)?.read(|view| Ok(view.conflicts()?.len()))?;
+    let before = world.open(2)?.read(|view| Ok(conflicts::all(view)?.len()))?;
     world.pull_from_peer(2, 0)?;
-    let (bead, conflicts) = world.open(2)?.read(|view| Ok((view.find("bd-a")?, view.conflicts()?)))?;
+    let (bead, conflicts) = world.open(2)?.read(|view| Ok((view.find("bd-a")?, conflicts::all(view)?)))?;
     assert_eq!((bead.get(field::NOTES), conflicts.len()), ("first\nsecond", before + 1));
     assert!(conflicts.iter().any(|open| open.conflict.lost().get("notes").is_some_and(|text| text == "second")));
     Ok(())
@@ -91,11 +93,11 @@ fn a_removal_is_not_lost_between_unrelated_bases() -> Result<()> {
 #[test]
 fn a_tracker_that_was_started_later_does_not_unset_a_setting() -> Result<()> {
     let world = &mut pair()?;
-    world.open(0)?.configure(&[("types.custom".into(), "spike".into())])?;
+    settings::configure(&world.open(0)?, &[("types.custom".into(), "spike".into())])?;
     world.clones[2].skew = Time::DAY;
     start(world, 2)?;
     assert_eq!(outcome(world)?.1, 0);
-    assert_eq!(world.open(2)?.read(|view| Ok(view.setting("types.custom")))?, "spike");
+    assert_eq!(world.open(2)?.read(|view| Ok(settings::setting(view, "types.custom")))?, "spike");
     Ok(())
 }
 
@@ -103,13 +105,13 @@ fn a_tracker_that_was_started_later_does_not_unset_a_setting() -> Result<()> {
 #[test]
 fn a_comment_that_a_pruning_did_not_see_brings_the_whole_bead_back() -> Result<()> {
     let world = &mut pair()?;
-    world.open(0)?.write(|tx| tx.comment(&mut tx.resolve("bd-a")?, "seen", None))?;
+    world.open(0)?.write(|tx| attachments::add_comment(tx, &mut tx.resolve("bd-a")?, "seen", None))?;
     world.pull_from_peer(1, 0)?;
     let line = r#"{"id":"bd-a","title":"A","comments":[{"author":"x","text":"unseen"}]}"#;
     world.open(1)?.write(|tx| import::import(tx, line, "line", Default::default()))?;
 
     let tracker = world.open(0)?;
-    let comments = |view: &crate::tracker::View<'_>| view.comments(&view.find("bd-a")?);
+    let comments = |view: &crate::tracker::engine::View<'_>| view.comments(&view.find("bd-a")?);
     let (key, seen) = (tracker.read(|view| view.find("bd-a"))?.key, tracker.read(comments)?);
     let mut marker = Record::default();
     marker.init("id", "bd-a");

@@ -6,10 +6,11 @@ use fastrand::Rng;
 use super::commands;
 use super::ledger::Origin;
 use super::world::World;
-use crate::exchange::import;
+use crate::jsonl::import;
 use crate::model::Time;
-use crate::tracker::Seed;
-use crate::tracker::Tx;
+use crate::tracker::engine::Tx;
+use crate::tracker::history::undo;
+use crate::tracker::install::init::{self, Seed};
 
 type Change = fn(&mut Tx<'_>, &mut Rng) -> Result<()>;
 
@@ -92,8 +93,9 @@ fn transact(world: &mut World, clone: usize, origin: Origin, change: Change, con
 /// Starts a tracker with a root of its own.
 pub fn start(world: &mut World, clone: usize) -> Result<bool> {
     let fill = |tx: &mut Tx<'_>| import::import(tx, BACKLOG, "backlog", Default::default());
-    world
-        .run(clone, Origin::Command, |tracker| tracker.start(Some("bd"), false, &Seed { prefix: None, fill }).map(drop))
+    world.run(clone, Origin::Command, |tracker| {
+        init::start(tracker, Some("bd"), false, &Seed { prefix: None, fill }).map(drop)
+    })
 }
 
 /// Gives every clone a tracker: the hub's, or an unrelated one.
@@ -145,7 +147,7 @@ fn import_old_export(world: &mut World, clone: usize) -> Result<bool> {
 /// Takes back the clone's own last change, or anyone's recent one.
 fn undo(world: &mut World, clone: usize) -> Result<bool> {
     let named = world.rng.bool().then(|| format!("HEAD~{}", world.rng.u8(..4)));
-    world.run(clone, Origin::Copy, |tracker| tracker.undo(named.as_deref()).map(drop))
+    world.run(clone, Origin::Copy, |tracker| undo::undo(tracker, named.as_deref()).map(drop))
 }
 
 /// Few beads are closed by chance, so one is closed first. A peer may hear of that, and reopen it.

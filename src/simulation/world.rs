@@ -10,10 +10,12 @@ use tempfile::TempDir;
 use super::Tally;
 use super::ledger::{Change, Ledger, Origin, Seen, changed_records};
 use super::replica::Replica;
-use crate::exchange::export::{self, Scope};
+use crate::jsonl::export::{self, Scope};
 use crate::model::{Code, Time};
 use crate::store::ObjectId;
-use crate::tracker::{Tracker, Tx};
+use crate::tracker::engine::{Tracker, Tx};
+use crate::tracker::maintenance::squashing;
+use crate::tracker::sync::merging;
 
 /// The ways in which a tracker may turn down a random command. Any other error is a defect.
 const REFUSALS: &[Code] = &[
@@ -112,7 +114,7 @@ impl World {
     /// Squashes all of a clone's history but the last `kept` milliseconds. Returns whether there was enough to.
     pub fn squash(&mut self, clone: usize, kept: Option<i64>) -> Result<bool> {
         let (tracker, before) = (self.open(clone)?, self.clones[clone].tip());
-        tracker.squash_history(kept.map_or(Time::NEVER, |kept| tracker.now().plus(-kept)), || Ok(()))?;
+        squashing::squash_history(&tracker, kept.map_or(Time::NEVER, |kept| tracker.now().plus(-kept)), || Ok(()))?;
         let after = self.clones[clone].tip();
         if after == before {
             return Ok(false);
@@ -158,7 +160,7 @@ impl World {
         let ours = self.clones[clone].tip();
         let Some((theirs, seen)) = theirs.filter(|(theirs, _)| Some(*theirs) != ours) else { return Ok(false) };
         let tracker = self.open(clone)?;
-        let absorbed = tracker.absorb(theirs)?;
+        let absorbed = merging::merge_commit(&tracker, theirs)?;
         self.clones[clone].seen.extend(seen);
         if self.detailed {
             let bases = ours.map(|ours| tracker.repo().merge_bases(ours, theirs)).transpose()?.unwrap_or_default();
@@ -191,7 +193,7 @@ impl World {
     fn check_swapped(&mut self, [ours, theirs]: [ObjectId; 2], merged: ObjectId) -> Result<()> {
         self.mirror.set_tip(theirs)?;
         let mirror = self.mirror.open(self.now, 0)?;
-        mirror.absorb(ours)?;
+        merging::merge_commit(&mirror, ours)?;
         let differences = changed_records(&mirror.repo().objects(), [Some(merged), self.mirror.tip()])?;
         for change in &differences {
             // Of two beads with one id, each side renames its own.

@@ -1,111 +1,25 @@
 //! What a user can do. Functions here take and return typed values and never print.
 //!
-//! A query runs on a [`View`] from [`Tracker::read`]. A change runs on a [`Tx`] from
-//! [`Tracker::write`], which turns it into one commit or into nothing.
+//! Each folder uses only those declared above it.
 
-mod access;
-mod advancing;
-mod aftermath;
-mod arrival;
-mod backups;
-mod blockers;
-mod board;
-mod changes;
-mod claims;
-mod closing;
-mod confirming;
-mod conflicts;
-mod create;
-mod criteria;
-mod deletion;
-mod differences;
-mod distilling;
-mod doctor;
-mod edges;
-mod gates;
-mod github_gates;
-mod history;
-mod hooked;
-mod init;
-mod landing;
-mod list;
-mod marker;
-mod meeting;
-mod memories;
-mod merge_bases;
-mod merging;
-mod message;
-mod modes;
-mod molecules;
-mod naming;
-mod overview;
-mod pairings;
-mod peer_mirror;
-mod peers;
-mod picture;
-mod plan;
-mod pouring;
-mod recovery;
-mod related;
-mod renaming;
-mod rules;
-mod search;
-mod session;
-mod setup;
-mod shapes;
-mod shrinking;
-mod squashing;
-mod status;
-mod sync;
-mod teamwork;
-mod transaction;
-mod tree;
-mod undo;
-mod unpruning;
-mod update;
-mod waves;
-mod wisps;
+pub mod engine;
 
-pub use access::{Tracker, View};
-pub use advancing::{Advanced, FollowUp, Next};
-pub use blockers::{Blocked, Loop};
-pub use changes::Changes;
-pub use claims::{ClaimRequest, ClaimTerms};
-pub use closing::{CloseRequest, Replacement};
-pub use conflicts::OpenConflict;
-pub use create::{NewBead, NewLink};
-pub use criteria::{Criteria, Period, read_boundary, refuse_empty_filter};
-pub use deletion::Deletion;
-pub use differences::FieldChange;
-pub use distilling::slug;
-pub use doctor::{Finding, Health};
-pub use edges::Linked;
-pub use gates::{Awaited, Checked, GITHUB_PR, GITHUB_RUN, MERGED, Verdict};
-pub use history::{Activity, Compared, Event, LogFilter, Version};
-pub use init::{InitRequest, Initialized, Seed};
-pub use list::{Filter, Listing, Order, Statuses};
-pub use memories::{RememberRequest, Remembered};
-pub use merging::Absorbed;
-pub use molecules::{Continued, Molecule, StepState};
-pub use overview::{EpicProgress, Summary};
-pub use peers::{Fetched, Peer};
-pub use picture::{Card, Stage};
-pub use plan::{End, Plan, PlanEdge, PlanNode};
-pub use pouring::{Operand, Phase, Pour, Poured};
-pub use related::CommentRequest;
-pub use rules::claims::check_claimable;
-pub use search::Snippet;
-pub use session::{Clock, Notes, ProgressSink, Session};
-pub use shapes::{Detail, Neighbour, Row};
-pub use shrinking::{check_compactable, text_size};
-pub use status::{Glance, Status, StatusRequest};
-pub use sync::{Distance, Flow, Synced};
-pub use teamwork::{BlockRequest, FailRequest, HandoffRequest, Reported, Rollup};
-pub use transaction::Tx;
-pub use tree::{Branch, Direction, keep_paths_to};
-pub use update::{Edited, UpdateRequest};
-pub use waves::Waves;
-pub use wisps::Removed;
+pub mod query;
 
-pub use crate::cache::{Citation, Facet};
-pub use crate::store::Mode;
+pub mod edit;
+
+pub mod sync;
+
+pub mod workflow;
+
+pub mod history;
+
+pub mod maintenance;
+
+pub mod peers;
+
+pub mod install;
+
+mod opening;
+
+pub use opening::open;

@@ -7,7 +7,9 @@ use anyhow::Result;
 
 use super::output::escape_controls;
 use crate::model::digest;
-use crate::tracker::{Card, View};
+use crate::tracker::engine::View;
+use crate::tracker::query::board;
+use crate::tracker::query::picture::Card;
 
 const STYLES: &[&str] = &[
     include_str!("page.css"),
@@ -29,7 +31,7 @@ const SCRIPTS: &[&str] = &[
 ];
 
 pub fn page(view: &View<'_>, cards: &[Card]) -> Result<String> {
-    let data = serde_json::to_string(&view.board(cards)?)?;
+    let data = serde_json::to_string(&board::board(view, cards)?)?;
     // With no `<` in it, nothing in the data can end its element.
     let data = escape_controls(data).replace('<', "\\u003c");
     // Joined into one module, they have nothing to import.

@@ -2,9 +2,8 @@ use std::path::PathBuf;
 
 use super::prelude::*;
 use crate::cli::input;
-
 use crate::model::Time;
-use crate::tracker::{check_compactable, text_size};
+use crate::tracker::maintenance::summaries::{self, check_compactable, text_size};
 
 pub const EXAMPLE: &str = "admin compact --analyze\nadmin compact --apply --id app-a1b2 --summary summary.txt";
 
@@ -44,14 +43,14 @@ pub fn run(Args { action: Action::Compact(args) }: Args, context: &Context<'_>) 
     let tracker = context.tracker()?;
     let beads = tracker.read(|view| match &args.id {
         Some(id) => view.resolve(id).and_then(|bead| check_compactable(&bead).map(|()| vec![bead])),
-        None => view.compactable(view.now.plus(-i64::from(args.days) * Time::DAY)),
+        None => summaries::compactable(view, view.now.plus(-i64::from(args.days) * Time::DAY)),
     })?;
     if args.analyze || !args.apply {
         return Ok(candidates(beads, tracker.now()));
     }
     tracker.require_writable()?;
     let given = args.summary.as_ref().map(input::read_field).transpose()?;
-    let done = tracker.summarise_all(&beads, given.as_deref(), args.id.is_some())?;
+    let done = summaries::summarise_all(&tracker, &beads, given.as_deref(), args.id.is_some())?;
     let (before, after) =
         done.iter().fold((0, 0), |(before, after), (size, bead)| (before + size, after + text_size(bead)));
     let ids: Vec<&str> = done.iter().map(|(_, bead)| bead.id()).collect();

@@ -1,4 +1,6 @@
 use super::prelude::*;
+use crate::tracker::edit::handoffs;
+use crate::tracker::engine::resolving;
 
 pub const EXAMPLE: &str = "approve app-a1b2";
 
@@ -14,7 +16,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let approved = context.write_to(&context.tracker_for(args.dry_run)?, |tx| {
-        View::each_id(&args.ids, |id| tx.approve(&tx.resolve(id)?))
+        resolving::each_id(&args.ids, |id| handoffs::approve(tx, &tx.resolve(id)?))
     })?;
     Ok(Report::changed(if args.dry_run { "Would approve" } else { "Approved" }, &approved.concat()))
 }

@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use super::prelude::*;
+use crate::tracker::maintenance::backups;
 
 pub const EXAMPLE: &str = "backup beads.bundle\nbackup restore beads.bundle";
 
@@ -36,10 +37,10 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             );
         }
         context.require_writable()?;
-        tracker.back_up(&file)?;
+        backups::back_up(&tracker, &file)?;
         return Ok(Report::done(json!({"backup": file}), [format!("Saved the tracker to {}", file.display())]));
     };
-    let (commit, merged) = tracker.restore_backup(&file)?;
+    let (commit, merged) = backups::restore(&tracker, &file)?;
     let commit = commit.to_string();
     let line = match merged.moved {
         true => format!("Restored {} from {}", counted(merged.beads, "bead"), file.display()),

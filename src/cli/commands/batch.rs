@@ -4,7 +4,7 @@ use anyhow::Context as _;
 
 use super::prelude::*;
 use crate::cli::input;
-use crate::exchange::batch;
+use crate::input::batch;
 
 pub const EXAMPLE: &str = "batch -f changes.txt    # lines such as: update app-a1b2 priority=1 title=\"Fix login\"";
 

@@ -1,7 +1,8 @@
 use super::prelude::*;
 use crate::cli::changes::event_cells;
 use crate::cli::projection::plain;
-use crate::tracker::Event;
+use crate::tracker::history::log::Event;
+use crate::tracker::history::versions;
 
 pub const EXAMPLE: &str = "blame app-a1b2";
 
@@ -26,7 +27,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         cells.extend([(page::STRONG, field.clone()), (page::PLAIN, crate::model::excerpt(&plain(value), 100))]);
         cells
     };
-    let fields = context.tracker()?.read(|view| view.blame(&view.find_even_deleted(&args.id)?))?;
+    let fields = context.tracker()?.read(|view| versions::blame(view, &view.find_even_deleted(&args.id)?))?;
     Ok(Report::new(
         fields,
         move |fields| fields.iter().map(entry).collect(),

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::tracker::BlockRequest;
+use crate::tracker::edit::handoffs::{self, BlockRequest};
 
 pub const EXAMPLE: &str = "block app-a1b2 \"Credentials for the staging database\"";
 
@@ -20,7 +20,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let request =
         BlockRequest { id: args.id, missing: args.missing.read()?, assignee: args.assignee, force: args.force };
-    let (bead, blocker) = context.write(|tx| tx.block(&request))?;
+    let (bead, blocker) = context.write(|tx| handoffs::block(tx, &request))?;
     let line = format!("{} waits for the new bead {}: {}", bead.id(), blocker.id(), blocker.title());
     Ok(Report::done(json!({"blocked": bead, "blocker": blocker}), [line]))
 }

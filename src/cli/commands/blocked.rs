@@ -1,6 +1,6 @@
 use super::prelude::*;
-
-use crate::tracker::Blocked;
+use crate::tracker::engine::holds::Blocked;
+use crate::tracker::query::blockers;
 
 pub const EXAMPLE: &str = "blocked --parent app-a1b2";
 
@@ -16,7 +16,9 @@ pub struct Args {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let criteria = args.filters.criteria()?;
     Ok(Report::new(
-        args.past.tracker(context)?.read(|view| view.blocked(&criteria.narrow(view, Filter::blockable())?))?,
+        args.past
+            .tracker(context)?
+            .read(|view| blockers::blocked(view, &criteria.narrow(view, Filter::blockable())?))?,
         |blocked| blocked.iter().map(|held| to_json(held, |by| by.id().into())).collect(),
         |blocked, page| if blocked.is_empty() { page.line("Nothing is blocked.") } else { write(page, blocked) },
     ))

@@ -4,7 +4,8 @@ use super::prelude::*;
 use crate::cli::board;
 use crate::cli::context::variable;
 use crate::external::{files, programs};
-use crate::tracker::Statuses;
+use crate::tracker::query::filter::Statuses;
+use crate::tracker::query::picture;
 
 pub const EXAMPLE: &str = "board --open\nboard -o board.html";
 
@@ -26,7 +27,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     }
     let tracker = context.tracker()?;
     let (html, count) = tracker.read(|view| {
-        let cards = view.picture(&Filter { statuses: Statuses::All, ..Filter::pictured() })?;
+        let cards = picture::picture(view, &Filter { statuses: Statuses::All, ..Filter::pictured() })?;
         Ok((board::page(view, &cards)?, cards.len()))
     })?;
     if to_stdout {

@@ -1,5 +1,6 @@
 use super::prelude::*;
 use super::{import, init};
+use crate::tracker::install::init::bootstrap;
 
 pub const EXAMPLE: &str = "bootstrap";
 
@@ -20,7 +21,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker_for(args.dry_run)?;
     let has_export = import::usual_file(&tracker).exists();
-    let done = tracker.bootstrap(args.skip_hooks, || init::seed(&tracker, has_export))?;
+    let done = bootstrap(&tracker, args.skip_hooks, || init::seed(&tracker, has_export))?;
     let (had, joined) = (done.had_tracker, done.joined);
     let (action, reason) = match &joined {
         Some(remote) => ("sync", format!("the tracker comes from {remote}")),

@@ -1,5 +1,6 @@
 use super::prelude::*;
-use crate::tracker::Order;
+use crate::tracker::query::filter::Order;
+use crate::tracker::query::{details, lists};
 
 pub const EXAMPLE: &str = "children app-a1b2";
 
@@ -18,9 +19,9 @@ pub struct Args {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let filter =
         Filter { parent: Some(args.id), descendants: args.tree && !context.globals.json, ..Filter::everything() };
-    let listing = context
-        .tracker()?
-        .read(|view| view.rows(view.select(&filter, Order::Priority, false, flags::limit(args.limit))?))?;
+    let listing = context.tracker()?.read(|view| {
+        details::rows(view, lists::select(view, &filter, Order::Priority, false, flags::limit(args.limit))?)
+    })?;
     Ok(rows::report(
         rows::shown(context, listing),
         rows::Layout { tree: args.tree, ..Default::default() },

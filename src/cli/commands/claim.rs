@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::tracker::{ClaimRequest, ClaimTerms};
+use crate::tracker::edit::claims::{self, ClaimRequest, ClaimTerms};
 
 pub const EXAMPLE: &str = "claim app-a1b2 --lease 30m";
 
@@ -17,7 +17,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let request = ClaimRequest { ids: args.ids, terms: ClaimTerms { lease: args.lease.millis()?, force: args.force } };
-    Ok(Report::edited(&context.write(|tx| tx.claim(&request))?, |bead| with_lease("Claimed", bead)))
+    Ok(Report::edited(&context.write(|tx| claims::claim(tx, &request))?, |bead| with_lease("Claimed", bead)))
 }
 
 /// A confirmation that says when the bead's lease ends.

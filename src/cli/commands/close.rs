@@ -2,7 +2,11 @@ use std::path::PathBuf;
 
 use super::prelude::*;
 use crate::cli::{context, input};
-use crate::tracker::{Advanced, CloseRequest, Continued, FollowUp, Next, Tracker};
+use crate::tracker::edit::closing::CloseRequest;
+use crate::tracker::engine::Tracker;
+use crate::tracker::workflow::advancing::{self, Advanced, FollowUp, Next};
+use crate::tracker::workflow::landing;
+use crate::tracker::workflow::molecules::Continued;
 
 pub const EXAMPLE: &str = "close app-a1b2 --reason \"Fixed in the session handler\"";
 
@@ -92,12 +96,12 @@ pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
         _ => Next::Nothing,
     };
     let follow_up = FollowUp { list_unblocked: args.suggest_next, next };
-    let outcome = context.write_to(&tracker, |tx| tx.close_and_advance(&request, follow_up))?;
+    let outcome = context.write_to(&tracker, |tx| advancing::close_and_advance(tx, &request, follow_up))?;
     Ok(Report::new(outcome, to_json, move |outcome, page| write(page, outcome, args.dry_run)))
 }
 
 fn when_merged(tracker: &Tracker, request: &CloseRequest, branch: &str) -> Result<Report> {
-    let (beads, landing) = tracker.close_when_merged(request, branch)?;
+    let (beads, landing) = landing::close_when_merged(tracker, request, branch)?;
     let line = |bead: &Bead| match bead.is_finished() {
         true => format!("Closed {}, since {} is already merged", bead.id(), landing.short_commit()),
         false => format!("{} stays in progress until {} is merged", bead.id(), landing.short_commit()),

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::tracker::CommentRequest;
+use crate::tracker::edit::comments::{self, CommentRequest};
 
 pub const EXAMPLE: &str = "comment app-a1b2 \"The cookie expires too early\"";
 
@@ -16,6 +16,6 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let request = CommentRequest { id: args.id, text: args.text.read()?, author: args.author };
-    let (bead, comment) = context.write(|tx| tx.add_comment(&request))?;
+    let (bead, comment) = context.write(|tx| comments::add(tx, &request))?;
     Ok(Report::done(comment.to_json(bead.id()), [format!("Comment added to {}", bead.id())]))
 }

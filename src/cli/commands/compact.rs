@@ -1,5 +1,6 @@
 use super::prelude::*;
 use crate::model::Time;
+use crate::tracker::maintenance::squashing;
 
 pub const EXAMPLE: &str = "compact --days 90\ncompact --days 90 --force";
 
@@ -21,7 +22,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let preview = args.dry_run || !args.force;
     let tracker = context.tracker_for(preview)?;
     let latest = if args.days == 0 { Time::NEVER } else { tracker.now().plus(-i64::from(args.days) * Time::DAY) };
-    let (squash, backup) = tracker.squash_with_backup(latest)?;
+    let (squash, backup) = squashing::squash_with_backup(&tracker, latest)?;
     backup.iter().for_each(|path| context.notes.add(super::backup::kept(path)));
     let what = format!("{}, keeping the latest {}", counted(squash.old_squashed, "commit"), squash.recent_kept);
     let report = match (squash.old_squashed, preview) {

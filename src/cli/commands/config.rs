@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::tracker::Tracker;
+use crate::tracker::install::settings;
 
 pub const EXAMPLE: &str = "config set status.custom review,qa\nconfig list";
 
@@ -30,18 +30,18 @@ enum Action {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
     let entry =
-        |key: &str, value: &str| json!({"key": key, "value": value, "location": Tracker::setting_location(key)});
+        |key: &str, value: &str| json!({"key": key, "value": value, "location": settings::setting_location(key)});
     let pairs = match &args.action {
         Action::Get { key } => {
-            let value = tracker.read(|view| Ok(view.setting(key)))?;
+            let value = tracker.read(|view| Ok(settings::setting(view, key)))?;
             return Ok(Report::said(entry(key, &value), value + "\n"));
         }
-        Action::List => return Ok(Report::map(tracker.read(|view| Ok(view.all_settings()))?, "No settings.")),
+        Action::List => return Ok(Report::map(tracker.read(|view| Ok(settings::all_settings(view)))?, "No settings.")),
         Action::Set { key, value } => vec![(key.clone(), value.clone())],
         Action::Unset { key } => vec![(key.clone(), String::new())],
         Action::SetMany { pairs } => pairs.iter().map(|pair| flags::key_value(pair)).collect::<Result<_>>()?,
     };
-    context.unchanged.set(!tracker.configure(&pairs)?);
+    context.unchanged.set(!settings::configure(&tracker, &pairs)?);
     let mut entries = pairs.iter().map(|(key, value)| entry(key, value));
     let json = if matches!(args.action, Action::SetMany { .. }) {
         entries.collect()

@@ -1,7 +1,7 @@
 use super::prelude::*;
-use crate::model::field;
-use crate::model::{Object, excerpt};
-use crate::tracker::OpenConflict;
+use crate::model::{Object, excerpt, field};
+use crate::tracker::query::conflicts::{self, OpenConflict};
+use crate::tracker::sync::resolution;
 
 pub const EXAMPLE: &str = "conflicts\nconflicts resolve 7k2m9xq4 --swap";
 
@@ -37,15 +37,15 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
     let Some(Action::Resolve { ids, swap, .. }) = args.action else {
         let named = if let Some(Action::List { id }) = args.action { id } else { None };
-        let open =
-            tracker.read(|view| named.as_ref().map_or_else(|| view.conflicts(), |id| view.conflicts_named(id)))?;
+        let open = tracker
+            .read(|view| named.as_ref().map_or_else(|| conflicts::all(view), |id| conflicts::named(view, id)))?;
         return Ok(Report::new(
             open,
             |open| open.iter().map(to_json).collect(),
             move |open, page| write(page, open, named.is_some()),
         ));
     };
-    let resolved = context.write_to(&tracker, |tx| tx.resolve_conflicts(&ids, swap))?;
+    let resolved = context.write_to(&tracker, |tx| resolution::resolve_conflicts(tx, &ids, swap))?;
     if resolved.is_empty() {
         context.notes.add("there were no conflicts");
     }

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::tracker::workflow::pouring;
 
 pub const EXAMPLE: &str = "cook release --var version=1.4.0\ncook release --persist";
 
@@ -40,8 +41,11 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         return Ok(super::formula::report(formula));
     }
     let id = format!("{}{}", args.prefix.unwrap_or_default(), formula.formula);
-    let created =
-        context.tracker_for(args.dry_run)?.write(|tx| tx.persist(&formula, Some(&id), args.force))?.beads.len();
+    let created = context
+        .tracker_for(args.dry_run)?
+        .write(|tx| pouring::persist(tx, &formula, Some(&id), args.force))?
+        .beads
+        .len();
     let variables: Vec<&String> = formula.vars.keys().collect();
     let verb = if args.dry_run { "Would store" } else { "Stored" };
     Ok(Report::done(

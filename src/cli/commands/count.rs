@@ -1,5 +1,6 @@
 use super::prelude::*;
 use crate::model::Traits;
+use crate::tracker::query::{lists, statistics};
 
 pub const EXAMPLE: &str = "count --status open --by-priority";
 
@@ -44,7 +45,10 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let grouping = groupings.into_iter().find(|(chosen, _)| *chosen).map(|(_, grouping)| grouping);
     let counts = context.tracker()?.read(|view| {
         let filter = criteria.narrow(view, Filter { hidden: Traits::WISP, ..Filter::everything() })?;
-        Ok((view.count(&filter)?, grouping.map(|groups| view.count_by(&filter, groups)).transpose()?))
+        Ok((
+            lists::count(view, &filter)?,
+            grouping.map(|groups| statistics::count_by(view, &filter, groups)).transpose()?,
+        ))
     })?;
     let (total, Some(groups)) = counts else {
         return Ok(Report::said(json!({"count": counts.0}), counts.0.to_string()));

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::tracker::edit::update;
 
 pub const EXAMPLE: &str = "defer app-a1b2 --until \"next monday\"";
 
@@ -14,7 +15,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let until = args.until.as_deref().map(|text| context.date(text)).transpose()?;
-    let beads = context.write(|tx| tx.defer(&args.ids, until))?;
+    let beads = context.write(|tx| update::defer(tx, &args.ids, until))?;
     let end = until.map_or("it is undeferred".into(), rows::when);
     Ok(Report::edited(&beads, |bead| format!("Deferred {} until {end}: {}", bead.id(), bead.title())))
 }

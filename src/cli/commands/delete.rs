@@ -2,7 +2,8 @@ use std::path::PathBuf;
 
 use super::prelude::*;
 use crate::cli::input;
-use crate::tracker::Deletion;
+use crate::tracker::edit::deletion::{self, Deletion};
+use crate::tracker::engine::resolving;
 
 pub const EXAMPLE: &str = "delete app-a1b2 --force";
 
@@ -35,8 +36,8 @@ pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
     );
     let preview = args.dry_run || !args.force;
     let deletion = context.tracker_for(preview)?.write(|tx| {
-        let beads = View::each_id(&args.ids, |id| tx.resolve(id))?;
-        tx.delete(&beads, args.cascade, args.reason.as_deref())
+        let beads = resolving::each_id(&args.ids, |id| tx.resolve(id))?;
+        deletion::delete(tx, &beads, args.cascade, args.reason.as_deref())
     })?;
     Ok(report(deletion, args.ids.len() == 1 && !args.cascade, preview))
 }

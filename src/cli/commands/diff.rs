@@ -1,6 +1,6 @@
 use super::prelude::*;
 use crate::cli::changes;
-use crate::tracker::Compared;
+use crate::tracker::history::diff::{self, Compared};
 
 pub const EXAMPLE: &str = "diff HEAD~3\ndiff 2027-01-04 2027-01-08";
 
@@ -25,7 +25,7 @@ fn kind(one: &Compared) -> &'static str {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let entry = |one: &Compared| json!({"IssueID": one.id(), "DiffType": kind(one), "OldValue": one.old, "NewValue": one.new, "Changes": one.changes});
     Ok(Report::new(
-        context.tracker()?.diff(&args.from, &args.to)?,
+        diff::diff(&context.tracker()?, &args.from, &args.to)?,
         move |all| all.iter().map(entry).collect(),
         |all, page| {
             if all.is_empty() {

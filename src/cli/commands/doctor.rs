@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::tracker::{Finding, Health};
+use crate::tracker::maintenance::doctor::{self, Finding, Health};
 
 pub const EXAMPLE: &str = "doctor\ndoctor --fix";
 
@@ -22,7 +22,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker_for(args.dry_run)?;
-    let findings = tracker.doctor(args.fix && !args.dry_run, args.check.is_some())?;
+    let findings = doctor::doctor(&tracker, args.fix && !args.dry_run, args.check.is_some())?;
     let errors = findings.iter().filter(|finding| finding.status == Health::Error).count();
     let json = json!({"path": tracker.repo().common_dir(), "overall_ok": errors == 0, "cli_version": env!("CARGO_PKG_VERSION"), "checks": findings});
     let line = |Finding { name, status, message, fix, detail }: &Finding| {

@@ -4,6 +4,7 @@ use super::prelude::*;
 use crate::cli::{context, input};
 use crate::external::programs;
 use crate::model::field;
+use crate::tracker::edit::changes;
 
 pub const EXAMPLE: &str = "edit app-a1b2 --notes";
 
@@ -59,7 +60,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let saved = input::read_field(&path).and_then(|new| {
         tracker.write(|tx| {
             let mut bead = tx.resolve(opened.key.as_str())?;
-            let changed = new != old.trim_end_matches('\n') && tx.replace_text(&mut bead, field, old, &new)?;
+            let changed = new != old.trim_end_matches('\n') && changes::replace_text(tx, &mut bead, field, old, &new)?;
             Ok((bead, changed))
         })
     });

@@ -1,5 +1,6 @@
 use super::prelude::*;
-use crate::tracker::EpicProgress;
+use crate::tracker::edit::epics;
+use crate::tracker::query::statistics::{self, EpicProgress};
 
 pub const EXAMPLE: &str = "epic status\nepic close-eligible --dry-run";
 
@@ -29,12 +30,12 @@ enum Action {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     match args.action {
         Action::Status { eligible_only } => {
-            let mut epics = context.tracker()?.read(|view| view.epics(&Filter::everything()))?;
+            let mut epics = context.tracker()?.read(|view| statistics::epics(view, &Filter::everything()))?;
             epics.retain(|progress| progress.eligible_for_close || !eligible_only);
             Ok(status(epics))
         }
         Action::CloseEligible { dry_run } => {
-            let epics = context.tracker_for(dry_run)?.write(|tx| tx.close_eligible_epics(&Filter::everything()))?;
+            let epics = context.tracker_for(dry_run)?.write(|tx| epics::close_eligible(tx, &Filter::everything()))?;
             if dry_run || epics.is_empty() {
                 return Ok(status(epics));
             }

@@ -2,8 +2,8 @@ use std::path::PathBuf;
 
 use super::prelude::*;
 use crate::cli::{input, output};
-use crate::exchange::export::{Scope, export};
 use crate::external::files;
+use crate::jsonl::export::{Scope, export};
 use crate::model::limits;
 
 pub const EXAMPLE: &str = "export --all -o backup.jsonl";

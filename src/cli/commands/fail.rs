@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::tracker::FailRequest;
+use crate::tracker::edit::handoffs::{self, FailRequest};
 
 pub const EXAMPLE: &str = "fail app-a1b2 \"The migration drops a column\"";
 
@@ -16,5 +16,5 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let request = FailRequest { id: args.id, reason: args.reason.read()?, force: args.force };
-    Ok(Report::changed("Failed", &[context.write(|tx| tx.fail(&request))?]))
+    Ok(Report::changed("Failed", &[context.write(|tx| handoffs::fail(tx, &request))?]))
 }

@@ -1,6 +1,8 @@
 use super::prelude::*;
 use crate::cli::input;
-use crate::tracker::Tracker;
+use crate::tracker::edit::session_end;
+use crate::tracker::engine::Tracker;
+use crate::tracker::sync::syncing;
 
 pub const EXAMPLE: &str = "finish\nfinish --acknowledge app-a1b2";
 
@@ -32,8 +34,8 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         return Ok(as_hook(context));
     }
     let tracker = context.tracker()?;
-    let kept = if args.acknowledge { tracker.acknowledge(&args.ids)? } else { Vec::new() };
-    let (synced, held) = (tracker.try_sync()?, tracker.unfinished()?);
+    let kept = if args.acknowledge { session_end::acknowledge(&tracker, &args.ids)? } else { Vec::new() };
+    let (synced, held) = (syncing::try_sync(&tracker)?, session_end::unfinished(&tracker)?);
     if !held.is_empty() {
         return Code::Refused.fail(complaint(&held), CHOICES);
     }
@@ -53,10 +55,10 @@ fn as_hook(context: &Context<'_>) -> Report {
         serde_json::from_str(&input::read_if_piped()).is_ok_and(|event: Value| event["stop_hook_active"] == true);
     let check = |mut tracker: Tracker| {
         tracker.session.deadline = Some(std::time::Instant::now() + super::hooks::TIME_LIMIT);
-        if let Err(error) = tracker.try_sync() {
+        if let Err(error) = syncing::try_sync(&tracker) {
             tracker.note(format!("the beads are not synced: {error:#}"));
         }
-        tracker.unfinished()
+        session_end::unfinished(&tracker)
     };
     let held = context.if_tracked(check).unwrap_or_else(|error| {
         context.notes.add(format!("{error:#}"));

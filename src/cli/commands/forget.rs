@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::tracker::edit::remembering;
 
 pub const EXAMPLE: &str = "forget postgres";
 
@@ -9,7 +10,7 @@ pub struct Args {
 }
 
 pub fn run(Args { key }: Args, context: &Context<'_>) -> Result<Report> {
-    match context.write(|tx| tx.forget(&key))? {
+    match context.write(|tx| remembering::forget(tx, &key))? {
         true => Ok(Report::done(json!({"key": key, "deleted": "true"}), [format!("Forgot {key}")])),
         false => super::kv::found(&key, None, "memories"),
     }

@@ -1,9 +1,9 @@
 use std::path::Path;
 
 use super::prelude::*;
-use crate::exchange::formulas;
 use crate::external::files;
 use crate::formula::{Formula, Syntax, walk};
+use crate::input::formulas;
 
 pub const EXAMPLE: &str = "formula list\nformula show release";
 

@@ -1,7 +1,11 @@
 use super::prelude::*;
 use crate::model::field;
-
-use crate::tracker::{Awaited, Checked, MERGED, Order, Verdict};
+use crate::model::vocabulary::MERGED;
+use crate::tracker::query::filter::Order;
+use crate::tracker::query::{details, lists};
+use crate::tracker::workflow::gate_checks::{self, Checked, Verdict};
+use crate::tracker::workflow::gates::{self, Awaited};
+use crate::tracker::workflow::{github_gates, landing};
 
 pub const EXAMPLE: &str = "gate create --blocks app-a1b2 --type gh:pr --await-id 42\ngate check";
 
@@ -94,12 +98,12 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     match args.action {
         Action::Create { blocks, kind, await_id, timeout, branch, reason } => {
             let [id, timeout, branch] = [await_id, timeout, branch].map(Option::unwrap_or_default);
-            let gate = tracker.create_gate(Awaited { kind, id, timeout, branch }, &blocks, reason)?;
+            let gate = gates::create(&tracker, Awaited { kind, id, timeout, branch }, &blocks, reason)?;
             Ok(Report::done(json!(gate), [format!("Created {} — {}; {blocks} waits for it", gate.id(), gate.title())]))
         }
         Action::List { all, limit } => {
-            let listing =
-                tracker.read(|view| view.select(&Filter::gates(all), Order::Priority, false, flags::limit(limit)))?;
+            let listing = tracker
+                .read(|view| lists::select(view, &Filter::gates(all), Order::Priority, false, flags::limit(limit)))?;
             Ok(Report::new(
                 rows::shown(context, listing),
                 |gates| json!(gates),
@@ -109,7 +113,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             ))
         }
         Action::Show { id } => {
-            let detail = tracker.read(|view| view.detail(view.gate(view.find(&id)?)?))?;
+            let detail = tracker.read(|view| details::detail(view, gates::require_gate(view, view.find(&id)?)?))?;
             Ok(Report::new(
                 detail,
                 |detail| json!(detail.row.bead),
@@ -117,16 +121,16 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             ))
         }
         Action::Resolve { id, reason } => {
-            let gate = context.write_to(&tracker, |tx| tx.resolve_gate(&id, reason.as_deref()))?.bead;
+            let gate = context.write_to(&tracker, |tx| gates::resolve(tx, &id, reason.as_deref()))?.bead;
             Ok(Report::done(json!(gate), [confirmation("Opened", &gate)]))
         }
         Action::AddWaiter { id, name } => {
-            let gate = context.write_to(&tracker, |tx| tx.add_waiter(&id, &name))?;
+            let gate = context.write_to(&tracker, |tx| gates::add_waiter(tx, &id, &name))?;
             Ok(Report::done(json!(gate), [format!("{name} waits on {}", gate.id())]))
         }
         Action::Discover { dry_run } => Ok(Report::changed(
             if dry_run { "Would set the run of" } else { "Found the run of" },
-            &tracker.discover_runs()?,
+            &github_gates::discover_runs(&tracker)?,
         )),
         Action::Check(check) => watch(&check, context),
     }
@@ -146,8 +150,8 @@ fn watch(check: &Check, context: &Context<'_>) -> Result<Report> {
     loop {
         // Each round starts afresh, so that it takes in what git has fetched meanwhile.
         let tracker = context.tracker_for(check.dry_run)?;
-        let closed = if wanted(MERGED) { tracker.close_landed()? } else { Vec::new() };
-        let gates = tracker.check_gates(&wanted, flags::limit(check.limit), check.escalate)?;
+        let closed = if wanted(MERGED) { landing::close_landed(&tracker)? } else { Vec::new() };
+        let gates = gate_checks::check_gates(&tracker, &wanted, flags::limit(check.limit), check.escalate)?;
         let waits = check.watch && gates.iter().any(|one| matches!(one.verdict, Verdict::Pending | Verdict::Error));
         if check.watch {
             let is_news = |one: &&Checked| {

@@ -1,5 +1,6 @@
 use super::prelude::*;
 use super::purge::Selector;
+use crate::tracker::maintenance::backups;
 
 pub const EXAMPLE: &str = "gc\ngc --older-than 180 --force";
 
@@ -32,7 +33,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     };
     let repacks = !args.skip_repack && !selector.is_preview();
     if repacks {
-        context.tracker()?.repack()?;
+        backups::repack(&context.tracker()?)?;
     }
     let phases = json!([{"name": "Decay", "skipped": args.skip_decay}, {"name": "Repack", "skipped": !repacks}]);
     Ok(report.with_fields(

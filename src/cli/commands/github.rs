@@ -1,8 +1,9 @@
 use super::prelude::*;
-use crate::exchange::github::GitHub;
-use crate::exchange::issues::{self, Action, Options, Outcome, Service};
+use crate::issue_sync::github::GitHub;
+use crate::issue_sync::{self, Action, Options, Outcome, Service};
 use crate::model::query;
-use crate::tracker::{Flow, Mode};
+use crate::store::Mode;
+use crate::tracker::sync::sync_session::Flow;
 
 pub const EXAMPLE: &str = "github sync --send label=public\ngithub sync --pull-only --repo octo/app";
 
@@ -62,7 +63,7 @@ pub fn run(Args { command: Command::Sync(args) }: Args, context: &Context<'_>) -
     };
 
     let github = GitHub::open(&tracker, repository.as_deref(), context.teller())?;
-    let mut outcome = issues::sync(&mut tracker, &github, &Options { flow, send, confirmed: args.yes })?;
+    let mut outcome = issue_sync::sync(&mut tracker, &github, &Options { flow, send, confirmed: args.yes })?;
     if let Some(error) = outcome.failure.take_if(|_| outcome.pulled.is_empty() && outcome.pushed.is_empty()) {
         return Err(error);
     }

@@ -1,7 +1,9 @@
 use super::prelude::*;
 use crate::cli::drawing::{self, Notation};
 use crate::cli::{board, lanes};
-use crate::tracker::Card;
+use crate::tracker::engine::holds;
+use crate::tracker::query::blockers;
+use crate::tracker::query::picture::{self, Card};
 
 pub const EXAMPLE: &str = "graph app-a1b2\ngraph --all --dot";
 
@@ -34,8 +36,11 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     }
     let (root, cards, html) = tracker.read(|view| {
         let root = args.id.as_deref().map(|id| view.find(id)).transpose()?;
-        let cards = view.picture(&root.as_ref().map_or(Ok(Filter::pictured()), |root| view.surroundings(root))?)?;
-        view.note_loops(&cards.iter().map(|card| card.place.key).collect::<Vec<_>>())?;
+        let cards = picture::picture(
+            view,
+            &root.as_ref().map_or(Ok(Filter::pictured()), |root| picture::surroundings(view, root))?,
+        )?;
+        holds::note_loops(view, &cards.iter().map(|card| card.place.key).collect::<Vec<_>>())?;
         let html = args.html.then(|| board::page(view, &cards)).transpose()?;
         Ok((root, cards, html))
     })?;
@@ -69,7 +74,7 @@ fn to_json(root: Option<&Bead>, cards: &[Card]) -> Value {
 }
 
 fn check(view: &View<'_>) -> Result<Report> {
-    match view.loops()?.as_slice() {
+    match blockers::loops(view)?.as_slice() {
         [] => Ok(Report::done(json!({"clean": true, "cycles": []}), ["The graph has no cycle".to_owned()])),
         loops @ [first, ..] => Code::Cycle.fail(
             format!("the graph has {}: {}", counted(loops.len(), "cycle"), first.path),

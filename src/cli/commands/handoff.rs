@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::tracker::HandoffRequest;
+use crate::tracker::edit::handoffs::{self, HandoffRequest};
 
 pub const EXAMPLE: &str = "handoff app-a1b2 --to bob \"The parser works; the tests remain\"";
 
@@ -19,6 +19,6 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let request = HandoffRequest { id: args.id, to: args.to, text: args.text.read()?, force: args.force };
-    let bead = context.write(|tx| tx.hand_off(&request))?;
+    let bead = context.write(|tx| handoffs::hand_off(tx, &request))?;
     Ok(Report::done(json!(bead), [format!("Handed {} to {}", bead.id(), bead.assignee())]))
 }

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::tracker::edit::claims;
 
 pub const EXAMPLE: &str = "heartbeat app-a1b2";
 
@@ -13,6 +14,6 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let lease = args.lease.millis()?;
-    let beads = context.write(|tx| tx.heartbeat(&args.ids, lease))?;
+    let beads = context.write(|tx| claims::heartbeat(tx, &args.ids, lease))?;
     Ok(Report::edited(&beads, |bead| super::claim::with_lease("You hold", bead)))
 }

@@ -1,6 +1,7 @@
 use super::prelude::*;
 use crate::cli::changes;
-use crate::tracker::{Listing, Version};
+use crate::tracker::history::versions::{self, Version};
+use crate::tracker::query::lists::Listing;
 
 pub const EXAMPLE: &str = "history app-a1b2";
 
@@ -14,7 +15,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let mut items = context.tracker()?.read(|view| view.history(&view.find_even_deleted(&args.id)?))?;
+    let mut items = context.tracker()?.read(|view| versions::history(view, &view.find_even_deleted(&args.id)?))?;
     let total = items.len();
     items.truncate(flags::limit(args.limit).unwrap_or(total));
     let entry = |Version { event, bead, changes, reason, .. }: &Version| {

@@ -3,9 +3,11 @@ use std::time::{Duration, Instant};
 use super::prelude::*;
 use super::sync;
 use crate::cli::{context, input};
-use crate::exchange::auto_export;
+use crate::jsonl::auto_export;
 use crate::remote::hooks::{Consent, Status};
-use crate::tracker::Synced;
+use crate::tracker::sync::clone_setup;
+use crate::tracker::sync::syncing::Synced;
+use crate::tracker::workflow::git_hooks;
 
 pub const EXAMPLE: &str = "hooks install\nhooks list";
 /// A hook holds up the user's own push or pull, so it gives up after this long.
@@ -41,11 +43,11 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let mut tracker = context.tracker()?;
     match args.action {
         Action::Install { force, .. } => {
-            Ok(list(tracker.install_hooks(if force { Consent::Forced } else { Consent::Asked })?))
+            Ok(list(clone_setup::install_hooks(&tracker, if force { Consent::Forced } else { Consent::Asked })?))
         }
-        Action::List => Ok(list(tracker.hooks()?)),
+        Action::List => Ok(list(clone_setup::hook_statuses(&tracker)?)),
         Action::Uninstall => {
-            let cleaned = tracker.uninstall_hooks()?;
+            let cleaned = clone_setup::uninstall_hooks(&tracker)?;
             Ok(Report::done(
                 json!({"removed": cleaned}),
                 [format!("Removed git-bd from {}", counted(cleaned.len(), "hook"))],
@@ -54,9 +56,9 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         Action::Run { name, arguments } => {
             tracker.session.deadline = Some(Instant::now() + TIME_LIMIT);
             let outcome = match name.as_str() {
-                "pre-push" => tracker.before_push(&arguments, &input::read_if_piped()),
+                "pre-push" => git_hooks::before_push(&tracker, &arguments, &input::read_if_piped()),
                 "post-merge" | "post-rewrite" => {
-                    tracker.after_pull(&context::variable("GIT_REFLOG_ACTION").unwrap_or_default())
+                    git_hooks::after_pull(&tracker, &context::variable("GIT_REFLOG_ACTION").unwrap_or_default())
                 }
                 "pre-commit" => auto_export::refresh(&tracker).map(|_| None),
                 // bd's own hooks call these, and must keep working until they are removed.

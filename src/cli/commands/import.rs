@@ -2,8 +2,8 @@ use std::path::PathBuf;
 
 use super::prelude::*;
 use crate::cli::input;
-use crate::exchange::import::{Imported, Options, import};
-use crate::tracker::Tracker;
+use crate::jsonl::import::{Imported, Options, import};
+use crate::tracker::engine::Tracker;
 
 pub const EXAMPLE: &str = "import .beads/issues.jsonl";
 pub const USUAL_FILE: &str = ".beads/issues.jsonl";

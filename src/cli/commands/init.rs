@@ -1,9 +1,11 @@
 use super::import;
 use super::prelude::*;
 use crate::cli::input;
-use crate::exchange::import::{Imported, Options, usual_prefix};
-
-use crate::tracker::{InitRequest, Initialized, Mode, Seed, Tracker, Tx};
+use crate::jsonl::import::{Imported, Options, usual_prefix};
+use crate::store::Mode;
+use crate::tracker::engine::{Tracker, Tx};
+use crate::tracker::install::init::{self, InitRequest, Initialized, Seed};
+use crate::tracker::sync::sync_session;
 
 pub const EXAMPLE: &str = "init --prefix app\ninit --from-jsonl\ninit --contributor git@example.com:me/app-beads.git";
 
@@ -54,7 +56,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         force: args.force,
     };
     let seed = seed(&tracker, args.from_jsonl)?;
-    let Initialized { prefix, created, joined, filled: imported, wired } = tracker.init(&request, &seed)?;
+    let Initialized { prefix, created, joined, filled: imported, wired } = init::init(&mut tracker, &request, &seed)?;
     let state = match &joined {
         Some(remote) => format!("Joined the tracker on {remote}"),
         None if created => "Started a tracker".to_owned(),
@@ -64,7 +66,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     lines.extend(imported.as_ref().map(|imported| import::summary(imported, false)));
     lines.extend(match tracker.mode() {
         Mode::Stealth => Some("Stealth mode: the beads stay in this clone".to_owned()),
-        Mode::Contributor => Some(match tracker.remote(None)? {
+        Mode::Contributor => Some(match sync_session::remote(&tracker, None)? {
             Some(own) => format!("Contributor mode: the beads sync with {} alone", own.label()),
             None => "Contributor mode, with no remote: `git bd init --contributor URL` names one".to_owned(),
         }),
@@ -95,7 +97,7 @@ pub fn seed(
     let prefix = text.as_deref().and_then(usual_prefix);
     let fill = move |tx: &mut Tx<'_>| {
         let text = text.as_deref().filter(|_| from_jsonl);
-        text.map(|text| crate::exchange::import::import(tx, text, import::USUAL_FILE, Options::default())).transpose()
+        text.map(|text| crate::jsonl::import::import(tx, text, import::USUAL_FILE, Options::default())).transpose()
     };
     Ok(Seed { prefix, fill })
 }

@@ -1,4 +1,6 @@
 use super::prelude::*;
+use crate::tracker::edit::remembering;
+use crate::tracker::query::memories;
 
 pub const EXAMPLE: &str = "kv set deploy.target staging\nkv get deploy.target";
 
@@ -28,18 +30,20 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
     match args.action {
         Action::Set { key, value } => {
-            context.write_to(&tracker, |tx| tx.set_value(&key, Some(&value)))?;
+            context.write_to(&tracker, |tx| remembering::set_value(tx, &key, Some(&value)))?;
             Ok(Report::done(json!({"key": key, "value": value}), [format!("Set {key}")]))
         }
         Action::Clear { key } => {
-            context.write_to(&tracker, |tx| tx.set_value(&key, None))?;
+            context.write_to(&tracker, |tx| remembering::set_value(tx, &key, None))?;
             Ok(Report::done(json!({"key": key, "deleted": "true"}), [format!("Cleared {key}")]))
         }
         Action::Get { key } => {
-            let value = tracker.read(|view| view.values())?.into_iter().find(|(stored, _)| *stored == key);
+            let value = tracker.read(|view| memories::values(view))?.into_iter().find(|(stored, _)| *stored == key);
             found(&key, value.map(|(_, value)| value), "kv list")
         }
-        Action::List { text } => Ok(matching(tracker.read(|view| view.values())?, text.as_deref(), "No values.")),
+        Action::List { text } => {
+            Ok(matching(tracker.read(|view| memories::values(view))?, text.as_deref(), "No values."))
+        }
     }
 }
 

@@ -1,4 +1,6 @@
 use super::prelude::*;
+use crate::tracker::edit::update;
+use crate::tracker::query::statistics;
 
 pub const EXAMPLE: &str = "label add app-a1b2 app-c3d4 backend\nlabel list-all";
 
@@ -35,15 +37,18 @@ struct Labelling {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
     let (status, sentence, label, beads) = match args.action {
-        Action::Add(Labelling { ids, label }) => {
-            ("added", "Added", label.clone(), context.write_to(&tracker, |tx| tx.add_labels(&ids, &several(&label)))?)
-        }
+        Action::Add(Labelling { ids, label }) => (
+            "added",
+            "Added",
+            label.clone(),
+            context.write_to(&tracker, |tx| update::add_labels(tx, &ids, &several(&label)))?,
+        ),
         Action::Remove(Labelling { ids, label }) => {
             let labels = [several(&label), vec![label.clone()]].concat();
-            ("removed", "Removed", label, context.write_to(&tracker, |tx| tx.remove_labels(&ids, &labels))?)
+            ("removed", "Removed", label, context.write_to(&tracker, |tx| update::remove_labels(tx, &ids, &labels))?)
         }
         Action::Propagate { parent, label } => {
-            let children = context.write_to(&tracker, |tx| tx.label_children(&parent, &several(&label)))?;
+            let children = context.write_to(&tracker, |tx| update::label_children(tx, &parent, &several(&label)))?;
             ("propagated", "Added", label, children)
         }
         Action::List { id } => {
@@ -53,7 +58,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         }
         Action::ListAll => {
             return Ok(Report::new(
-                tracker.read(|view| view.labels())?,
+                tracker.read(|view| statistics::labels(view))?,
                 |labels| labels.iter().map(|(label, count)| json!({"label": label, "count": count})).collect(),
                 |labels, page| {
                     page.table(

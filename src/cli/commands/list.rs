@@ -2,8 +2,9 @@ use super::prelude::*;
 use crate::cli::context::is_agent;
 use crate::cli::drawing::{self, Notation};
 use crate::model::Traits;
-use crate::tracker::Statuses;
-use crate::tracker::Tracker;
+use crate::tracker::engine::Tracker;
+use crate::tracker::query::filter::Statuses;
+use crate::tracker::query::{details, lists};
 
 pub const EXAMPLE: &str = "list --status in_progress --assignee alice\nlist --all --label backend --sort updated -n 20";
 
@@ -75,7 +76,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let report = |tracker: &Tracker| {
         let listing = tracker.read(|view| {
             let filter = criteria.narrow(view, filter.clone())?;
-            view.rows(view.select(&filter, args.sorting.order(), args.sorting.reverse, limit)?)
+            details::rows(view, lists::select(view, &filter, args.sorting.order(), args.sorting.reverse, limit)?)
         })?;
         let rows = rows::shown(context, listing);
         Ok(match args.format {

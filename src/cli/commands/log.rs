@@ -1,7 +1,8 @@
 use super::prelude::*;
 use crate::cli::{changes, output};
 use crate::model::dates::Toward;
-use crate::tracker::{Activity, LogFilter, read_boundary};
+use crate::tracker::history::log::{self, Activity, LogFilter};
+use crate::tracker::query::criteria::read_boundary;
 
 pub const EXAMPLE: &str = "log --since 2d --by alice\nlog --follow --jsonl";
 
@@ -42,12 +43,13 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let since = since.map(|boundary| boundary.start);
     let mut filter = LogFilter { since, actor: args.by.as_deref(), after: None };
     if !args.follow {
-        let listing = tracker.read(|view| view.activity(filter, flags::limit(args.limit)))?;
+        let listing = tracker.read(|view| log::activity(view, filter, flags::limit(args.limit)))?;
         return Ok(report(rows::shown(context, listing), args.jsonl));
     }
     context.watch(None, |tracker| {
         let limit = flags::limit(args.limit).filter(|_| filter.after.is_none());
-        let (mut entries, tip) = tracker.read(|view| Ok((view.activity(filter, limit)?.items, view.tips.shared)))?;
+        let (mut entries, tip) =
+            tracker.read(|view| Ok((log::activity(view, filter, limit)?.items, view.tips.shared)))?;
         filter.after = tip;
         entries.reverse();
         Ok(report(entries, args.jsonl || context.globals.json))

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::tracker::Notes;
+use crate::tracker::engine::Notes;
 
 pub const EXAMPLE: &str = "mcp";
 

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::tracker::query::memories;
 
 pub const EXAMPLE: &str = "memories postgres";
 
@@ -10,7 +11,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let memories = context.tracker()?.read(|view| view.memories())?;
+    let memories = context.tracker()?.read(|view| memories::all(view))?;
     let entries = memories.iter().map(|memory| (memory.key().to_owned(), memory.value().to_owned())).collect();
     Ok(super::kv::matching(entries, args.text.as_deref(), "No memories."))
 }

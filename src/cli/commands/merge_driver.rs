@@ -4,8 +4,8 @@ use anyhow::Context as _;
 
 use super::prelude::*;
 use crate::cli::input;
-use crate::exchange::merge_file::merge_file;
 use crate::external::files;
+use crate::jsonl::merge_file::merge_file;
 
 pub const EXAMPLE: &str = "merge-driver %O %A %B    # as git runs it";
 

@@ -1,5 +1,6 @@
 use super::prelude::*;
 use crate::store::layout::VERSION;
+use crate::tracker::query::lists;
 
 pub const EXAMPLE: &str = "migrate --inspect";
 
@@ -13,7 +14,7 @@ pub struct Args {
 
 pub fn run(_: Args, context: &Context<'_>) -> Result<Report> {
     // A tracker in any other format fails to open.
-    let count = context.tracker()?.read(|view| view.count(&Filter::everything()))?;
+    let count = context.tracker()?.read(|view| lists::count(view, &Filter::everything()))?;
     Ok(Report::said(
         json!({"current_state": {"format": VERSION, "issue_count": count}, "pending_migrations": [], "warnings": []}),
         format!(

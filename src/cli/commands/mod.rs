@@ -15,7 +15,9 @@ mod prelude {
     pub(in crate::cli) use crate::cli::report::{Report, confirmation};
     pub(in crate::cli) use crate::cli::{flags, page, rows};
     pub(in crate::cli) use crate::model::{Bead, Code, counted};
-    pub(in crate::cli) use crate::tracker::{Changes, Filter, View};
+    pub(in crate::cli) use crate::tracker::edit::changes::Changes;
+    pub(in crate::cli) use crate::tracker::engine::View;
+    pub(in crate::cli) use crate::tracker::query::filter::Filter;
 }
 
 mod admin;

@@ -1,5 +1,6 @@
 use super::prelude::*;
-use crate::tracker::Citation;
+use crate::cache::Citation;
+use crate::tracker::workflow::landing;
 
 pub const EXAMPLE: &str = "orphans --details";
 
@@ -17,7 +18,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let orphans = context.tracker()?.orphans(&args.filters.criteria()?, args.fix)?;
+    let orphans = landing::orphans(&context.tracker()?, &args.filters.criteria()?, args.fix)?;
     let entry = move |(bead, commits): &(Bead, Vec<Citation>)| {
         json!({
             "issue_id": bead.id(), "title": bead.title(), "status": if args.fix { "closed" } else { bead.status() },

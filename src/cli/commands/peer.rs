@@ -2,7 +2,9 @@ use std::path::Path;
 
 use super::prelude::*;
 use crate::remote::address;
-use crate::tracker::{Fetched, Peer, Tracker};
+use crate::tracker::engine::Tracker;
+use crate::tracker::peers::following::{self, Fetched, Peer};
+use crate::tracker::workflow::gate_checks;
 
 pub const EXAMPLE: &str = "peer add lib https://example.com/team/lib.git\npeer fetch";
 
@@ -33,17 +35,19 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
     match args.action {
         Action::Add { name, url } => {
-            let fetched = tracker.add_peer(&name, &address::absolute(&url, Path::new(".")))?;
+            let fetched = following::add_peer(&tracker, &name, &address::absolute(&url, Path::new(".")))?;
             let line = format!("Following {name}, which has {}", counted(fetched.peer.beads, "bead"));
             Ok(Report::done(json!(fetched), [line].into_iter().chain(open_gates(&tracker)?)))
         }
-        Action::List => Ok(Report::new(tracker.peers()?, |peers| json!(peers), |peers, page| list(peers, page))),
+        Action::List => {
+            Ok(Report::new(following::peers(&tracker)?, |peers| json!(peers), |peers, page| list(peers, page)))
+        }
         Action::Remove { name } => {
-            tracker.remove_peer(&name)?;
+            following::remove_peer(&tracker, &name)?;
             Ok(Report::done(json!({"name": name, "removed": true}), [format!("No longer following {name}")]))
         }
         Action::Fetch { names } if names.is_empty() => {
-            fetch(tracker.peers()?.into_iter().map(|peer| peer.name).collect(), &tracker)
+            fetch(following::peers(&tracker)?.into_iter().map(|peer| peer.name).collect(), &tracker)
         }
         Action::Fetch { names } => fetch(names, &tracker),
     }
@@ -76,7 +80,7 @@ fn fetch(names: Vec<String>, tracker: &Tracker) -> Result<Report> {
     }
     let (mut fetched, mut failure): (Vec<Fetched>, _) = (Vec::new(), None);
     for name in &names {
-        match tracker.fetch_peer(name) {
+        match following::fetch_peer(tracker, name) {
             Ok(one) => fetched.push(one),
             Err(error) if failure.is_none() => failure = Some(error),
             Err(error) => tracker.note(format!("{error:#}")),
@@ -92,5 +96,8 @@ fn fetch(names: Vec<String>, tracker: &Tracker) -> Result<Report> {
 }
 
 fn open_gates(tracker: &Tracker) -> Result<Vec<String>> {
-    Ok(tracker.open_bead_gates()?.iter().map(|gate| format!("Opened {}: {}", gate.id(), gate.title())).collect())
+    Ok(gate_checks::open_bead_gates(tracker)?
+        .iter()
+        .map(|gate| format!("Opened {}: {}", gate.id(), gate.title()))
+        .collect())
 }

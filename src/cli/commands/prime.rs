@@ -1,6 +1,7 @@
 use super::prelude::*;
 use crate::agent::priming::{self, USUAL_BUDGET};
 use crate::external::files;
+use crate::tracker::engine::watchers;
 
 pub const EXAMPLE: &str = "prime\nprime --budget 500";
 
@@ -50,7 +51,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
                 Some(_) if std::fs::remove_file(tracker.local().path(&mark)).is_err() => return Ok(None),
                 _ => {}
             }
-            let own = files::read_if_present(&tracker.marker_folder().join("PRIME.md"))?
+            let own = files::read_if_present(&watchers::beads_folder(&tracker).join("PRIME.md"))?
                 .map(|text| page::harmless(&text).into_owned());
             let workflow = own.as_deref().unwrap_or(if args.mcp { priming::TOOL_WORKFLOW } else { priming::WORKFLOW });
             let budget = if args.full { usize::MAX } else { args.budget as usize };

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::tracker::workflow::wisps;
 
 pub const EXAMPLE: &str = "promote app-wisp-a1b2 --reason \"A real bug\"";
 
@@ -12,6 +13,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let bead = context.write(|tx| tx.promote(&args.id, args.reason.as_deref()))?;
+    let bead = context.write(|tx| wisps::promote(tx, &args.id, args.reason.as_deref()))?;
     Ok(Report::done(json!(bead), [confirmation("Promoted", &bead)]))
 }

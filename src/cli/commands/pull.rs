@@ -1,6 +1,6 @@
 use super::prelude::*;
 use super::sync::Transfer;
-use crate::tracker::Flow;
+use crate::tracker::sync::sync_session::Flow;
 
 pub const EXAMPLE: &str = "pull --dry-run";
 

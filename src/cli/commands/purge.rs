@@ -1,7 +1,6 @@
 use super::prelude::*;
-use crate::model::field;
-use crate::model::{Condition, Time, dates};
-use crate::tracker::Removed;
+use crate::model::{Condition, Time, dates, field};
+use crate::tracker::workflow::wisps::{self, Removed};
 
 pub const EXAMPLE: &str = "purge --older-than 7d --force";
 
@@ -80,7 +79,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
 
 pub fn wisps(selector: &Selector, context: &Context<'_>) -> Result<Report> {
     let test = selector.test(context.clock.now())?;
-    let removed = context.tracker_for(selector.is_preview())?.write(|tx| tx.purge(tx.wisps(&test)?))?;
+    let removed = context.tracker_for(selector.is_preview())?.write(|tx| wisps::purge(tx, wisps::wisps(tx, &test)?))?;
     if !selector.force && !selector.dry_run && !removed.beads.is_empty() {
         return Code::Refused.fail(
             format!("this would remove {} for good", counted(removed.beads.len(), "wisp")),

@@ -1,6 +1,6 @@
 use super::prelude::*;
 use crate::model::vocabulary;
-use crate::tracker::NewBead;
+use crate::tracker::edit::create::{self, NewBead};
 
 pub const EXAMPLE: &str = "q Fix the login page -p 1";
 
@@ -31,6 +31,6 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         ..Changes::default()
     };
     let new = NewBead { fields, ..NewBead::default() };
-    let (bead, _) = context.write(|tx| tx.create(&new))?;
+    let (bead, _) = context.write(|tx| create::create(tx, &new))?;
     Ok(Report::said(bead.id().into(), bead.id()))
 }

@@ -1,6 +1,7 @@
 use super::prelude::*;
 use crate::model::query;
-use crate::tracker::Criteria;
+use crate::tracker::query::criteria::Criteria;
+use crate::tracker::query::{details, lists};
 
 pub const EXAMPLE: &str = "query 'type=bug AND (priority<=1 OR label=regression) AND updated>7d'";
 
@@ -41,7 +42,10 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let shown = if args.all { Filter::everything() } else { Filter::default() };
     let (order, limit) = (args.sorting.order(), flags::limit(args.limit));
     let listing = context.tracker()?.read(|view| {
-        view.rows(view.select(&criteria.narrow(view, shown.clone())?, order, args.sorting.reverse, limit)?)
+        details::rows(
+            view,
+            lists::select(view, &criteria.narrow(view, shown.clone())?, order, args.sorting.reverse, limit)?,
+        )
     })?;
     Ok(rows::report(
         rows::shown(context, listing),

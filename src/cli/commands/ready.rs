@@ -1,7 +1,12 @@
 use super::prelude::*;
 use super::{blocked, claim, mol};
 use crate::model::{Edge, Traits};
-use crate::tracker::{Blocked, Loop, Order, Row, StepState};
+use crate::tracker::edit::claims;
+use crate::tracker::engine::holds::{Blocked, Loop};
+use crate::tracker::query::details::{self, Row};
+use crate::tracker::query::filter::Order;
+use crate::tracker::query::{blockers, lists};
+use crate::tracker::workflow::molecules::{self, StepState};
 
 pub const EXAMPLE: &str = "ready -n 10\nready --claim --label backend --lease 30m";
 
@@ -74,8 +79,9 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = args.past.tracker(context)?;
     if args.claim {
         criteria.refuse_empty()?;
-        let claimed =
-            tracker.write(|tx| tx.claim_next(&narrowed(tx)?, order, lease)?.map(|bead| tx.row(bead)).transpose())?;
+        let claimed = tracker.write(|tx| {
+            claims::claim_next(tx, &narrowed(tx)?, order, lease)?.map(|bead| details::row(tx, bead)).transpose()
+        })?;
         return Ok(Report::new(
             claimed,
             |claimed| rows::to_json(claimed.as_slice()),
@@ -90,10 +96,10 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     }
     if let Some(id) = &args.mol {
         let (molecule, listing) = tracker.read(|view| {
-            let molecule = view.molecule(view.find(id)?)?;
+            let molecule = molecules::molecule(view, view.find(id)?)?;
             let among = Some(molecule.with_state(StepState::Ready).map(|step| step.key).collect());
             let filter = Filter { among: among.filter(|_| !args.include_deferred), ..narrowed(view)? };
-            Ok((molecule, view.select(&filter, order, false, flags::limit(args.limit))?))
+            Ok((molecule, lists::select(view, &filter, order, false, flags::limit(args.limit))?))
         })?;
         return Ok(mol::inspect::ready(molecule, rows::shown(context, listing)));
     }
@@ -105,8 +111,9 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             explanation_text,
         ));
     }
-    let listing =
-        tracker.read(|view| view.rows(view.select(&narrowed(view)?, order, false, flags::limit(args.limit))?))?;
+    let listing = tracker.read(|view| {
+        details::rows(view, lists::select(view, &narrowed(view)?, order, false, flags::limit(args.limit))?)
+    })?;
     Ok(rows::report(
         rows::shown(context, listing),
         rows::Layout::default(),
@@ -132,8 +139,9 @@ fn explain(view: &View<'_>, ready: &Filter, held: &Filter, order: Order) -> Resu
         };
         (row, reason, resolved)
     };
-    let ready = view.rows(view.select(ready, order, false, None)?)?.items.into_iter().map(reasoned).collect();
-    Ok(Explanation { ready, blocked: view.blocked(held)?, loops: view.loops()? })
+    let ready =
+        details::rows(view, lists::select(view, ready, order, false, None)?)?.items.into_iter().map(reasoned).collect();
+    Ok(Explanation { ready, blocked: blockers::blocked(view, held)?, loops: blockers::loops(view)? })
 }
 
 fn explanation_json(explanation: &Explanation) -> Value {

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::tracker::query::memories;
 
 pub const EXAMPLE: &str = "recall postgres";
 
@@ -9,6 +10,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let memory = context.tracker()?.read(|view| view.memory(&args.key))?;
+    let memory = context.tracker()?.read(|view| memories::find(view, &args.key))?;
     super::kv::found(&args.key, memory.map(|memory| memory.value().to_owned()), "memories")
 }

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::tracker::{RememberRequest, Remembered};
+use crate::tracker::edit::remembering::{self, RememberRequest, Remembered};
 
 pub const EXAMPLE: &str = "remember \"The tests need Postgres 15\" --key postgres";
 
@@ -15,7 +15,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let request = RememberRequest { text: args.text.read()?, key: args.key };
-    let Remembered { key, replaced } = context.write(|tx| tx.remember(&request))?;
+    let Remembered { key, replaced } = context.write(|tx| remembering::remember(tx, &request))?;
     let (action, verb) = if replaced { ("updated", "Updated") } else { ("remembered", "Remembered") };
     Ok(Report::done(json!({"key": key, "value": request.text, "action": action}), [format!("{verb} {key}")]))
 }

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::tracker::edit::renaming;
 
 pub const EXAMPLE: &str = "rename app-a1b2 app-login";
 
@@ -15,7 +16,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let (old, references) = context.write_to(&context.tracker_for(args.dry_run)?, |tx| {
         let mut bead = tx.resolve(&args.id)?;
-        Ok((bead.id().to_owned(), tx.rename(&mut bead, &args.new_id)?))
+        Ok((bead.id().to_owned(), renaming::rename(tx, &mut bead, &args.new_id)?))
     })?;
     let verb = if args.dry_run { "Would rename" } else { "Renamed" };
     Ok(Report::done(

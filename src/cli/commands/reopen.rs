@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::tracker::edit::closing;
 
 pub const EXAMPLE: &str = "reopen app-a1b2 --reason \"It came back\"";
 
@@ -13,6 +14,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let beads = context.write(|tx| tx.reopen(&args.ids, args.reason.as_deref()))?;
+    let beads = context.write(|tx| closing::reopen(tx, &args.ids, args.reason.as_deref()))?;
     Ok(Report::edited(&beads, |bead| confirmation("Reopened", bead)))
 }

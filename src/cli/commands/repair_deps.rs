@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::tracker::maintenance::dangling_edges;
 
 pub const EXAMPLE: &str = "repair-deps --fix";
 
@@ -13,9 +14,9 @@ pub struct Args {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
     let edges = if args.fix {
-        tracker.write(|tx| tx.remove_dangling_edges())?
+        tracker.write(|tx| dangling_edges::remove(tx))?
     } else {
-        tracker.read(|view| view.dangling_edges())?
+        tracker.read(|view| dangling_edges::find(view))?
     };
     let listed: Value = edges.iter().map(|linked| linked.edge.to_json(&linked.from, &linked.to)).collect();
     let lines: String = edges.iter().map(|linked| format!("\n  {} → {}", linked.from, linked.to)).collect();

@@ -1,4 +1,6 @@
 use super::prelude::*;
+use crate::tracker::history::revisions;
+use crate::tracker::maintenance::restoring;
 
 pub const EXAMPLE: &str = "restore app-a1b2";
 
@@ -16,8 +18,9 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker_for(args.dry_run)?;
-    let from = args.from.as_deref().map(|typed| tracker.revision(typed)).transpose()?.map(|(commit, _)| commit);
-    let bead = tracker.write(|tx| tx.restore(&args.id, from))?;
+    let from =
+        args.from.as_deref().map(|typed| revisions::revision(&tracker, typed)).transpose()?.map(|(commit, _)| commit);
+    let bead = tracker.write(|tx| restoring::restore(tx, &args.id, from))?;
     Ok(Report::done(
         json!(bead),
         [format!("{} {}: {}", if args.dry_run { "Would restore" } else { "Restored" }, bead.id(), bead.title())],

@@ -4,11 +4,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use super::prelude::*;
-use crate::agent::runner::{self, Host, Outcome, Request, Summary, Waiting};
 use crate::cli::progress::StatusLine;
 use crate::external::{Program, platform};
 use crate::model::{Object, dates};
-use crate::tracker::Tracker;
+use crate::runner::{self, Host, Outcome, Request, Summary, Waiting};
+use crate::tracker::engine::Tracker;
+use crate::tracker::query::waves;
 
 pub const EXAMPLE: &str = "run --parent app-a1b2 -j 3 -- claude -p\nrun --cancel";
 
@@ -130,7 +131,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
 fn rehearse(request: &Request, tracker: &Tracker) -> Result<Report> {
     let (waves, left) = tracker.read(|view| {
         request.check(view)?;
-        Ok((view.waves(&request.scope(view)?)?, request.waiting(view)?))
+        Ok((waves::waves(view, &request.scope(view)?)?, request.waiting(view)?))
     })?;
     let (mut starts, mut remarks) = (Object::new(), HashMap::new());
     for Waiting { bead, why } in left {

@@ -1,7 +1,8 @@
 use super::prelude::*;
-use crate::model::field;
-use crate::model::{Memory, Object};
-use crate::tracker::{Row, Snippet, Statuses};
+use crate::model::{Memory, Object, field};
+use crate::tracker::query::details::Row;
+use crate::tracker::query::filter::Statuses;
+use crate::tracker::query::search::{self, Snippet};
 
 pub const EXAMPLE: &str = "search login timeout --all";
 
@@ -41,7 +42,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let order = args.sorting.is_given().then(|| (args.sorting.order(), args.sorting.reverse));
     let mut found = context.tracker()?.read(|view| {
         let filter = criteria.narrow(view, Filter { statuses: statuses.clone(), ..Filter::default() })?;
-        view.search(&text, &filter, order, flags::limit(args.limit))
+        search::search(view, &text, &filter, order, flags::limit(args.limit))
     })?;
     if args.no_memories {
         found.memories.clear();

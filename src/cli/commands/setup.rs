@@ -4,6 +4,8 @@ use super::prelude::*;
 use crate::agent::bd_link;
 use crate::agent::setup::{Options, Rewrite, TARGETS, Target};
 use crate::cli::shell_setup::{self, Task};
+use crate::tracker::engine::watchers;
+use crate::tracker::install::beads_folder;
 
 pub const EXAMPLE: &str = "setup claude --stop-gate\nsetup shell\nsetup bd";
 
@@ -109,18 +111,18 @@ fn agent(target: &Target, args: &Args, context: &Context<'_>) -> Result<Report> 
 
 fn link_bd(args: &Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
-    let (link, marker) = (bd_link::path()?, tracker.marker_folder());
+    let (link, marker) = (bd_link::path()?, watchers::beads_folder(&tracker));
     let line = if args.remove {
-        tracker.remove_marker()?;
+        beads_folder::remove(&tracker)?;
         bd_link::remove()?;
         "Removed the bd link and the .beads marker".to_owned()
     } else if args.check {
-        if !bd_link::is_ours() || !tracker.has_marker() {
+        if !bd_link::is_ours() || !beads_folder::exists(&tracker) {
             return Code::NotFound.fail("the bd link or the .beads marker is missing", "Run `git bd setup bd`.");
         }
         "The bd link and the .beads marker are in place".to_owned()
     } else {
-        tracker.add_marker()?;
+        beads_folder::add(&tracker)?;
         bd_link::add()?.into_iter().for_each(|remark| context.notes.add(remark));
         let linked = if bd_link::is_ours() { format!(", and {} runs git-bd", link.display()) } else { String::new() };
         format!("bd's clients can find {}{linked}", marker.display())

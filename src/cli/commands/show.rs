@@ -1,10 +1,13 @@
 use super::comments;
 use super::prelude::*;
+use crate::cache::Citation;
 use crate::cli::page::Page;
 use crate::cli::projection::plain;
-use crate::model::field;
-use crate::model::{Edge, Landing, Object};
-use crate::tracker::{Citation, Detail, Neighbour, Rollup};
+use crate::model::{Edge, Landing, Object, field};
+use crate::tracker::engine::resolving;
+use crate::tracker::query::details::{self, Detail, Neighbour};
+use crate::tracker::query::overview;
+use crate::tracker::query::reports::Rollup;
 
 pub const EXAMPLE: &str = "show app-a1b2\nshow --current";
 
@@ -45,8 +48,8 @@ pub struct Args {
 pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
     args.ids.append(&mut args.id);
     let mut details = args.past.tracker(context)?.read(|view| match args.current {
-        true => Ok(vec![view.detail(view.current()?)?]),
-        false => View::each_id(&args.ids, |id| view.detail(view.find(id)?)),
+        true => Ok(vec![details::detail(view, overview::current(view)?)?]),
+        false => resolving::each_id(&args.ids, |id| details::detail(view, view.find(id)?)),
     })?;
     if args.children || args.refs {
         details

@@ -1,6 +1,7 @@
 use super::prelude::*;
 use crate::model::Time;
-use crate::tracker::Criteria;
+use crate::tracker::query::criteria::Criteria;
+use crate::tracker::query::overview;
 
 pub const EXAMPLE: &str = "stale --days 14 --status in_progress";
 
@@ -23,7 +24,8 @@ pub struct Args {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let now = context.clock.now();
     let criteria = Criteria { statuses: args.status, ..args.filters.criteria()? };
-    let listing = context.tracker()?.read(|view| view.stale(&criteria, args.days, flags::limit(args.limit)))?;
+    let listing =
+        context.tracker()?.read(|view| overview::stale(view, &criteria, args.days, flags::limit(args.limit)))?;
     let cells = move |bead: &Bead| {
         let mut cells = rows::cells(bead);
         cells.insert(rows::ALIGNED, (page::BUSY, format!("{}d", now.since(bead.updated()) / Time::DAY)));

@@ -1,5 +1,7 @@
 use super::prelude::*;
-use crate::tracker::{Status, StatusRequest, Summary};
+use crate::tracker::query::overview::{self, Status, StatusRequest};
+use crate::tracker::query::statistics::Summary;
+use crate::tracker::sync::syncing;
 
 pub const EXAMPLE: &str = "status";
 
@@ -25,8 +27,8 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let listed = if args.no_activity { 0 } else { LISTED };
     let request = StatusRequest { assigned: args.assigned, with_wisps: args.all, listed };
     let Status { summary, in_progress: active, with_questions: asking, conflicts } =
-        tracker.read(|view| view.status(request))?;
-    let distance = if args.no_activity { None } else { tracker.distance(None, false)? };
+        tracker.read(|view| overview::status(view, request))?;
+    let distance = if args.no_activity { None } else { syncing::distance(&tracker, None, false)? };
     let questions = asking.items.iter().flat_map(|one| {
         one.updates.open_questions.iter().map(|question| {
 json!({"issue_id": one.bead.id(), "author": question.author, "text": question.text, "created_at": question.created_at})

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::tracker::Replacement;
+use crate::tracker::edit::closing::{self, Replacement};
 
 pub const EXAMPLE: &str = "supersede app-c3d4 --with app-a1b2";
 
@@ -13,7 +13,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let (edge, reason) = context.write(|tx| tx.close_in_favour_of(&args.id, &args.with, Replacement::Superseded))?;
+    let (edge, reason) =
+        context.write(|tx| closing::close_in_favour_of(tx, &args.id, &args.with, Replacement::Superseded))?;
     let json = json!({"superseded": edge.from, "replacement": edge.to, "status": "closed"});
     Ok(Report::done(json, [format!("Closed {}: {reason}", edge.from)]))
 }

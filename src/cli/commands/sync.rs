@@ -1,5 +1,9 @@
 use super::prelude::*;
-use crate::tracker::{Distance, Flow, Mode, Synced, Tracker};
+use crate::store::Mode;
+use crate::tracker::engine::Tracker;
+use crate::tracker::sync::clone_setup;
+use crate::tracker::sync::sync_session::Flow;
+use crate::tracker::sync::syncing::{self, Distance, Synced};
 
 pub const EXAMPLE: &str = "sync\nsync --status";
 
@@ -69,7 +73,7 @@ pub fn nothing_to_commit() -> Report {
 impl Transfer {
     pub fn run(&self, flow: Flow, context: &Context<'_>) -> Result<Report> {
         let tracker = context.tracker_for(self.dry_run)?;
-        let synced = tracker.sync(self.remote.as_deref(), flow)?;
+        let synced = syncing::sync(&tracker, self.remote.as_deref(), flow)?;
         let mut json = to_json(synced.as_ref());
         json["dry_run"] = self.dry_run.into();
         Ok(match synced {
@@ -105,10 +109,10 @@ pub fn summary(synced: &Synced, dry_run: bool) -> String {
 
 fn status(remote: Option<&str>, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
-    let Some(distance) = tracker.distance(remote, !context.globals.sandbox)? else {
+    let Some(distance) = syncing::distance(&tracker, remote, !context.globals.sandbox)? else {
         return Ok(Report::said(json!({"remote": null, "ahead": 0, "behind": 0}), no_remote(&tracker)));
     };
-    let hooked = tracker.hooks()?.iter().all(|status| status.installed);
+    let hooked = clone_setup::hook_statuses(&tracker)?.iter().all(|status| status.installed);
     if !hooked {
         context.notes.add(
             "a hook is missing, so git push or git pull may leave the beads behind; `git bd hooks install` adds it",

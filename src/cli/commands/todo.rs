@@ -1,7 +1,9 @@
 use super::prelude::*;
-use crate::model::field;
-use crate::model::vocabulary;
-use crate::tracker::{CloseRequest, NewBead, Order, Statuses};
+use crate::model::{field, vocabulary};
+use crate::tracker::edit::closing::{self, CloseRequest};
+use crate::tracker::edit::create::{self, NewBead};
+use crate::tracker::query::filter::{Order, Statuses};
+use crate::tracker::query::{details, lists};
 
 pub const EXAMPLE: &str = "todo add Update the changelog\ntodo done app-a1b2";
 
@@ -48,19 +50,20 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             let mut new = NewBead::default();
             (new.fields.title, new.fields.priority) = (Some(words.join(" ")), Some(vocabulary::priority(&priority)?));
             new.fields.set(field::DESCRIPTION, description);
-            let (bead, _) = tracker.write(|tx| tx.create(&new))?;
+            let (bead, _) = tracker.write(|tx| create::create(tx, &new))?;
             Ok(Report::done(json!(bead), [format!("Created issue: {} — {}", bead.id(), bead.title())]))
         }
         Action::List { all } => {
             let mut filter =
                 Filter { statuses: if all { Statuses::All } else { Statuses::Unfinished }, ..Filter::listed() };
             filter.of_types(&["task"]);
-            let listing = tracker.read(|view| view.rows(view.select(&filter, Order::Priority, false, None)?))?;
+            let listing = tracker
+                .read(|view| details::rows(view, lists::select(view, &filter, Order::Priority, false, None)?))?;
             Ok(rows::report(listing.items, rows::Layout::default(), "Nothing to do."))
         }
         Action::Done { ids, reason } => {
             let request = CloseRequest { ids, reasons: vec![reason], ..CloseRequest::default() };
-            Ok(Report::edited(&context.write_to(&tracker, |tx| tx.close(&request))?, |bead| {
+            Ok(Report::edited(&context.write_to(&tracker, |tx| closing::close(tx, &request))?, |bead| {
                 confirmation("Closed", bead)
             }))
         }

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::tracker::edit::claims;
 
 pub const EXAMPLE: &str = "unclaim app-a1b2";
 
@@ -13,5 +14,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    Ok(Report::edited(&context.write(|tx| tx.unclaim(&args.ids, args.force))?, |bead| confirmation("Released", bead)))
+    Ok(Report::edited(&context.write(|tx| claims::unclaim(tx, &args.ids, args.force))?, |bead| {
+        confirmation("Released", bead)
+    }))
 }

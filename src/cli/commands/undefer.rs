@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::tracker::edit::update;
 
 pub const EXAMPLE: &str = "undefer app-a1b2";
 
@@ -10,5 +11,5 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    Ok(Report::edited(&context.write(|tx| tx.undefer(&args.ids))?, |bead| confirmation("Undeferred", bead)))
+    Ok(Report::edited(&context.write(|tx| update::undefer(tx, &args.ids))?, |bead| confirmation("Undeferred", bead)))
 }

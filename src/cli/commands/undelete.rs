@@ -1,4 +1,6 @@
 use super::prelude::*;
+use crate::tracker::engine::resolving;
+use crate::tracker::maintenance::restoring;
 
 pub const EXAMPLE: &str = "undelete app-a1b2";
 
@@ -10,6 +12,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let beads = context.write(|tx| View::each_id(&args.ids, |id| tx.undelete(id)))?;
+    let beads = context.write(|tx| resolving::each_id(&args.ids, |id| restoring::undelete(tx, id)))?;
     Ok(Report::changed("Restored", &beads))
 }

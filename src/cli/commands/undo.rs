@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::tracker::history::undo;
 
 pub const EXAMPLE: &str = "undo\nundo 3f9c2ab";
 
@@ -13,7 +14,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let (event, ids) = context.tracker_for(args.dry_run)?.undo(args.commit.as_deref())?;
+    let (event, ids) = undo::undo(&context.tracker_for(args.dry_run)?, args.commit.as_deref())?;
     let line = format!("{} {}: {}", if args.dry_run { "Would undo" } else { "Undid" }, event.short(), event.summary);
     Ok(Report::done(json!({"undone": event, "issues": ids, "dry_run": args.dry_run}), [line]))
 }

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::tracker::install::uninstall;
 
 pub const EXAMPLE: &str = "uninstall\nuninstall --data --force";
 
@@ -20,7 +21,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             "Run `git bd backup FILE` if in doubt, then add --force.",
         );
     }
-    let hooks = context.tracker()?.uninstall(args.data)?;
+    let hooks = uninstall::uninstall(&context.tracker()?, args.data)?;
     let beads = if args.data { "and the beads" } else { "but not the beads; `git bd init` sets it up again" };
     Ok(Report::done(
         json!({"hooks": hooks, "data_removed": args.data}),

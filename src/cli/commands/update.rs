@@ -1,7 +1,6 @@
 use super::prelude::*;
-use crate::model::Time;
-use crate::model::field;
-use crate::tracker::UpdateRequest;
+use crate::model::{Time, field};
+use crate::tracker::edit::update::{self, UpdateRequest};
 
 pub const EXAMPLE: &str = "update app-a1b2 -p 1 --add-label backend --append-notes \"Seen on Safari too\"";
 
@@ -74,7 +73,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     if request.force && !request.claim && request.changes.status.is_none() {
         return Code::Usage.fail("--force applies only to a claim or a new status", "Add --claim or --status.");
     }
-    let updated = context.write_to(&context.tracker_for(args.dry_run)?, |tx| tx.update(&request))?;
+    let updated = context.write_to(&context.tracker_for(args.dry_run)?, |tx| update::update(tx, &request))?;
     let verb = if args.dry_run { "Would update" } else { "Updated" };
     let deferral = request.changes.defer.filter(|until| *until != Time::ZERO);
     Ok(Report::new(
@@ -121,6 +120,6 @@ fn changes(args: &Args, context: &Context<'_>) -> Result<Changes> {
 /// The work of the commands that are short for one change to one bead.
 pub fn one(id: &str, changes: &Changes, context: &Context<'_>) -> Result<Report> {
     let request = UpdateRequest::of_one(id, changes.clone());
-    let bead = context.write(|tx| tx.update(&request))?.beads.remove(0).bead;
+    let bead = context.write(|tx| update::update(tx, &request))?.beads.remove(0).bead;
     Ok(Report::done(json!(bead), [format!("Updated issue: {} — {}", bead.id(), bead.title())]))
 }

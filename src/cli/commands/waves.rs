@@ -2,7 +2,7 @@ use std::collections::HashSet;
 
 use super::prelude::*;
 use crate::cli::page::{Cell, Page};
-use crate::tracker::Waves;
+use crate::tracker::query::waves::{self, Waves};
 
 pub const EXAMPLE: &str = "waves app-a1b2";
 
@@ -14,9 +14,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let waves = context
-        .tracker()?
-        .read(|view| view.waves(&Filter::plan(args.epic.as_ref().map(|id| view.find(id)).transpose()?.as_ref())))?;
+    let waves = context.tracker()?.read(|view| {
+        waves::waves(view, &Filter::plan(args.epic.as_ref().map(|id| view.find(id)).transpose()?.as_ref()))
+    })?;
     Ok(Report::new(waves, to_json, |waves, page| write(page, waves, &|_| None)))
 }
 

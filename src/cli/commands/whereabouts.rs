@@ -1,4 +1,6 @@
 use super::prelude::*;
+use crate::tracker::engine::watchers;
+use crate::tracker::install::beads_folder;
 
 pub const EXAMPLE: &str = "where";
 
@@ -10,7 +12,7 @@ pub fn run(_: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
     let prefix = tracker.read(|view| Ok(view.prefix()))?;
     let git_dir = tracker.repo().common_dir();
-    let path = if tracker.has_marker() { tracker.marker_folder() } else { git_dir.to_owned() };
+    let path = if beads_folder::exists(&tracker) { watchers::beads_folder(&tracker) } else { git_dir.to_owned() };
     let text = format!(
         "{}\n  prefix: {prefix}\n  stored in: {} of {}",
         path.display(),

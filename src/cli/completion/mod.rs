@@ -8,7 +8,9 @@ use super::context::Context;
 use super::{commands, manual, page};
 use crate::model::excerpt;
 use crate::model::vocabulary::{STATUSES, TYPES};
-use crate::tracker::{Filter, Order, Statuses, View};
+use crate::tracker::engine::View;
+use crate::tracker::query::filter::{Filter, Order, Statuses};
+use crate::tracker::query::{lists, statistics};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Shell {
@@ -78,7 +80,7 @@ fn is_plain(word: &str) -> bool {
 fn ids(view: &View<'_>, start: &str, finished_only: bool) -> Result<Vec<Candidate>> {
     let with = |statuses| {
         let filter = Filter { statuses, id_start: start.to_owned(), ..Filter::default() };
-        view.select(&filter, Order::Priority, false, Some(MOST_IDS)).map(|listing| listing.items)
+        lists::select(view, &filter, Order::Priority, false, Some(MOST_IDS)).map(|listing| listing.items)
     };
     let mut beads = with(if finished_only { Statuses::Like(&["closed", "failed"]) } else { Statuses::Unfinished })?;
     if beads.is_empty() {
@@ -92,8 +94,7 @@ fn ids(view: &View<'_>, start: &str, finished_only: bool) -> Result<Vec<Candidat
 }
 
 fn labels(view: &View<'_>) -> Result<Vec<Candidate>> {
-    Ok(view
-        .labels()?
+    Ok(statistics::labels(view)?
         .into_iter()
         .filter(|(label, _)| is_plain(label))
         .map(|(label, _)| (label, String::new()))

@@ -7,9 +7,8 @@ use serde_json::Value;
 
 use crate::cli::context::Context;
 use crate::cli::input;
-use crate::model::field;
-use crate::model::{Code, limits, vocabulary};
-use crate::tracker::Changes;
+use crate::model::{Code, field, limits, vocabulary};
+use crate::tracker::edit::changes::Changes;
 
 #[derive(clap::Args)]
 pub struct FieldFlags {

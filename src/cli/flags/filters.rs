@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::key_value;
-use crate::model::Condition;
-use crate::model::field;
-use crate::tracker::{Criteria, Order, Period};
+use crate::model::{Condition, field};
+use crate::tracker::query::criteria::{Criteria, Period};
+use crate::tracker::query::filter::Order;
 
 /// The filters that `ready` and `list` both have.
 #[derive(clap::Args)]

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::cli::context::{Context, variable};
-use crate::exchange::formulas::Shelves;
 use crate::formula::Values;
+use crate::input::formulas::Shelves;
+use crate::tracker::engine::watchers;
 
 #[derive(clap::Args)]
 pub struct SearchPath {
@@ -24,7 +25,7 @@ pub struct Variables {
 
 impl SearchPath {
     pub fn shelves(&self, context: &Context<'_>) -> Shelves {
-        let project = context.tracker().map_or(PathBuf::from(".beads"), |tracker| tracker.marker_folder());
+        let project = context.tracker().map_or(PathBuf::from(".beads"), |tracker| watchers::beads_folder(&tracker));
         let outside = std::env::home_dir()
             .into_iter()
             .chain(variable("GT_ROOT").map(PathBuf::from))

@@ -15,7 +15,8 @@ pub use text::TextSource;
 use anyhow::Result;
 
 use crate::model::{Code, dates};
-use crate::tracker::Tracker;
+use crate::tracker::engine::Tracker;
+use crate::tracker::history::revisions;
 
 #[derive(clap::Args)]
 pub struct Lease {
@@ -48,7 +49,7 @@ pub struct AsOf {
 impl AsOf {
     pub fn tracker(&self, context: &super::context::Context<'_>) -> Result<Tracker> {
         let mut tracker = context.tracker()?;
-        tracker.as_of = self.as_of.as_deref().map(|typed| tracker.revision(typed)).transpose()?;
+        tracker.as_of = self.as_of.as_deref().map(|typed| revisions::revision(&tracker, typed)).transpose()?;
         Ok(tracker)
     }
 }

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use crate::cli::commands::prelude::*;
 use crate::cli::input;
-use crate::exchange::{graph_plan, markdown};
+use crate::input::{graph_plan, markdown};
 use crate::model::{Edge, Object};
-use crate::tracker::{End, NewBead, Plan, PlanEdge};
+use crate::tracker::edit::create::{self, NewBead};
+use crate::tracker::edit::plans::{self, End, Plan, PlanEdge};
 
 pub struct Request<'a> {
     pub path: &'a Path,
@@ -28,8 +29,8 @@ pub fn run(request: Request<'_>, context: &Context<'_>) -> Result<Report> {
     plan.numbers_children = true;
     let made = context.tracker_for(dry_run)?.write(|tx| {
         tx.message.describe(message.clone().unwrap_or(format!("create {}", counted(plan.nodes.len(), "bead"))));
-        let (beads, edges) = tx.create_plan(&plan)?;
-        beads.iter().try_for_each(|bead| tx.require_description(bead))?;
+        let (beads, edges) = plans::create_plan(tx, &plan)?;
+        beads.iter().try_for_each(|bead| create::require_description(tx, bead))?;
         Ok((beads, edges))
     })?;
     Ok(Report::new(

@@ -3,9 +3,10 @@ mod many;
 use std::path::PathBuf;
 
 use super::prelude::*;
-use crate::model::Edge;
-use crate::model::field;
-use crate::tracker::{Linked, NewBead, NewLink};
+use crate::model::{Edge, field};
+use crate::tracker::edit::create::{self, NewBead};
+use crate::tracker::edit::edges::NewLink;
+use crate::tracker::engine::attachments::Linked;
 
 pub const EXAMPLE: &str =
     "create \"Fix login\" -t bug -p 1\ncreate \"Write the tests\" --parent app-a1b2 --deps app-c3d4";
@@ -108,7 +109,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         return many::run(request, context);
     }
     let (bead, edges) = context.tracker_for(args.dry_run)?.write(|tx| {
-        let (bead, edges) = tx.create(&new)?;
+        let (bead, edges) = create::create(tx, &new)?;
         if args.validate {
             validate(&bead)?;
         }

@@ -4,8 +4,9 @@ use anyhow::Context as _;
 
 use crate::cli::commands::prelude::*;
 use crate::cli::input;
-use crate::exchange::text;
-use crate::tracker::{Linked, NewLink};
+use crate::jsonl::text;
+use crate::tracker::edit::edges::{self, NewLink};
+use crate::tracker::engine::attachments::Linked;
 
 /// Make one bead wait for another
 #[derive(clap::Args)]
@@ -36,7 +37,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     }
     let (from, link) =
         (args.from.unwrap_or_default(), NewLink::to(&args.to.or(args.blocked_by).unwrap_or_default(), &args.kind));
-    let edge = context.write(|tx| tx.add_edge(&from, &link))?;
+    let edge = context.write(|tx| edges::add(tx, &from, &link))?;
     Ok(Report::done(to_json(&edge), [added(&edge)]))
 }
 
@@ -63,7 +64,7 @@ fn from_file(file: &Path, usual_kind: &str, context: &Context<'_>) -> Result<Rep
     let edges = context.write(|tx| {
         let mut add = |item: &text::Item<'_>| {
             let line: Line = item.parse()?;
-            tx.add_edge(&line.from, &NewLink::to(&line.to, line.r#type.as_deref().unwrap_or(usual_kind)))
+            edges::add(tx, &line.from, &NewLink::to(&line.to, line.r#type.as_deref().unwrap_or(usual_kind)))
         };
         items
             .iter()

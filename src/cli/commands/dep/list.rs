@@ -1,6 +1,7 @@
 use crate::cli::commands::prelude::*;
 use crate::cli::commands::show;
-use crate::tracker::{Detail, Neighbour};
+use crate::tracker::engine::resolving;
+use crate::tracker::query::details::{self, Detail, Neighbour};
 
 /// List what beads depend on, or what depends on them
 #[derive(clap::Args)]
@@ -17,7 +18,8 @@ pub struct Args {
 
 pub fn run(args: &Args, context: &Context<'_>) -> Result<Report> {
     let down = args.direction == "down";
-    let mut details = context.tracker()?.read(|view| View::each_id(&args.ids, |id| view.detail(view.find(id)?)))?;
+    let mut details =
+        context.tracker()?.read(|view| resolving::each_id(&args.ids, |id| details::detail(view, view.find(id)?)))?;
     let wanted = |kind: &str| args.kind.as_deref().is_none_or(|wanted| wanted == kind);
     for detail in &mut details {
         if down {

@@ -4,7 +4,8 @@ mod tree;
 
 use super::prelude::*;
 use crate::model::Edge;
-use crate::tracker::NewLink;
+use crate::tracker::edit::edges::{self, NewLink};
+use crate::tracker::query::blockers;
 
 pub const EXAMPLE: &str = "dep add app-c3d4 app-a1b2    # c3d4 waits for a1b2\ndep tree app-c3d4";
 
@@ -47,7 +48,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         None => {
             let link = NewLink::to(&args.blocker.unwrap_or_default(), Edge::BLOCKS);
             let waiter = args.blocks.unwrap_or_default();
-            let edge = context.write(|tx| tx.add_edge(&waiter, &link))?;
+            let edge = context.write(|tx| edges::add(tx, &waiter, &link))?;
             let json = json!({"status": "added", "blocker_id": edge.to, "blocked_id": edge.from, "type": Edge::BLOCKS});
             Ok(Report::done(json, [format!("Added dependency: {}", edge.sentence())]))
         }
@@ -55,7 +56,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
 }
 
 fn remove(from: &str, to: &str, context: &Context<'_>) -> Result<Report> {
-    let (from, removed) = context.write(|tx| tx.remove_edges(from, to))?;
+    let (from, removed) = context.write(|tx| edges::remove(tx, from, to))?;
     let json =
         json!({"status": "removed", "issue_id": from, "depends_on_id": removed.first().map_or(to, |edge| &edge.to)});
     Ok(Report::done(
@@ -66,7 +67,7 @@ fn remove(from: &str, to: &str, context: &Context<'_>) -> Result<Report> {
 
 fn cycles(context: &Context<'_>) -> Result<Report> {
     Ok(Report::new(
-        context.tracker()?.read(|view| view.loops())?,
+        context.tracker()?.read(|view| blockers::loops(view))?,
         |loops| loops.iter().map(|found| json!(found.beads)).collect(),
         |loops, page| {
             page.line(if loops.is_empty() {

@@ -1,7 +1,8 @@
 use crate::cli::commands::prelude::*;
 use crate::cli::drawing::{self, Notation};
 use crate::model::Edge;
-use crate::tracker::{Branch, Direction, keep_paths_to};
+use crate::tracker::query::details;
+use crate::tracker::query::tree::{self, Branch, Direction, keep_paths_to};
 
 /// Show everything that a bead depends on, or that depends on it
 #[derive(clap::Args)]
@@ -32,11 +33,12 @@ pub fn run(args: &Args, context: &Context<'_>) -> Result<Report> {
     };
     let notation = args.format;
     let found = context.tracker()?.read(|view| {
-        let mut branches = view.tree(view.find(&args.id)?, directions, args.max_depth)?;
+        let mut branches = tree::tree(view, view.find(&args.id)?, directions, args.max_depth)?;
         if let Some(status) = &args.status {
             keep_paths_to(view, &mut branches, status);
         }
-        let drawn = branches.iter().filter(|_| notation.is_some()).map(|branch| view.row(branch.bead.clone()));
+        let drawn =
+            branches.iter().filter(|_| notation.is_some()).map(|branch| details::row(view, branch.bead.clone()));
         let drawn = drawn.collect::<Result<Vec<_>>>()?;
         Ok((branches, drawn))
     })?;

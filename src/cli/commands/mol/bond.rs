@@ -1,10 +1,9 @@
 //! `mol bond`.
 
 use crate::cli::commands::prelude::*;
-use crate::exchange::formulas::Shelves;
-use crate::model::Edge;
-use crate::model::field;
-use crate::tracker::{Operand, Phase, Pour};
+use crate::input::formulas::Shelves;
+use crate::model::{Edge, field};
+use crate::tracker::workflow::pouring::{self, Operand, Phase, Pour};
 
 #[derive(Clone, Copy, clap::ValueEnum, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -62,7 +61,7 @@ pub fn run(args: Args, shelves: &Shelves, context: &Context<'_>) -> Result<Repor
         let on_wisp = operands.iter().any(|operand| matches!(operand, Operand::Molecule(bead) if bead.private));
         let phase = if args.ephemeral || (on_wisp && !args.pour) { Phase::Wisp } else { Phase::Molecule };
         let pour = Pour { phase, values: values.clone(), id: args.reference.clone(), ..Pour::default() };
-        tx.bond(operands, args.kind.edge(), args.title.as_deref(), &pour)
+        pouring::bond(tx, operands, args.kind.edge(), args.title.as_deref(), &pour)
     })?;
     let is_template = result.get(field::IS_TEMPLATE);
     let result_type = if is_template { "compound_proto" } else { "compound_molecule" };

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use crate::cli::commands::formula::write_new;
 use crate::cli::commands::prelude::*;
-use crate::exchange::formulas;
 use crate::formula::{Syntax, walk};
-use crate::tracker::slug;
+use crate::input::formulas;
+use crate::model::slug;
+use crate::tracker::engine::watchers;
+use crate::tracker::workflow::distilling;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,14 +34,14 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
     let formula = tracker.read(|view| {
         let epic = view.find(&args.epic)?;
-        view.distill(&epic, &args.name.clone().unwrap_or_else(|| slug(epic.title(), 5)), &variables)
+        distilling::distill(view, &epic, &args.name.clone().unwrap_or_else(|| slug(epic.title(), 5)), &variables)
     })?;
     formula.require_workflow()?;
     if formula.formula.is_empty() || formula.formula.contains(['/', '\\']) {
         return Code::InvalidInput
             .fail(format!("{:?} cannot name a formula", formula.formula), "Give a name without slashes.");
     }
-    let directory = args.output.unwrap_or_else(|| tracker.marker_folder().join("formulas"));
+    let directory = args.output.unwrap_or_else(|| watchers::beads_folder(&tracker).join("formulas"));
     let (path, text) =
         (directory.join(formulas::file_name(&formula.formula, Syntax::Json)), formulas::write(&formula, Syntax::Json)?);
     let (steps, names) = (walk(&formula.steps).len(), formula.vars.keys().collect::<Vec<_>>());

@@ -2,6 +2,8 @@
 
 use crate::cli::commands::delete;
 use crate::cli::commands::prelude::*;
+use crate::tracker::engine::resolving;
+use crate::tracker::workflow::wisps;
 
 #[derive(clap::Args)]
 pub struct Squash {
@@ -32,7 +34,7 @@ pub struct Burn {
 pub fn squash(args: Squash, context: &Context<'_>) -> Result<Report> {
     let done = context
         .tracker_for(args.dry_run)?
-        .write(|tx| tx.squash(tx.resolve(&args.id)?, args.summary.as_deref(), args.keep_children))?;
+        .write(|tx| wisps::squash(tx, tx.resolve(&args.id)?, args.summary.as_deref(), args.keep_children))?;
     let ids: Vec<&str> = done.steps.iter().map(Bead::id).collect();
     let json = json!({
         "molecule_id": done.root.id(),
@@ -52,8 +54,9 @@ pub fn squash(args: Squash, context: &Context<'_>) -> Result<Report> {
 
 pub fn burn(args: Burn, context: &Context<'_>) -> Result<Report> {
     let preview = args.dry_run || !(args.force || context.globals.json);
-    let deletion =
-        context.tracker_for(preview)?.write(|tx| tx.burn(&View::each_id(&args.ids, |id| tx.resolve(id))?))?;
+    let deletion = context
+        .tracker_for(preview)?
+        .write(|tx| wisps::burn(tx, &resolving::each_id(&args.ids, |id| tx.resolve(id))?))?;
     let ids: Vec<&str> = deletion.beads.iter().map(Bead::id).collect();
     let more = json!({"molecule_id": ids.first(), "deleted_ids": if preview { &[] } else { ids.as_slice() }});
     Ok(delete::report(deletion, false, preview).with_fields(more))

@@ -3,14 +3,15 @@
 use crate::cli::commands::prelude::*;
 use crate::cli::page::Page;
 use crate::cli::projection::plain;
-use crate::model::Object;
-use crate::model::field;
-use crate::tracker::{Molecule, StepState};
+use crate::model::{Object, field};
+use crate::tracker::query::{details, waves};
+use crate::tracker::workflow::distilling;
+use crate::tracker::workflow::molecules::{self, Molecule, StepState};
 
 fn chosen(view: &View<'_>, id: Option<&str>, actor: Option<&str>) -> Result<Vec<Molecule>> {
     match id {
-        Some(id) => Ok(vec![view.molecule(view.find(id)?)?]),
-        None => view.molecules_of(actor.unwrap_or(&view.tracker.actor())),
+        Some(id) => Ok(vec![molecules::molecule(view, view.find(id)?)?]),
+        None => molecules::molecules_of(view, actor.unwrap_or(&view.tracker.actor())),
     }
 }
 
@@ -78,7 +79,7 @@ pub fn current(id: Option<String>, actor: Option<String>, context: &Context<'_>)
 
 pub fn progress(id: Option<String>, context: &Context<'_>) -> Result<Report> {
     let detail = context.tracker()?.read(|view| match chosen(view, id.as_deref(), None)?.into_iter().next() {
-        Some(molecule) => view.detail(molecule.root),
+        Some(molecule) => details::detail(view, molecule.root),
         None => Code::NotFound.fail("you have no molecule in progress", "Name one: git bd mol progress ID"),
     })?;
     let (root, total, completed) =
@@ -103,21 +104,21 @@ pub fn progress(id: Option<String>, context: &Context<'_>) -> Result<Report> {
 
 pub fn show(id: &str, parallel: bool, context: &Context<'_>) -> Result<Report> {
     let (molecule, json, waves) = context.tracker()?.read(|view| {
-        let molecule = view.molecule(view.find(id)?)?;
+        let molecule = molecules::molecule(view, view.find(id)?)?;
         let root = &molecule.root;
         let issues: Vec<&Bead> = [root].into_iter().chain(molecule.steps.iter().map(|(step, _)| step)).collect();
         let mut edges = Vec::new();
         for bead in &issues {
             edges.extend(view.named_edges(bead, false)?.iter().map(|(to, edge)| edge.to_json(bead.id(), to)));
         }
-        let template = root.get(field::IS_TEMPLATE).then(|| view.template_formula(root)).transpose()?;
+        let template = root.get(field::IS_TEMPLATE).then(|| distilling::template_formula(view, root)).transpose()?;
         let variables: Vec<String> = template.into_iter().flat_map(|formula| formula.vars.into_keys()).collect();
         let bonded = root.get(field::BONDED_FROM);
         let mut json = json!({
             "root": root, "issues": issues, "dependencies": edges, "variables": variables,
             "is_compound": bonded.is_some(), "bonded_from": bonded.unwrap_or(&json!([])),
         });
-        let waves = if parallel { view.waves(&Filter::plan(Some(root)))?.waves } else { Vec::new() };
+        let waves = if parallel { waves::waves(view, &Filter::plan(Some(root)))?.waves } else { Vec::new() };
         if parallel {
             json["parallel_groups"] = groups(&waves);
         }
@@ -168,7 +169,7 @@ pub fn ready(molecule: Molecule, ready: Vec<Bead>) -> Report {
 
 /// `ready --gated`.
 pub fn released(view: &View<'_>) -> Result<Report> {
-    let found = view.released_steps()?;
+    let found = molecules::released_steps(view)?;
     let entries = found.iter().map(|one| about(&one.root, json!({"closed_gate": one.gate, "ready_step": one.step})));
     let json = json!({"molecules": entries.collect::<Value>(), "count": found.len()});
     Ok(Report::new(json, Value::clone, move |_, page| {

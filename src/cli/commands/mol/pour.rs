@@ -2,8 +2,9 @@
 
 use super::bond::Bond;
 use crate::cli::commands::prelude::*;
-use crate::exchange::formulas::Shelves;
-use crate::tracker::{Operand, Phase, Pour, Poured, Tx};
+use crate::input::formulas::Shelves;
+use crate::tracker::engine::Tx;
+use crate::tracker::workflow::pouring::{self, Operand, Phase, Pour, Poured};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +34,8 @@ pub fn run(args: Args, shelves: &Shelves, context: &Context<'_>) -> Result<Repor
         for name in &args.attach {
             let operands =
                 [Operand::Molecule(tx.resolve(poured.beads[0].id())?), shelves.operand(tx, name, &pour.values)?];
-            attached += tx.bond(operands, args.attach_type.edge(), None, &pour)?.1.map_or(0, |more| more.beads.len());
+            attached +=
+                pouring::bond(tx, operands, args.attach_type.edge(), None, &pour)?.1.map_or(0, |more| more.beads.len());
         }
         Ok((poured, attached))
     })?;
@@ -42,7 +44,7 @@ pub fn run(args: Args, shelves: &Shelves, context: &Context<'_>) -> Result<Repor
 
 pub fn named(tx: &mut Tx<'_>, shelves: &Shelves, name: &str, pour: &Pour) -> Result<Poured> {
     match shelves.operand(tx, name, &pour.values)? {
-        Operand::Formula(formula) => tx.pour(&formula, pour),
+        Operand::Formula(formula) => pouring::pour(tx, &formula, pour),
         Operand::Molecule(bead) => Code::InvalidInput.fail(
             format!("{} is not a template", bead.id()),
             format!("`git bd mol distill {}` makes a formula of it.", bead.id()),

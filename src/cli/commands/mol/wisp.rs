@@ -3,9 +3,11 @@
 use super::pour;
 use crate::cli::commands::prelude::*;
 use crate::cli::commands::purge;
-use crate::exchange::formulas::Shelves;
+use crate::input::formulas::Shelves;
 use crate::model::dates;
-use crate::tracker::{Phase, Pour};
+use crate::tracker::edit::deletion;
+use crate::tracker::workflow::pouring::{Phase, Pour};
+use crate::tracker::workflow::wisps;
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -75,7 +77,7 @@ pub fn run(args: Args, shelves: &Shelves, context: &Context<'_>) -> Result<Repor
                 })
             };
             Ok(Report::new(
-                context.tracker()?.read(|view| view.wisps(|wisp| all || !wisp.is_finished()))?,
+                context.tracker()?.read(|view| wisps::wisps(view, |wisp| all || !wisp.is_finished()))?,
                 move |wisps| json!({"wisps": wisps.iter().map(entry).collect::<Value>(), "count": wisps.len()}),
                 |wisps, page| if wisps.is_empty() { page.line("No wisps.") } else { rows::table(page, "", wisps) },
             ))
@@ -87,7 +89,7 @@ pub fn run(args: Args, shelves: &Shelves, context: &Context<'_>) -> Result<Repor
             let age = dates::duration(&age)?;
             let deletion = context
                 .tracker_for(dry_run)?
-                .write(|tx| tx.delete(&tx.idle_wisps(tx.now.plus(-age))?, false, Some("Idle")))?;
+                .write(|tx| deletion::delete(tx, &wisps::idle_wisps(tx, tx.now.plus(-age))?, false, Some("Idle")))?;
             Ok(crate::cli::commands::delete::report(deletion, false, dry_run))
         }
     }

@@ -1,0 +1,6 @@
+//! Plans, batches and formula files, as people write them.
+
+pub mod batch;
+pub mod formulas;
+pub mod graph_plan;
+pub mod markdown;

@@ -1,0 +1,193 @@
+//! Between GitHub's JSON and our fields. Nothing here does I/O.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::issue_sync::{Issue, Remark};
+use crate::model::{Code, Comment, Fields, Key, Object, Time, excerpt};
+
+const TITLE_CHARS: usize = 256;
+const LABEL_CHARS: usize = 50;
+const LABELS: usize = 100;
+/// GitHub takes 65,536 characters. The rest is room for the marker and the word on the cut.
+const BODY_CHARS: usize = 65_000;
+const CUT: &str = "\n\n(Cut short here. The bead has the whole text.)";
+/// Around the marker, which is the last thing in a body and which GitHub does not show.
+const MARKER: (&str, &str) = ("<!-- git-bd:", " -->");
+
+pub fn unreadable(what: &str) -> anyhow::Error {
+    Code::Unreachable.error(format!("GitHub's answer is not a {what}"), "Check `gh auth status`, then try again.")
+}
+
+fn text(json: &Value) -> String {
+    json.as_str().unwrap_or_default().to_owned()
+}
+
+fn time(json: &Value) -> Time {
+    json.as_str().and_then(Time::parse).unwrap_or(Time::ZERO)
+}
+
+/// GitHub shows a deleted account by this name.
+fn author(json: &Value) -> String {
+    json["user"]["login"].as_str().unwrap_or("ghost").to_owned()
+}
+
+/// The web editor saves CRLF, and a body loses the white space at its ends.
+fn tidy(body: &str) -> String {
+    body.replace("\r\n", "\n").trim().to_owned()
+}
+
+/// A body's text, and its marker. People also write below the marker.
+fn unmarked(body: &Value) -> (String, Option<Key>) {
+    let body = tidy(body.as_str().unwrap_or_default());
+    let parts = body.rsplit_once(MARKER.0).and_then(|(before, rest)| {
+        let (marker, after) = rest.split_once(MARKER.1)?;
+        Some((before, Key::parse(marker)?, after)).filter(|_| before.is_empty() || before.ends_with('\n'))
+    });
+    match parts {
+        Some((before, marker, after)) => (tidy(&format!("{}{after}", before.trim_end())), Some(marker)),
+        None => (body, None),
+    }
+}
+
+pub fn marked(body: &str, marker: Option<&str>) -> String {
+    marker
+        .map_or(body.to_owned(), |marker| format!("{body}\n\n{}{marker}{}", MARKER.0, MARKER.1).trim_start().to_owned())
+}
+
+pub fn issue(json: &Value) -> Result<Issue> {
+    let number = json["number"].as_u64().filter(|_| json["title"].is_string()).ok_or_else(|| unreadable("issue"))?;
+    let names = |list: &Value, field: &str| -> Vec<String> {
+        let items = list.as_array().into_iter().flatten();
+        items.filter_map(|item| item[field].as_str().or(item.as_str())).map(str::to_owned).collect()
+    };
+    let ((body, marker), assignees) = (unmarked(&json["body"]), names(&json["assignees"], "login"));
+    Ok(Issue {
+        number,
+        url: text(&json["html_url"]),
+        fields: Fields {
+            title: excerpt(&text(&json["title"]), crate::model::limits::TITLE_CHARS),
+            body,
+            closed: json["state"] == "closed",
+            labels: names(&json["labels"], "name").into_iter().collect(),
+            assignee: assignees.first().cloned().unwrap_or_default(),
+        },
+        assignees,
+        dropped: json["state_reason"] == "not_planned",
+        author: author(json),
+        created: time(&json["created_at"]),
+        updated: time(&json["updated_at"]),
+        remarks: json["comments"].as_u64().unwrap_or_default(),
+        marker,
+    })
+}
+
+pub fn remark(json: &Value) -> Result<Remark> {
+    let (id, (text, marker)) = (json["id"].as_u64().ok_or_else(|| unreadable("comment"))?, unmarked(&json["body"]));
+    Ok(Remark {
+        id,
+        author: author(json),
+        text,
+        created: time(&json["created_at"]),
+        marker: marker.map(|key| key.to_string()),
+    })
+}
+
+fn fit_body(body: &str) -> String {
+    let body = tidy(body);
+    match body.char_indices().nth(BODY_CHARS) {
+        Some((end, _)) => format!("{}{CUT}", &body[..end]),
+        None => body,
+    }
+}
+
+pub fn fit(fields: &Fields) -> Fields {
+    let labels = fields.labels.iter().filter(|label| label.chars().count() <= LABEL_CHARS);
+    Fields {
+        title: excerpt(&fields.title, TITLE_CHARS),
+        body: fit_body(&fields.body),
+        labels: labels.take(LABELS).cloned().collect(),
+        ..fields.clone()
+    }
+}
+
+/// GitHub shows whoever runs the sync as the author, so the text names the real one.
+pub fn comment_body(comment: &Comment) -> String {
+    marked(
+        &fit_body(&format!("**{}** wrote:\n\n{}", excerpt(comment.author(), 100), comment.text())),
+        Some(&comment.identity()),
+    )
+}
+
+/// The request that gives an issue these fields, and leaves alone those that it has already.
+pub fn changes(issue: &Issue, fields: &Fields, dropped: bool) -> Object {
+    let (old, mut request) = (&issue.fields, Object::new());
+    let mut change =
+        |differs: bool, name: &str, value: Value| request.extend(differs.then(|| (name.to_owned(), value)));
+    let (state, reason) = match (fields.closed, dropped) {
+        (true, true) => ("closed", "not_planned"),
+        (true, false) => ("closed", "completed"),
+        (false, _) => ("open", "reopened"),
+    };
+    // A bead has one assignee, so an issue's others stay.
+    let others = issue.assignees.iter().skip(1).filter(|name| **name != fields.assignee);
+    let assignees: Vec<&String> =
+        [&fields.assignee].into_iter().filter(|name| !name.is_empty()).chain(others).collect();
+    change(fields.title != old.title, "title", json!(fields.title));
+    change(fields.body != old.body, "body", json!(marked(&fields.body, issue.marker.as_ref().map(Key::as_str))));
+    change(fields.labels != old.labels, "labels", json!(fields.labels));
+    change(fields.assignee != old.assignee, "assignees", json!(assignees));
+    change(fields.closed != old.closed, "state", json!(state));
+    change(fields.closed != old.closed, "state_reason", json!(reason));
+    request
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_marker_is_found_and_hidden_wherever_people_write() {
+        let key = Key::of_id("t-a");
+        let body = marked("text", Some(key.as_str()));
+        for (stored, text, marker) in [
+            (body.replace('\n', "\r\n"), "text".to_owned(), Some(key)),
+            (format!("{body}\nbelow"), "text\nbelow".to_owned(), Some(key)),
+            (marked("", Some(key.as_str())), String::new(), Some(key)),
+            (body.replace("\n\n", "\n> "), body.replace("\n\n", "\n> "), None),
+        ] {
+            assert_eq!(unmarked(&stored.into()), (text, marker));
+        }
+    }
+
+    #[test]
+    fn what_is_sent_is_within_the_limits() {
+        let labels = (0..120).map(|n| format!("l{n}")).chain(["a".repeat(51)]).collect();
+        let fitted = fit(&Fields { title: "é".repeat(500), body: "é".repeat(70_000), labels, ..Fields::default() });
+        assert_eq!((fitted.title.chars().count(), fitted.labels.len()), (256, 100));
+        assert!(fitted.labels.iter().all(|label| label.starts_with('l')));
+        let comment = comment_body(&Comment::new("1", &"a".repeat(999), &"é".repeat(70_000), Time::ZERO));
+        for body in [marked(&fitted.body, Some(Key::of_id("t-a").as_str())), comment] {
+            assert!(body.chars().count() <= 65_536 && unmarked(&body.into()).1.is_some());
+        }
+    }
+
+    #[test]
+    fn a_request_holds_only_what_differs() {
+        let assignees = [json!({"login": "one"}), json!({"login": "two"})];
+        let issue = issue(&json!({"number": 1, "title": "t", "body": null, "assignees": assignees})).unwrap();
+        assert_eq!((issue.author.as_str(), changes(&issue, &issue.fields, false)), ("ghost", Object::new()));
+        let wanted = Fields { closed: true, assignee: "new".into(), ..issue.fields.clone() };
+        assert_eq!(
+            Value::from(changes(&issue, &wanted, true)),
+            json!({"assignees": ["new", "two"], "state": "closed", "state_reason": "not_planned"})
+        );
+    }
+
+    #[test]
+    fn an_answer_of_another_shape_is_an_error() {
+        for json in [json!(null), json!([]), json!({"number": "1", "id": -1, "title": "t"})] {
+            assert!(issue(&json).is_err() && remark(&json).is_err());
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Writing the tracker as bd's JSONL.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::line;
+use crate::model::{Traits, counted};
+use crate::tracker::engine::View;
+use crate::tracker::query::{lists, memories};
+
+#[derive(Clone, Copy, Default)]
+pub struct Scope {
+    /// Everything: deleted beads, templates and private beads too.
+    pub all: bool,
+    pub infrastructure: bool,
+    pub memories: bool,
+}
+
+#[derive(Default)]
+pub struct Export {
+    /// The lines, in order of id, so that the same tracker always gives the same bytes.
+    pub text: String,
+    pub beads: usize,
+    pub memories: usize,
+    /// How many were left out, of each kind.
+    pub omitted: BTreeMap<&'static str, usize>,
+}
+
+impl Export {
+    /// What was left out, in words.
+    pub fn omissions(&self) -> Option<String> {
+        let parts: Vec<String> = self.omitted.iter().map(|(kind, count)| counted(*count, kind)).collect();
+        (!parts.is_empty()).then(|| format!("the export leaves out {}; --all includes them", parts.join(", ")))
+    }
+
+    fn push(&mut self, json: &crate::model::Object) -> Result<()> {
+        self.text += &serde_json::to_string(json)?;
+        self.text.push('\n');
+        Ok(())
+    }
+}
+
+pub fn export(view: &View<'_>, scope: Scope) -> Result<Export> {
+    let mut export = Export::default();
+    for key in lists::all_keys(view)? {
+        let Some(bead) = view.bead(key)? else { continue };
+        let traits = bead.traits();
+        let left_out = match () {
+            () if scope.all => None,
+            () if bead.is_deleted() => Some("deleted bead"),
+            () if traits.intersects(Traits::TEMPLATE) => Some("template"),
+            () if traits.intersects(Traits::INFRASTRUCTURE) => (!scope.infrastructure).then_some("infrastructure bead"),
+            () => bead.private.then_some("wisp"),
+        };
+        if let Some(kind) = left_out {
+            *export.omitted.entry(kind).or_default() += 1;
+            continue;
+        }
+        export.push(&line::write_bead(&bead, &view.named_edges(&bead, scope.all)?, &view.comments(&bead)?))?;
+        export.beads += 1;
+    }
+    for memory in memories::all(view)? {
+        if scope.all || scope.memories {
+            export.push(&line::write_memory(&memory))?;
+            export.memories += 1;
+        } else {
+            *export.omitted.entry("memory").or_default() += 1;
+        }
+    }
+    if !view.settings.values().is_empty() {
+        view.note("no export holds the values of `git bd kv`, or the settings");
+    }
+    Ok(export)
+}

@@ -1,0 +1,139 @@
+//! Taking, renewing and giving back claims. The rules check a claim and record it.
+
+use anyhow::Result;
+
+use super::each_bead::{self, Edited};
+use crate::cache::Facet;
+use crate::model::vocabulary::{IN_PROGRESS, OPEN};
+use crate::model::{Bead, Claim, Code, Hint, field};
+use crate::tracker::engine::rules::{self, Guards, Intent, Stake, Start};
+use crate::tracker::engine::{Tx, View};
+use crate::tracker::query::filter::{Filter, Order};
+use crate::tracker::query::lists;
+
+#[derive(Clone, Default)]
+pub struct ClaimRequest {
+    pub ids: Vec<String>,
+    pub terms: ClaimTerms,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct ClaimTerms {
+    /// How long the claim lasts without a heartbeat, in milliseconds.
+    pub lease: Option<i64>,
+    /// Claim in spite of another holder or a blocker.
+    pub force: bool,
+}
+
+/// The ready bead to hand to `actor` next: its own first, then anyone's. Never one with work below it.
+pub fn next_for(view: &View<'_>, actor: &str, filter: &Filter, order: Order) -> Result<Option<Bead>> {
+    let mut own = filter.clone();
+    own.all_of.push(Facet::Assignee(actor.to_owned()));
+    for filter in [&own, filter] {
+        // Nearly always one of the first few will do, so the rest are not read.
+        let first = lists::first_hits(view, filter, order, 32)?;
+        let complete = first.as_ref().is_some_and(|hits| hits.len() < 32);
+        for hits in [first, None].into_iter().take(if complete { 1 } else { 2 }) {
+            for hit in hits.map_or_else(|| lists::hits(view, filter, order), Ok)? {
+                let bead = view.cache.known(hit.key)?;
+                let free = ["", actor].contains(&bead.assignee()) || bead.claim().is_some();
+                if free && lists::passes(view, filter, &bead)? && view.pending_children(bead.key)?.is_empty() {
+                    return Ok(Some(bead));
+                }
+            }
+        }
+    }
+    Ok(None)
+}
+
+pub fn claim(tx: &mut Tx<'_>, request: &ClaimRequest) -> Result<Vec<Edited>> {
+    tx.ask_remote(Stake::Taking);
+    let edited = each_bead::edit_each(tx, &request.ids, |tx, bead| ask_to_claim(tx, bead, request.terms))?;
+    each_bead::note_unchanged(tx, &edited, "was already claimed by you");
+    Ok(edited)
+}
+
+/// The rules check the claim and make it.
+pub fn ask_to_claim(tx: &mut Tx<'_>, bead: &Bead, terms: ClaimTerms) -> Result<()> {
+    if bead.is_finished() || bead.get(field::IS_TEMPLATE) {
+        let what =
+            if bead.is_finished() { format!("its status is {}", bead.status()) } else { "it is a template".into() };
+        return Code::NotClaimable.fail(format!("{} is not claimable: {what}", bead.id()), Hint::PickOtherWork);
+    }
+    let guards = if terms.force { Guards::Force } else { Guards::Refuse };
+    tx.declare(bead, Intent { guards, start: Some(Start::Claim { lease: terms.lease }), ..Intent::default() })
+}
+
+/// Picks a ready bead and claims it.
+pub fn claim_next(tx: &mut Tx<'_>, filter: &Filter, order: Order, lease: Option<i64>) -> Result<Option<Bead>> {
+    tx.ask_remote(Stake::Taking);
+    let Some(bead) = next_for(tx, tx.actor(), filter, order)? else { return Ok(None) };
+    // The filter has decided what may be handed out, deferred beads included if it asks for them.
+    ask_to_claim(tx, &bead, ClaimTerms { lease, force: true })?;
+    rules::apply(tx)?;
+    tx.bead(bead.key)
+}
+
+/// Renews this holder's leases, each for its own length or all for a new one.
+pub fn heartbeat(tx: &mut Tx<'_>, ids: &[String], lease: Option<i64>) -> Result<Vec<Edited>> {
+    tx.ask_remote(Stake::Taking);
+    each_bead::edit_each(tx, ids, |tx, bead| renew_lease(tx, bead, lease))
+}
+
+pub fn renew_lease(tx: &mut Tx<'_>, bead: &mut Bead, lease: Option<i64>) -> Result<()> {
+    tx.ask_remote(Stake::Taking);
+    let mut claim = own_claim(tx, bead, Hint::ClaimWithLease)?;
+    let Some(lease) = lease.or(claim.lease_ms) else {
+        tx.note(format!("the claim on {} has no lease, so it never runs out; --lease gives it one", bead.id()));
+        return Ok(());
+    };
+    claim.confirmed |= tx.confirming && !bead.private;
+    claim.lease(lease, tx.now);
+    bead.set_claim(&claim, tx.now);
+    tx.save("heartbeat", bead)
+}
+
+/// Gives beads back. With `force`, they may be someone else's.
+pub fn unclaim(tx: &mut Tx<'_>, ids: &[String], force: bool) -> Result<Vec<Edited>> {
+    tx.ask_remote(Stake::Releasing);
+    let edited = each_bead::edit_each(tx, ids, |tx, bead| {
+        if bead.is_finished() || (bead.assignee().is_empty() && bead.status() != IN_PROGRESS) {
+            return Ok(());
+        }
+        if !force && (bead.claim().is_some() || !["", tx.actor()].contains(&bead.assignee())) {
+            own_claim(tx, bead, Hint::ForceRelease)?;
+        }
+        give_back(tx, bead)
+    })?;
+    each_bead::note_unchanged(tx, &edited, "is not claimed");
+    Ok(edited)
+}
+
+/// Leaves a bead open and unassigned, whoever had it.
+pub fn give_back(tx: &mut Tx<'_>, bead: &mut Bead) -> Result<()> {
+    if bead.status() == IN_PROGRESS {
+        bead.set_status(OPEN, tx.now);
+    }
+    bead.set_assignee("", tx.now);
+    tx.save("unclaim", bead)
+}
+
+/// Gives back every bead that is claimed from this place, under whatever name, and returns them.
+pub fn release_place(tx: &mut Tx<'_>) -> Result<Vec<Bead>> {
+    let (place, mut beads) = (tx.holder()?.place, lists::matching(tx, &Filter::in_progress())?);
+    beads.retain(|bead| bead.claim().is_some_and(|claim| claim.place == place && claim.lease_ms.is_some()));
+    beads.iter_mut().try_for_each(|bead| give_back(tx, bead)).map(|()| beads)
+}
+
+pub fn own_claim(tx: &Tx<'_>, bead: &Bead, hint: Hint) -> Result<Claim> {
+    let (id, holder) = (bead.id(), tx.tracker.holder());
+    match bead.claim() {
+        Some(claim) if claim.is_held_by(&holder) => Ok(claim),
+        Some(claim) if claim.actor == holder.actor => Code::AlreadyClaimed
+            .fail(format!("{id} is already claimed by {} in another worktree, clone or session", claim.actor), hint),
+        _ if !["", &holder.actor].contains(&bead.assignee()) && bead.is_live() => {
+            Code::AlreadyClaimed.fail(format!("{id} is already claimed by {}", bead.assignee()), hint)
+        }
+        _ => Code::NotClaimable.fail(format!("you hold no claim on {id}; its status is {}", bead.status()), hint),
+    }
+}

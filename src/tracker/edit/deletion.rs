@@ -1,0 +1,96 @@
+//! Deleting and undeleting. A deleted bead keeps everything under a marker, and its edges go dormant.
+
+use anyhow::Result;
+
+use crate::model::{Bead, Key, field, ids};
+use crate::tracker::engine::Tx;
+use crate::tracker::engine::holds;
+use crate::tracker::engine::view::reach;
+
+#[derive(Default)]
+pub struct Deletion {
+    pub beads: Vec<Bead>,
+    pub edges: usize,
+    /// How many linked beads mentioned a deleted one.
+    pub references: usize,
+    /// Surviving beads that depended on a deleted one.
+    pub orphans: Vec<String>,
+}
+
+/// Deletes beads and, with `cascade`, everything that depends on them by any edge.
+pub fn delete(tx: &mut Tx<'_>, beads: &[Bead], cascade: bool, reason: Option<&str>) -> Result<Deletion> {
+    let dependents = |key| {
+        let sources = tx.beads(tx.cache.edges_to(key)?.into_iter().map(|(source, _)| source))?;
+        Ok(sources.iter().filter(|source| source.peer().is_none()).map(|source| source.key).collect())
+    };
+    let mut keys: Vec<Key> = Vec::new();
+    beads.iter().for_each(|bead| keys.extend((!keys.contains(&bead.key)).then_some(bead.key)));
+    if cascade {
+        keys.extend(reach(&keys, dependents)?);
+    }
+    let mut deletion = Deletion::default();
+    for &key in &keys {
+        let mut bead = tx.cache.known(key)?;
+        let dependents = tx.cache.edges_to(key)?;
+        deletion.edges += dependents.len() + tx.named_edges(&bead, false)?.len();
+        for (source, _) in dependents.iter().filter(|(source, _)| !keys.contains(source)) {
+            deletion.orphans.push(tx.id_of(*source)?);
+        }
+        mark_deleted(tx, &mut bead, reason)?;
+        deletion.beads.push(bead);
+    }
+    for bead in &deletion.beads {
+        let marked = format!("[deleted:{}]", bead.id());
+        deletion.references += rewrite_neighbours(tx, bead, |text| {
+            ids::replace_mentions(&text.replace(&marked, bead.id()), bead.id(), &marked)
+        })?;
+    }
+    deletion.orphans.sort();
+    deletion.orphans.dedup();
+    Ok(deletion)
+}
+
+pub fn mark_deleted(tx: &mut Tx<'_>, bead: &mut Bead, reason: Option<&str>) -> Result<()> {
+    bead.set(field::TOMBSTONE, true, tx.now);
+    bead.set(field::DELETED_AT, tx.now, tx.now);
+    bead.set(field::DELETED_BY, tx.actor(), tx.now);
+    bead.set(field::DELETE_REASON, reason.unwrap_or_default(), tx.now);
+    tx.save("delete", bead)
+}
+
+/// Rewrites the prose of the beads linked to one, and returns how many changed.
+fn rewrite_neighbours(tx: &mut Tx<'_>, bead: &Bead, rewrite: impl Fn(&str) -> String) -> Result<usize> {
+    let sources = tx.cache.edges_to(bead.key)?.into_iter().map(|(source, _)| source);
+    let mut changed = 0;
+    for key in sources.chain(tx.edges(bead)?.iter().map(|edge| edge.target)) {
+        if let Some(mut other) = tx
+            .bead(key)?
+            .filter(|other| !other.is_deleted() && other.peer().is_none() && (other.private || !bead.private))
+        {
+            changed += usize::from(rewrite_prose(tx, &mut other, &rewrite)?);
+        }
+    }
+    Ok(changed)
+}
+
+/// Passes each long text of a bead through `rewrite`, and saves it if that changed any.
+pub fn rewrite_prose(tx: &mut Tx<'_>, bead: &mut Bead, rewrite: &impl Fn(&str) -> String) -> Result<bool> {
+    let mut changed = false;
+    for field in field::LONG_TEXT {
+        let text = rewrite(bead.get(field));
+        changed |= text != bead.get(field) && bead.set(field, text, tx.now);
+    }
+    if changed {
+        tx.save("update", bead)?;
+    }
+    Ok(changed)
+}
+
+/// Takes back a deletion, and the marks that it left in linked beads.
+pub fn revive(tx: &mut Tx<'_>, bead: &mut Bead) -> Result<()> {
+    bead.revive(tx.now);
+    tx.save("undelete", bead)?;
+    let marked = format!("[deleted:{}]", bead.id());
+    rewrite_neighbours(tx, bead, |text| text.replace(&marked, bead.id()))?;
+    holds::note_loops(tx, &[bead.key])
+}

@@ -1,0 +1,143 @@
+//! Turning a transaction into commits, and moving the refs.
+
+use anyhow::Result;
+
+use super::transaction::Edits;
+use super::{Tx, rules, watchers};
+use crate::model::Code;
+use crate::store::layout::{self, FileId, Format};
+use crate::store::{Content, Edit, NewCommit, ObjectId, Side};
+
+/// The files that every store starts with.
+pub(in crate::tracker) fn first_files() -> [Edit; 2] {
+    let file = |path: &str, bytes: Vec<u8>| Edit { path: path.into(), content: Content::Bytes(bytes.into()) };
+    let (attributes, routing) = layout::ATTRIBUTES;
+    [file(&FileId::format().path(), Format::first().record.to_bytes()), file(attributes, routing.into())]
+}
+
+/// Another history that a transaction takes in. The cache already reflects it, unless it is the first.
+#[derive(Clone, Copy)]
+pub(in crate::tracker) enum Incoming {
+    /// There was no tracker here.
+    First(ObjectId),
+    /// It descends from ours.
+    Ahead(ObjectId),
+    Diverged(ObjectId),
+    /// One of the two was squashed, and this is its tip: the only parent.
+    Across(ObjectId),
+}
+
+/// A transaction as it stands before the remote has had its say.
+pub(in crate::tracker) enum Proposal {
+    Nothing,
+    /// It touched only private beads, and is committed.
+    Private,
+    /// A commit that no ref holds yet, and the private edits that go with it.
+    Shared {
+        commit: ObjectId,
+        private: Edits,
+    },
+}
+
+impl Tx<'_> {
+    /// Makes the private edits of a proposal that the remote has accepted.
+    pub(in crate::tracker) fn put_private(&mut self, edits: &Edits) -> Result<()> {
+        for (file, content) in edits.iter().filter_map(|(path, content)| Some((FileId::at(path)?, content))) {
+            self.put_bytes(
+                Side::Private,
+                &file,
+                if let Content::Bytes(bytes) = content { Some(bytes.to_vec()) } else { None },
+            )?;
+        }
+        Ok(())
+    }
+
+    fn write_objects(&self, side: Side, edits: Edits) -> Result<ObjectId> {
+        let repo = self.tracker.stores.make(side)?.repo;
+        let ours = self.tips.get(side);
+        let (start, parents) = match self.incoming.filter(|_| side == Side::Shared) {
+            Some(Incoming::First(theirs) | Incoming::Ahead(theirs)) if edits.is_empty() => return Ok(theirs),
+            Some(Incoming::First(theirs) | Incoming::Ahead(theirs)) => (Some(theirs), vec![theirs]),
+            Some(Incoming::Diverged(theirs)) => (ours, ours.into_iter().chain([theirs]).collect()),
+            Some(Incoming::Across(newer)) => (ours, vec![newer]),
+            None => (ours, ours.into_iter().collect()),
+        };
+        let mut edits: Vec<Edit> = edits.into_iter().map(|(path, content)| Edit { path, content }).collect();
+        if start.is_none() {
+            self.cache.put(side, &FileId::format(), Some(Format::first().record.to_bytes().into()));
+            edits.extend(crate::tracker::engine::commit::first_files());
+        }
+        let base = repo.objects().tree_of(start)?;
+        repo.write_commit(NewCommit {
+            base,
+            parents,
+            edits,
+            author: &self.signature,
+            message: &self.message.text(side),
+        })
+    }
+
+    /// Writes the shared commit without moving a ref. None means what false does for [`Tx::commit`].
+    pub(in crate::tracker) fn propose(mut self) -> Result<Option<Proposal>> {
+        rules::apply(&mut self)?;
+        if self.changes_shared() {
+            let (shared, private) = (std::mem::take(&mut self.shared), std::mem::take(&mut self.private));
+            return Ok(Some(Proposal::Shared { commit: self.write_objects(Side::Shared, shared)?, private }));
+        }
+        let proposal = if self.private.is_empty() { Proposal::Nothing } else { Proposal::Private };
+        Ok(self.commit()?.then_some(proposal))
+    }
+
+    /// Writes the objects, moves the refs and updates the cache. Returns false, having changed
+    /// nothing, if the ref is no longer where the transaction started.
+    pub(in crate::tracker) fn commit(mut self) -> Result<bool> {
+        rules::apply(&mut self)?;
+        let moves_shared = self.changes_shared() || self.incoming.is_some();
+        if self.tracker.session.dry_run || (!moves_shared && self.private.is_empty()) {
+            return Ok(true);
+        }
+        self.cache.settle()?;
+        // A bead reaches its new store before it leaves its old one, so a crash leaves a duplicate, never a loss.
+        let (shared, private) = (std::mem::take(&mut self.shared), std::mem::take(&mut self.private));
+        let leaves = |(_, content): &(Vec<u8>, Content)| moves_shared && matches!(content, Content::Removed);
+        let (leaving, staying): (Edits, Edits) = private.into_iter().partition(leaves);
+        let steps = [(Side::Private, staying), (Side::Shared, shared), (Side::Private, leaving)].into_iter();
+        for (done, (side, edits)) in
+            steps.filter(|(side, edits)| !edits.is_empty() || (*side == Side::Shared && moves_shared)).enumerate()
+        {
+            let commit = self.write_objects(side, edits)?;
+            let store = self.tracker.stores.make(side)?;
+            let message = self.message.text(side);
+            if !store.repo.move_ref(
+                store.reference,
+                self.tips.get(side),
+                commit,
+                &self.signature,
+                message.lines().next(),
+            )? {
+                if done == 0 {
+                    return Ok(false);
+                }
+                return Code::Locked.fail(
+                    "another program moved the tracker's ref in mid-command, so only the private part was written",
+                    "Check the result, then run the command again.",
+                );
+            }
+            self.view.tips.set(side, commit);
+        }
+        // The write is safe in git now. A cache that misses it catches up on the next command,
+        // which for a whole tracker is also the quicker way.
+        if !matches!(self.incoming, Some(Incoming::First(_)))
+            && let Err(error) = self.cache.commit(self.tips)
+        {
+            self.note(format!("the change is saved, but the cache could not be updated: {error:#}"));
+        }
+        for effect in std::mem::take(&mut self.after_commit) {
+            if let Err(error) = effect(self.tracker) {
+                self.note(format!("the change is saved, but this clone's own notes on it are not: {error:#}"));
+            }
+        }
+        watchers::signal_change(self.tracker);
+        Ok(true)
+    }
+}

@@ -1,0 +1,25 @@
+//! Opening a tracker, reading it and writing it. Only this folder gives [`Tracker`], [`View`] and [`Tx`] methods.
+//!
+//! A query runs on a [`View`] from [`Tracker::read`]. A change runs on a [`Tx`] from [`Tracker::write`], which checks
+//! it against the [`rules`] and turns it into one commit or into nothing.
+
+pub mod attachments;
+pub(super) mod commit;
+pub mod holds;
+pub mod message;
+pub mod notices;
+pub mod peer_copies;
+mod reading;
+pub mod resolving;
+pub mod rules;
+mod session;
+mod tracker;
+pub(super) mod transaction;
+pub mod view;
+pub mod watchers;
+mod writing;
+
+pub use session::{Clock, Notes, ProgressSink, Session};
+pub use tracker::{Outside, Tracker};
+pub use transaction::Tx;
+pub use view::View;

@@ -1,0 +1,144 @@
+//! The rules that hold whichever command makes a change.
+//!
+//! A transaction remembers each bead as it was before its first edit. That and the bead as it is now make a
+//! [`Transition`]. [`apply`] checks the guards of every transition, then adds the consequences, and the same transitions
+//! decide whether the commit goes through the remote. A commit always does this first. An operation that must see the
+//! consequences may do it earlier; each transition is still checked once.
+//!
+//! | Transition                   | Rules in         | Remote                                                 |
+//! |------------------------------|------------------|--------------------------------------------------------|
+//! | To `in_progress`             | [`claims`]       | Yes                                                    |
+//! | A claim ends                 | [`claims`]       | Unless its holder finishes a bead that has no lease    |
+//! | To finished                  | [`finishing`]    | No                                                     |
+//! | To finished, as a duplicate  | [`replacements`] | No                                                     |
+
+pub mod claims;
+pub mod finishing;
+pub mod replacements;
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use super::{Tx, View, resolving};
+use crate::graph::Graph;
+use crate::model::{Bead, Key};
+
+/// What a guard that is not met does.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Guards {
+    /// It refuses the change.
+    #[default]
+    Refuse,
+    /// It warns. Missing evidence and another's claim still refuse.
+    Warn,
+    /// It is passed in silence, and another's claim is taken. Missing evidence still refuses.
+    Force,
+    /// The change was decided earlier, as for an undo, so missing evidence only warns too.
+    Replay,
+}
+
+/// A request for work on a bead to begin. It is a transition even if the bead is in progress already.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    /// The actor claims it, perhaps on a lease of this many milliseconds. The rules make the whole change.
+    Claim { lease: Option<i64> },
+    /// Its status was set to `in_progress`. Its assignee says for whom.
+    Status,
+}
+
+/// What an operation means by its change to a bead, where the diff cannot show that.
+#[derive(Clone, Copy, Default)]
+pub struct Intent {
+    pub guards: Guards,
+    pub start: Option<Start>,
+    /// If the bead is a gate, its wait needs no check.
+    pub gate_passed: bool,
+}
+
+impl Intent {
+    /// For a close that follows from an earlier decision or from the outside world, and that no guard may refuse.
+    pub const DECIDED: Intent = Intent { guards: Guards::Replay, start: None, gate_passed: true };
+}
+
+/// Why a commit should go through the remote.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stake {
+    /// It gives a bead back, which other clones should hear of, but which is safe to do alone.
+    Releasing,
+    /// It takes or keeps a bead, so other clones must agree.
+    Taking,
+}
+
+pub struct Transition {
+    /// None for a new bead.
+    pub before: Option<Bead>,
+    pub after: Bead,
+    pub intent: Intent,
+    /// It was on a failure path that was not taken.
+    pub was_skipped: bool,
+}
+
+/// The beads whose transitions have not been checked yet, in the order of their first edits.
+#[derive(Default)]
+pub struct Pending {
+    beads: Vec<Touched>,
+    places: HashMap<Key, usize>,
+}
+
+struct Touched {
+    key: Key,
+    before: Option<Bead>,
+    was_skipped: bool,
+    intent: Intent,
+}
+
+impl Pending {
+    /// Remembers a bead as it is now, unless it is remembered already. Returns its intent, to be changed.
+    pub fn touch(&mut self, view: &View<'_>, key: Key) -> Result<&mut Intent> {
+        let place = *self.places.entry(key).or_insert(self.beads.len());
+        if place == self.beads.len() {
+            let before = view.stored_bead(key)?;
+            let was_skipped = before.is_some() && view.cache.node(key)?.is_some_and(|node| node.standing.skipped);
+            self.beads.push(Touched { key, before, was_skipped, intent: Intent::default() });
+        }
+        Ok(&mut self.beads[place].intent)
+    }
+}
+
+/// Checks the transitions made so far, and carries out their consequences, which may be transitions too.
+pub fn apply(tx: &mut Tx<'_>) -> Result<()> {
+    while !tx.pending.beads.is_empty() {
+        let transitions = take_transitions(tx)?;
+        // A refusal may only mean that this clone is behind, so the stake is known before the guards are checked.
+        for transition in &transitions {
+            tx.stake = tx.stake.max(claims::stake(tx, transition));
+        }
+        // Every edit has been made by now, so the order of the beads does not matter to the guards.
+        let ids: Vec<String> = transitions.iter().map(|transition| transition.after.id().to_owned()).collect();
+        let mut unchecked = transitions.iter();
+        resolving::each_id(&ids, |_| unchecked.next().map_or(Ok(()), |transition| check(tx, transition)))?;
+        for transition in &transitions {
+            claims::follow(tx, transition)?;
+            finishing::follow(tx, transition)?;
+        }
+    }
+    Ok(())
+}
+
+fn take_transitions(tx: &mut Tx<'_>) -> Result<Vec<Transition>> {
+    tx.cache.settle()?;
+    let mut transitions = Vec::new();
+    for Touched { key, before, was_skipped, intent } in std::mem::take(&mut tx.pending).beads {
+        // A purged wisp leaves nothing to check.
+        if let Some(after) = tx.stored_bead(key)? {
+            transitions.push(Transition { before, after, intent, was_skipped });
+        }
+    }
+    Ok(transitions)
+}
+
+fn check(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
+    claims::check(tx, transition)?;
+    finishing::check(tx, transition)
+}

@@ -1,0 +1,221 @@
+//! The guards and the consequences of finishing a bead.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use crate::graph::{Graph, readiness};
+use crate::model::vocabulary::{CLOSED, GITHUB_PR, GITHUB_RUN, MERGED};
+use crate::model::{Bead, Code, Hint, Key, Life, Link, Updates, field};
+
+use super::{Guards, Intent, Transition, replacements};
+use crate::tracker::engine::{Tx, View};
+
+pub fn is_checked_gate(bead: &Bead) -> bool {
+    bead.issue_type() == "gate" && CHECKED.contains(&bead.get(field::AWAIT_TYPE))
+}
+
+/// The types of gate that a check can open. Any other waits for a person.
+const CHECKED: &[&str] = &["timer", "bead", MERGED, GITHUB_RUN, GITHUB_PR];
+
+/// What is known of the gates that a transaction finishes.
+///
+/// A gate's check may need the network, which is never used under the write lock. So a first attempt only collects the
+/// gates, and the change runs again once they have been checked.
+#[derive(Clone)]
+pub enum GateChecks {
+    Wanted(Vec<Bead>),
+    /// For each gate, why it is still shut, or nothing if its wait is over.
+    Done(HashMap<Key, Option<String>>),
+}
+
+/// A guard that is not met.
+struct Unmet {
+    code: Code,
+    problem: String,
+    hint: Hint,
+}
+
+impl Transition {
+    /// The bead as it was, if this finishes it. A bead that is made finished is only a record of past work.
+    fn finishes(&self) -> Option<&Bead> {
+        let is_finished = self.after.is_finished() && !self.after.is_deleted();
+        self.before.as_ref().filter(|before| is_finished && !before.is_finished())
+    }
+}
+
+pub(super) fn check(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
+    let Some(before) = transition.finishes() else { return Ok(()) };
+    let (bead, guards) = (&transition.after, transition.intent.guards);
+    // A bead that another replaces has done no work to give evidence of.
+    if replacements::replacement(tx, bead)?.is_none() {
+        match require_evidence(tx, bead, bead.get(field::CLOSE_REASON)) {
+            Err(error) if guards == Guards::Replay => tx.note(error.to_string()),
+            checked => checked?,
+        }
+    }
+    if guards == Guards::Force {
+        return Ok(());
+    }
+    let mut unmet = Vec::new();
+    if before.life() == Life::Pinned {
+        let (problem, hint) = ("it is pinned".into(), Hint::ClosePinned);
+        unmet.push(Unmet { code: Code::Refused, problem, hint });
+    }
+    if is_checked_gate(before) && !transition.intent.gate_passed {
+        unmet.extend(shut_gate(tx, before));
+    }
+    if before.is_live() && !transition.was_skipped {
+        unmet.extend(unmet_edges(tx, bead)?);
+    }
+    for guard in unmet {
+        if guards == Guards::Refuse {
+            return guard.refuse(bead);
+        }
+        tx.note(format!("{} is {}, although {}", bead.id(), bead.status(), guard.problem));
+    }
+    Ok(())
+}
+
+impl Unmet {
+    fn refuse(self, bead: &Bead) -> Result<()> {
+        self.code.fail(format!("cannot close {}: {}", bead.id(), self.problem), self.hint)
+    }
+}
+
+fn shut_gate(tx: &mut Tx<'_>, gate: &Bead) -> Option<Unmet> {
+    let why = match &mut tx.gate_checks {
+        GateChecks::Wanted(gates) => {
+            gates.push(gate.clone());
+            return None;
+        }
+        GateChecks::Done(checked) => checked.get(&gate.key).cloned().unwrap_or(Some("it has just changed".into()))?,
+    };
+    Some(Unmet {
+        code: Code::Blocked,
+        problem: format!("the gate is still shut ({why})"),
+        hint: format!("`git bd gate check` checks it again; `git bd gate resolve {}` opens it regardless.", gate.id())
+            .into(),
+    })
+}
+
+fn unmet_edges(view: &View<'_>, bead: &Bead) -> Result<Vec<Unmet>> {
+    let mut blockers = Vec::new();
+    for target in view.cache.targets(bead.key)? {
+        if (target.link != Link::Conditional || target.node.is_live()) && readiness::holds(view.cache, &target)? {
+            blockers.push(target.key);
+        }
+    }
+    let children = if bead.issue_type() == "epic" { view.pending_children(bead.key)? } else { Vec::new() };
+    let mut unmet = Vec::new();
+    for (keys, problem) in [(blockers, "it is blocked by open issues"), (children, "the epic has open children")] {
+        if !keys.is_empty() {
+            let problem = format!("{problem}: {}", view.id_list(&keys)?);
+            unmet.push(Unmet { code: Code::Blocked, problem, hint: Hint::FinishOthersFirst });
+        }
+    }
+    Ok(unmet)
+}
+
+/// Refuses a bead that a blocker or an open child keeps from closing.
+pub fn check_edges(view: &View<'_>, bead: &Bead) -> Result<()> {
+    unmet_edges(view, bead)?.into_iter().next().map_or(Ok(()), |guard| guard.refuse(bead))
+}
+
+/// Refuses a close reason without the evidence that the tracker's settings require.
+pub fn require_evidence(view: &View<'_>, bead: &Bead, reason: &str) -> Result<()> {
+    let mut said = Updates::default();
+    said.read_reason(reason);
+    if said.evidence.is_none()
+        && view.settings.is_on("close.require-evidence")
+        && !bead.get(field::ACCEPTANCE_CRITERIA).trim().is_empty()
+    {
+        return Code::Refused.fail(
+            format!("{} has acceptance criteria, and this tracker requires evidence that they are met", bead.id()),
+            Hint::GiveEvidence(bead.id().into()),
+        );
+    }
+    Ok(())
+}
+
+/// Closes a bead. The guards are checked with the other rules, as `intent` says.
+pub fn finish(tx: &mut Tx<'_>, bead: &mut Bead, reason: &str, intent: Intent) -> Result<()> {
+    tx.declare(bead, intent)?;
+    bead.set_status(CLOSED, tx.now);
+    bead.set(field::CLOSE_REASON, if reason.trim().is_empty() { "Closed" } else { reason }, tx.now);
+    tx.save("close", bead)
+}
+
+pub(super) fn follow(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
+    if transition.finishes().is_none() {
+        return Ok(());
+    }
+    let bead = &transition.after;
+    replacements::pass_on_dependents(tx, bead)?;
+    if bead.has_failed() {
+        note_released(tx, bead)?;
+    }
+    if bead.issue_type() == "epic" {
+        let elsewhere = replacements::work_passed_on(tx, bead.key)?;
+        if !elsewhere.is_empty() {
+            tx.note(format!("the work of a child of {} goes on in {}", bead.id(), tx.id_list(&elsewhere)?));
+        }
+    }
+    // Finishing a replacement finishes the work of the steps that it replaced.
+    for step in [vec![bead.key], replacements::replaced_by(tx, bead.key)?].concat() {
+        close_finished_roots(tx, step)?;
+    }
+    Ok(())
+}
+
+/// A close as a failure lets dependents start, which is seldom what was meant.
+fn note_released(view: &View<'_>, bead: &Bead) -> Result<()> {
+    let dependents = view.cache.dependents(bead.key)?;
+    let live = dependents.iter().filter(|one| one.link == Link::Blocks && one.node.is_live());
+    let (id, released) = (bead.id(), view.id_list(&live.map(|one| one.key).collect::<Vec<_>>())?);
+    if !released.is_empty() {
+        view.note(format!(
+            "closed, {id} no longer holds {released}; to keep that work held, `git bd reopen {id}` and use `git bd fail`"
+        ));
+    }
+    Ok(())
+}
+
+/// A workflow's root has no work of its own, so it closes with its last step.
+fn close_finished_roots(tx: &mut Tx<'_>, step: Key) -> Result<()> {
+    for parent in tx.cache.targets(step)? {
+        if parent.link != Link::Parent || !parent.node.is_live() {
+            continue;
+        }
+        let mut root = tx.cache.known(parent.key)?;
+        let is_workflow = root.issue_type() == "molecule"
+            || root.get(field::EPHEMERAL)
+            || (root.issue_type() == "epic" && root.labels().any(|label| label == "template"));
+        if !is_workflow || root.get(field::IS_TEMPLATE) || root.peer().is_some() || !has_no_work_left(tx, root.key)? {
+            continue;
+        }
+        match require_evidence(tx, &root, "") {
+            Ok(()) => {
+                finish(tx, &mut root, "All steps complete", Intent { guards: Guards::Force, ..Intent::default() })?;
+                tx.note(format!("closed {} too, since that was its last step", root.id()));
+            }
+            Err(error) => tx.note(error.to_string()),
+        }
+    }
+    Ok(())
+}
+
+/// Whether every child is finished or skipped, or is a gate that holds only such beads. A child that was closed as a
+/// duplicate has work left until its replacement is finished.
+pub fn has_no_work_left(view: &View<'_>, key: Key) -> Result<bool> {
+    for child in view.pending_children(key)? {
+        let held = view.cache.dependents(child)?;
+        if held.is_empty()
+            || held.iter().any(|held| held.node.is_pending())
+            || view.cache.known(child)?.issue_type() != "gate"
+        {
+            return Ok(false);
+        }
+    }
+    Ok(replacements::work_passed_on(view, key)?.is_empty())
+}

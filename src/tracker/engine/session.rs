@@ -1,0 +1,93 @@
+//! What a run brings from outside: who is acting, the time, randomness and where notes go.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use crate::model::{Code, Hint, Random, Time};
+
+#[derive(Clone, Copy)]
+pub enum Clock {
+    System,
+    Fixed(Time),
+}
+
+impl Clock {
+    pub fn now(self) -> Time {
+        match self {
+            Clock::System => Time(chrono::Utc::now().timestamp_millis()),
+            Clock::Fixed(time) => time,
+        }
+    }
+}
+
+/// Warnings and remarks, which a front end shows apart from the result.
+#[derive(Clone, Default)]
+pub struct Notes(Rc<RefCell<Vec<String>>>);
+
+impl Notes {
+    pub fn add(&self, note: impl Into<String>) {
+        let note = note.into();
+        let mut notes = self.0.borrow_mut();
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+
+    pub fn take(&self) -> Vec<String> {
+        self.0.take()
+    }
+
+    /// Runs `work`, and hands over its notes instead of keeping them.
+    pub fn set_aside<T>(&self, work: impl FnOnce() -> T) -> (T, Vec<String>) {
+        let earlier = self.take();
+        (work(), self.0.replace(earlier))
+    }
+
+    /// Runs `work`, and withdraws its notes if `keep` turns down its result.
+    pub fn provisionally<T>(&self, work: impl FnOnce() -> T, keep: impl FnOnce(&T) -> bool) -> T {
+        let (result, notes) = self.set_aside(work);
+        if keep(&result) {
+            notes.into_iter().for_each(|note| self.add(note));
+        }
+        result
+    }
+}
+
+pub type ProgressSink = Box<dyn Fn(&str, usize, usize)>;
+
+pub struct Session {
+    pub clock: Clock,
+    pub random: Random,
+    /// The actor named for this run, which outranks git config.
+    pub actor: Option<String>,
+    /// The actor to use when git config has no `beads.actor`.
+    pub default_actor: Option<String>,
+    /// The login name, for when git has no `user.name` either.
+    pub login: Option<String>,
+    pub email: Option<String>,
+    /// The place of this run's claims, instead of the worktree.
+    pub name: Option<String>,
+    /// Writes fail.
+    pub readonly: bool,
+    /// Writes are worked out and reported, then dropped.
+    pub dry_run: bool,
+    /// No remote is contacted, unless the command is for that.
+    pub sandbox: bool,
+    /// A person is at the terminal, and can answer git's prompts.
+    pub attended: bool,
+    /// When to give up on the network.
+    pub deadline: Option<std::time::Instant>,
+    pub notes: Notes,
+    pub progress: ProgressSink,
+}
+
+impl Session {
+    /// Whether this run may leave any trace.
+    pub fn writes(&self) -> bool {
+        !self.readonly && !self.dry_run
+    }
+
+    pub fn refusal_to_write() -> anyhow::Error {
+        Code::ReadOnly.error("this command writes, and this run is read-only", Hint::AllowWrites)
+    }
+}

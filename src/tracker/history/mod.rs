@@ -1,0 +1,8 @@
+//! What changed and when, and taking a change back.
+
+pub mod diff;
+pub mod differences;
+pub mod log;
+pub mod revisions;
+pub mod undo;
+pub mod versions;

@@ -1,0 +1,97 @@
+//! Reading and changing settings, in the tracker or in git config.
+
+use anyhow::Result;
+
+use crate::model::{Code, ids, read_switch};
+use crate::remote::REMOTE_SETTING;
+use crate::remote::hooks::Consent;
+use crate::store::Mode;
+use crate::tracker::engine::view::OWN_PREFIX;
+use crate::tracker::engine::{Tracker, Tx, View};
+use crate::tracker::sync::clone_setup;
+
+/// Settings that belong to one clone, by bd's name for them and their key in git config.
+const LOCAL_SETTINGS: &[(&str, &str)] = &[
+    ("actor", "beads.actor"),
+    ("sync.remote", REMOTE_SETTING),
+    ("no-push", "beads.noPush"),
+    ("export.auto", "beads.exportAuto"),
+    ("export.path", "beads.exportPath"),
+    ("export.git-add", "beads.exportGitAdd"),
+];
+
+/// Sets each key to its value, or unsets it if that is empty. Shared settings change in one commit.
+/// Returns whether any setting changed.
+pub fn configure(tracker: &Tracker, pairs: &[(String, String)]) -> Result<bool> {
+    let switches = pairs.iter().filter(|(key, _)| ["no-push", "export.auto", "export.git-add"].contains(&key.as_str()));
+    if let Some((key, value)) =
+        switches.into_iter().find(|(_, value)| !value.is_empty() && read_switch(value).is_none())
+    {
+        return Code::InvalidInput.fail(format!("{value:?} is not a valid value for {key}"), "Give true or false.");
+    }
+    if tracker.mode() != Mode::Shared
+        && pairs.iter().any(|(key, value)| key == "export.auto" && read_switch(value) == Some(true))
+    {
+        return Code::Refused.fail(
+            format!(
+                "export.auto would commit the beads to the project, and this clone is in {} mode",
+                tracker.mode().name()
+            ),
+            "`git bd export -o FILE` writes a copy where you choose.",
+        );
+    }
+    let shared: Vec<_> = pairs.iter().filter(|(key, _)| local_key(key).is_none()).collect();
+    let mut changed = tracker.write(|tx| {
+        for (key, value) in &shared {
+            set_setting(tx, key, value)?;
+        }
+        let keys: Vec<&str> = shared.iter().map(|(key, _)| key.as_str()).collect();
+        tx.message.describe(format!("config {}", keys.join(", ")));
+        Ok(!tx.is_empty())
+    })?;
+    for (key, value) in pairs.iter().filter_map(|(key, value)| Some((local_key(key)?, value))) {
+        changed |= tracker.repo().config(key).unwrap_or_default() != *value;
+        tracker.repo().set_config(key, Some(value.as_str()).filter(|value| !value.is_empty()))?;
+    }
+    if clone_setup::exports_on_commit(tracker) && pairs.iter().any(|(key, _)| key == "export.auto") {
+        clone_setup::install_hooks(tracker, Consent::Asked)?;
+    }
+    Ok(changed)
+}
+
+/// Makes this repository's new ids start with its own prefix, whatever the tracker's is.
+pub fn use_prefix(tracker: &Tracker, prefix: &str) -> Result<()> {
+    tracker.require_writable()?;
+    tracker.repo().set_config(OWN_PREFIX, Some(ids::check_prefix(prefix)?))
+}
+
+/// Where a setting is kept.
+pub fn setting_location(key: &str) -> &'static str {
+    if local_key(key).is_some() { "git config" } else { "tracker" }
+}
+
+fn local_key(key: &str) -> Option<&'static str> {
+    LOCAL_SETTINGS.iter().find(|(name, _)| *name == key).map(|(_, git_key)| *git_key)
+}
+
+fn set_setting(tx: &mut Tx<'_>, key: &str, value: &str) -> Result<()> {
+    let mut settings = tx.settings.clone();
+    if !settings.set(key, value, tx.now)? {
+        tx.note(format!("{key} is stored for your own tools; git-bd itself does not read it"));
+    }
+
+    tx.store_settings(settings)
+}
+
+/// A setting's value; empty if it is unset.
+pub fn setting(view: &View<'_>, key: &str) -> String {
+    match local_key(key) {
+        Some(git_key) => view.tracker.repo().config(git_key).unwrap_or_default(),
+        None => view.settings.get(key).to_owned(),
+    }
+}
+
+pub fn all_settings(view: &View<'_>) -> Vec<(String, String)> {
+    let keys = view.settings.all().map(|(key, _)| key).chain(LOCAL_SETTINGS.iter().map(|(key, _)| *key));
+    keys.map(|key| (key.to_owned(), setting(view, key))).filter(|(_, value)| !value.is_empty()).collect()
+}

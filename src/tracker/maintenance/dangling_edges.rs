@@ -1,0 +1,30 @@
+//! Edges that point at an id of this tracker that no bead has.
+
+use anyhow::Result;
+
+use crate::tracker::edit::edges;
+use crate::tracker::engine::attachments::Linked;
+use crate::tracker::engine::{Tx, View};
+
+/// The edges to ids that would be this tracker's own, but that no bead has.
+pub fn find(view: &View<'_>) -> Result<Vec<Linked>> {
+    let mut found = Vec::new();
+    for bead in view.beads(view.cache.with_loose_edges()?)? {
+        for (to, edge) in view.named_edges(&bead, false)? {
+            // Another clone's wisp is unknown here too.
+            let is_own = to.strip_prefix(&format!("{}-", view.prefix())).is_some_and(|rest| !rest.starts_with("wisp-"));
+            if is_own && view.cache.id_of(edge.target)?.is_none() {
+                found.push(Linked { from: bead.id().to_owned(), to, edge });
+            }
+        }
+    }
+    Ok(found)
+}
+
+pub fn remove(tx: &mut Tx<'_>) -> Result<Vec<Linked>> {
+    let dangling = find(tx)?;
+    dangling
+        .iter()
+        .try_for_each(|edge| edges::unlink(tx, &mut tx.resolve(&edge.from)?, &edge.to).map(drop))
+        .map(|()| dangling)
+}

@@ -1,0 +1,10 @@
+//! Keeping a tracker sound and small.
+
+pub mod backups;
+pub mod dangling_edges;
+pub mod doctor;
+pub mod pruning;
+pub mod recovery;
+pub mod restoring;
+pub mod squashing;
+pub mod summaries;

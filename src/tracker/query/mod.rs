@@ -1,0 +1,19 @@
+//! Questions about the beads. Each is a function of a [`View`](super::engine::View).
+
+pub mod blockers;
+pub mod board;
+pub mod citations;
+pub mod conflicts;
+pub mod criteria;
+pub mod details;
+pub mod filter;
+pub mod known;
+pub mod lists;
+pub mod memories;
+pub mod overview;
+pub mod picture;
+pub mod reports;
+pub mod search;
+pub mod statistics;
+pub mod tree;
+pub mod waves;

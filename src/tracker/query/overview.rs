@@ -1,0 +1,104 @@
+//! Overviews of the tracker: what `status`, bare `git bd` and `stale` show.
+
+use anyhow::Result;
+
+use super::criteria::Criteria;
+use super::filter::{Filter, Order, Statuses};
+use super::lists::{self, Listing};
+use super::reports::{self, Reported};
+use super::statistics::{self, Summary};
+use super::{conflicts, known};
+use crate::cache::Facet;
+use crate::model::vocabulary::{IN_PROGRESS, OPEN};
+use crate::model::{Bead, Category, Code, Condition, Time, Traits, field};
+use crate::tracker::engine::{View, holds};
+
+#[derive(Clone, Copy)]
+pub struct StatusRequest {
+    /// Only what is assigned to the actor.
+    pub assigned: bool,
+    pub with_wisps: bool,
+    /// How many beads each list may have.
+    pub listed: usize,
+}
+
+pub struct Status {
+    pub summary: Summary,
+    /// The latest first, as in the next list.
+    pub in_progress: Listing<Reported>,
+    pub with_questions: Listing<Reported>,
+    pub conflicts: usize,
+}
+
+/// The first few beads of each stage.
+pub struct Glance {
+    pub in_progress: Listing<Bead>,
+    pub ready: Listing<Bead>,
+    /// Each with the first thing that holds it, in words.
+    pub blocked: Listing<(Bead, String)>,
+    pub conflicts: usize,
+}
+
+pub fn status(view: &View<'_>, request: StatusRequest) -> Result<Status> {
+    let mut scope =
+        Filter { hidden: if request.with_wisps { Traits::empty() } else { Traits::WISP }, ..Filter::everything() };
+    if request.assigned {
+        scope.all_of.push(Facet::Assignee(view.tracker.actor()));
+    }
+    let latest = |mut filter: Filter| {
+        filter.hidden = scope.hidden;
+        filter.all_of.extend(scope.all_of.iter().cloned());
+        lists::select(view, &filter, Order::Latest(field::UPDATED_AT), false, Some(request.listed))?
+            .try_map(|bead| reports::reported(view, bead))
+    };
+    Ok(Status {
+        summary: statistics::summary(view, &scope)?,
+        in_progress: latest(Filter::in_progress())?,
+        with_questions: latest(Filter { all_of: vec![Facet::Asking], ..Filter::default() })?,
+        conflicts: conflicts::all(view)?.len(),
+    })
+}
+
+pub fn glance(view: &View<'_>, listed: usize) -> Result<Glance> {
+    let first = |filter: &Filter| lists::select(view, filter, Order::Priority, false, Some(listed));
+    let held = Filter { all_of: vec![Facet::Held], none_of: vec![Facet::Ready], ..Filter::listed() };
+    let with_reason = |bead: Bead| {
+        let held = holds::blockers(view, bead)?;
+        Ok((held.bead, held.reasons.into_iter().next().unwrap_or_default()))
+    };
+    Ok(Glance {
+        in_progress: first(&Filter::in_progress())?,
+        ready: first(&Filter::ready())?,
+        blocked: first(&held)?.try_map(with_reason)?,
+        conflicts: conflicts::all(view)?.len(),
+    })
+}
+
+/// The beads that have not changed for some days, longest first.
+pub fn stale(view: &View<'_>, criteria: &Criteria, days: u32, limit: Option<usize>) -> Result<Listing<Bead>> {
+    let categories = view.settings.categories();
+    let mut statuses = known::statuses_in_use(view)?;
+    statuses.retain(|status| {
+        [OPEN, IN_PROGRESS].contains(&categories.meaning(status)) || categories.of(status) == Some(Category::Wip)
+    });
+    let untouched = Condition::before(field::UPDATED_AT, view.now.plus(1 - i64::from(days) * Time::DAY));
+    let filter = Filter { statuses: Statuses::Only(statuses), conditions: vec![untouched], ..Filter::listed() };
+    lists::select(view, &criteria.narrow(view, filter)?, Order::Latest(field::UPDATED_AT), true, limit)
+}
+
+/// The actor's bead in progress, that of this place first, or else its hooked one.
+pub fn current(view: &View<'_>) -> Result<Bead> {
+    let holder = view.tracker.holder();
+    let statuses = Statuses::Only(vec!["in_progress".into(), "hooked".into()]);
+    let own = lists::matching(
+        view,
+        &Filter { statuses, all_of: vec![Facet::Assignee(holder.actor.clone())], ..Filter::default() },
+    )?;
+    let rank = |bead: &Bead| {
+        (bead.claim().is_some_and(|claim| claim.is_held_by(&holder)), bead.status() != "hooked", bead.updated())
+    };
+    own.into_iter().max_by_key(rank).ok_or_else(|| {
+        Code::NotFound
+            .error(format!("{} has no bead in progress", holder.actor), "Take one with `git bd ready --claim`.")
+    })
+}

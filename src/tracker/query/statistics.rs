@@ -1,0 +1,105 @@
+//! The tracker in figures: totals, groups, and the progress of epics.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::filter::{Filter, Order, Statuses};
+use super::{known, lists};
+use crate::cache::Facet;
+use crate::graph::Graph;
+use crate::model::vocabulary::{DEFERRED, IN_PROGRESS, OPEN, PINNED};
+use crate::model::{Bead, Life, Time, Traits};
+use crate::tracker::engine::View;
+use crate::tracker::engine::rules::replacements;
+
+#[derive(serde::Serialize)]
+pub struct Summary {
+    pub total_issues: usize,
+    pub open_issues: usize,
+    pub in_progress_issues: usize,
+    pub closed_issues: usize,
+    pub blocked_issues: usize,
+    pub deferred_issues: usize,
+    pub ready_issues: usize,
+    pub pinned_issues: usize,
+    pub epics_eligible_for_closure: usize,
+    pub average_lead_time_hours: f64,
+}
+
+#[derive(serde::Serialize)]
+pub struct EpicProgress {
+    pub epic: Bead,
+    pub total_children: usize,
+    pub closed_children: usize,
+    /// No child has work left. One on a failure path that was not taken has none.
+    pub eligible_for_close: bool,
+}
+
+/// Figures for the beads that match a filter.
+pub fn summary(view: &View<'_>, filter: &Filter) -> Result<Summary> {
+    let categories = view.cache.categories()?;
+    let with_status = |wanted: &dyn Fn(&str) -> bool| {
+        let mut statuses = known::statuses_in_use(view)?;
+        statuses.retain(|status| wanted(categories.meaning(status)));
+        lists::count(view, &Filter { statuses: Statuses::Only(statuses), ..filter.clone() })
+    };
+    let mut held = filter.clone();
+    held.all_of.push(Facet::Held);
+    let mut blocked_issues = 0;
+    for hit in lists::hits(view, &held, Order::Priority)? {
+        blocked_issues +=
+            usize::from(view.cache.node(hit.key)?.is_some_and(|node| node.standing.held_until() > view.now));
+    }
+    let hours = view.cache.mean_lead_time(filter.all_of.first())? / Time::HOUR as f64;
+    Ok(Summary {
+        total_issues: lists::count(view, filter)?,
+        open_issues: with_status(&|status| status == OPEN)?,
+        in_progress_issues: with_status(&|status| status == IN_PROGRESS)?,
+        closed_issues: with_status(&|status| Life::of(status) == Life::Finished)?,
+        blocked_issues,
+        deferred_issues: with_status(&|status| status == DEFERRED)?,
+        ready_issues: lists::count(view, &filter.clone().only_ready())?,
+        pinned_issues: with_status(&|status| status == PINNED)?,
+        epics_eligible_for_closure: epics(view, filter)?.iter().filter(|epic| epic.eligible_for_close).count(),
+        average_lead_time_hours: (hours * 100.0).round() / 100.0,
+    })
+}
+
+/// How many matches fall in each group. A bead may be in several.
+pub fn count_by(
+    view: &View<'_>,
+    filter: &Filter,
+    groups: impl Fn(&Bead) -> Vec<String>,
+) -> Result<BTreeMap<String, usize>> {
+    let mut counts = BTreeMap::new();
+    for key in lists::ranked_keys(view, filter, Order::Priority, false)? {
+        groups(&view.cache.known(key)?).into_iter().for_each(|group| *counts.entry(group).or_default() += 1);
+    }
+    Ok(counts)
+}
+
+/// The unfinished epics that have children.
+pub fn epics(view: &View<'_>, filter: &Filter) -> Result<Vec<EpicProgress>> {
+    let mut filter =
+        Filter { statuses: Statuses::Unfinished, hidden: filter.hidden | Traits::TEMPLATE, ..filter.clone() };
+    filter.all_of.push(Facet::Type("epic".into()));
+    let mut epics = Vec::new();
+    for epic in lists::matching(view, &filter)? {
+        let children = view.cache.children(epic.key)?;
+        let closed_children = children.iter().filter(|child| child.node.facts.life == Life::Finished).count();
+        let eligible_for_close = !children.iter().any(|child| child.node.is_pending())
+            && replacements::work_passed_on(view, epic.key)?.is_empty();
+        epics.extend((!children.is_empty()).then_some(EpicProgress {
+            epic,
+            total_children: children.len(),
+            closed_children,
+            eligible_for_close,
+        }));
+    }
+    Ok(epics)
+}
+
+pub fn labels(view: &View<'_>) -> Result<Vec<(String, usize)>> {
+    view.cache.labels()
+}

@@ -1,0 +1,79 @@
+//! Walking the edges from one bead.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::{details, known};
+use crate::model::Bead;
+use crate::tracker::engine::View;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    /// To what the bead depends on.
+    Down,
+    /// To what depends on it.
+    Up,
+}
+
+pub struct Branch {
+    pub bead: Bead,
+    pub depth: usize,
+    /// The id of the bead it was reached from, the type of the edge and the way it was followed.
+    pub from: Option<(String, String, Direction)>,
+    /// There is more beyond the depth limit.
+    pub truncated: bool,
+    /// No bead here has its id, so `bead` is only a stand-in.
+    pub is_outside: bool,
+}
+
+/// The root and what it leads to, depth first, each bead once.
+pub fn tree(view: &View<'_>, root: Bead, directions: &[Direction], deepest: usize) -> Result<Vec<Branch>> {
+    let mut seen = HashSet::new();
+    let mut found = Vec::new();
+    let mut pending = vec![Branch { bead: root, depth: 0, from: None, truncated: false, is_outside: false }];
+    while let Some(mut branch) = pending.pop() {
+        if !seen.insert(branch.bead.key) {
+            continue;
+        }
+        let onward = branch.from.as_ref().map_or(directions.to_vec(), |(.., direction)| vec![*direction]);
+        for direction in onward.into_iter().rev() {
+            let next = if direction == Direction::Down {
+                details::targets(view, &branch.bead)?
+            } else {
+                details::dependents(view, &branch.bead)?
+            };
+            for next in next.into_iter().rev().filter(|next| next.kind != "relates-to") {
+                if branch.depth < deepest {
+                    let from = Some((branch.bead.id().to_owned(), next.kind, direction));
+                    pending.push(Branch {
+                        bead: next.bead,
+                        depth: branch.depth + 1,
+                        from,
+                        truncated: false,
+                        is_outside: next.is_outside,
+                    });
+                } else {
+                    branch.truncated = true;
+                }
+            }
+        }
+        found.push(branch);
+    }
+    Ok(found)
+}
+
+/// Keeps only the beads with a status, and the way to them.
+pub fn keep_paths_to(view: &View<'_>, branches: &mut Vec<Branch>, typed: &str) {
+    crate::tracker::query::known::note_if_unknown(view, known::status(view, typed));
+    let status = crate::model::vocabulary::status(typed);
+    // Read backwards, a depth-first list gives each bead's ancestors as the next ones that are less deep.
+    let mut needed_below = 0;
+    branches.reverse();
+    branches.retain(|branch| {
+        let keep = branch.bead.status() == status || branch.depth < needed_below;
+        needed_below = if keep { branch.depth } else { needed_below };
+        keep
+    });
+    branches.reverse();
+}
