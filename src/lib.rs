@@ -1,7 +1,7 @@
 //! git-bd, an issue tracker for coding agents that lives inside git.
 //!
 //! The command line is the public interface, so this library exports only its entry point.
-//! Each module uses only those declared above it; `docs/architecture.md` describes them.
+//! Each module uses only those declared above it; `docs/internals/architecture.md` describes them.
 
 mod model;
 
@@ -32,6 +32,8 @@ mod agent;
 mod runner;
 
 mod mcp;
+
+mod web;
 
 mod cli;
 

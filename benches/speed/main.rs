@@ -1,5 +1,5 @@
 //! The benchmark: the release binary as a whole process, against git's own quickest commands.
-//! `docs/performance.md` gives the method, the options and the latest table.
+//! `docs/internals/performance.md` gives the method, the options and the latest table.
 
 mod crowd;
 mod everyday;

@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 
-use super::flags::Globals;
-use super::progress;
-use super::report::Report;
+use super::environment::{switch, variable};
+use super::globals::Globals;
+use super::output::report::Report;
+use super::output::{self, progress};
 use crate::model::dates::{self, Toward};
-use crate::model::{Code, Random, Time, read_switch};
+use crate::model::{Code, Random, Time};
 use crate::tracker::engine::{Clock, Notes, Session, Tracker, Tx};
 
 pub struct Context<'a> {
@@ -22,20 +23,6 @@ pub struct Context<'a> {
     pub typed_name: &'a str,
     /// The command's write found everything as it was asked to be.
     pub unchanged: Cell<bool>,
-}
-
-/// An environment variable that is set and not empty.
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
-}
-
-pub fn switch(name: &str) -> bool {
-    variable(name).and_then(|value| read_switch(&value)).unwrap_or_default()
-}
-
-/// Whether the environment says that an agent reads the output.
-pub fn is_agent() -> bool {
-    switch("BD_AGENT_MODE") || ["CLAUDE_CODE", "CLAUDECODE"].into_iter().any(|name| variable(name).is_some())
 }
 
 impl<'a> Context<'a> {
@@ -124,7 +111,7 @@ impl<'a> Context<'a> {
             let tips = Some(tracker.read(|view| Ok(view.tips))?);
             if tips != seen || redraw.is_some_and(|longest| shown.elapsed() > longest) {
                 (seen, shown) = (tips, std::time::Instant::now());
-                if !super::output::interim(&report(&tracker)?, self, redraw.map(|_| &mut last))? {
+                if !output::interim(&report(&tracker)?, self.globals, self.notes, redraw.map(|_| &mut last))? {
                     return Ok(Report::said(serde_json::Value::Null, ""));
                 }
             }
@@ -132,7 +119,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Says at once, on stderr, what a long command is doing. With --json, stderr is kept for the error.
+    /// Says at once, on stderr, what a long command is doing.
     pub fn tell(&self, line: &str) {
         self.teller()(line);
     }
@@ -140,11 +127,7 @@ impl<'a> Context<'a> {
     /// [`Context::tell`], to be handed on.
     pub fn teller(&self) -> Box<dyn Fn(&str)> {
         let globals = self.globals.clone();
-        Box::new(move |line| {
-            if !globals.quiet && !globals.json {
-                super::output::remark(line, &globals);
-            }
-        })
+        Box::new(move |line| output::remark(line, &globals))
     }
 
     /// For a command that writes something other than the tracker.

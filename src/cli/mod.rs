@@ -1,28 +1,22 @@
 //! The command line: a thin front end over `tracker`. A command returns one result, rendered once.
+//!
+//! Each module uses only those declared above it, except that parsing and help read the table of commands.
 
-mod argv;
-mod board;
-mod changes;
-mod commands;
-mod completion;
-mod context;
-mod drawing;
-mod flags;
-mod glance;
-mod help;
-mod hints;
-mod input;
-mod lanes;
-mod man_pages;
-mod manual;
+mod environment;
+
+mod globals;
+
 mod output;
-mod page;
-mod progress;
-mod projection;
-mod report;
-mod rows;
-mod shell_setup;
-mod terminal;
+
+mod context;
+
+mod args;
+
+mod render;
+
+mod commands;
+
+mod help;
 
 use std::process::ExitCode;
 
@@ -31,9 +25,11 @@ use clap::FromArgMatches;
 
 use crate::model::Code;
 use crate::tracker::engine::Notes;
+use args::argv;
 use context::Context;
-use flags::Globals;
-use report::Report;
+use globals::Globals;
+use output::report::Report;
+use render::glance;
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {

@@ -91,3 +91,14 @@ pub fn items(text: &str) -> Result<Vec<Item<'_>>> {
     };
     Ok(values.into_iter().map(locate).collect())
 }
+
+/// JSON escapes only the first block of control characters, and a terminal obeys the second too.
+pub fn escape_controls(json: String) -> String {
+    let unescaped = |letter: char| ('\u{7f}'..='\u{9f}').contains(&letter);
+    if !json.contains(unescaped) {
+        return json;
+    }
+    json.chars()
+        .map(|letter| if unescaped(letter) { format!("\\u{:04x}", letter as u32) } else { letter.into() })
+        .collect()
+}

@@ -1,4 +1,4 @@
-//! The format of `docs/storage.md` as plain git sees it, and what a command leaves behind.
+//! The format of `docs/internals/storage.md` as plain git sees it, and what a command leaves behind.
 
 use serde_json::{Value, json};
 

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use super::prelude::*;
-use crate::cli::input;
+use crate::cli::args::sources;
 use crate::model::Time;
 use crate::tracker::maintenance::summaries::{self, check_compactable, text_size};
 
@@ -49,7 +49,7 @@ pub fn run(Args { action: Action::Compact(args) }: Args, context: &Context<'_>) 
         return Ok(candidates(beads, tracker.now()));
     }
     tracker.require_writable()?;
-    let given = args.summary.as_ref().map(input::read_field).transpose()?;
+    let given = args.summary.as_ref().map(sources::read_field).transpose()?;
     let done = summaries::summarise_all(&tracker, &beads, given.as_deref(), args.id.is_some())?;
     let (before, after) =
         done.iter().fold((0, 0), |(before, after), (size, bead)| (before + size, after + text_size(bead)));

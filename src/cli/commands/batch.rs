@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Context as _;
 
 use super::prelude::*;
-use crate::cli::input;
+use crate::cli::args::sources;
 use crate::input::batch;
 
 pub const EXAMPLE: &str = "batch -f changes.txt    # lines such as: update app-a1b2 priority=1 title=\"Fix login\"";
@@ -26,8 +26,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let source = input::name(&args.file);
-    let operations = batch::parse(&input::read(&args.file)?, &source)?;
+    let source = sources::name(&args.file);
+    let operations = batch::parse(&sources::read(&args.file)?, &source)?;
     let count = counted(operations.len(), "operation");
     let outcomes = context.write_to(&context.tracker_for(args.dry_run)?, |tx| {
         tx.message.describe(args.message.clone().unwrap_or(format!("batch of {count}")));

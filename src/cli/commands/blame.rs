@@ -1,6 +1,6 @@
 use super::prelude::*;
-use crate::cli::changes::event_cells;
-use crate::cli::projection::plain;
+use crate::cli::output::projection::plain;
+use crate::cli::render::changes::event_cells;
 use crate::tracker::history::log::Event;
 use crate::tracker::history::versions;
 

@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
 use super::prelude::*;
-use crate::cli::board;
-use crate::cli::context::variable;
+use crate::cli::environment::variable;
 use crate::external::{files, programs};
 use crate::tracker::query::filter::Statuses;
 use crate::tracker::query::picture;
+use crate::web::board;
 
 pub const EXAMPLE: &str = "board --open\nboard -o board.html";
 

@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
 use super::prelude::*;
-use crate::cli::{context, input};
+use crate::cli::args::sources;
+use crate::cli::environment;
 use crate::tracker::edit::closing::CloseRequest;
 use crate::tracker::engine::Tracker;
 use crate::tracker::workflow::advancing::{self, Advanced, FollowUp, Next};
@@ -61,12 +62,12 @@ pub struct Args {
 }
 
 pub fn agent_session() -> Option<String> {
-    context::variable("CLAUDE_SESSION_ID")
+    environment::variable("CLAUDE_SESSION_ID")
 }
 
 pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker_for(args.dry_run)?;
-    args.reason.extend(args.reason_file.as_ref().map(input::read_field).transpose()?);
+    args.reason.extend(args.reason_file.as_ref().map(sources::read_field).transpose()?);
     // bd's `done ID TEXT`. A single word could be a mistyped id, so it counts only after `done`, and if no bead has it.
     if let [_, text] = args.ids.as_slice()
         && args.reason.is_empty()

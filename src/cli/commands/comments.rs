@@ -1,6 +1,6 @@
 use super::comment;
 use super::prelude::*;
-use crate::cli::page::Page;
+use crate::cli::output::page::Page;
 use crate::model::Comment;
 
 pub const EXAMPLE: &str = "comments app-a1b2\ncomments add app-a1b2 \"Looks right to me\"";

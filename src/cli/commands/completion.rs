@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::cli::completion::{self, Shell};
+use crate::cli::help::completion::{self, Shell};
 
 pub const EXAMPLE: &str = "completion bash";
 

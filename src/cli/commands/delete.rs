@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use super::prelude::*;
-use crate::cli::input;
+use crate::cli::args::sources;
 use crate::tracker::edit::deletion::{self, Deletion};
 use crate::tracker::engine::resolving;
 
@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
-    let listed = args.from_file.as_ref().map(input::read).transpose()?.unwrap_or_default();
+    let listed = args.from_file.as_ref().map(sources::read).transpose()?.unwrap_or_default();
     args.ids.extend(
         listed.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).map(str::to_owned),
     );

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::cli::changes;
+use crate::cli::render::changes;
 use crate::tracker::history::diff::{self, Compared};
 
 pub const EXAMPLE: &str = "diff HEAD~3\ndiff 2027-01-04 2027-01-08";

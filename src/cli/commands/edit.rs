@@ -1,7 +1,8 @@
 use std::io::{IsTerminal, Write};
 
 use super::prelude::*;
-use crate::cli::{context, input};
+use crate::cli::args::sources;
+use crate::cli::environment;
 use crate::external::programs;
 use crate::model::field;
 use crate::tracker::edit::changes;
@@ -43,7 +44,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let opened = tracker.read(|view| view.resolve(&args.id))?;
     let chosen = ["GIT_EDITOR", "VISUAL", "EDITOR"]
         .into_iter()
-        .find_map(context::variable)
+        .find_map(environment::variable)
         .or_else(|| tracker.repo().config("core.editor"));
     let Some(editor) = chosen.or_else(|| std::io::stdin().is_terminal().then(|| "vi".into())) else {
         return Code::Usage.fail(
@@ -57,7 +58,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let path = file.into_temp_path();
     programs::edit(&editor, &path)?;
 
-    let saved = input::read_field(&path).and_then(|new| {
+    let saved = sources::read_field(&path).and_then(|new| {
         tracker.write(|tx| {
             let mut bead = tx.resolve(opened.key.as_str())?;
             let changed = new != old.trim_end_matches('\n') && changes::replace_text(tx, &mut bead, field, old, &new)?;

@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
 use super::prelude::*;
-use crate::cli::{input, output};
+use crate::cli::args::sources;
 use crate::external::files;
 use crate::jsonl::export::{Scope, export};
+use crate::jsonl::text::escape_controls;
 use crate::model::limits;
 
 pub const EXAMPLE: &str = "export --all -o backup.jsonl";
@@ -31,8 +32,8 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let scope = Scope { all: args.all, infrastructure: args.include_infra, memories: args.include_memories };
     let export = args.past.tracker(context)?.read(|view| export(view, scope))?;
     export.omissions().into_iter().for_each(|omissions| context.notes.add(omissions));
-    let text = output::escape_controls(export.text);
-    let Some(path) = args.output.filter(|path| path != input::STDIN) else {
+    let text = escape_controls(export.text);
+    let Some(path) = args.output.filter(|path| path != sources::STDIN) else {
         let array = |text: &String| {
             text.lines().filter_map(|line| limits::parse_json::<Value>(line.as_bytes(), limits::NESTING).ok()).collect()
         };

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::cli::input;
+use crate::cli::args::sources;
 use crate::tracker::edit::session_end;
 use crate::tracker::engine::Tracker;
 use crate::tracker::sync::syncing;
@@ -52,7 +52,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
 fn as_hook(context: &Context<'_>) -> Report {
     // The host sets this when the agent is going on because of a Stop hook. Asking again would be a loop.
     let asked =
-        serde_json::from_str(&input::read_if_piped()).is_ok_and(|event: Value| event["stop_hook_active"] == true);
+        serde_json::from_str(&sources::read_if_piped()).is_ok_and(|event: Value| event["stop_hook_active"] == true);
     let check = |mut tracker: Tracker| {
         tracker.session.deadline = Some(std::time::Instant::now() + super::hooks::TIME_LIMIT);
         if let Err(error) = syncing::try_sync(&tracker) {

@@ -113,7 +113,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             ))
         }
         Action::Show { id } => {
-            let detail = tracker.read(|view| details::detail(view, gates::require_gate(view, view.find(&id)?)?))?;
+            let detail = tracker.read(|view| details::detail(view, gates::require_gate(view.find(&id)?)?))?;
             Ok(Report::new(
                 detail,
                 |detail| json!(detail.row.bead),

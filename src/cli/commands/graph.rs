@@ -1,9 +1,10 @@
 use super::prelude::*;
-use crate::cli::drawing::{self, Notation};
-use crate::cli::{board, lanes};
+use crate::cli::render::drawing::{self, Notation};
+use crate::cli::render::lanes;
 use crate::tracker::engine::holds;
 use crate::tracker::query::blockers;
 use crate::tracker::query::picture::{self, Card};
+use crate::web::board;
 
 pub const EXAMPLE: &str = "graph app-a1b2\ngraph --all --dot";
 

@@ -1,6 +1,6 @@
 use super::prelude::*;
-use crate::cli::manual;
-use crate::cli::{argv, help};
+use crate::cli::args::argv;
+use crate::cli::help::{self, manual};
 
 pub const EXAMPLE: &str = "help dep add";
 

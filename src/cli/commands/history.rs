@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::cli::changes;
+use crate::cli::render::changes;
 use crate::tracker::history::versions::{self, Version};
 use crate::tracker::query::lists::Listing;
 

@@ -2,7 +2,9 @@ use std::time::{Duration, Instant};
 
 use super::prelude::*;
 use super::sync;
-use crate::cli::{context, input};
+use crate::cli::args::sources;
+use crate::cli::environment;
+use crate::cli::output::hints;
 use crate::jsonl::auto_export;
 use crate::remote::hooks::{Consent, Status};
 use crate::tracker::sync::clone_setup;
@@ -56,9 +58,9 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         Action::Run { name, arguments } => {
             tracker.session.deadline = Some(Instant::now() + TIME_LIMIT);
             let outcome = match name.as_str() {
-                "pre-push" => git_hooks::before_push(&tracker, &arguments, &input::read_if_piped()),
+                "pre-push" => git_hooks::before_push(&tracker, &arguments, &sources::read_if_piped()),
                 "post-merge" | "post-rewrite" => {
-                    git_hooks::after_pull(&tracker, &context::variable("GIT_REFLOG_ACTION").unwrap_or_default())
+                    git_hooks::after_pull(&tracker, &environment::variable("GIT_REFLOG_ACTION").unwrap_or_default())
                 }
                 "pre-commit" => auto_export::refresh(&tracker).map(|_| None),
                 // bd's own hooks call these, and must keep working until they are removed.
@@ -80,7 +82,7 @@ fn after_hook(outcome: Result<Option<Synced>>, context: &Context<'_>) -> Report 
         context.notes.add(format!(
             "git-bd could not sync the beads: {}. {}",
             failure.message,
-            crate::cli::hints::text(&failure.hint)
+            hints::text(&failure.hint)
         ));
         None
     });

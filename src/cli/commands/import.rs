@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use super::prelude::*;
-use crate::cli::input;
+use crate::cli::args::sources;
 use crate::jsonl::import::{Imported, Options, import};
 use crate::tracker::engine::Tracker;
 
@@ -30,7 +30,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker_for(args.dry_run)?;
     let path = args.file.or(args.input).unwrap_or_else(|| usual_file(&tracker));
-    let (source, text) = (input::name(&path), input::read(&path)?);
+    let (source, text) = (sources::name(&path), sources::read(&path)?);
     let options = Options { skip_invalid: args.skip_invalid, dedup: args.dedup };
     let imported = tracker.write(|tx| import(tx, &text, &source, options))?;
     let json = move |imported: &Imported| {

@@ -1,6 +1,6 @@
 use super::import;
 use super::prelude::*;
-use crate::cli::input;
+use crate::cli::args::sources;
 use crate::jsonl::import::{Imported, Options, usual_prefix};
 use crate::store::Mode;
 use crate::tracker::engine::{Tracker, Tx};
@@ -92,7 +92,7 @@ pub fn seed(
     tracker: &Tracker,
     from_jsonl: bool,
 ) -> Result<Seed<impl Fn(&mut Tx<'_>) -> Result<Option<Imported>> + use<>>> {
-    let export = input::read(import::usual_file(tracker));
+    let export = sources::read(import::usual_file(tracker));
     let text = if from_jsonl { Some(export?) } else { export.ok() };
     let prefix = text.as_deref().and_then(usual_prefix);
     let fill = move |tx: &mut Tx<'_>| {

@@ -1,6 +1,6 @@
 use super::prelude::*;
-use crate::cli::context::is_agent;
-use crate::cli::drawing::{self, Notation};
+use crate::cli::environment::is_agent;
+use crate::cli::render::drawing::{self, Notation};
 use crate::model::Traits;
 use crate::tracker::engine::Tracker;
 use crate::tracker::query::filter::Statuses;

@@ -1,5 +1,6 @@
 use super::prelude::*;
-use crate::cli::{changes, output};
+use crate::cli::output::json::json_text;
+use crate::cli::render::changes;
 use crate::model::dates::Toward;
 use crate::tracker::history::log::{self, Activity, LogFilter};
 use crate::tracker::query::criteria::read_boundary;
@@ -31,7 +32,7 @@ fn report(entries: Vec<Activity>, lines: bool) -> Report {
         entries,
         |entries| json!(entries),
         move |entries, page| match lines {
-            true => entries.iter().for_each(|entry| page.text += &output::json_text(&json!(entry), false)),
+            true => entries.iter().for_each(|entry| page.text += &json_text(&json!(entry), false)),
             false => page.table("", 3, entries.iter().map(|entry| changes::event_cells(&entry.event))),
         },
     )

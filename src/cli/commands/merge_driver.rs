@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Context as _;
 
 use super::prelude::*;
-use crate::cli::input;
+use crate::cli::args::sources;
 use crate::external::files;
 use crate::jsonl::merge_file::merge_file;
 
@@ -20,7 +20,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     context.require_writable()?;
-    let merged = merge_file(&input::read(&args.base)?, &input::read(&args.ours)?, &input::read(&args.theirs)?)
+    let merged = merge_file(&sources::read(&args.base)?, &sources::read(&args.ours)?, &sources::read(&args.theirs)?)
         .context("cannot merge")?;
     files::replace(&args.ours, merged.text.as_bytes())?;
     // A driver can write only this one file, so what lost is said here and stays in the parent commit.

@@ -4,16 +4,19 @@ use anyhow::Result;
 use clap::{ArgMatches, Command, FromArgMatches};
 
 use super::context::Context;
-use super::report::Report;
+use super::output::report::Report;
 
 /// What nearly every command's file uses.
 mod prelude {
     pub(in crate::cli) use anyhow::Result;
     pub(in crate::cli) use serde_json::{Value, json};
 
+    pub(in crate::cli) use crate::cli::args::flags;
     pub(in crate::cli) use crate::cli::context::Context;
-    pub(in crate::cli) use crate::cli::report::{Report, confirmation};
-    pub(in crate::cli) use crate::cli::{flags, page, rows};
+    pub(in crate::cli) use crate::cli::output::page;
+    pub(in crate::cli) use crate::cli::output::report::Report;
+    pub(in crate::cli) use crate::cli::output::report::confirmation;
+    pub(in crate::cli) use crate::cli::render::rows;
     pub(in crate::cli) use crate::model::{Bead, Code, counted};
     pub(in crate::cli) use crate::tracker::edit::changes::Changes;
     pub(in crate::cli) use crate::tracker::engine::View;
@@ -30,7 +33,6 @@ mod block;
 mod blocked;
 mod board;
 mod bootstrap;
-mod briefing;
 mod children;
 mod claim;
 mod close;
@@ -40,6 +42,7 @@ mod compact;
 mod completion;
 mod config;
 mod conflicts;
+mod context;
 mod cook;
 mod count;
 mod create;
@@ -122,7 +125,7 @@ mod uninstall;
 mod update;
 pub mod version;
 mod waves;
-mod whereabouts;
+mod r#where;
 
 pub struct Spec {
     pub name: &'static str,
@@ -211,7 +214,7 @@ pub static GROUPS: &[(&str, &[Spec])] = &[
         "Work with agents",
         &[
             command!(prime, "prime"),
-            command!(briefing, "context"),
+            command!(context, "context"),
             command!(report, "report"),
             command!(handoff, "handoff"),
             command!(block, "block"),
@@ -276,7 +279,7 @@ pub static GROUPS: &[(&str, &[Spec])] = &[
             command!(types, "types"),
             command!(statuses, "statuses"),
             command!(info, "info"),
-            command!(whereabouts, "where"),
+            command!(r#where, "where"),
         ],
     ),
     (
@@ -322,7 +325,8 @@ pub fn find(name: &str) -> Option<&'static Spec> {
 
 #[cfg(test)]
 mod tests {
-    use crate::cli::{argv, manual};
+    use crate::cli::args::argv;
+    use crate::cli::help::manual;
 
     #[test]
     fn every_parser_is_sound() {

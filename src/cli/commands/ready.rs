@@ -1,5 +1,6 @@
 use super::prelude::*;
-use super::{blocked, claim, mol};
+use super::{blocked, claim};
+use crate::cli::render::molecule;
 use crate::model::{Edge, Traits};
 use crate::tracker::edit::claims;
 use crate::tracker::engine::holds::{Blocked, Loop};
@@ -92,7 +93,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         ));
     }
     if args.gated {
-        return tracker.read(mol::inspect::released);
+        return tracker.read(molecule::released);
     }
     if let Some(id) = &args.mol {
         let (molecule, listing) = tracker.read(|view| {
@@ -101,7 +102,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             let filter = Filter { among: among.filter(|_| !args.include_deferred), ..narrowed(view)? };
             Ok((molecule, lists::select(view, &filter, order, false, flags::limit(args.limit))?))
         })?;
-        return Ok(mol::inspect::ready(molecule, rows::shown(context, listing)));
+        return Ok(molecule::ready(molecule, rows::shown(context, listing)));
     }
     if args.explain {
         let held = Filter { descendants: true, peers: args.peers, ..Filter::everything() };

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use super::prelude::*;
-use crate::cli::progress::StatusLine;
+use crate::cli::output::progress::StatusLine;
 use crate::external::{Program, platform};
 use crate::model::{Object, dates};
 use crate::runner::{self, Host, Outcome, Request, Summary, Waiting};

@@ -3,7 +3,7 @@ use std::path::Path;
 use super::prelude::*;
 use crate::agent::bd_link;
 use crate::agent::setup::{Options, Rewrite, TARGETS, Target};
-use crate::cli::shell_setup::{self, Task};
+use crate::cli::help::shell_setup::{self, Task};
 use crate::tracker::engine::watchers;
 use crate::tracker::install::beads_folder;
 

@@ -1,8 +1,8 @@
 use super::comments;
 use super::prelude::*;
 use crate::cache::Citation;
-use crate::cli::page::Page;
-use crate::cli::projection::plain;
+use crate::cli::output::page::Page;
+use crate::cli::output::projection::plain;
 use crate::model::{Edge, Landing, Object, field};
 use crate::tracker::engine::resolving;
 use crate::tracker::query::details::{self, Detail, Neighbour};

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::cli::render::distance;
 use crate::tracker::query::overview::{self, Status, StatusRequest};
 use crate::tracker::query::statistics::Summary;
 use crate::tracker::sync::syncing;
@@ -64,7 +65,7 @@ json!({"issue_id": one.bead.id(), "author": question.author, "text": question.te
         if conflicts > 0 {
             page.line(format!("\n{} to look at: git bd conflicts", counted(conflicts, "conflict")));
         }
-        distance.iter().for_each(|distance| page.line(format!("\n{}", super::sync::describe(distance))));
+        distance.iter().for_each(|distance| page.line(format!("\n{}", distance::describe(distance))));
     }))
 }
 

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::cli::render::distance;
 use crate::store::Mode;
 use crate::tracker::engine::Tracker;
 use crate::tracker::sync::clone_setup;
@@ -121,18 +122,6 @@ fn status(remote: Option<&str>, context: &Context<'_>) -> Result<Report> {
     let Distance { remote, ahead, behind, fresh } = &distance;
     Ok(Report::said(
         json!({"remote": remote, "ahead": ahead, "behind": behind, "fresh": fresh, "hooks": hooked}),
-        describe(&distance),
+        distance::describe(&distance),
     ))
-}
-
-pub fn describe(distance: &Distance) -> String {
-    let Distance { remote, ahead, behind, fresh } = distance;
-    let when = if *fresh { "" } else { " when last in touch" };
-    match ahead + behind {
-        0 => format!("Up to date with {remote}{when}"),
-        _ => format!(
-            "{} ahead of {remote} and {behind} behind{when}; `git bd sync` evens that out",
-            counted(*ahead, "commit")
-        ),
-    }
 }

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use super::prelude::*;
-use crate::cli::page::{Cell, Page};
+use crate::cli::output::page::{Cell, Page};
 use crate::tracker::query::waves::{self, Waves};
 
 pub const EXAMPLE: &str = "waves app-a1b2";

@@ -73,7 +73,7 @@ pub fn link(tx: &mut Tx<'_>, from: &mut Bead, link: &NewLink) -> Result<Linked> 
 
 /// [`link`] for a bead that this transaction saves anyway.
 pub fn attach(tx: &mut Tx<'_>, from: &Bead, link: &NewLink) -> Result<Linked> {
-    let kind = edge_type(tx, &link.kind)?;
+    let kind = edge_type(&link.kind)?;
     let (target, to) = edge_target(tx, from, &link.other, &kind)?;
     let from_id = from.id().to_owned();
     if target == from.key {
@@ -113,7 +113,7 @@ pub fn refuse_cycle(tx: &Tx<'_>, from: &Bead, edge: &Edge, to: &str) -> Result<(
     }
 }
 
-pub fn edge_type(tx: &Tx<'_>, typed: &str) -> Result<String> {
+pub fn edge_type(typed: &str) -> Result<String> {
     limits::check_name("edge type", typed)?;
     let kind = Edge::spelt(typed);
     if kind.len() > LONGEST_TYPE {

@@ -156,7 +156,7 @@ pub fn create_plan(tx: &mut Tx<'_>, plan: &Plan) -> Result<(Vec<Bead>, Vec<Linke
                     tx,
                     beads[*to].key,
                     &ids[*to],
-                    &edges::edge_type(tx, &edge.kind)?,
+                    &edges::edge_type(&edge.kind)?,
                     edge.any_children,
                 );
                 tx.store_edge(&beads[*from], &made)?;

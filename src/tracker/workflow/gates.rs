@@ -10,7 +10,7 @@ use crate::tracker::edit::closing::{self, CloseRequest};
 use crate::tracker::edit::create::{self, NewBead};
 use crate::tracker::edit::each_bead::Edited;
 use crate::tracker::edit::edges::NewLink;
-use crate::tracker::engine::{Tracker, Tx, View, resolving};
+use crate::tracker::engine::{Tracker, Tx, resolving};
 
 /// bd keeps a gate's timeout in nanoseconds.
 const NANOSECONDS: i64 = 1_000_000;
@@ -52,7 +52,7 @@ pub fn timeout(gate: &Bead) -> Option<i64> {
     Some(gate.get(field::TIMEOUT)? / NANOSECONDS).filter(|millis| *millis > 0)
 }
 
-pub fn require_gate(view: &View<'_>, bead: Bead) -> Result<Bead> {
+pub fn require_gate(bead: Bead) -> Result<Bead> {
     if bead.issue_type() != "gate" {
         return Code::InvalidInput.fail(format!("{} is not a gate", bead.id()), "`git bd gate list` shows the gates.");
     }
@@ -94,13 +94,13 @@ fn insert(tx: &mut Tx<'_>, awaited: &Awaited, blocks: &str, more: &Changes) -> R
 
 /// Opens a gate, whatever it waits for.
 pub fn resolve(tx: &mut Tx<'_>, id: &str, reason: Option<&str>) -> Result<Edited> {
-    let gate = require_gate(tx, tx.resolve(id)?)?;
+    let gate = require_gate(tx.resolve(id)?)?;
     let request = CloseRequest { force: true, ..CloseRequest::of_one(gate.key.as_str(), reason.unwrap_or("Resolved")) };
     Ok(closing::close(tx, &request)?.remove(0))
 }
 
 pub fn add_waiter(tx: &mut Tx<'_>, id: &str, name: &str) -> Result<Bead> {
-    let mut gate = require_gate(tx, tx.resolve(id)?)?;
+    let mut gate = require_gate(tx.resolve(id)?)?;
     crate::model::limits::check_name("waiter", name)?;
     let mut waiters = gate.get(field::WAITERS).and_then(|all| all.as_array()).cloned().unwrap_or_default();
     waiters.extend((!waiters.contains(&name.into())).then(|| name.into()));

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use crate::cli::args::sources;
 use crate::cli::commands::prelude::*;
-use crate::cli::input;
 use crate::input::{graph_plan, markdown};
 use crate::model::{Edge, Object};
 use crate::tracker::edit::create::{self, NewBead};
@@ -20,7 +20,7 @@ pub struct Request<'a> {
 
 pub fn run(request: Request<'_>, context: &Context<'_>) -> Result<Report> {
     let Request { path, is_graph, defaults, dry_run, silent } = request;
-    let (source, text) = (input::name(path), input::read(path)?);
+    let (source, text) = (sources::name(path), sources::read(path)?);
     let (mut plan, keys, message) = match is_graph {
         true => graph_plan::parse(&text, &source).map(|graph| (graph.plan, graph.keys, graph.message))?,
         false => (markdown::parse(&text, &source)?, Vec::new(), None),

@@ -2,8 +2,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
 
+use crate::cli::args::sources;
 use crate::cli::commands::prelude::*;
-use crate::cli::input;
 use crate::jsonl::text;
 use crate::tracker::edit::edges::{self, NewLink};
 use crate::tracker::engine::attachments::Linked;
@@ -59,7 +59,7 @@ struct Line {
 }
 
 fn from_file(file: &Path, usual_kind: &str, context: &Context<'_>) -> Result<Report> {
-    let text = input::read(file)?;
+    let text = sources::read(file)?;
     let items = text::items(&text)?;
     let edges = context.write(|tx| {
         let mut add = |item: &text::Item<'_>| {
@@ -68,7 +68,7 @@ fn from_file(file: &Path, usual_kind: &str, context: &Context<'_>) -> Result<Rep
         };
         items
             .iter()
-            .map(|item| add(item).with_context(|| format!("{}, line {}", input::name(file), item.line)))
+            .map(|item| add(item).with_context(|| format!("{}, line {}", sources::name(file), item.line)))
             .collect::<Result<Vec<_>>>()
     })?;
     let json =

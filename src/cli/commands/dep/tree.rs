@@ -1,5 +1,5 @@
 use crate::cli::commands::prelude::*;
-use crate::cli::drawing::{self, Notation};
+use crate::cli::render::drawing::{self, Notation};
 use crate::model::Edge;
 use crate::tracker::query::details;
 use crate::tracker::query::tree::{self, Branch, Direction, keep_paths_to};

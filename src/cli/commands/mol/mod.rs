@@ -1,8 +1,11 @@
 mod bond;
+mod burn;
+mod current;
 mod distill;
-mod ending;
-pub mod inspect;
 mod pour;
+mod progress;
+mod show;
+mod squash;
 mod wisp;
 
 use super::prelude::*;
@@ -49,9 +52,9 @@ enum Action {
     /// Write a formula with the shape of an epic
     Distill(distill::Args),
     /// Replace a molecule's wisps with a permanent digest
-    Squash(ending::Squash),
+    Squash(squash::Args),
     /// Delete molecules with everything below them; a preview unless --force
-    Burn(ending::Burn),
+    Burn(burn::Args),
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
@@ -60,11 +63,11 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         Action::Pour(args) => pour::run(args, &shelves, context),
         Action::Wisp(args) => wisp::run(args, &shelves, context),
         Action::Bond(args) => bond::run(args, &shelves, context),
-        Action::Current { id, actor_name } => inspect::current(id, actor_name, context),
-        Action::Progress { id } => inspect::progress(id, context),
-        Action::Show { id, parallel } => inspect::show(&id, parallel, context),
+        Action::Current { id, actor_name } => current::run(id, actor_name, context),
+        Action::Progress { id } => progress::run(id, context),
+        Action::Show { id, parallel } => show::run(&id, parallel, context),
         Action::Distill(args) => distill::run(args, context),
-        Action::Squash(args) => ending::squash(args, context),
-        Action::Burn(args) => ending::burn(args, context),
+        Action::Squash(args) => squash::run(args, context),
+        Action::Burn(args) => burn::run(args, context),
     }
 }

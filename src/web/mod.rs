@@ -1,0 +1,3 @@
+//! The front end for a browser.
+
+pub mod board;
