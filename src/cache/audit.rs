@@ -14,7 +14,7 @@ impl Cache {
     pub fn fingerprint(&self) -> Result<u64> {
         let sound: Option<String> = self.one("PRAGMA quick_check", [], |row| row.get(0))?;
         let mut sum = u64::from(sound.as_deref() == Some("ok"));
-        for table in ["file", "bead", "name", "edge", "facet", "damage", "tally WHERE size != 0"] {
+        for table in ["file", "bead", "name", "edge", "facet", "damage", "counts WHERE size != 0"] {
             let hashes = self.all(&format!("SELECT * FROM {table}"), [], |row| {
                 let mut hasher = DefaultHasher::new();
                 for column in 0..row.as_ref().column_count() {
@@ -37,7 +37,7 @@ impl Cache {
 
     /// The beads that have an edge to something that is no bead here.
     pub fn with_loose_edges(&self) -> Result<Vec<Key>> {
-        let sql = "SELECT DISTINCT source FROM edge JOIN bead ON key = source WHERE NOT traits & ? AND target NOT IN (SELECT key FROM bead)";
-        self.all(sql, [crate::model::Traits::PEER.bits()], |row| row.get(0))
+        let sql = "SELECT DISTINCT source FROM edge JOIN bead ON key = source WHERE NOT flags & ? AND target NOT IN (SELECT key FROM bead)";
+        self.all(sql, [crate::model::BeadFlags::PEER.bits()], |row| row.get(0))
     }
 }

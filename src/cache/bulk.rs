@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::Cache;
-use super::derive::{Derived, File, Membership, Row, link_from};
+use super::derive::{Derived, File, Membership, Row, blocking_kind};
 use crate::external::threads;
 use crate::graph::Loaded;
 use crate::graph::readiness::{self, Change};
@@ -21,7 +21,7 @@ pub(super) struct Bulk<'a> {
 
 impl Bulk<'_> {
     pub fn start(cache: &Cache) -> Result<Bulk<'_>> {
-        for table in ["damage", "bead", "name", "edge", "facet", "tally"] {
+        for table in ["damage", "bead", "name", "edge", "facet", "counts"] {
             cache.db.execute(&format!("DELETE FROM {table}"), [])?;
         }
         cache.db.execute_batch("PRAGMA cache_size = -16000")?;
@@ -33,8 +33,8 @@ impl Bulk<'_> {
         let Some((key, row)) = Key::parse(folder).zip(derived.row) else { return Ok(()) };
         for edge in &derived.edges {
             self.cache.insert_edge(folder, edge)?;
-            if let Some(link) = edge.link.and_then(link_from) {
-                self.graph.add_link(key, edge.target, link);
+            if let Some(blocking) = edge.blocking.and_then(blocking_kind) {
+                self.graph.add_edge(key, edge.target, blocking);
             }
         }
         if let Some(facts) = row.facts() {
@@ -60,9 +60,9 @@ impl Bulk<'_> {
         })?;
         names.into_iter().try_for_each(|((kind, name), key)| cache.insert_name(kind, name, key))?;
         for members in facets.values() {
-            for shelf in members.chunk_by(|one, next| (one.status, one.traits) == (next.status, next.traits)) {
-                shelf.iter().try_for_each(|member| cache.insert_membership(member))?;
-                cache.add_to_tally(&shelf[0], shelf.len() as i64)?;
+            for partition in members.chunk_by(|one, next| (one.status, one.flags) == (next.status, next.flags)) {
+                partition.iter().try_for_each(|member| cache.insert_membership(member))?;
+                cache.add_to_count(&partition[0], partition.len() as i64)?;
             }
         }
         Ok(())
@@ -79,7 +79,7 @@ fn sorted_names(rows: &[Row]) -> Vec<((u8, &str), Key)> {
 fn sorted_facets(rows: &[Row]) -> BTreeMap<&str, Vec<Membership<'_>>> {
     let mut sorted: Vec<&Row> = rows.iter().collect();
     sorted.sort_unstable_by_key(|row| {
-        (&row.status, row.traits, row.priority, Reverse(row.created), row.position, &row.id)
+        (&row.status, row.flags, row.priority, Reverse(row.created), row.position, &row.id)
     });
     let mut facets: BTreeMap<&str, Vec<Membership<'_>>> = BTreeMap::new();
     sorted

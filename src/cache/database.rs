@@ -21,13 +21,13 @@ use std::cell::Cell;
 const VERSION: i64 = 4;
 /// Each process that opens the cache first reads the whole log, so the log is kept short.
 const LONGEST_LOG: u64 = 300_000;
-const PATIENCE: Duration = Duration::from_secs(10);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Cache {
     pub(super) db: Connection,
     path: Option<PathBuf>,
     /// Folders whose files changed since the derived tables last agreed with them.
-    pub(super) unsettled: RefCell<BTreeSet<String>>,
+    pub(super) dirty: RefCell<BTreeSet<String>>,
     /// Changed files that the database has not been given yet. It takes them far faster in order.
     pub(super) unwritten: RefCell<BTreeMap<(FileId, Side), Option<Body>>>,
     /// The custom statuses of the settings in the `file` table, once they have been read.
@@ -79,7 +79,7 @@ impl Cache {
     }
 
     fn checked(db: Connection, path: &Path) -> Option<Cache> {
-        db.busy_timeout(PATIENCE).ok()?;
+        db.busy_timeout(BUSY_TIMEOUT).ok()?;
         // Leaving the log in place saves two flushes a command, and lets a read-only directory be read.
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).ok()?;
         let version: i64 = db.query_row("PRAGMA user_version", [], |row| row.get(0)).ok()?;
@@ -123,7 +123,7 @@ impl Cache {
         Cache {
             db,
             path: path.map(Path::to_owned),
-            unsettled: RefCell::default(),
+            dirty: RefCell::default(),
             unwritten: RefCell::default(),
             categories: RefCell::default(),
             recategorized: Cell::default(),
@@ -149,7 +149,7 @@ impl Cache {
 
     /// Ends a change, after which the cache stands for `tips`.
     pub fn commit(&self, tips: Tips) -> Result<()> {
-        self.settle()?;
+        self.reindex()?;
         let hex = |tip: Option<ObjectId>| tip.map(|tip| tip.to_string());
         self.execute("UPDATE source SET shared = ?, private = ?", (hex(tips.shared), hex(tips.private)))?;
         self.db.execute_batch("COMMIT")?;
@@ -158,14 +158,14 @@ impl Cache {
             // A reader in the way only puts this off until the next write.
             self.db.busy_timeout(Duration::ZERO)?;
             let _ = self.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
-            self.db.busy_timeout(PATIENCE)?;
+            self.db.busy_timeout(BUSY_TIMEOUT)?;
         }
         Ok(())
     }
 
     /// Ends a snapshot or abandons a change.
     pub fn roll_back(&self) {
-        self.unsettled.take();
+        self.dirty.take();
         self.unwritten.take();
         self.categories.take();
         self.recategorized.take();

@@ -6,7 +6,7 @@ use super::Cache;
 use crate::graph::{Facts, Node, Standing};
 use crate::model::Categories;
 use crate::model::field;
-use crate::model::{Bead, Comment, Edge, Key, Landing, Life, Link, Time, Traits, Updates, ids};
+use crate::model::{Bead, BeadFlags, BlockingKind, Comment, Edge, Key, Landing, Life, Time, Updates, ids};
 use crate::store::Side;
 use crate::store::layout::{self, FileId};
 
@@ -64,7 +64,7 @@ pub(super) struct Row {
     pub deleted: bool,
     pub node: Node,
     pub status: String,
-    pub traits: Traits,
+    pub flags: BeadFlags,
     pub priority: i64,
     pub created: Time,
     pub position: i64,
@@ -81,7 +81,7 @@ pub(super) struct Row {
 pub(super) struct Membership<'a> {
     pub facet: &'a str,
     pub status: &'a str,
-    pub traits: u8,
+    pub flags: u8,
     pub priority: i64,
     /// The creation time negated, so that the newest sorts first.
     pub age: i64,
@@ -95,7 +95,7 @@ pub(super) struct Membership<'a> {
 pub(super) struct EdgeRow {
     pub target: Key,
     pub kind: String,
-    pub link: Option<u8>,
+    pub blocking: Option<u8>,
 }
 
 #[derive(Default)]
@@ -106,11 +106,17 @@ pub(super) struct Derived {
     pub damage: Vec<(String, String)>,
 }
 
-const LINKS: [Link; 5] = [Link::Blocks, Link::Conditional, Link::Parent, Link::AllChildren, Link::AnyChildren];
+const BLOCKING_KINDS: [BlockingKind; 5] = [
+    BlockingKind::Blocks,
+    BlockingKind::Conditional,
+    BlockingKind::Parent,
+    BlockingKind::AllChildren,
+    BlockingKind::AnyChildren,
+];
 const LIVES: [Life; 3] = [Life::Live, Life::Pinned, Life::Finished];
 
-pub(super) fn link_from(code: u8) -> Option<Link> {
-    LINKS.into_iter().find(|link| *link as u8 == code)
+pub(super) fn blocking_kind(code: u8) -> Option<BlockingKind> {
+    BLOCKING_KINDS.into_iter().find(|blocking| *blocking as u8 == code)
 }
 
 impl Derived {
@@ -136,8 +142,8 @@ impl Derived {
                 match Edge::parse(&file.body) {
                     Ok(edge) if edge.record.is_removed() || bead.is_deleted() => {}
                     Ok(edge) => {
-                        let link = edge.link().map(|link| link as u8);
-                        derived.edges.push(EdgeRow { target: edge.target, kind: edge.kind().to_owned(), link });
+                        let blocking = edge.blocking_kind().map(|blocking| blocking as u8);
+                        derived.edges.push(EdgeRow { target: edge.target, kind: edge.kind().to_owned(), blocking });
                     }
                     Err(error) => note(file, error),
                 }
@@ -153,9 +159,9 @@ impl Derived {
 }
 
 /// The columns that [`read_node`] reads, from the one it is given on.
-/// A peer's bead (trait 64) is in the private store, but is no secret.
+/// A peer's bead (flag 64) is in the private store, but is no secret.
 pub(super) const NODE_COLUMNS: &str =
-    "private AND NOT traits & 64, life, failed, own_deferral, blocked, deferral, skipped";
+    "private AND NOT flags & 64, life, failed, own_deferral, blocked, deferral, skipped";
 
 pub(super) fn read_node(row: &rusqlite::Row<'_>, first: usize) -> rusqlite::Result<Node> {
     let life = row.get::<_, u8>(first + 1)?;
@@ -193,7 +199,7 @@ impl Row {
             deleted: bead.is_deleted(),
             node: Node { facts: Facts::of(bead), standing: Standing::default() },
             status: bead.status().to_owned(),
-            traits: bead.traits(),
+            flags: bead.flags(),
             priority: bead.priority(),
             created: bead.created(),
             position: bead.position(),
@@ -213,7 +219,7 @@ impl Row {
     }
 
     pub fn names(&self) -> Vec<(u8, &str)> {
-        if self.traits.contains(Traits::PEER) {
+        if self.flags.contains(BeadFlags::PEER) {
             return self
                 .former
                 .iter()
@@ -236,19 +242,16 @@ impl Row {
         let own = self.facets.iter().map(String::as_str).chain(["*"]).chain(held.then_some("held"));
         let timed = own.map(|facet| (facet, Time::ZERO)).chain((ready != Time::NEVER).then_some(("ready", ready)));
         let (status, id) = (self.status.as_str(), self.id.as_str());
-        let (traits, priority, age, key) =
-            (self.traits.bits(), self.priority, self.created.0.saturating_neg(), self.key);
+        let (flags, priority, age, key) = (self.flags.bits(), self.priority, self.created.0.saturating_neg(), self.key);
         let position = self.position;
-        timed
-            .map(|(facet, wake)| Membership { facet, status, traits, priority, age, position, id, key, wake })
-            .collect()
+        timed.map(|(facet, wake)| Membership { facet, status, flags, priority, age, position, id, key, wake }).collect()
     }
 }
 
 impl Cache {
     pub(super) fn row(&self, key: Key) -> Result<Option<Row>> {
         let sql = format!(
-            "SELECT id, deleted, status, traits, priority, created, offered, facets, former, lead_time, position, {NODE_COLUMNS} FROM bead WHERE key = ?"
+            "SELECT id, deleted, status, flags, priority, created, offered, facets, former, lead_time, position, {NODE_COLUMNS} FROM bead WHERE key = ?"
         );
         self.one(&sql, [key], |row| {
             let list =
@@ -258,7 +261,7 @@ impl Cache {
                 id: row.get(0)?,
                 deleted: row.get(1)?,
                 status: row.get(2)?,
-                traits: Traits::from_bits_retain(row.get(3)?),
+                flags: BeadFlags::from_bits_retain(row.get(3)?),
                 priority: row.get(4)?,
                 created: row.get(5)?,
                 offered: row.get(6)?,
@@ -276,7 +279,7 @@ impl Cache {
         let params = rusqlite::params![
             row.key,
             row.id,
-            facts.private || row.traits.contains(Traits::PEER),
+            facts.private || row.flags.contains(BeadFlags::PEER),
             row.deleted,
             facts.life as u8,
             facts.failed,
@@ -285,7 +288,7 @@ impl Cache {
             standing.deferred_until,
             standing.skipped,
             row.status,
-            row.traits.bits(),
+            row.flags.bits(),
             row.priority,
             row.created,
             row.offered,
@@ -299,10 +302,10 @@ impl Cache {
     }
 
     pub(super) fn insert_membership(&self, member: &Membership<'_>) -> Result<()> {
-        let Membership { facet, status, traits, priority, age, position, id, key, wake } = *member;
+        let Membership { facet, status, flags, priority, age, position, id, key, wake } = *member;
         self.execute(
             "INSERT INTO facet VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (facet, status, traits, priority, age, position, id, key, wake),
+            (facet, status, flags, priority, age, position, id, key, wake),
         )
         .map(drop)
     }
@@ -312,7 +315,7 @@ impl Cache {
     }
 
     pub(super) fn insert_edge(&self, source: &str, edge: &EdgeRow) -> Result<()> {
-        self.execute("INSERT INTO edge VALUES (?, ?, ?, ?)", (source, edge.target, &edge.kind, edge.link)).map(drop)
+        self.execute("INSERT INTO edge VALUES (?, ?, ?, ?)", (source, edge.target, &edge.kind, edge.blocking)).map(drop)
     }
 
     pub(super) fn insert_damage(&self, folder: &str, damage: &[(String, String)]) -> Result<()> {
@@ -321,8 +324,8 @@ impl Cache {
         })
     }
 
-    pub(super) fn add_to_tally(&self, member: &Membership<'_>, change: i64) -> Result<()> {
-        let sql = "INSERT INTO tally VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET size = size + ?4";
-        self.execute(sql, (member.facet, member.status, member.traits, change)).map(drop)
+    pub(super) fn add_to_count(&self, member: &Membership<'_>, change: i64) -> Result<()> {
+        let sql = "INSERT INTO counts VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET size = size + ?4";
+        self.execute(sql, (member.facet, member.status, member.flags, change)).map(drop)
     }
 }

@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::Cache;
 use super::database::Inconsistent;
-use super::derive::{NODE_COLUMNS, link_from, read_node};
+use super::derive::{NODE_COLUMNS, blocking_kind, read_node};
 use crate::graph::{Graph, Node};
-use crate::model::{Bead, Key, Link, Traits};
+use crate::model::{Bead, BeadFlags, BlockingKind, Key};
 use crate::model::{Categories, Settings};
 use crate::store::Side;
 use crate::store::layout::{self, FileId};
@@ -66,23 +66,23 @@ impl Cache {
 
     /// The beads whose stored record contains this text. It reads every one.
     pub fn containing(&self, text: &str) -> Result<Vec<Key>> {
-        let sql = "SELECT key FROM file JOIN bead ON key = folder AND side = private WHERE name = ? AND NOT deleted AND NOT traits & ? AND instr(body, ?) > 0";
-        self.all(sql, (layout::BEAD, Traits::PEER.bits(), text.as_bytes()), |row| row.get(0))
+        let sql = "SELECT key FROM file JOIN bead ON key = folder AND side = private WHERE name = ? AND NOT deleted AND NOT flags & ? AND instr(body, ?) > 0";
+        self.all(sql, (layout::BEAD, BeadFlags::PEER.bits(), text.as_bytes()), |row| row.get(0))
     }
 
     /// The mean time from making to closing, in milliseconds, of all finished beads or of those in a facet.
     pub fn mean_lead_time(&self, facet: Option<&super::Facet>) -> Result<f64> {
-        let sql = "SELECT avg(lead_time) FROM bead WHERE NOT traits & ?2 AND (?1 IS NULL OR key IN (SELECT key FROM facet WHERE facet = ?1))";
+        let sql = "SELECT avg(lead_time) FROM bead WHERE NOT flags & ?2 AND (?1 IS NULL OR key IN (SELECT key FROM facet WHERE facet = ?1))";
         Ok(self
-            .one(sql, (facet.map(super::Facet::name), Traits::PEER.bits()), |row| row.get::<_, Option<f64>>(0))?
+            .one(sql, (facet.map(super::Facet::name), BeadFlags::PEER.bits()), |row| row.get::<_, Option<f64>>(0))?
             .flatten()
             .unwrap_or_default())
     }
 
     /// The live beads that have a scheduling edge, which are all that can be on a loop.
-    pub fn live_with_links(&self) -> Result<Vec<Key>> {
-        let sql = "SELECT DISTINCT key FROM edge JOIN bead ON key = source WHERE link IS NOT NULL AND life = 0 AND NOT traits & ?";
-        self.all(sql, [Traits::PEER.bits()], |row| row.get(0))
+    pub fn live_with_blocking_edges(&self) -> Result<Vec<Key>> {
+        let sql = "SELECT DISTINCT key FROM edge JOIN bead ON key = source WHERE blocking IS NOT NULL AND life = 0 AND NOT flags & ?";
+        self.all(sql, [BeadFlags::PEER.bits()], |row| row.get(0))
     }
 
     /// The beads of the private store.
@@ -138,18 +138,18 @@ impl Cache {
 
     /// How many beads have a `blocks` edge to this one.
     pub fn blocked_count(&self, key: Key) -> Result<usize> {
-        self.count("SELECT count(*) FROM edge WHERE target = ? AND link = ?", (key, Link::Blocks as u8))
+        self.count("SELECT count(*) FROM edge WHERE target = ? AND blocking = ?", (key, BlockingKind::Blocks as u8))
     }
 
     /// Each label in use, with the number of beads that have it.
     pub fn labels(&self) -> Result<Vec<(String, usize)>> {
-        let sql = "SELECT substr(facet, 3), sum(size) FROM tally WHERE facet > 'l:' AND facet < 'l;' AND size > 0 AND NOT traits & ? GROUP BY facet";
-        self.all(sql, [Traits::PEER.bits()], |row| Ok((row.get(0)?, row.get::<_, u32>(1)? as usize)))
+        let sql = "SELECT substr(facet, 3), sum(size) FROM counts WHERE facet > 'l:' AND facet < 'l;' AND size > 0 AND NOT flags & ? GROUP BY facet";
+        self.all(sql, [BeadFlags::PEER.bits()], |row| Ok((row.get(0)?, row.get::<_, u32>(1)? as usize)))
     }
 
     /// How many beads there are, deleted ones aside.
     pub fn bead_count(&self) -> Result<usize> {
-        self.count("SELECT sum(size) FROM tally WHERE facet = '*' AND NOT traits & ?", [Traits::PEER.bits()])
+        self.count("SELECT sum(size) FROM counts WHERE facet = '*' AND NOT flags & ?", [BeadFlags::PEER.bits()])
     }
 
     /// The path of each record that cannot be read, and why.
@@ -157,8 +157,8 @@ impl Cache {
         self.all("SELECT path, problem FROM damage", [], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
-    fn links(&self, sql: &str, key: Key) -> Result<Vec<(Key, Link)>> {
-        self.all(sql, [key], |row| Ok((row.get(0)?, link_from(row.get(1)?).ok_or(rusqlite::Error::InvalidQuery)?)))
+    fn edges(&self, sql: &str, key: Key) -> Result<Vec<(Key, BlockingKind)>> {
+        self.all(sql, [key], |row| Ok((row.get(0)?, blocking_kind(row.get(1)?).ok_or(rusqlite::Error::InvalidQuery)?)))
     }
 }
 
@@ -169,11 +169,11 @@ impl Graph for Cache {
         })
     }
 
-    fn links_from(&self, key: Key) -> Result<Vec<(Key, Link)>> {
-        self.links("SELECT target, link FROM edge WHERE source = ? AND link IS NOT NULL", key)
+    fn blocking_from(&self, key: Key) -> Result<Vec<(Key, BlockingKind)>> {
+        self.edges("SELECT target, blocking FROM edge WHERE source = ? AND blocking IS NOT NULL", key)
     }
 
-    fn links_to(&self, key: Key) -> Result<Vec<(Key, Link)>> {
-        self.links("SELECT source, link FROM edge WHERE target = ? AND link IS NOT NULL", key)
+    fn blocking_to(&self, key: Key) -> Result<Vec<(Key, BlockingKind)>> {
+        self.edges("SELECT source, blocking FROM edge WHERE target = ? AND blocking IS NOT NULL", key)
     }
 }

@@ -9,20 +9,20 @@ CREATE TABLE damage (folder TEXT, path TEXT, problem TEXT, PRIMARY KEY (folder, 
 
 CREATE TABLE bead (
     key TEXT PRIMARY KEY, id TEXT, private INT, deleted INT, life INT, failed INT, own_deferral INT,
-    blocked INT, deferral INT, skipped INT, status TEXT, traits INT, priority INT, created INT, offered INT,
+    blocked INT, deferral INT, skipped INT, status TEXT, flags INT, priority INT, created INT, offered INT,
     facets TEXT, former TEXT, lead_time INT, position INT
 ) WITHOUT ROWID;
 -- What finds a bead: its id (kind 0), its id without the prefix (1) and its former ids (2).
 -- A peer's bead has only its ids (3).
 CREATE TABLE name (kind INT, name TEXT, key TEXT, PRIMARY KEY (kind, name, key)) WITHOUT ROWID;
-CREATE TABLE edge (source TEXT, target TEXT, type TEXT, link INT, PRIMARY KEY (source, target, type)) WITHOUT ROWID;
-CREATE INDEX edge_target ON edge (target, link);
+CREATE TABLE edge (source TEXT, target TEXT, type TEXT, blocking INT, PRIMARY KEY (source, target, type)) WITHOUT ROWID;
+CREATE INDEX edge_target ON edge (target, blocking);
 
 -- Each set that a list can ask for, already in list order. A member counts from `wake` on.
 CREATE TABLE facet (
-    facet TEXT, status TEXT, traits INT, priority INT, age INT, position INT, id TEXT, key TEXT, wake INT,
-    PRIMARY KEY (facet, status, traits, priority, age, position, id, key)
+    facet TEXT, status TEXT, flags INT, priority INT, age INT, position INT, id TEXT, key TEXT, wake INT,
+    PRIMARY KEY (facet, status, flags, priority, age, position, id, key)
 ) WITHOUT ROWID;
 CREATE INDEX facet_wake ON facet (wake) WHERE wake > 0;
 -- The size of each set, so that a cut list can state its total without counting.
-CREATE TABLE tally (facet TEXT, status TEXT, traits INT, size INT, PRIMARY KEY (facet, status, traits)) WITHOUT ROWID;
+CREATE TABLE counts (facet TEXT, status TEXT, flags INT, size INT, PRIMARY KEY (facet, status, flags)) WITHOUT ROWID;

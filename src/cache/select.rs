@@ -7,13 +7,13 @@ use rusqlite::params_from_iter;
 use rusqlite::types::Value;
 
 use super::{Cache, Facet};
-use crate::model::{Key, Time, Traits};
+use crate::model::{BeadFlags, Key, Time};
 
-/// The members of a facet that share a status and traits. Each shelf is stored in list order.
+/// The members of a facet that share a status and flags. Each partition is stored in list order.
 #[derive(Clone, Debug)]
-pub struct Shelf {
+pub struct Partition {
     pub status: String,
-    pub traits: Traits,
+    pub flags: BeadFlags,
     pub size: usize,
 }
 
@@ -28,7 +28,7 @@ pub struct Selection<'a> {
     pub priorities: &'a [RangeInclusive<i64>],
     /// What the id begins with.
     pub id_start: &'a str,
-    pub shelves: &'a dyn Fn(&str, Traits) -> bool,
+    pub partitions: &'a dyn Fn(&str, BeadFlags) -> bool,
     pub now: Time,
 }
 
@@ -43,28 +43,30 @@ pub struct Hit {
     pub key: Key,
 }
 
-/// A selection as SQL over the smallest of its facets. The last two parameters name a shelf.
+/// A selection as SQL over the smallest of its facets. The last two parameters name a partition.
 struct Plan {
     facet: String,
-    shelves: Vec<Shelf>,
+    partitions: Vec<Partition>,
     conditions: String,
     params: Vec<Value>,
-    /// Whether the facet alone decides, so that its tally is the total.
+    /// Whether the facet alone decides, so that its counts is the total.
     plain: bool,
 }
 
 impl Plan {
-    fn params(&self, shelf: &Shelf) -> impl rusqlite::Params {
-        params_from_iter(self.params.iter().cloned().chain([shelf.status.clone().into(), shelf.traits.bits().into()]))
+    fn params(&self, partition: &Partition) -> impl rusqlite::Params {
+        params_from_iter(
+            self.params.iter().cloned().chain([partition.status.clone().into(), partition.flags.bits().into()]),
+        )
     }
 }
 
 impl Cache {
-    pub fn shelves(&self, facet: &Facet) -> Result<Vec<Shelf>> {
-        self.all("SELECT status, traits, size FROM tally WHERE facet = ? AND size > 0", [facet.name()], |row| {
-            Ok(Shelf {
+    pub fn partitions(&self, facet: &Facet) -> Result<Vec<Partition>> {
+        self.all("SELECT status, flags, size FROM counts WHERE facet = ? AND size > 0", [facet.name()], |row| {
+            Ok(Partition {
                 status: row.get(0)?,
-                traits: Traits::from_bits_retain(row.get(1)?),
+                flags: BeadFlags::from_bits_retain(row.get(1)?),
                 size: row.get::<_, u32>(2)? as usize,
             })
         })
@@ -79,8 +81,8 @@ impl Cache {
             plan.conditions
         );
         let mut hits = Vec::new();
-        for shelf in &plan.shelves {
-            hits.extend(self.all(&sql, plan.params(shelf), |row| {
+        for partition in &plan.partitions {
+            hits.extend(self.all(&sql, plan.params(partition), |row| {
                 Ok(Hit {
                     priority: row.get(0)?,
                     age: row.get(1)?,
@@ -104,7 +106,7 @@ impl Cache {
             let has = |facet: &Facet| {
                 members.iter().any(|member| member.facet == facet.name() && member.wake <= selection.now)
             };
-            if (selection.shelves)(&row.status, row.traits)
+            if (selection.partitions)(&row.status, row.flags)
                 && selection.all_of.iter().all(has)
                 && selection.any_of.iter().all(|group| group.iter().any(has))
                 && !selection.none_of.iter().any(has)
@@ -131,16 +133,16 @@ impl Cache {
         let plan = self.plan(selection)?;
         if !plan.plain {
             let sql = format!("SELECT count(*) FROM facet f WHERE {}", plan.conditions);
-            return plan.shelves.iter().map(|shelf| self.count(&sql, plan.params(shelf))).sum();
+            return plan.partitions.iter().map(|partition| self.count(&sql, plan.params(partition))).sum();
         }
-        let mut total: usize = plan.shelves.iter().map(|shelf| shelf.size).sum();
+        let mut total: usize = plan.partitions.iter().map(|partition| partition.size).sum();
         if plan.facet == Facet::Ready.name() {
-            let sql = "SELECT status, traits FROM facet INDEXED BY facet_wake WHERE wake > 0 AND wake > ?";
+            let sql = "SELECT status, flags FROM facet INDEXED BY facet_wake WHERE wake > 0 AND wake > ?";
             let asleep = self.all(sql, [selection.now], |row| {
-                Ok((row.get::<_, String>(0)?, Traits::from_bits_retain(row.get(1)?)))
+                Ok((row.get::<_, String>(0)?, BeadFlags::from_bits_retain(row.get(1)?)))
             })?;
             total = total
-                .saturating_sub(asleep.iter().filter(|(status, traits)| (selection.shelves)(status, *traits)).count());
+                .saturating_sub(asleep.iter().filter(|(status, flags)| (selection.partitions)(status, *flags)).count());
         }
         Ok(total)
     }
@@ -148,12 +150,12 @@ impl Cache {
     fn plan(&self, selection: &Selection<'_>) -> Result<Plan> {
         let mut facets = Vec::new();
         for facet in selection.all_of.iter().chain(selection.all_of.is_empty().then_some(&Facet::All)) {
-            let mut shelves = self.shelves(facet)?;
-            shelves.retain(|shelf| (selection.shelves)(&shelf.status, shelf.traits));
-            facets.push((shelves.iter().map(|shelf| shelf.size).sum::<usize>(), facet.name(), shelves));
+            let mut partitions = self.partitions(facet)?;
+            partitions.retain(|partition| (selection.partitions)(&partition.status, partition.flags));
+            facets.push((partitions.iter().map(|partition| partition.size).sum::<usize>(), facet.name(), partitions));
         }
         facets.sort_by_key(|(size, ..)| std::cmp::Reverse(*size));
-        let (_, facet, shelves) = facets.pop().unwrap_or_default();
+        let (_, facet, partitions) = facets.pop().unwrap_or_default();
 
         let now = selection.now.0.max(0);
         let mut params: Vec<Value> = vec![facet.clone().into()];
@@ -163,7 +165,7 @@ impl Cache {
                 let marks = vec!["?"; names.len()].join(", ");
                 tests.push(format!(
                     "{wanted} (SELECT 1 FROM facet WHERE facet IN ({marks}) AND wake <= {now} AND \
-                     (status, traits, priority, age, position, id, key) = (f.status, f.traits, f.priority, f.age, f.position, f.id, f.key))"
+                     (status, flags, priority, age, position, id, key) = (f.status, f.flags, f.priority, f.age, f.position, f.id, f.key))"
                 ));
                 params.extend(names.into_iter().map(Value::from));
             }
@@ -182,7 +184,7 @@ impl Cache {
             tests.push("instr(id, ?) = 1".into());
             params.push(selection.id_start.to_owned().into());
         }
-        let conditions = tests.join(" AND ") + " AND status = ? AND traits = ?";
-        Ok(Plan { facet, shelves, conditions, params, plain: tests.len() == 1 })
+        let conditions = tests.join(" AND ") + " AND status = ? AND flags = ?";
+        Ok(Plan { facet, partitions, conditions, params, plain: tests.len() == 1 })
     }
 }

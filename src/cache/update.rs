@@ -6,12 +6,12 @@ use super::Cache;
 use super::derive::{Derived, EdgeRow, File, Row};
 use crate::graph::readiness::{self, Change};
 use crate::model::Settings;
-use crate::model::{Key, Link};
+use crate::model::{BlockingKind, Key};
 use crate::store::layout::FileId;
 use crate::store::{Body, Side};
 
 impl Cache {
-    /// Stores or removes a file. Only [`Cache::file`] and [`Cache::files`] reflect it before [`Cache::settle`].
+    /// Stores or removes a file. Only [`Cache::file`] and [`Cache::files`] reflect it before [`Cache::reindex`].
     pub fn put(&self, side: Side, file: &FileId, body: Option<Body>) {
         self.unwritten.borrow_mut().insert((file.clone(), side), body);
     }
@@ -36,20 +36,20 @@ impl Cache {
                     (&folder, name, side as u8),
                 )?,
             };
-            self.unsettled.borrow_mut().insert(folder);
+            self.dirty.borrow_mut().insert(folder);
         }
         Ok(())
     }
 
-    pub fn settle(&self) -> Result<()> {
+    pub fn reindex(&self) -> Result<()> {
         self.write_files()?;
-        let folders = self.unsettled.take();
+        let folders = self.dirty.take();
         if self.recategorized.take() || (folders.len() > 1000 && folders.len() * 8 > self.bead_count()?) {
             return self.derive_everything();
         }
         let mut change = Change::default();
         for folder in &folders {
-            self.settle_folder(folder, &mut change)?;
+            self.reindex_folder(folder, &mut change)?;
         }
         for (key, standing) in readiness::recompute(self, &change)? {
             if let Some(old) = self.row(key)?.filter(|row| row.node.standing != standing) {
@@ -61,7 +61,7 @@ impl Cache {
         Ok(())
     }
 
-    fn settle_folder(&self, folder: &str, change: &mut Change) -> Result<()> {
+    fn reindex_folder(&self, folder: &str, change: &mut Change) -> Result<()> {
         let files = self.all("SELECT side, name, body FROM file WHERE folder = ?", [folder], |row| {
             Ok(File { side: Side::of(row.get(0)?), name: row.get(1)?, body: row.get(2)? })
         })?;
@@ -77,8 +77,8 @@ impl Cache {
         self.replace_row(old.as_ref(), row.as_ref())?;
 
         let old_edges =
-            self.all("SELECT target, type, link FROM edge WHERE source = ? ORDER BY 1, 2", [key], |row| {
-                Ok(EdgeRow { target: row.get(0)?, kind: row.get(1)?, link: row.get(2)? })
+            self.all("SELECT target, type, blocking FROM edge WHERE source = ? ORDER BY 1, 2", [key], |row| {
+                Ok(EdgeRow { target: row.get(0)?, kind: row.get(1)?, blocking: row.get(2)? })
             })?;
         for edge in old_edges.iter().filter(|edge| edges.binary_search(edge).is_err()) {
             self.execute(
@@ -91,7 +91,7 @@ impl Cache {
         }
         if edges != old_edges || old.as_ref().and_then(Row::facts) != row.as_ref().and_then(Row::facts) {
             change.beads.push(key);
-            let parents = old_edges.iter().filter(|edge| edge.link == Some(Link::Parent as u8));
+            let parents = old_edges.iter().filter(|edge| edge.blocking == Some(BlockingKind::Parent as u8));
             change.former_parents.extend(parents.map(|edge| edge.target));
         }
         Ok(())
@@ -113,14 +113,14 @@ impl Cache {
         let [before, after] = [old, new].map(|row| row.map(Row::memberships).unwrap_or_default());
         for gone in before.iter().filter(|member| !after.contains(member)) {
             self.execute(
-                "DELETE FROM facet WHERE (facet, status, traits, priority, age, position, id, key) = (?, ?, ?, ?, ?, ?, ?, ?)",
-                (gone.facet, gone.status, gone.traits, gone.priority, gone.age, gone.position, gone.id, key),
+                "DELETE FROM facet WHERE (facet, status, flags, priority, age, position, id, key) = (?, ?, ?, ?, ?, ?, ?, ?)",
+                (gone.facet, gone.status, gone.flags, gone.priority, gone.age, gone.position, gone.id, key),
             )?;
-            self.add_to_tally(gone, -1)?;
+            self.add_to_count(gone, -1)?;
         }
         for added in after.iter().filter(|member| !before.contains(member)) {
             self.insert_membership(added)?;
-            self.add_to_tally(added, 1)?;
+            self.add_to_count(added, 1)?;
         }
         Ok(())
     }

@@ -6,17 +6,17 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Output, Patience, process};
+use super::{Output, Timeouts, process};
 use crate::model::Code;
 
-const PATIENCE: Patience = Patience { silence: Duration::from_secs(60), deadline: None, attended: false };
+const BUSY_TIMEOUT: Timeouts = Timeouts { silence: Duration::from_secs(60), deadline: None, attended: false };
 
 /// Runs gh in `directory`, whatever its exit code.
 pub fn run(directory: &Path, args: &[&str], input: &str) -> Result<Output> {
     let mut command = Command::new("gh");
     command.current_dir(directory).args(args).env_remove("CLICOLOR_FORCE").env_remove("GH_FORCE_TTY");
     command.env("GH_PROMPT_DISABLED", "1").env("GH_NO_UPDATE_NOTIFIER", "1").env("NO_COLOR", "1");
-    match process::run_within(&mut command, input, PATIENCE) {
+    match process::run_within(&mut command, input, BUSY_TIMEOUT) {
         Ok(output) if output.timed_out => {
             Code::Unreachable.fail("gh gave no answer in 60 s", "Check the connection, then try again.")
         }

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::Result;
 
-use super::{Output, Patience, platform, process};
+use super::{Output, Timeouts, platform, process};
 use crate::model::Code;
 
 /// Variables that a hook inherits and that would point git at another repository than the one named.
@@ -42,8 +42,8 @@ impl Git {
 
     /// Runs git with this on its standard input, and returns its output.
     pub fn feed(&self, args: &[&str], input: &str) -> Result<String> {
-        let patience = Patience { silence: std::time::Duration::MAX, deadline: None, attended: true };
-        checked(args, process::run_within(&mut self.command(args), input, patience).map_err(not_started)?)
+        let timeouts = Timeouts { silence: std::time::Duration::MAX, deadline: None, attended: true };
+        checked(args, process::run_within(&mut self.command(args), input, timeouts).map_err(not_started)?)
     }
 
     /// Adds a file to the commit that a hook is running for, unless it is ignored.
@@ -59,12 +59,12 @@ impl Git {
     }
 
     /// Runs a git command that talks to a remote. Unless a person is watching, it fails rather than prompts.
-    pub fn over_network(&self, args: &[&str], input: &str, patience: Patience) -> Result<Output> {
+    pub fn over_network(&self, args: &[&str], input: &str, timeouts: Timeouts) -> Result<Output> {
         let mut command = self.command(args);
-        if !patience.attended {
+        if !timeouts.attended {
             command.env("GIT_TERMINAL_PROMPT", "0").env("SSH_ASKPASS_REQUIRE", "never").env("GCM_INTERACTIVE", "never");
         }
-        process::run_within(&mut command, input, patience).map_err(not_started)
+        process::run_within(&mut command, input, timeouts).map_err(not_started)
     }
 
     /// Starts git's automatic upkeep and does not wait for it. Failing to is no reason to fail a write.

@@ -10,5 +10,5 @@ pub mod threads;
 mod worker;
 
 pub use git::{Git, ask as ask_git};
-pub use process::{Output, Patience};
+pub use process::{Output, Timeouts};
 pub use worker::{Program, Worker};

@@ -26,7 +26,7 @@ impl Output {
 
 /// How long to wait for a program that may hang.
 #[derive(Clone, Copy)]
-pub struct Patience {
+pub struct Timeouts {
     /// The longest that it may print nothing.
     pub silence: Duration,
     pub deadline: Option<Instant>,
@@ -34,7 +34,7 @@ pub struct Patience {
     pub attended: bool,
 }
 
-impl Patience {
+impl Timeouts {
     pub fn is_spent(&self) -> bool {
         self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
@@ -54,8 +54,8 @@ pub fn run(command: &mut Command) -> io::Result<Output> {
     })
 }
 
-pub fn run_within(command: &mut Command, input: &str, patience: Patience) -> io::Result<Output> {
-    if !patience.attended {
+pub fn run_within(command: &mut Command, input: &str, timeouts: Timeouts) -> io::Result<Output> {
+    if !timeouts.attended {
         platform::detach(command);
     }
     let stdin = if input.is_empty() { Stdio::null() } else { Stdio::piped() };
@@ -88,7 +88,7 @@ pub fn run_within(command: &mut Command, input: &str, patience: Patience) -> io:
         } else if chunk == Err(RecvTimeoutError::Disconnected) {
             std::thread::sleep(Duration::from_micros(100));
         }
-        if heard.elapsed() > patience.silence || patience.is_spent() {
+        if heard.elapsed() > timeouts.silence || timeouts.is_spent() {
             stop(&mut child, Duration::from_millis(200));
             break None;
         }

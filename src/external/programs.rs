@@ -26,8 +26,8 @@ pub fn edit(editor: &str, file: &Path) -> Result<()> {
 
 /// Passes text through a shell command, and returns what that prints.
 pub fn filter(script: &str, input: &str) -> Result<String> {
-    let patience = super::Patience { silence: std::time::Duration::from_secs(600), deadline: None, attended: true };
-    let output = super::process::run_within(&mut platform::shell(script), input, patience)
+    let timeouts = super::Timeouts { silence: std::time::Duration::from_secs(600), deadline: None, attended: true };
+    let output = super::process::run_within(&mut platform::shell(script), input, timeouts)
         .with_context(|| format!("cannot run {script}"))?;
     if !output.succeeded() {
         return Code::Refused.fail(

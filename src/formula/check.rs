@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::schema::{Step, visit, walk};
 use crate::graph::{Facts, Loaded, cycles};
-use crate::model::{Code, Key, Life, Link, Time};
+use crate::model::{BlockingKind, Code, Key, Life, Time};
 
 pub(super) fn unique_ids(steps: &[Step]) -> Result<()> {
     let mut seen = HashSet::new();
@@ -48,10 +48,10 @@ fn acyclic(steps: &[Step]) -> Result<()> {
         let key = Key::of_id(&step.id);
         named.insert(key, step);
         graph.add_node(key, Facts { life: Life::Live, failed: false, private: false, deferred_until: Time::ZERO });
-        let links = (step.needs.iter().chain(&step.if_failed).map(|id| (id, Link::Blocks)))
-            .chain(step.waits.iter().map(|wait| (&wait.children_of, Link::AllChildren)))
-            .chain(parent.map(|parent| (&parent.id, Link::Parent)));
-        links.for_each(|(id, link)| graph.add_link(key, Key::of_id(id), link));
+        let links = (step.needs.iter().chain(&step.if_failed).map(|id| (id, BlockingKind::Blocks)))
+            .chain(step.waits.iter().map(|wait| (&wait.children_of, BlockingKind::AllChildren)))
+            .chain(parent.map(|parent| (&parent.id, BlockingKind::Parent)));
+        links.for_each(|(id, link)| graph.add_edge(key, Key::of_id(id), link));
     }
     let roots: Vec<Key> = walk(steps).iter().map(|(step, _)| Key::of_id(&step.id)).collect();
     let found = cycles::find(&graph, &roots)?;

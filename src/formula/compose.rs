@@ -132,8 +132,8 @@ impl Kitchen<'_> {
             }
         }
         for layer in parents.iter_mut().chain([&mut formula]) {
-            overlay(&mut merged.steps, std::mem::take(&mut layer.steps))?;
-            overlay(&mut merged.template, std::mem::take(&mut layer.template))?;
+            upsert(&mut merged.steps, std::mem::take(&mut layer.steps))?;
+            upsert(&mut merged.template, std::mem::take(&mut layer.template))?;
             // Two parents may share an ancestor, whose rules must apply once.
             add_new(&mut merged.advice, &layer.advice);
             add_new(&mut merged.compose.branch, &layer.compose.branch);
@@ -271,7 +271,7 @@ fn own_values(
 }
 
 /// Adds steps. One with the id of a step that is there takes its place.
-fn overlay(steps: &mut Vec<Step>, more: Vec<Step>) -> Result<()> {
+fn upsert(steps: &mut Vec<Step>, more: Vec<Step>) -> Result<()> {
     check::unique_ids(&more)?;
     let inherited = steps.len();
     for step in more {

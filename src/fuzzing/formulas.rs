@@ -9,9 +9,9 @@ use crate::formula::{self, Formula, Library, Syntax, Values, walk};
 use crate::model::{Code, limits};
 
 /// The formulas of one input, in which a line of `---` separates them. The first is cooked.
-struct Shelf(Vec<Formula>);
+struct Partition(Vec<Formula>);
 
-impl Library for Shelf {
+impl Library for Partition {
     fn load(&self, name: &str) -> Result<Formula> {
         let found = self.0.iter().find(|formula| formula.formula == name);
         found.cloned().ok_or_else(|| Code::NotFound.error("no such formula", "Add it."))
@@ -24,7 +24,7 @@ fn read(text: &str) -> Option<Formula> {
 }
 
 pub fn formula(bytes: &[u8]) -> bool {
-    let shelf = Shelf(String::from_utf8_lossy(bytes).split("\n---\n").filter_map(read).collect());
+    let shelf = Partition(String::from_utf8_lossy(bytes).split("\n---\n").filter_map(read).collect());
     let Some(first) = shelf.0.first() else { return false };
     let given = Values::from([("name".into(), "given {{name}}".into())]);
     let Some((expanded, _)) = accepted(formula::expand(first.clone(), &shelf, &given)) else { return false };

@@ -22,7 +22,7 @@ pub fn stored(bytes: &[u8]) -> bool {
 
     if let Ok(bead) = Bead::parse(Key::of_id("bd-1"), false, bytes) {
         assert_eq!(bead.to_json()["id"], bead.id());
-        std::hint::black_box((bead.traits(), bead.offered_from(), bead.closed()));
+        std::hint::black_box((bead.flags(), bead.offered_from(), bead.closed()));
     }
     if let Ok(edge) = Edge::parse(bytes) {
         assert_eq!(edge.to_json("bd-1", "bd-2")["depends_on_id"], "bd-2");
@@ -57,7 +57,7 @@ pub fn jsonl(bytes: &[u8]) -> bool {
 }
 
 fn reexport(item: Item<'_>) -> anyhow::Result<Option<Object>> {
-    let mut reader = Reader { now: Time(1_800_000_000_000), oddities: Vec::new() };
+    let mut reader = Reader { now: Time(1_800_000_000_000), warnings: Vec::new() };
     Ok(match reader.read(item.parse()?)? {
         Line::Header => None,
         Line::Memory(memory) => {

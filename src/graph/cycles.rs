@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use anyhow::Result;
 
 use super::Graph;
-use crate::model::{Key, Link};
+use crate::model::{BlockingKind, Key};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Moment {
@@ -24,22 +24,24 @@ impl Moment {
     }
 
     /// The moment that an edge makes its dependent's start wait for.
-    fn awaited(target: Key, link: Link) -> Moment {
-        match link {
-            Link::Blocks | Link::Conditional => Moment::Finish(target),
-            Link::Parent => Moment::Start(target),
-            Link::AllChildren | Link::AnyChildren => Moment::ChildrenDone(target),
+    fn awaited(target: Key, blocking: BlockingKind) -> Moment {
+        match blocking {
+            BlockingKind::Blocks | BlockingKind::Conditional => Moment::Finish(target),
+            BlockingKind::Parent => Moment::Start(target),
+            BlockingKind::AllChildren | BlockingKind::AnyChildren => Moment::ChildrenDone(target),
         }
     }
 
     pub(super) fn waits_for(self, graph: &impl Graph, live_only: bool) -> Result<Vec<Moment>> {
         let counts = |other: &&super::Neighbour| {
             // A waiter waits for the children of its target even when that target is finished.
-            !live_only || other.node.is_live() || matches!(other.link, Link::AllChildren | Link::AnyChildren)
+            !live_only
+                || other.node.is_live()
+                || matches!(other.blocking, BlockingKind::AllChildren | BlockingKind::AnyChildren)
         };
         Ok(match self {
             Moment::Start(key) => {
-                graph.targets(key)?.iter().filter(counts).map(|to| Moment::awaited(to.key, to.link)).collect()
+                graph.targets(key)?.iter().filter(counts).map(|to| Moment::awaited(to.key, to.blocking)).collect()
             }
             Moment::ChildrenDone(key) => {
                 graph.children(key)?.iter().filter(counts).map(|child| Moment::Finish(child.key)).collect()
@@ -62,9 +64,9 @@ pub enum Step {
 pub type Cycle = Vec<(Key, Step)>;
 
 /// The loop that an edge would close. Finished beads count, since any of them can be reopened.
-pub fn closed_by(graph: &impl Graph, from: Key, to: Key, link: Link) -> Result<Option<Cycle>> {
-    let mut arcs = vec![(Moment::Start(from), Moment::awaited(to, link))];
-    if link == Link::Parent {
+pub fn closed_by(graph: &impl Graph, from: Key, to: Key, blocking: BlockingKind) -> Result<Option<Cycle>> {
+    let mut arcs = vec![(Moment::Start(from), Moment::awaited(to, blocking))];
+    if blocking == BlockingKind::Parent {
         arcs.push((Moment::ChildrenDone(to), Moment::Finish(from)));
     }
     let next = |moment: Moment| {

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use super::Graph;
-use crate::model::{Key, Link};
+use crate::model::{BlockingKind, Key};
 
 /// A bead in a drawing.
 pub struct Placed {
@@ -23,10 +23,10 @@ fn earlier(graph: &impl Graph, keys: &[Key]) -> Result<Vec<Vec<usize>>> {
     let index: HashMap<Key, usize> = keys.iter().copied().zip(0..).collect();
     let (mut blockers, mut children) = (vec![Vec::new(); keys.len()], vec![Vec::new(); keys.len()]);
     for (at, key) in keys.iter().enumerate() {
-        for (target, link) in
-            graph.targets(*key)?.iter().filter_map(|target| Some((*index.get(&target.key)?, target.link)))
+        for (target, blocking) in
+            graph.targets(*key)?.iter().filter_map(|target| Some((*index.get(&target.key)?, target.blocking)))
         {
-            if link == Link::Parent { children[target].push(at) } else { blockers[at].push(target) }
+            if blocking == BlockingKind::Parent { children[target].push(at) } else { blockers[at].push(target) }
         }
     }
     let direct = |(own, children): (&Vec<usize>, &Vec<usize>)| {

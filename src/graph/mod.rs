@@ -9,7 +9,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use crate::model::{Bead, Key, Life, Link, Time};
+use crate::model::{Bead, BlockingKind, Key, Life, Time};
 
 /// What the graph needs to know of a bead's own fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,7 +69,7 @@ impl Node {
 #[derive(Clone, Copy, Debug)]
 pub struct Neighbour {
     pub key: Key,
-    pub link: Link,
+    pub blocking: BlockingKind,
     pub node: Node,
 }
 
@@ -77,38 +77,38 @@ pub trait Graph {
     /// A bead that exists and is not deleted.
     fn node(&self, key: Key) -> Result<Option<Node>>;
     /// The scheduling edges stored on a bead, whatever they point at.
-    fn links_from(&self, key: Key) -> Result<Vec<(Key, Link)>>;
+    fn blocking_from(&self, key: Key) -> Result<Vec<(Key, BlockingKind)>>;
     /// The scheduling edges that point at a bead.
-    fn links_to(&self, key: Key) -> Result<Vec<(Key, Link)>>;
+    fn blocking_to(&self, key: Key) -> Result<Vec<(Key, BlockingKind)>>;
 
     /// What a bead depends on. A shared bead never depends on a private one, which other clones cannot see.
     fn targets(&self, key: Key) -> Result<Vec<Neighbour>> {
         let Some(own) = self.node(key)? else { return Ok(Vec::new()) };
-        neighbours(self, self.links_from(key)?, |target| own.facts.private || !target.private)
+        neighbours(self, self.blocking_from(key)?, |target| own.facts.private || !target.private)
     }
 
     /// What depends on a bead.
     fn dependents(&self, key: Key) -> Result<Vec<Neighbour>> {
         let Some(own) = self.node(key)? else { return Ok(Vec::new()) };
-        neighbours(self, self.links_to(key)?, |source| source.private || !own.facts.private)
+        neighbours(self, self.blocking_to(key)?, |source| source.private || !own.facts.private)
     }
 
     fn children(&self, key: Key) -> Result<Vec<Neighbour>> {
         let mut dependents = self.dependents(key)?;
-        dependents.retain(|dependent| dependent.link == Link::Parent);
+        dependents.retain(|dependent| dependent.blocking == BlockingKind::Parent);
         Ok(dependents)
     }
 }
 
 fn neighbours<G: Graph + ?Sized>(
     graph: &G,
-    links: Vec<(Key, Link)>,
+    edges: Vec<(Key, BlockingKind)>,
     counts: impl Fn(&Facts) -> bool,
 ) -> Result<Vec<Neighbour>> {
-    let mut found = Vec::with_capacity(links.len());
-    for (key, link) in links {
+    let mut found = Vec::with_capacity(edges.len());
+    for (key, blocking) in edges {
         if let Some(node) = graph.node(key)?.filter(|node| counts(&node.facts)) {
-            found.push(Neighbour { key, link, node });
+            found.push(Neighbour { key, blocking, node });
         }
     }
     Ok(found)
@@ -118,8 +118,8 @@ fn neighbours<G: Graph + ?Sized>(
 #[derive(Default)]
 pub struct Loaded {
     nodes: HashMap<Key, Facts>,
-    from: HashMap<Key, Vec<(Key, Link)>>,
-    to: HashMap<Key, Vec<(Key, Link)>>,
+    from: HashMap<Key, Vec<(Key, BlockingKind)>>,
+    to: HashMap<Key, Vec<(Key, BlockingKind)>>,
 }
 
 impl Loaded {
@@ -127,9 +127,9 @@ impl Loaded {
         self.nodes.insert(key, facts);
     }
 
-    pub fn add_link(&mut self, from: Key, to: Key, link: Link) {
-        self.from.entry(from).or_default().push((to, link));
-        self.to.entry(to).or_default().push((from, link));
+    pub fn add_edge(&mut self, from: Key, to: Key, blocking: BlockingKind) {
+        self.from.entry(from).or_default().push((to, blocking));
+        self.to.entry(to).or_default().push((from, blocking));
     }
 
     pub fn live(&self) -> impl Iterator<Item = Key> {
@@ -142,11 +142,11 @@ impl Graph for Loaded {
         Ok(self.nodes.get(&key).map(|facts| Node { facts: *facts, standing: Standing::default() }))
     }
 
-    fn links_from(&self, key: Key) -> Result<Vec<(Key, Link)>> {
+    fn blocking_from(&self, key: Key) -> Result<Vec<(Key, BlockingKind)>> {
         Ok(self.from.get(&key).cloned().unwrap_or_default())
     }
 
-    fn links_to(&self, key: Key) -> Result<Vec<(Key, Link)>> {
+    fn blocking_to(&self, key: Key) -> Result<Vec<(Key, BlockingKind)>> {
         Ok(self.to.get(&key).cloned().unwrap_or_default())
     }
 }

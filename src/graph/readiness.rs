@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use super::{Graph, Neighbour, Node, Standing};
-use crate::model::{Key, Life, Link, Time};
+use crate::model::{BlockingKind, Key, Life, Time};
 
 /// A graph with the standings decided so far laid over it.
 struct Draft<'a, G> {
@@ -22,12 +22,12 @@ impl<G: Graph> Graph for Draft<'_, G> {
         Ok(self.graph.node(key)?.map(drafted))
     }
 
-    fn links_from(&self, key: Key) -> Result<Vec<(Key, Link)>> {
-        self.graph.links_from(key)
+    fn blocking_from(&self, key: Key) -> Result<Vec<(Key, BlockingKind)>> {
+        self.graph.blocking_from(key)
     }
 
-    fn links_to(&self, key: Key) -> Result<Vec<(Key, Link)>> {
-        self.graph.links_to(key)
+    fn blocking_to(&self, key: Key) -> Result<Vec<(Key, BlockingKind)>> {
+        self.graph.blocking_to(key)
     }
 }
 
@@ -42,7 +42,7 @@ pub struct Change {
 pub fn recompute<G: Graph>(graph: &G, change: &Change) -> Result<HashMap<Key, Standing>> {
     let mut seeds: HashSet<Key> = change.beads.iter().copied().collect();
     for &key in &change.beads {
-        seeds.extend(graph.links_to(key)?.into_iter().map(|(dependent, _)| dependent));
+        seeds.extend(graph.blocking_to(key)?.into_iter().map(|(dependent, _)| dependent));
     }
     let mut draft = Draft { graph, standings: HashMap::new() };
     let skips_redone = draft.derive_skips(&seeds)?;
@@ -50,12 +50,19 @@ pub fn recompute<G: Graph>(graph: &G, change: &Change) -> Result<HashMap<Key, St
     // A child's state matters to whoever waits for its parent's children.
     let mut parents: HashSet<Key> = change.former_parents.iter().copied().collect();
     for &key in change.beads.iter().chain(&skips_redone) {
-        parents
-            .extend(graph.links_from(key)?.iter().filter(|(_, link)| *link == Link::Parent).map(|(parent, _)| parent));
+        parents.extend(
+            graph
+                .blocking_from(key)?
+                .iter()
+                .filter(|(_, blocking)| *blocking == BlockingKind::Parent)
+                .map(|(parent, _)| parent),
+        );
     }
     for parent in parents {
-        let waits = |link: &Link| matches!(link, Link::AllChildren | Link::AnyChildren);
-        seeds.extend(graph.links_to(parent)?.iter().filter(|(_, link)| waits(link)).map(|(waiter, _)| waiter));
+        let waits = |blocking: &BlockingKind| matches!(blocking, BlockingKind::AllChildren | BlockingKind::AnyChildren);
+        seeds.extend(
+            graph.blocking_to(parent)?.iter().filter(|(_, blocking)| waits(blocking)).map(|(waiter, _)| waiter),
+        );
     }
     draft.derive_holds(seeds)?;
     Ok(draft.standings)
@@ -70,7 +77,7 @@ impl<G: Graph> Draft<'_, G> {
             if let Some(node) = self.node(key)?.filter(|node| node.standing.skipped) {
                 self.standings.insert(key, Standing { skipped: false, ..node.standing });
                 redone.push(key);
-                pending.extend(self.links_to(key)?.into_iter().map(|(dependent, _)| dependent));
+                pending.extend(self.blocking_to(key)?.into_iter().map(|(dependent, _)| dependent));
             }
         }
         pending.extend(seeds.iter().chain(&redone));
@@ -80,7 +87,7 @@ impl<G: Graph> Draft<'_, G> {
             {
                 self.standings.insert(key, Standing { skipped: true, ..node.standing });
                 redone.push(key);
-                pending.extend(self.links_to(key)?.into_iter().map(|(dependent, _)| dependent));
+                pending.extend(self.blocking_to(key)?.into_iter().map(|(dependent, _)| dependent));
             }
         }
         Ok(redone)
@@ -104,8 +111,8 @@ impl<G: Graph> Draft<'_, G> {
             let Some(node) = self.node(key)? else { continue };
             let mut own = Standing { deferred_until: node.facts.deferred_until, ..node.standing };
             for target in self.targets(key)? {
-                match target.link {
-                    Link::Parent if target.node.is_live() => own = inherit(own, target.node.standing),
+                match target.blocking {
+                    BlockingKind::Parent if target.node.is_live() => own = inherit(own, target.node.standing),
                     _ => own.blocked = own.blocked || holds(self, &target)?,
                 }
             }
@@ -135,23 +142,24 @@ fn inherit(child: Standing, parent: Standing) -> Standing {
 }
 
 fn skips(target: &Neighbour) -> bool {
-    match target.link {
-        Link::Conditional => target.node.facts.life == Life::Finished && !target.node.facts.failed,
-        Link::Blocks | Link::Parent => target.node.is_live() && target.node.standing.skipped,
-        Link::AllChildren | Link::AnyChildren => false,
+    match target.blocking {
+        BlockingKind::Conditional => target.node.facts.life == Life::Finished && !target.node.facts.failed,
+        BlockingKind::Blocks | BlockingKind::Parent => target.node.is_live() && target.node.standing.skipped,
+        BlockingKind::AllChildren | BlockingKind::AnyChildren => false,
     }
 }
 
 /// Whether an edge holds its dependent by itself. A parent only passes on what holds it.
 pub fn holds(graph: &impl Graph, target: &Neighbour) -> Result<bool> {
-    Ok(match target.link {
-        Link::Blocks => target.node.is_live(),
-        Link::Conditional => !target.node.facts.failed,
-        Link::Parent => false,
-        Link::AllChildren | Link::AnyChildren => {
+    Ok(match target.blocking {
+        BlockingKind::Blocks => target.node.is_live(),
+        BlockingKind::Conditional => !target.node.facts.failed,
+        BlockingKind::Parent => false,
+        BlockingKind::AllChildren | BlockingKind::AnyChildren => {
             let children = graph.children(target.key)?;
             let finished = || children.iter().any(|child| child.node.facts.life == Life::Finished);
-            children.iter().any(|child| child.node.is_pending()) && !(target.link == Link::AnyChildren && finished())
+            children.iter().any(|child| child.node.is_pending())
+                && !(target.blocking == BlockingKind::AnyChildren && finished())
         }
     })
 }
@@ -180,7 +188,7 @@ pub fn explain(graph: &impl Graph, key: Key, now: Time) -> Result<Vec<Hold>> {
             continue;
         };
         for target in graph.targets(on)? {
-            if target.link == Link::Parent && seen.insert(target.key) {
+            if target.blocking == BlockingKind::Parent && seen.insert(target.key) {
                 lineage.push(target.key);
             } else if holds(graph, &target)? {
                 found.push(Hold { on, cause: Cause::Edge(target) });

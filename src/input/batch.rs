@@ -6,7 +6,7 @@ use crate::model::{Code, Edge, excerpt, vocabulary};
 use crate::tracker::edit::changes::Changes;
 use crate::tracker::edit::closing::{self, CloseRequest};
 use crate::tracker::edit::create::{self, NewBead};
-use crate::tracker::edit::edges::{self, NewLink};
+use crate::tracker::edit::edges::{self, NewEdge};
 use crate::tracker::edit::update::{self, UpdateRequest};
 use crate::tracker::engine::Tx;
 
@@ -14,7 +14,7 @@ pub enum Operation {
     Close { id: String, reason: String },
     Update { id: String, changes: Changes },
     Create(Changes),
-    AddEdge { from: String, link: NewLink },
+    AddEdge { from: String, link: NewEdge },
     RemoveEdge { from: String, to: String },
 }
 
@@ -103,7 +103,7 @@ fn operation(words: &[String]) -> Result<Option<Operation>> {
         }),
         ("dep", "add", [_, from, to, kind @ ..]) if kind.len() < 2 => Operation::AddEdge {
             from: from.clone(),
-            link: NewLink::to(to, kind.first().map_or(Edge::BLOCKS, String::as_str)),
+            link: NewEdge::to(to, kind.first().map_or(Edge::BLOCKS, String::as_str)),
         },
         ("dep", "remove" | "rm", [_, from, to]) => Operation::RemoveEdge { from: from.clone(), to: to.clone() },
         _ => return invalid(format!("cannot read {:?}", excerpt(&words.join(" "), 60))),

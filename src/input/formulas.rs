@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use crate::formula::{self, Formula, Library, Syntax, Values};
 use crate::jsonl::text;
-use crate::model::{Code, Traits, excerpt};
+use crate::model::{BeadFlags, Code, excerpt};
 use crate::tracker::engine::{Notes, View};
 use crate::tracker::workflow::distilling;
 use crate::tracker::workflow::pouring::Operand;
@@ -15,7 +15,7 @@ use crate::tracker::workflow::pouring::Operand;
 const ENDINGS: [(&str, Syntax); 2] = [(".formula.toml", Syntax::Toml), (".formula.json", Syntax::Json)];
 
 #[derive(Clone)]
-pub struct Shelves {
+pub struct FormulaFolders {
     /// The first that has a formula wins.
     pub directories: Vec<PathBuf>,
     pub notes: Notes,
@@ -38,13 +38,13 @@ pub fn write(formula: &Formula, syntax: Syntax) -> Result<String> {
     }
 }
 
-impl Library for Shelves {
+impl Library for FormulaFolders {
     fn load(&self, name: &str) -> Result<Formula> {
         self.read(&self.path_of(name).ok_or_else(|| self.not_found(name))?)
     }
 }
 
-impl Shelves {
+impl FormulaFolders {
     fn path_of(&self, name: &str) -> Option<PathBuf> {
         let paths = self
             .directories
@@ -74,7 +74,7 @@ impl Shelves {
     }
 
     fn read(&self, path: &Path) -> Result<Formula> {
-        let (formula, warnings) = Shelves::parse(path)?;
+        let (formula, warnings) = FormulaFolders::parse(path)?;
         // A convoy's keys are for its orchestrator.
         warnings.into_iter().filter(|_| formula.kind != "convoy").for_each(|warning| self.notes.add(warning));
         Ok(formula)
@@ -108,7 +108,7 @@ impl Shelves {
             return Ok(Operand::Formula(self.expanded(typed, values)?.into()));
         }
         match view.resolve(typed) {
-            Ok(bead) if bead.traits().intersects(Traits::TEMPLATE) => {
+            Ok(bead) if bead.flags().intersects(BeadFlags::TEMPLATE) => {
                 Ok(Operand::Formula(distilling::template_formula(view, &bead)?.into()))
             }
             Ok(bead) => Ok(Operand::Molecule(bead)),
@@ -131,7 +131,8 @@ impl Shelves {
         let names: std::collections::BTreeSet<String> = files
             .filter_map(|file| ENDINGS.iter().find_map(|(ending, _)| file.strip_suffix(ending).map(str::to_owned)))
             .collect();
-        let read = |path: PathBuf| Shelves::parse(&path).inspect_err(|error| self.notes.add(format!("{error:#}"))).ok();
+        let read =
+            |path: PathBuf| FormulaFolders::parse(&path).inspect_err(|error| self.notes.add(format!("{error:#}"))).ok();
         names.iter().filter_map(|name| self.path_of(name)).filter_map(read).map(|(formula, _)| formula).collect()
     }
 }

@@ -16,7 +16,7 @@ use crate::tracker::edit::plans::{End, Plan, PlanEdge, PlanNode};
 #[serde(deny_unknown_fields)]
 struct File {
     nodes: Vec<Node>,
-    edges: Option<Vec<Link>>,
+    edges: Option<Vec<BlockingKind>>,
     commit_message: Option<String>,
 }
 
@@ -43,7 +43,7 @@ struct Node {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Link {
+struct BlockingKind {
     from_key: Option<Value>,
     from_id: Option<String>,
     to_key: Option<Value>,

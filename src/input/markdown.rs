@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use crate::model::{Code, Edge, field, vocabulary};
 use crate::tracker::edit::changes::Changes;
-use crate::tracker::edit::edges::NewLink;
+use crate::tracker::edit::edges::NewEdge;
 use crate::tracker::edit::plans::{End, Plan, PlanEdge, PlanNode};
 
 const DESCRIPTION: &str = field::DESCRIPTION.name;
@@ -193,7 +193,7 @@ fn edges(from: usize, item: &str, entries: &[Entry]) -> Result<Vec<PlanEdge>> {
             .replace(": ", ":")
             .split_whitespace()
             .map(|id| {
-                NewLink::parse(id).map(|link| PlanEdge::new(End::Node(from), End::Existing(link.other), &link.kind))
+                NewEdge::parse(id).map(|link| PlanEdge::new(End::Node(from), End::Existing(link.other), &link.kind))
             })
             .collect(),
         _ => Code::Ambiguous

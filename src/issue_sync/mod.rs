@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use crate::model::{Bead, Code, Comment, Fields, Key, Pairing, Time};
+use crate::model::{Bead, Code, Comment, Fields, IssueLink, Key, Time};
 use crate::tracker::engine::Tracker;
 use crate::tracker::sync::sync_session::Flow;
 use crate::tracker::sync::{issue_links, syncing};
@@ -29,7 +29,7 @@ pub struct Issue {
     pub updated: Time,
     pub remarks: u64,
     /// The bead that it says it was made from.
-    pub marker: Option<Key>,
+    pub tag: Option<Key>,
 }
 
 /// A comment on an issue.
@@ -39,7 +39,7 @@ pub struct Remark {
     pub text: String,
     pub created: Time,
     /// The identity of the comment that it says it was made from.
-    pub marker: Option<String>,
+    pub tag: Option<String>,
 }
 
 pub enum Lookup {
@@ -49,7 +49,7 @@ pub enum Lookup {
     Gone,
 }
 
-/// One project in an outside service. What it makes carries a marker, by which a later run finds it again.
+/// One project in an outside service. What it makes carries a tag, by which a later run finds it again.
 /// An error with the code `Refused` concerns one issue only, and the run goes on.
 pub trait Service {
     /// A name for the project that never changes.
@@ -101,7 +101,7 @@ pub struct Outcome {
 
 struct Pair {
     bead: Bead,
-    pairing: Pairing,
+    link: IssueLink,
 }
 
 /// One run of a sync.
@@ -158,8 +158,8 @@ impl Run<'_> {
     fn load(&mut self) -> Result<()> {
         self.pairs = self.tracker.read(|view| {
             let mut pairs = BTreeMap::new();
-            for pairing in issue_links::all(view, self.service.scope())? {
-                pairs.extend(view.bead(pairing.key)?.map(|bead| (bead.key, Pair { bead, pairing })));
+            for link in issue_links::all(view, self.service.scope())? {
+                pairs.extend(view.bead(link.key)?.map(|bead| (bead.key, Pair { bead, link })));
             }
             Ok(pairs)
         })?;

@@ -50,7 +50,7 @@ impl Run<'_> {
                 self.progress("Reading issues", done * BATCH + more + 1, issues.len());
                 let Some(&key) = keys.get(&issue.number) else { continue };
                 self.unsent.remove(&key);
-                let is_paired = self.pairs.get(&key).is_some_and(|pair| pair.pairing.number().is_some());
+                let is_paired = self.pairs.get(&key).is_some_and(|pair| pair.link.number().is_some());
                 let state = (issue.updated.0, issue.remarks);
                 let remarks = match issue.remarks {
                     _ if self.options.flow == Flow::Push => None,
@@ -65,7 +65,7 @@ impl Run<'_> {
                 tx.exempt(|tx| incoming.iter().map(|one| self.take(tx, one)).collect())
             })?;
             for Taken { pair, changes, conflicts } in taken.into_iter().flatten() {
-                self.outcome.pulled.extend(Action::of(&pair.bead, pair.pairing.number(), changes));
+                self.outcome.pulled.extend(Action::of(&pair.bead, pair.link.number(), changes));
                 self.outcome.conflicts += conflicts;
                 self.pairs.insert(pair.bead.key, pair);
             }
@@ -80,7 +80,7 @@ impl Run<'_> {
     /// The bead of each issue: the one paired with it, or that it was made from, or that refers to it, or a new one.
     fn owners(&self, view: &View<'_>) -> Result<HashMap<u64, Key>> {
         let mut owners: HashMap<u64, Key> =
-            self.pairs.values().filter_map(|pair| Some((pair.pairing.number()?, pair.bead.key))).collect();
+            self.pairs.values().filter_map(|pair| Some((pair.link.number()?, pair.bead.key))).collect();
         let mut taken: HashSet<Key> = owners.values().copied().collect();
         let conditions = vec![Condition::Is(field::EXTERNAL_REF, String::new()).negated()];
         let referring = lists::matching(view, &Filter { conditions, ..Filter::everything() })?;
@@ -90,8 +90,8 @@ impl Run<'_> {
             .map(|bead| (bead.get(field::EXTERNAL_REF).trim(), bead.key))
             .collect();
         for issue in self.issues.values() {
-            // Anyone can write a marker, so it counts only for a bead that was about to be sent.
-            let made_from = issue.marker.filter(|key| self.pairs.contains_key(key) || self.unsent.contains(key));
+            // Anyone can write a tag, so it counts only for a bead that was about to be sent.
+            let made_from = issue.tag.filter(|key| self.pairs.contains_key(key) || self.unsent.contains(key));
             let names = [issue.url.clone(), format!("{}-{}", self.service.tag(), issue.number)];
             let named = names.iter().filter_map(|name| referring.get(name.as_str()).copied());
             let fresh = Key::of_id(&format!("{}#{}", self.service.scope(), issue.number));
@@ -107,18 +107,18 @@ impl Run<'_> {
 
     fn take(&self, tx: &mut Tx<'_>, incoming: &Incoming<'_>) -> Result<Option<Taken>> {
         let Incoming { key, issue, remarks } = incoming;
-        let (mut pairing, now) = (issue_links::of_bead(tx, self.service.scope(), *key)?, tx.now);
+        let (mut link, now) = (issue_links::of_bead(tx, self.service.scope(), *key)?, tx.now);
         let (mut bead, mut changes) = match tx.stored_bead(*key)? {
             Some(bead) if is_synced(&bead) => (bead, Vec::new()),
             Some(_) => return Ok(None),
             None => (self.new_bead(tx, *key, issue)?, vec!["created"]),
         };
-        let (before, ours, mut agreed) = (bead.record().clone(), Fields::of(&bead), pairing.agreed());
+        let (before, ours, mut agreed) = (bead.record().clone(), Fields::of(&bead), link.agreed());
         if self.options.flow == Flow::Push && agreed.is_none() {
             self.tracker.note(format!("{} has the issue #{}; a sync that pulls links them", bead.id(), issue.number));
             return Ok(None);
         }
-        if pairing.number().is_none() {
+        if link.number().is_none() {
             if bead.get(field::EXTERNAL_REF).is_empty() {
                 bead.set(field::EXTERNAL_REF, issue.url.as_str(), now);
             }
@@ -145,9 +145,9 @@ impl Run<'_> {
         if *bead.record() != before || (commented && !is_new) {
             tx.save("pull", &mut bead)?;
         }
-        pairing.agree(Some(issue.number), &agreed.unwrap_or_default(), now);
-        issue_links::store(tx, &pairing)?;
-        Ok(Some(Taken { pair: Pair { bead, pairing }, changes, conflicts }))
+        link.agree(Some(issue.number), &agreed.unwrap_or_default(), now);
+        issue_links::store(tx, &link)?;
+        Ok(Some(Taken { pair: Pair { bead, link }, changes, conflicts }))
     }
 
     /// Its key and fields come from the issue alone, so two clones that both pull it make the same bead.
@@ -197,8 +197,7 @@ impl Run<'_> {
         let (comments, stem) = (tx.comments(bead)?, format!("{}#", self.service.scope()));
         let (own, mut changed): (HashSet<String>, _) = (comments.iter().map(Comment::identity).collect(), false);
         let mut current = HashSet::new();
-        for remark in remarks.iter().filter(|remark| !remark.marker.as_ref().is_some_and(|marker| own.contains(marker)))
-        {
+        for remark in remarks.iter().filter(|remark| !remark.tag.as_ref().is_some_and(|tag| own.contains(tag))) {
             let id = format!("{}-{}", self.service.tag(), remark.id);
             let mut comment = Comment::new(&id, &remark.author, &remark.text, remark.created);
             comment.record.init(ORIGIN.name, format!("{stem}{}", remark.id));
@@ -217,9 +216,9 @@ impl Run<'_> {
 
     /// Finds out what became of each paired issue that the list lacks. Its bead stays, and is not sent again.
     fn note_departures(&mut self) -> Result<()> {
-        let is_missing = |pair: &&Pair| is_synced(&pair.bead) && pair.pairing.ended().is_none();
+        let is_missing = |pair: &&Pair| is_synced(&pair.bead) && pair.link.ended().is_none();
         let missing =
-            self.pairs.values().filter(is_missing).filter_map(|pair| Some((pair.bead.key, pair.pairing.number()?)));
+            self.pairs.values().filter(is_missing).filter_map(|pair| Some((pair.bead.key, pair.link.number()?)));
         for (key, number) in missing.filter(|(_, number)| !self.issues.contains_key(number)).collect::<Vec<_>>() {
             let (how, url) = match self.service.look_up(number)? {
                 Lookup::Found(issue) => {
@@ -229,8 +228,8 @@ impl Run<'_> {
                 Lookup::Moved(url) => (format!("transferred to {url}"), Some(url)),
                 Lookup::Gone => ("deleted, or moved out of sight".to_owned(), None),
             };
-            let pair = self.amend(key, "unlink", |bead, pairing, now| {
-                pairing.end(&how, now);
+            let pair = self.amend(key, "unlink", |bead, link, now| {
+                link.end(&how, now);
                 url.iter().for_each(|url| _ = bead.set(field::EXTERNAL_REF, url.as_str(), now));
             })?;
             self.tracker

@@ -1,6 +1,6 @@
 //! From the beads to the issues, so that nothing is ever made twice.
 //!
-//! The intent to make an issue is recorded first, and the issue carries a marker, so the next run finds one that a
+//! The intent to make an issue is recorded first, and the issue carries a tag, so the next run finds one that a
 //! crash left unrecorded. Clones take turns, through the tracker's remote as claims do.
 
 use std::collections::BTreeSet;
@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use super::pull::ORIGIN;
 use super::reconcile::{self, differences};
 use super::{Action, Issue, Lookup, Pair, Run, is_synced};
-use crate::model::{Agreed, Bead, Code, Comment, Fields, Key, Pairing, Time, field};
+use crate::model::{Agreed, Bead, Code, Comment, Fields, IssueLink, Key, Time, field};
 use crate::tracker::engine::View;
 use crate::tracker::query::criteria::Criteria;
 use crate::tracker::query::filter::Filter;
@@ -24,7 +24,7 @@ impl Pair {
     /// What the issue is to say. The summary of a compacted bead never replaces its body.
     fn outgoing(&self) -> Fields {
         let ours = Fields::of(&self.bead);
-        match self.pairing.agreed().filter(|_| self.bead.has(field::COMPACTED_AT)) {
+        match self.link.agreed().filter(|_| self.bead.has(field::COMPACTED_AT)) {
             Some(agreed) => Fields { body: agreed.ours.body, ..ours },
             None => ours,
         }
@@ -39,7 +39,7 @@ impl Run<'_> {
         }
         let criteria = Criteria { query: self.options.send.clone(), ..Criteria::default() };
         let beads = lists::matching(view, &criteria.narrow(view, Filter::listed())?)?;
-        let has_issue = |bead: &Bead| self.pairs.get(&bead.key).is_some_and(|pair| pair.pairing.number().is_some());
+        let has_issue = |bead: &Bead| self.pairs.get(&bead.key).is_some_and(|pair| pair.link.number().is_some());
         Ok(beads.iter().filter(|bead| is_synced(bead) && !has_issue(bead)).map(|bead| bead.key).collect())
     }
 
@@ -47,14 +47,14 @@ impl Run<'_> {
         let mut comments = self.tracker.read(|view| view.comments(&pair.bead))?;
         let stem = format!("{}#", self.service.scope());
         comments.retain(|comment| {
-            !comment.record.read(ORIGIN).starts_with(&stem) && !pair.pairing.has_sent(&comment.identity())
+            !comment.record.read(ORIGIN).starts_with(&stem) && !pair.link.has_sent(&comment.identity())
         });
         Ok(comments)
     }
 
     fn live_pairs(&self) -> impl Iterator<Item = (u64, &Pair)> {
-        let live = self.pairs.values().filter(|pair| is_synced(&pair.bead) && pair.pairing.ended().is_none());
-        live.filter_map(|pair| Some((pair.pairing.number()?, pair)))
+        let live = self.pairs.values().filter(|pair| is_synced(&pair.bead) && pair.link.ended().is_none());
+        live.filter_map(|pair| Some((pair.link.number()?, pair)))
     }
 
     /// Whether this run has an issue or a comment to make.
@@ -90,7 +90,7 @@ impl Run<'_> {
 
     pub(super) fn push(&mut self) -> Result<()> {
         self.announce()?;
-        let is_due = |pair: &Pair| pair.pairing.agreed().is_some_and(|agreed| agreed.ours != pair.outgoing());
+        let is_due = |pair: &Pair| pair.link.agreed().is_some_and(|agreed| agreed.ours != pair.outgoing());
         let mut keys: Vec<(Time, Key)> =
             self.unsent.iter().filter_map(|key| Some((self.pairs.get(key)?.bead.created(), *key))).collect();
         for (_, pair) in self.live_pairs() {
@@ -104,7 +104,7 @@ impl Run<'_> {
             let Some(mut pair) = self.pairs.remove(key) else { continue };
             let mut changes = Vec::new();
             let sent = self.send(&mut pair, &mut changes).with_context(|| format!("cannot send {}", pair.bead.id()));
-            self.outcome.pushed.extend(Action::of(&pair.bead, pair.pairing.number(), changes));
+            self.outcome.pushed.extend(Action::of(&pair.bead, pair.link.number(), changes));
             match sent {
                 Err(error) if Code::of(&error) == Code::Refused && self.outcome.failure.is_some() => {
                     self.tracker.note(format!("{error:#}"))
@@ -126,11 +126,10 @@ impl Run<'_> {
             tx.message.describe(format!("prepare issues for {}", self.service.label()));
             let mut pairs = Vec::new();
             for bead in tx.beads(self.unsent.iter().copied())?.into_iter().filter(is_synced) {
-                let (mut pairing, ours) =
-                    (issue_links::of_bead(tx, self.service.scope(), bead.key)?, Fields::of(&bead));
-                pairing.agree(pairing.number(), &Agreed { theirs: self.service.fit(&ours), ours }, tx.now);
-                issue_links::store(tx, &pairing)?;
-                pairs.push((bead.key, Pair { bead, pairing }));
+                let (mut link, ours) = (issue_links::of_bead(tx, self.service.scope(), bead.key)?, Fields::of(&bead));
+                link.agree(link.number(), &Agreed { theirs: self.service.fit(&ours), ours }, tx.now);
+                issue_links::store(tx, &link)?;
+                pairs.push((bead.key, Pair { bead, link }));
             }
             Ok(pairs)
         })?;
@@ -148,7 +147,7 @@ impl Run<'_> {
         {
             self.tracker.note(format!("{} is too long for its issue, which gets only part of it", pair.bead.id()));
         }
-        let issue = match pair.pairing.number() {
+        let issue = match pair.link.number() {
             None if self.outcome.preview => {
                 changes.push("created");
                 return Ok(());
@@ -165,7 +164,7 @@ impl Run<'_> {
         };
         let is_new = !changes.is_empty();
 
-        let base = pair.pairing.agreed().unwrap_or_default();
+        let base = pair.link.agreed().unwrap_or_default();
         let mut sent = reconcile::push(&ours, &fitted, &base, &issue.fields);
         if sent.ours != ours {
             let fields = differences(&sent.ours, &ours).join(" and ");
@@ -180,7 +179,7 @@ impl Run<'_> {
         };
         changes.extend(differences(&issue.fields, &after).into_iter().filter(|_| !is_new));
         sent.theirs = reconcile::written(&base.theirs, &issue.fields, &sent.theirs, &after);
-        self.record(pair, |_, pairing, now| pairing.agree(Some(issue.number), &sent, now))?;
+        self.record(pair, |_, link, now| link.agree(Some(issue.number), &sent, now))?;
 
         let commented = self.send_comments(pair, &issue)?;
         changes.extend((commented && !is_new).then_some("comments"));
@@ -191,8 +190,8 @@ impl Run<'_> {
         let issue = self.service.create(fitted, pair.bead.key)?;
         let agreed =
             Agreed { ours: Fields { closed: issue.fields.closed, ..ours.clone() }, theirs: issue.fields.clone() };
-        self.record(pair, |bead, pairing, now| {
-            pairing.agree(Some(issue.number), &agreed, now);
+        self.record(pair, |bead, link, now| {
+            link.agree(Some(issue.number), &agreed, now);
             if bead.get(field::EXTERNAL_REF).is_empty() {
                 bead.set(field::EXTERNAL_REF, issue.url.as_str(), now);
             }
@@ -214,35 +213,35 @@ impl Run<'_> {
         let mut added = false;
         for comment in comments {
             let identity = comment.identity();
-            if !there.iter().any(|remark| remark.marker.as_ref() == Some(&identity)) {
+            if !there.iter().any(|remark| remark.tag.as_ref() == Some(&identity)) {
                 self.renew_turn()?;
                 self.service.add_remark(issue.number, &comment)?;
                 added = true;
             }
-            self.record(pair, |_, pairing, now| pairing.mark_sent(&identity, now))?;
+            self.record(pair, |_, link, now| link.mark_sent(&identity, now))?;
         }
         Ok(added)
     }
 
     /// The bead in `pair` stays as it was when the run read it, since that is what is being sent.
-    fn record(&self, pair: &mut Pair, change: impl Fn(&mut Bead, &mut Pairing, Time)) -> Result<()> {
+    fn record(&self, pair: &mut Pair, change: impl Fn(&mut Bead, &mut IssueLink, Time)) -> Result<()> {
         if !self.outcome.preview {
-            pair.pairing = self.amend(pair.bead.key, "send", change)?.pairing;
+            pair.link = self.amend(pair.bead.key, "send", change)?.link;
         }
         Ok(())
     }
 
-    /// Changes a bead and its pairing as they are now, in one commit.
-    pub(super) fn amend(&self, key: Key, verb: &str, change: impl Fn(&mut Bead, &mut Pairing, Time)) -> Result<Pair> {
+    /// Changes a bead and its link as they are now, in one commit.
+    pub(super) fn amend(&self, key: Key, verb: &str, change: impl Fn(&mut Bead, &mut IssueLink, Time)) -> Result<Pair> {
         self.tracker.write(|tx| {
             let mut bead = tx.bead(key)?.context("the bead is gone")?;
-            let (mut pairing, before) = (issue_links::of_bead(tx, self.service.scope(), key)?, bead.record().clone());
-            change(&mut bead, &mut pairing, tx.now);
+            let (mut link, before) = (issue_links::of_bead(tx, self.service.scope(), key)?, bead.record().clone());
+            change(&mut bead, &mut link, tx.now);
             tx.message.log(verb, &bead);
             if *bead.record() != before {
                 tx.save(verb, &mut bead)?;
             }
-            issue_links::store(tx, &pairing).map(|()| Pair { bead, pairing })
+            issue_links::store(tx, &link).map(|()| Pair { bead, link })
         })
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::line;
-use crate::model::{Traits, counted};
+use crate::model::{BeadFlags, counted};
 use crate::tracker::engine::View;
 use crate::tracker::query::{lists, memories};
 
@@ -45,12 +45,14 @@ pub fn export(view: &View<'_>, scope: Scope) -> Result<Export> {
     let mut export = Export::default();
     for key in lists::all_keys(view)? {
         let Some(bead) = view.bead(key)? else { continue };
-        let traits = bead.traits();
+        let flags = bead.flags();
         let left_out = match () {
             () if scope.all => None,
             () if bead.is_deleted() => Some("deleted bead"),
-            () if traits.intersects(Traits::TEMPLATE) => Some("template"),
-            () if traits.intersects(Traits::INFRASTRUCTURE) => (!scope.infrastructure).then_some("infrastructure bead"),
+            () if flags.intersects(BeadFlags::TEMPLATE) => Some("template"),
+            () if flags.intersects(BeadFlags::INFRASTRUCTURE) => {
+                (!scope.infrastructure).then_some("infrastructure bead")
+            }
             () => bead.private.then_some("wisp"),
         };
         if let Some(kind) = left_out {

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::line::{self, Incoming, Line, Reader};
 use super::text::{self, Item};
-use super::upsert::Overlay;
-use super::warnings::Oddities;
+use super::upsert::Upsert;
+use super::warnings::ImportWarnings;
 use crate::external::threads;
 use crate::model::record::{PRUNED, TOMBSTONE};
 use crate::model::{Bead, Code, Edge, Key, Memory, Time, counted, ids, vocabulary};
@@ -87,7 +87,7 @@ struct Importer<'a, 't> {
     /// With --dedup, each unfinished bead by its title, and the ids in the file that repeat one.
     open_titles: HashMap<String, Key>,
     duplicates: HashSet<String>,
-    oddities: Oddities,
+    warnings: ImportWarnings,
     line: usize,
     linked: Vec<Key>,
     result: Imported,
@@ -103,14 +103,14 @@ fn import_records(tx: &mut Tx<'_>, text: &str, source: &str, options: Options) -
     let titles = |beads: Vec<Bead>| beads.iter().map(|bead| (bead.title().to_lowercase(), bead.key)).collect();
     let open_titles =
         options.dedup.then(|| lists::matching(tx, &Filter::default()).map(titles)).transpose()?.unwrap_or_default();
-    let (result, oddities, linked) = tx.in_bulk(|tx| {
+    let (result, warnings, linked) = tx.in_bulk(|tx| {
         let now = tx.now;
         let read = move |(done, item): (usize, &Item<'_>)| {
-            let mut reader = Reader { now, oddities: Vec::new() };
-            (done, item.parse().and_then(|json| reader.read(json)), reader.oddities)
+            let mut reader = Reader { now, warnings: Vec::new() };
+            (done, item.parse().and_then(|json| reader.read(json)), reader.warnings)
         };
-        let (keys, contested, duplicates, oddities, linked, result) = Default::default();
-        let mut importer = Importer { tx, keys, contested, open_titles, duplicates, oddities, line: 0, linked, result };
+        let (keys, contested, duplicates, warnings, linked, result) = Default::default();
+        let mut importer = Importer { tx, keys, contested, open_titles, duplicates, warnings, line: 0, linked, result };
         let mut keys = Vec::with_capacity(items.len());
         threads::map_in_order(
             &items,
@@ -126,12 +126,12 @@ fn import_records(tx: &mut Tx<'_>, text: &str, source: &str, options: Options) -
             items.iter().enumerate(),
             BATCH,
             || read,
-            |(done, line, oddities)| {
+            |(done, line, warnings)| {
                 let (item, key) = (&items[done], keys[done]);
                 (importer.tx.tracker.session.progress)("Importing", done + 1, items.len());
                 importer.line = item.line;
                 let at_line = || format!("{source}, line {}", item.line);
-                oddities.into_iter().for_each(|oddity| importer.oddities.add(item.line, oddity));
+                warnings.into_iter().for_each(|oddity| importer.warnings.add(item.line, oddity));
                 match line {
                     Ok(Line::Bead(incoming)) => importer
                         .bead(key.unwrap_or(Key::of_id(incoming.record.text("id"))), *incoming)
@@ -139,7 +139,7 @@ fn import_records(tx: &mut Tx<'_>, text: &str, source: &str, options: Options) -
                     Ok(Line::Memory(memory)) => importer.memory(memory).with_context(at_line)?,
                     Ok(Line::Header) => return Ok(()),
                     Err(error) if options.skip_invalid => {
-                        importer.oddities.add(item.line, format!("skipped: {error}"));
+                        importer.warnings.add(item.line, format!("skipped: {error}"));
                         importer.result.invalid_lines.push(item.line);
                         importer.result.skipped += 1;
                         return Ok(());
@@ -156,9 +156,9 @@ fn import_records(tx: &mut Tx<'_>, text: &str, source: &str, options: Options) -
                 "Give a file from `bd export` or `git bd export`.",
             );
         }
-        Ok((importer.result, importer.oddities, importer.linked))
+        Ok((importer.result, importer.warnings, importer.linked))
     })?;
-    oddities.warnings().into_iter().for_each(|warning| tx.note(warning));
+    warnings.warnings().into_iter().for_each(|warning| tx.note(warning));
     if items.is_empty() {
         tx.note(format!("{source} is empty"));
     }
@@ -191,7 +191,7 @@ impl Importer<'_, '_> {
     }
 
     fn odd(&mut self, what: impl Into<String>) {
-        self.oddities.add(self.line, what);
+        self.warnings.add(self.line, what);
     }
 
     fn bead(&mut self, key: Key, incoming: Incoming) -> Result<()> {
@@ -221,19 +221,19 @@ impl Importer<'_, '_> {
             return Ok(());
         }
         let (before, was_deleted) = (bead.record().clone(), bead.is_deleted());
-        let overlay = time.and_then(|time| Overlay::new(&bead, &new, time));
+        let upsert = time.and_then(|time| Upsert::new(&bead, &new, time));
         if time.is_none() {
             self.odd("skipped: the bead exists, and without updated_at this record cannot count as newer");
         }
         if bead.private && !new.private {
             self.odd("the bead is private here and stays so; `git bd update ID --persistent` shares it");
         }
-        let withheld = overlay.as_ref().is_none_or(|overlay| overlay.apply(&mut bead, !self.contested.contains(&key)));
+        let withheld = upsert.as_ref().is_none_or(|upsert| upsert.apply(&mut bead, !self.contested.contains(&key)));
         let mut changed = *bead.record() != before;
         if changed {
             self.tx.store(&mut bead)?;
         }
-        if overlay.is_some() {
+        if upsert.is_some() {
             changed |= self.edges(&bead, edges, time)?;
         }
         self.result.stale_skipped_ids.extend(withheld.then(|| bead.id().to_owned()));

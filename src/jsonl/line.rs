@@ -47,7 +47,7 @@ pub struct Incoming {
 pub struct Reader {
     /// The time for a record that has none.
     pub now: Time,
-    pub oddities: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 fn invalid<T>(message: String) -> Result<T> {
@@ -129,7 +129,7 @@ impl Reader {
             return invalid(format!("{name} is {}, not a year-first date such as 2027-01-15T10:30:00Z", shown(&value)));
         };
         if chrono::FixedOffset::east_opt(3600).and_then(|zone| dates::absolute(text, &zone)) != Some(time) {
-            self.oddities.push("times without a zone were read as UTC".into());
+            self.warnings.push("times without a zone were read as UTC".into());
         }
         Ok(time.into())
     }
@@ -140,12 +140,12 @@ impl Reader {
         };
         let id = id.trim();
         ids::check(id)?;
-        self.oddities.extend(json.keys().filter_map(|name| {
+        self.warnings.extend(json.keys().filter_map(|name| {
             let meant = resembled_field(name).filter(|meant| !json.contains_key(*meant))?;
             Some(format!("the field {name:?} is kept but means nothing; {meant} may have been meant"))
         }));
         if json.get("priority").is_some_and(Value::is_null) {
-            self.oddities.push("a null priority was read as 0, the most urgent".into());
+            self.warnings.push("a null priority was read as 0, the most urgent".into());
         }
         let mut take = |name: &str| json.shift_remove(name).filter(|value| !value.is_null());
         DERIVED.iter().for_each(|name| drop(take(name)));
@@ -166,7 +166,7 @@ impl Reader {
         record.init("id", id);
         record.init("priority", priority.as_ref().map_or(Ok(0), |priority| self.priority(priority))?);
         if let Some(foreign) = key.filter(|key| key.as_str().and_then(Key::parse).is_none()) {
-            self.oddities.push("`key` is not a git-bd key, and is kept as `source_key`".into());
+            self.warnings.push("`key` is not a git-bd key, and is kept as `source_key`".into());
             record.init("source_key", foreign);
         }
         for (family, name, values) in [("label:", "label", labels), ("former:", "former id", former)] {
@@ -187,7 +187,7 @@ impl Reader {
             .map(|edge| self.edge(id, edge, record.made))
             .collect::<Result<Vec<_>>>()?;
         if parent.is_some_and(|parent| parent != "") && !edges.iter().any(|edge| edge.kind() == Edge::PARENT) {
-            self.oddities.push("`parent` is derived and was ignored; only a parent-child dependency sets it".into());
+            self.warnings.push("`parent` is derived and was ignored; only a parent-child dependency sets it".into());
         }
         let comments = list("comments", comments)?
             .into_iter()
@@ -212,7 +212,7 @@ impl Reader {
             record.init("original_status", value);
         }
         if !record.is_removed() && record.text("title").trim().is_empty() {
-            self.oddities.push("the title is empty".into());
+            self.warnings.push("the title is empty".into());
         }
         let kind = spelt(vocabulary::issue_type(record.text("issue_type")), "task");
         limits::check_name("status", &status)?;
@@ -242,7 +242,7 @@ impl Reader {
         match whole.or_else(|| vocabulary::priority(value.as_str()?).ok()) {
             Some(priority) => {
                 if !(0..=4).contains(&priority) {
-                    self.oddities.push("a priority outside 0-4 was kept as it is".into());
+                    self.warnings.push("a priority outside 0-4 was kept as it is".into());
                 }
                 Ok(priority)
             }
@@ -274,12 +274,12 @@ impl Reader {
         let Some(target) = target else { return invalid("a dependency has no depends_on_id".into()) };
         limits::check_name("edge type", &kind)?;
         if source.is_some_and(|source| source != from) {
-            self.oddities
+            self.warnings
                 .push("a dependency's issue_id names another bead; it was kept on the bead that lists it".into());
         }
         let kind = Edge::spelt(&kind);
         if let Some(meant) = Edge::resembles(&kind) {
-            self.oddities
+            self.warnings
                 .push(format!("the edge type {kind:?} is kept but holds nothing; {meant} may have been meant"));
         }
         json.shift_remove("target").map(|value| json.insert("source_target".into(), value));

@@ -80,7 +80,7 @@ fn merge_lines(
 ) -> Result<String> {
     let name = &ours.place.1;
     let read = |entry: &Entry<'_>| {
-        Reader { now: Time::ZERO, oddities: Vec::new() }.read(entry.json.clone()).with_context(|| name.clone())
+        Reader { now: Time::ZERO, warnings: Vec::new() }.read(entry.json.clone()).with_context(|| name.clone())
     };
     let mut cells = |base: Option<&Record>, ours: &Record, theirs: &Record| {
         let merged = merge(base, ours, theirs);

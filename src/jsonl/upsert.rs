@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::model::record::{self, HOLDER_CELL, STATUS_CELL, TOMBSTONE};
 use crate::model::{Bead, Record, Time};
 
-pub struct Overlay<'a> {
+pub struct Upsert<'a> {
     new: &'a Bead,
     time: Time,
     /// The bead as it was, if it has been touched since the record's time. Its later cells then stand.
@@ -17,12 +17,12 @@ fn exact_time(bead: &Bead) -> Option<chrono::DateTime<chrono::FixedOffset>> {
     chrono::DateTime::parse_from_rfc3339(bead.record().text("updated_at")).ok()
 }
 
-impl<'a> Overlay<'a> {
+impl<'a> Upsert<'a> {
     /// None if the record is older than the bead's making, or than a record imported before.
-    pub fn new(bead: &Bead, new: &'a Bead, time: Time) -> Option<Overlay<'a>> {
+    pub fn new(bead: &Bead, new: &'a Bead, time: Time) -> Option<Upsert<'a>> {
         let current = time > bead.updated()
             || (time == bead.updated() && (new.is_deleted() || exact_time(new) >= exact_time(bead)));
-        (current || time > bead.record().made).then(|| Overlay {
+        (current || time > bead.record().made).then(|| Upsert {
             new,
             time,
             touched: (!current).then(|| bead.record().clone()),
@@ -39,7 +39,7 @@ impl<'a> Overlay<'a> {
 
     /// Returns whether anything in the record was withheld. As in bd, labels are only added.
     pub fn apply(&self, bead: &mut Bead, may_rename: bool) -> bool {
-        let Overlay { new, time, .. } = *self;
+        let Upsert { new, time, .. } = *self;
         let (before, was_deleted) = (bead.record().clone(), bead.is_deleted());
         if may_rename && self.may_change("id") && !bead.former_ids().any(|id| id == new.id()) {
             bead.rename(new.id(), time);

@@ -6,11 +6,11 @@ const LINES_SHOWN: usize = 5;
 const KINDS_SHOWN: usize = 25;
 
 #[derive(Default)]
-pub struct Oddities {
+pub struct ImportWarnings {
     lines: BTreeMap<String, Vec<usize>>,
 }
 
-impl Oddities {
+impl ImportWarnings {
     pub fn add(&mut self, line: usize, what: impl Into<String>) {
         let lines = self.lines.entry(what.into()).or_default();
         if lines.last() != Some(&line) {

@@ -10,7 +10,7 @@ use crate::model::{Edge, field, vocabulary};
 use crate::tracker::edit::changes::Changes;
 use crate::tracker::edit::closing::CloseRequest;
 use crate::tracker::edit::create::NewBead;
-use crate::tracker::edit::edges::NewLink;
+use crate::tracker::edit::edges::NewEdge;
 use crate::tracker::edit::update::UpdateRequest;
 use crate::tracker::query::criteria::Criteria;
 
@@ -127,7 +127,7 @@ impl List {
 }
 
 impl Fields {
-    fn changes_and_links(self) -> Result<(Changes, Vec<NewLink>)> {
+    fn changes_and_edges(self) -> Result<(Changes, Vec<NewEdge>)> {
         let mut changes = Changes {
             priority: self.priority.map(|number| vocabulary::priority(&number.to_string())).transpose()?,
             assignee: self.assignee,
@@ -136,24 +136,24 @@ impl Fields {
         };
         changes.set_if_given(field::DESCRIPTION, self.description);
         changes.set_if_given(field::ACCEPTANCE_CRITERIA, self.acceptance_criteria);
-        Ok((changes, self.needs.iter().map(|id| NewLink::to(id, Edge::BLOCKS)).collect()))
+        Ok((changes, self.needs.iter().map(|id| NewEdge::to(id, Edge::BLOCKS)).collect()))
     }
 }
 
 impl Create {
     pub fn into_request(self) -> Result<NewBead> {
-        let (changes, links) = self.fields.changes_and_links()?;
+        let (changes, new_edges) = self.fields.changes_and_edges()?;
         let mut fields = Changes { title: Some(self.title), issue_type: filled(self.kind), ..changes };
         fields.set_if_given(field::ROLE, self.role);
-        Ok(NewBead { fields, parent: filled(self.parent), links, ..NewBead::default() })
+        Ok(NewBead { fields, parent: filled(self.parent), new_edges, ..NewBead::default() })
     }
 }
 
 impl Update {
     pub fn into_request(self) -> Result<UpdateRequest> {
-        let (changes, links) = self.fields.changes_and_links()?;
+        let (changes, new_edges) = self.fields.changes_and_edges()?;
         let changes = Changes { title: self.title, status: filled(self.status), ..changes };
-        Ok(UpdateRequest { links, ..UpdateRequest::of_one(&self.id, changes) })
+        Ok(UpdateRequest { new_edges, ..UpdateRequest::of_one(&self.id, changes) })
     }
 }
 

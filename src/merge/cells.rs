@@ -33,7 +33,7 @@ pub fn merge(base: Option<&Record>, ours: &Record, theirs: &Record) -> Merged {
     if let Some(record) = past_pruning(base, ours, theirs).or_else(|| past_pruning(base, theirs, ours)) {
         return Merged { record, losses: Vec::new() };
     }
-    // Against a marker, all the text of two beads that outlived it would look new, and be kept twice.
+    // Against a stub, all the text of two beads that outlived it would look new, and be kept twice.
     let base = base.filter(|base| !base.flag(PRUNED) || ours.flag(PRUNED));
     let mut merged = Merged { record: Record::new(ours.made.max(theirs.made)), losses: Vec::new() };
     let versions = |cell| [ours, theirs].map(|record| Version::of(record, cell, base));

@@ -1,6 +1,6 @@
 //! An example of each rule of the merge.
 
-use super::laws::{claim, edited, heartbeat, marker, original};
+use super::laws::{claim, edited, heartbeat, original, stub};
 use super::merge;
 use crate::model::record::{PRUNED, TOMBSTONE};
 use crate::model::{Bead, Claim, Record, Time, limits};
@@ -138,23 +138,23 @@ fn a_deleted_bead_stays_deleted_and_keeps_the_edit() {
 
 #[test]
 fn a_pruned_bead_returns_whole_if_it_was_edited() {
-    let (pruned, edit) = (marker(&base(), 50), with(&base(), "title", "new", 20));
+    let (pruned, edit) = (stub(&base(), 50), with(&base(), "title", "new", 20));
     assert_eq!(merged(Some(&base()), &pruned, &base()).0, pruned);
     let record = assert_merges(&pruned, &edit, "title", "new", &[]);
-    assert_eq!(merged(Some(&edit), &marker(&edit, 60), &record).0, marker(&edit, 60));
+    assert_eq!(merged(Some(&edit), &stub(&edit, 60), &record).0, stub(&edit, 60));
     assert!(!record.flag(PRUNED) && record.fields().eq(edit.fields()));
 }
 
 #[test]
-fn a_marker_is_no_base_for_two_beads_that_outlived_it() {
+fn a_stub_is_no_base_for_two_beads_that_outlived_it() {
     let [one, other] = [("a\nb", 20), ("b\nc", 30)].map(|(text, now)| with(&base(), "notes", text, now));
-    let (record, losses) = merged(Some(&marker(&base(), 50)), &one, &other);
+    let (record, losses) = merged(Some(&stub(&base(), 50)), &one, &other);
     assert_eq!((record.text("notes"), losses), ("b\nc", vec!["notes: a\nb".to_owned()]));
 }
 
 #[test]
 fn with_no_base_an_edit_outlives_a_later_pruning() {
-    let pruned = marker(&with_status(&base(), "closed", 40), 50);
+    let pruned = stub(&with_status(&base(), "closed", 40), 50);
     assert_eq!(merged(None, &pruned, &base()).0, pruned);
     assert_eq!(merged(None, &pruned, &with(&base(), "title", "new", 20)).0.text("title"), "new");
 }

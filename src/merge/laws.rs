@@ -78,12 +78,12 @@ pub(super) fn heartbeat(bead: &mut Bead, now: Time) {
 }
 
 /// What pruning leaves of a bead.
-pub(super) fn marker(record: &Record, now: i64) -> Record {
-    let mut marker = Record::new(record.made);
-    marker.init("id", record.text("id"));
-    marker.init("updated_at", record.text("updated_at"));
-    marker.set(PRUNED, true, Time(now));
-    marker
+pub(super) fn stub(record: &Record, now: i64) -> Record {
+    let mut stub = Record::new(record.made);
+    stub.init("id", record.text("id"));
+    stub.init("updated_at", record.text("updated_at"));
+    stub.set(PRUNED, true, Time(now));
+    stub
 }
 
 /// The values and times are few, so that the sides often agree or tie.
@@ -126,7 +126,7 @@ fn for_all(law: impl Fn(u64, Option<&Record>, &Record, &Record)) {
 #[test]
 fn swapping_the_sides_changes_nothing() {
     for_all(|seed, base, ours, theirs| {
-        for ours in [ours, &marker(ours, 20)] {
+        for ours in [ours, &stub(ours, 20)] {
             assert_eq!(merge(base, ours, theirs), merge(base, theirs, ours), "seed {seed}");
         }
     });

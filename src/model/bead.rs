@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::Traits;
+use super::BeadFlags;
 use super::field::{self, Assignment, Field, FieldType, Fits, LONG_TEXT};
 use super::vocabulary::{self, DEFERRED, FAILED, IN_PROGRESS, OPEN};
 use super::{Categories, Category, Claim, Key, Life, Object, Record, Time};
@@ -281,16 +281,16 @@ impl Bead {
         self.get(field::EPHEMERAL) || self.get(field::NO_HISTORY)
     }
 
-    pub fn traits(&self) -> Traits {
+    pub fn flags(&self) -> BeadFlags {
         let kind = self.issue_type();
         let bits = [
-            (Traits::TEMPLATE, self.get(field::IS_TEMPLATE)),
-            (Traits::GATE, kind == "gate"),
-            (Traits::INFRASTRUCTURE, vocabulary::INFRASTRUCTURE.contains(&kind)),
-            (Traits::NOT_WORK, vocabulary::NOT_WORK.contains(&kind)),
-            (Traits::WISP, self.get(field::EPHEMERAL)),
-            (Traits::PINNED, self.get(field::PINNED)),
-            (Traits::PEER, self.peer().is_some()),
+            (BeadFlags::TEMPLATE, self.get(field::IS_TEMPLATE)),
+            (BeadFlags::GATE, kind == "gate"),
+            (BeadFlags::INFRASTRUCTURE, vocabulary::INFRASTRUCTURE.contains(&kind)),
+            (BeadFlags::NOT_WORK, vocabulary::NOT_WORK.contains(&kind)),
+            (BeadFlags::WISP, self.get(field::EPHEMERAL)),
+            (BeadFlags::PINNED, self.get(field::PINNED)),
+            (BeadFlags::PEER, self.peer().is_some()),
         ];
         bits.into_iter().filter_map(|(flag, on)| on.then_some(flag)).collect()
     }

@@ -8,7 +8,7 @@ use super::{Key, Object, Record, Time, digest};
 
 /// The edge types that affect readiness.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Link {
+pub enum BlockingKind {
     Blocks,
     Conditional,
     Parent,
@@ -16,13 +16,13 @@ pub enum Link {
     AnyChildren,
 }
 
-impl Link {
+impl BlockingKind {
     pub fn edge_type(self) -> &'static str {
         match self {
-            Link::Blocks => Edge::BLOCKS,
-            Link::Conditional => Edge::CONDITIONAL,
-            Link::Parent => Edge::PARENT,
-            Link::AllChildren | Link::AnyChildren => Edge::WAITS_FOR,
+            BlockingKind::Blocks => Edge::BLOCKS,
+            BlockingKind::Conditional => Edge::CONDITIONAL,
+            BlockingKind::Parent => Edge::PARENT,
+            BlockingKind::AllChildren | BlockingKind::AnyChildren => Edge::WAITS_FOR,
         }
     }
 }
@@ -116,13 +116,13 @@ impl Edge {
         self.record.text("depends_on_id")
     }
 
-    pub fn link(&self) -> Option<Link> {
+    pub fn blocking_kind(&self) -> Option<BlockingKind> {
         let any = || self.record.get("metadata").is_some_and(|gate| gate.to_string().contains("any-children"));
         match self.kind() {
-            Edge::BLOCKS => Some(Link::Blocks),
-            Edge::CONDITIONAL => Some(Link::Conditional),
-            Edge::PARENT => Some(Link::Parent),
-            Edge::WAITS_FOR => Some(if any() { Link::AnyChildren } else { Link::AllChildren }),
+            Edge::BLOCKS => Some(BlockingKind::Blocks),
+            Edge::CONDITIONAL => Some(BlockingKind::Conditional),
+            Edge::PARENT => Some(BlockingKind::Parent),
+            Edge::WAITS_FOR => Some(if any() { BlockingKind::AnyChildren } else { BlockingKind::AllChildren }),
             _ => None,
         }
     }
@@ -159,12 +159,12 @@ impl Edge {
 
     /// What the edge means, in words that show which way it points.
     pub fn sentence(&self, from: &str, to: &str) -> String {
-        match self.link() {
-            Some(Link::Blocks) => format!("{from} waits for {to}"),
-            Some(Link::Conditional) => format!("{from} waits for {to}, and runs only if that fails"),
-            Some(Link::Parent) => format!("{from} is a child of {to}, and waits whenever its parent does"),
-            Some(Link::AllChildren) => format!("{from} waits for all the children of {to}"),
-            Some(Link::AnyChildren) => format!("{from} waits for any one child of {to}"),
+        match self.blocking_kind() {
+            Some(BlockingKind::Blocks) => format!("{from} waits for {to}"),
+            Some(BlockingKind::Conditional) => format!("{from} waits for {to}, and runs only if that fails"),
+            Some(BlockingKind::Parent) => format!("{from} is a child of {to}, and waits whenever its parent does"),
+            Some(BlockingKind::AllChildren) => format!("{from} waits for all the children of {to}"),
+            Some(BlockingKind::AnyChildren) => format!("{from} waits for any one child of {to}"),
             None => format!("{from} is linked to {to} as {}; neither waits for the other", self.kind()),
         }
     }

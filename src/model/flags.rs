@@ -2,7 +2,7 @@
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-    pub struct Traits: u8 {
+    pub struct BeadFlags: u8 {
         const TEMPLATE = 1;
         const GATE = 2;
         const INFRASTRUCTURE = 4;

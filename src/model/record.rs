@@ -184,7 +184,7 @@ impl Record {
         }
     }
 
-    /// Every cell that has a value or a removal marker.
+    /// Every cell that has a value or a tombstone.
     pub fn cells(&self) -> BTreeSet<&str> {
         self.values.keys().map(|field| cell_of(field)).chain(self.stamps.keys().map(String::as_str)).collect()
     }

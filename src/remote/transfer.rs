@@ -4,7 +4,7 @@
 use anyhow::Result;
 
 use super::{Pushed, Remote};
-use crate::external::{Output, Patience};
+use crate::external::{Output, Timeouts};
 use crate::model::Time;
 use crate::store::{DATA_REF, ObjectId, Signature};
 
@@ -29,30 +29,30 @@ const PUSH: &[&str] =
 const STAND_IN: &str = "git-bd-push";
 
 impl Remote<'_> {
-    fn fetch_with(&self, options: &[&str], wanted: &[&str], input: &str, patience: Patience) -> Result<Output> {
-        self.repo.git().over_network(&[FETCH, options, &["--", &self.name], wanted].concat(), input, patience)
+    fn fetch_with(&self, options: &[&str], wanted: &[&str], input: &str, timeouts: Timeouts) -> Result<Output> {
+        self.repo.git().over_network(&[FETCH, options, &["--", &self.name], wanted].concat(), input, timeouts)
     }
 
     /// Fetches the remote's tracker and returns its tip; none if it has no tracker.
-    pub fn fetch(&self, patience: Patience) -> Result<Option<ObjectId>> {
-        self.fetch_to_seen(&[], patience)
+    pub fn fetch(&self, timeouts: Timeouts) -> Result<Option<ObjectId>> {
+        self.fetch_to_seen(&[], timeouts)
     }
 
     /// Fetches the history that a shallow fetch cut off. Unlike `--unshallow`, this leaves the code shallow.
-    pub fn deepen(&self, patience: Patience) -> Result<()> {
-        self.fetch_to_seen(&["--depth=1000000000"], patience).map(drop)
+    pub fn deepen(&self, timeouts: Timeouts) -> Result<()> {
+        self.fetch_to_seen(&["--depth=1000000000"], timeouts).map(drop)
     }
 
     /// Fetches every object again, for a clone that has lost some. Our refs that are not `sound` would stop git.
-    pub fn refetch(&self, patience: Patience, sound: &dyn Fn(ObjectId) -> bool) -> Result<Option<ObjectId>> {
+    pub fn refetch(&self, timeouts: Timeouts, sound: &dyn Fn(ObjectId) -> bool) -> Result<Option<ObjectId>> {
         for name in [self.seen_ref(), self.tracking_ref()] {
             if !self.repo.read_ref(&name).is_ok_and(|tip| tip.is_none_or(sound)) {
                 self.repo.delete_ref(&name)?;
             }
         }
         // While the tracker's own ref is broken, git stores the objects and then fails its check of them.
-        self.fetch_to_seen(&["--refetch"], patience).or_else(|error| {
-            let listed = self.list(&[&self.reference], patience).unwrap_or_default();
+        self.fetch_to_seen(&["--refetch"], timeouts).or_else(|error| {
+            let listed = self.list(&[&self.reference], timeouts).unwrap_or_default();
             listed
                 .into_iter()
                 .find(|(tip, name)| *name == self.reference && sound(*tip))
@@ -61,10 +61,10 @@ impl Remote<'_> {
         })
     }
 
-    fn fetch_to_seen(&self, options: &[&str], patience: Patience) -> Result<Option<ObjectId>> {
+    fn fetch_to_seen(&self, options: &[&str], timeouts: Timeouts) -> Result<Option<ObjectId>> {
         let seen = self.seen_ref();
         self.repo.clear_stale_lock(&seen)?;
-        let output = self.fetch_with(options, &[&format!("+{}:{seen}", self.reference)], "", patience)?;
+        let output = self.fetch_with(options, &[&format!("+{}:{seen}", self.reference)], "", timeouts)?;
         match output.succeeded() {
             true => self.seen(),
             false if output.stderr.contains("couldn't find remote ref") => Ok(None),
@@ -72,9 +72,9 @@ impl Remote<'_> {
         }
     }
 
-    fn list(&self, patterns: &[&str], patience: Patience) -> Result<Vec<(ObjectId, String)>> {
+    fn list(&self, patterns: &[&str], timeouts: Timeouts) -> Result<Vec<(ObjectId, String)>> {
         let output =
-            self.repo.git().over_network(&[&["ls-remote", "--", &self.name], patterns].concat(), "", patience)?;
+            self.repo.git().over_network(&[&["ls-remote", "--", &self.name], patterns].concat(), "", timeouts)?;
         if !output.succeeded() {
             return Err(self.failure(&output));
         }
@@ -86,23 +86,23 @@ impl Remote<'_> {
     }
 
     /// Brings the objects of one of the remote's refs, and moves no ref here.
-    fn download(&self, tip: ObjectId, name: &str, patience: Patience) -> Result<()> {
+    fn download(&self, tip: ObjectId, name: &str, timeouts: Timeouts) -> Result<()> {
         if self.repo.objects().commit(tip).is_ok() {
             return Ok(());
         }
-        let output = self.fetch_with(&[], &[name], "", patience)?;
+        let output = self.fetch_with(&[], &[name], "", timeouts)?;
         if output.succeeded() { Ok(()) } else { Err(self.failure(&output)) }
     }
 
     /// [`Remote::fetch`] without a trace in any ref.
-    pub fn peek(&self, patience: Patience) -> Result<Option<ObjectId>> {
-        let found = self.list(&[&self.reference], patience)?.into_iter().find(|(_, name)| *name == self.reference);
-        found.map(|(tip, name)| self.download(tip, &name, patience).map(|()| tip)).transpose()
+    pub fn peek(&self, timeouts: Timeouts) -> Result<Option<ObjectId>> {
+        let found = self.list(&[&self.reference], timeouts)?.into_iter().find(|(_, name)| *name == self.reference);
+        found.map(|(tip, name)| self.download(tip, &name, timeouts).map(|()| tip)).transpose()
     }
 
     /// Looks for a tracker on the remote: at the usual ref, or on a branch that it was moved to. Returns its ref.
-    pub fn locate(&self, patience: Patience) -> Result<Option<String>> {
-        let refs = self.list(&[&self.reference, "refs/heads/*"], patience)?;
+    pub fn locate(&self, timeouts: Timeouts) -> Result<Option<String>> {
+        let refs = self.list(&[&self.reference, "refs/heads/*"], timeouts)?;
         let mut found = refs.iter().find(|(_, name)| *name == self.reference);
         let objects = self.repo.objects();
         for branch @ (tip, name) in
@@ -110,10 +110,10 @@ impl Remote<'_> {
         {
             // A full clone has every branch to look into. A single-branch clone can only go by the name.
             if name.contains("beads") {
-                self.download(*tip, name, patience)?;
+                self.download(*tip, name, timeouts)?;
             }
             if objects.looks_like_tracker(*tip) {
-                found.iter().try_for_each(|(old, name)| self.download(*old, name, patience))?;
+                found.iter().try_for_each(|(old, name)| self.download(*old, name, timeouts))?;
                 // A branch that has not moved past the usual ref is only a copy, and other clones do not look there.
                 if found.is_none_or(|(old, _)| old != tip && self.repo.is_ancestor(*old, *tip).unwrap_or_default()) {
                     found = Some(branch);
@@ -128,7 +128,7 @@ impl Remote<'_> {
     }
 
     /// Fetches the records that the user's own fetch into a partial clone left out.
-    pub fn backfill(&self, tip: ObjectId, have: Option<ObjectId>, patience: Patience) -> Result<()> {
+    pub fn backfill(&self, tip: ObjectId, have: Option<ObjectId>, timeouts: Timeouts) -> Result<()> {
         if !self.is_partial() {
             return Ok(());
         }
@@ -141,12 +141,12 @@ impl Remote<'_> {
         }
         // Telling the remote which commits we have would make it think that we have their files.
         let args = [&["-c", "fetch.negotiationAlgorithm=noop"], FETCH, &["--stdin", "--", &self.name]].concat();
-        let output = self.repo.git().over_network(&args, &missing, patience)?;
+        let output = self.repo.git().over_network(&args, &missing, timeouts)?;
         if output.succeeded() { Ok(()) } else { Err(self.failure(&output)) }
     }
 
     /// Offers a commit as the remote's new tip. It must extend the old one, unless it is `replacing` exactly that.
-    pub fn push(&self, commit: ObjectId, replacing: Option<ObjectId>, patience: Patience) -> Result<Pushed> {
+    pub fn push(&self, commit: ObjectId, replacing: Option<ObjectId>, timeouts: Timeouts) -> Result<Pushed> {
         let mut args = Vec::new();
         for key in ["url", "pushurl", "proxy", "proxyAuthMethod", "receivepack", "vcs"] {
             args.extend(
@@ -160,7 +160,7 @@ impl Remote<'_> {
         args.extend(replacing.map(|old| format!("--force-with-lease={}:{old}", self.reference)));
         args.extend(["--".into(), target.into(), format!("{commit}:{}", self.reference)]);
         let output =
-            self.repo.git().over_network(&args.iter().map(String::as_str).collect::<Vec<_>>(), "", patience)?;
+            self.repo.git().over_network(&args.iter().map(String::as_str).collect::<Vec<_>>(), "", timeouts)?;
         let verdict = self.verdict(&output)?;
         if let Pushed::Accepted = verdict {
             let nobody = Signature { name: "git-bd".into(), email: String::new(), time: Time::ZERO };

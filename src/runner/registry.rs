@@ -30,8 +30,8 @@ fn names(local: &Local) -> Vec<String> {
 }
 
 impl<'a> Registration<'a> {
-    fn take(local: &'a Local, name: String, patience: Duration) -> Result<Option<Registration<'a>>> {
-        Ok(local.lock_until(&name, Instant::now() + patience)?.map(|lock| Registration { local, name, _lock: lock }))
+    fn take(local: &'a Local, name: String, timeouts: Duration) -> Result<Option<Registration<'a>>> {
+        Ok(local.lock_until(&name, Instant::now() + timeouts)?.map(|lock| Registration { local, name, _lock: lock }))
     }
 
     pub fn new(local: &'a Local, unique: &str) -> Result<Registration<'a>> {

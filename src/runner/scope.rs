@@ -6,7 +6,7 @@ use super::Request;
 use crate::cache::Facet;
 use crate::external::Program;
 use crate::model::vocabulary::{FAILED, IN_PROGRESS, PROPOSED};
-use crate::model::{Bead, Code, Condition, Hint, Key, Landing, Traits};
+use crate::model::{Bead, BeadFlags, Code, Condition, Hint, Key, Landing};
 use crate::tracker::edit::{claims, epics};
 use crate::tracker::engine::rules::claims::check_claimable;
 use crate::tracker::engine::{View, holds, resolving};
@@ -29,9 +29,9 @@ impl Request {
     pub fn scope(&self, view: &View<'_>) -> Result<Filter> {
         let named = resolving::each_id(&self.ids, |id| Ok(view.resolve(id)?.key))?;
         let parent = self.parent.as_ref().map(|id| anyhow::Ok(view.resolve(id)?.key.to_string())).transpose()?;
-        let wisps = if named.is_empty() && parent.is_none() { Traits::WISP } else { Traits::empty() };
+        let wisps = if named.is_empty() && parent.is_none() { BeadFlags::WISP } else { BeadFlags::empty() };
         Ok(Filter {
-            hidden: Traits::TEMPLATE | Traits::NOT_WORK | Traits::PINNED | wisps,
+            hidden: BeadFlags::TEMPLATE | BeadFlags::NOT_WORK | BeadFlags::PINNED | wisps,
             all_of: self.role.as_deref().map(Facet::role).into_iter().collect(),
             among: Some(named).filter(|named| !named.is_empty()),
             parent,

@@ -10,7 +10,7 @@ use crate::tracker::edit::claims::{self, ClaimRequest, ClaimTerms};
 use crate::tracker::edit::closing::{self, CloseRequest};
 use crate::tracker::edit::create::{self, NewBead};
 use crate::tracker::edit::deletion;
-use crate::tracker::edit::edges::{self, NewLink};
+use crate::tracker::edit::edges::{self, NewEdge};
 use crate::tracker::edit::update::{self, UpdateRequest};
 use crate::tracker::engine::{Tx, attachments};
 use crate::tracker::maintenance::{pruning, restoring};
@@ -87,7 +87,7 @@ pub fn link(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
     let mut from = any_bead(tx, rng)?;
     let to = bead_where(tx, rng, |to| to.key != from.key && !to.is_deleted())?;
     let kind = [Edge::BLOCKS, Edge::PARENT, Edge::WAITS_FOR, "related"][rng.usize(..4)];
-    edges::link(tx, &mut from, &NewLink { any_children: rng.bool(), ..NewLink::to(to.id(), kind) }).map(drop)
+    edges::link(tx, &mut from, &NewEdge { any_children: rng.bool(), ..NewEdge::to(to.id(), kind) }).map(drop)
 }
 
 pub fn unlink(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {

@@ -33,7 +33,7 @@ pub struct Change {
 }
 
 impl Change {
-    /// The folder of the bead that this reduces to a marker, if it does.
+    /// The folder of the bead that this reduces to a stub, if it does.
     pub fn pruned_folder(&self) -> Option<&str> {
         self.path.strip_suffix(BEAD).filter(|_| self.new.flag(PRUNED) && !self.old.flag(PRUNED))
     }

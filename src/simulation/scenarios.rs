@@ -113,11 +113,11 @@ fn a_comment_that_a_pruning_did_not_see_brings_the_whole_bead_back() -> Result<(
     let tracker = world.open(0)?;
     let comments = |view: &crate::tracker::engine::View<'_>| view.comments(&view.find("bd-a")?);
     let (key, seen) = (tracker.read(|view| view.find("bd-a"))?.key, tracker.read(comments)?);
-    let mut marker = Record::default();
-    marker.init("id", "bd-a");
-    marker.set(PRUNED, true, tracker.now());
+    let mut stub = Record::default();
+    stub.init("id", "bd-a");
+    stub.set(PRUNED, true, tracker.now());
     let edits = [
-        (FileId::bead(key), Content::Bytes(marker.to_bytes().into())),
+        (FileId::bead(key), Content::Bytes(stub.to_bytes().into())),
         (FileId::comment(key, &seen[0]), Content::Removed),
     ];
     let tip = world.clones[0].tip();

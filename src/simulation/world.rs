@@ -135,19 +135,19 @@ impl World {
     /// Returns whether the clone moved.
     pub fn pull_from_peer(&mut self, clone: usize, peer: usize) -> Result<bool> {
         self.trace.push(format!("clone {clone} pulls from clone {peer}"));
-        self.absorb(clone, self.clones[peer].history())
+        self.merge_commit(clone, self.clones[peer].history())
     }
 
     /// Two clones pull from each other at the same moment.
     pub fn cross(&mut self, one: usize, other: usize) -> Result<bool> {
         self.trace.push(format!("clones {one} and {other} cross"));
         let [first, second] = [one, other].map(|clone| self.clones[clone].history());
-        Ok(self.absorb(one, second)? | self.absorb(other, first)?)
+        Ok(self.merge_commit(one, second)? | self.merge_commit(other, first)?)
     }
 
     pub fn pull(&mut self, clone: usize) -> Result<bool> {
         self.trace.push(format!("clone {clone} pulls from the hub"));
-        self.absorb(clone, self.hub.clone())
+        self.merge_commit(clone, self.hub.clone())
     }
 
     pub fn sync(&mut self, clone: usize) -> Result<bool> {
@@ -156,11 +156,11 @@ impl World {
         Ok(std::mem::replace(&mut self.hub, self.clones[clone].history()) != self.hub || pulled)
     }
 
-    fn absorb(&mut self, clone: usize, theirs: Option<(ObjectId, Seen)>) -> Result<bool> {
+    fn merge_commit(&mut self, clone: usize, theirs: Option<(ObjectId, Seen)>) -> Result<bool> {
         let ours = self.clones[clone].tip();
         let Some((theirs, seen)) = theirs.filter(|(theirs, _)| Some(*theirs) != ours) else { return Ok(false) };
         let tracker = self.open(clone)?;
-        let absorbed = merging::merge_commit(&tracker, theirs)?;
+        let stats = merging::merge_commit(&tracker, theirs)?;
         self.clones[clone].seen.extend(seen);
         if self.detailed {
             let bases = ours.map(|ours| tracker.repo().merge_bases(ours, theirs)).transpose()?.unwrap_or_default();
@@ -184,10 +184,10 @@ impl World {
                 1 => "merge with one base",
                 _ => "merge with several bases",
             });
-            (0..absorbed.conflicts).for_each(|_| self.count("conflict"));
+            (0..stats.conflicts).for_each(|_| self.count("conflict"));
             self.check_swapped([ours, theirs], merged)?;
         }
-        Ok(absorbed.moved)
+        Ok(stats.moved)
     }
 
     fn check_swapped(&mut self, [ours, theirs]: [ObjectId; 2], merged: ObjectId) -> Result<()> {

@@ -172,13 +172,13 @@ impl Walk {
     }
 }
 
-/// Every row of every table. A set that has emptied keeps its tally row, which means the same as none.
+/// Every row of every table. A set that has emptied keeps its counts row, which means the same as none.
 fn tables(repo: &Dir) -> BTreeSet<String> {
     let db = Connection::open_with_flags(repo.path.join(CACHE), OpenFlags::SQLITE_OPEN_READ_ONLY).unwrap();
     let mut names = db.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'").unwrap();
     let mut all = BTreeSet::new();
     for table in names.query_map([], |row| row.get::<_, String>(0)).unwrap().map(Result::unwrap) {
-        let filter = if table == "tally" { "WHERE size != 0" } else { "" };
+        let filter = if table == "counts" { "WHERE size != 0" } else { "" };
         let mut select = db.prepare(&format!("SELECT * FROM {table} {filter}")).unwrap();
         let width = select.column_count();
         let mut rows = select.query([]).unwrap();

@@ -31,7 +31,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let values = args.variables.values()?;
-    let mut formula = args.search.shelves(context).expanded(&args.formula, &values)?;
+    let mut formula = args.search.folders(context).expanded(&args.formula, &values)?;
     if args.mode.as_deref().map_or(!values.is_empty(), |mode| mode == "runtime") {
         let (bound, warnings) = crate::formula::bind(formula, &values)?;
         warnings.into_iter().for_each(|warning| context.notes.add(warning));

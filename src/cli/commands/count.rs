@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::model::Traits;
+use crate::model::BeadFlags;
 use crate::tracker::query::{lists, statistics};
 
 pub const EXAMPLE: &str = "count --status open --by-priority";
@@ -44,7 +44,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     ];
     let grouping = groupings.into_iter().find(|(chosen, _)| *chosen).map(|(_, grouping)| grouping);
     let counts = context.tracker()?.read(|view| {
-        let filter = criteria.narrow(view, Filter { hidden: Traits::WISP, ..Filter::everything() })?;
+        let filter = criteria.narrow(view, Filter { hidden: BeadFlags::WISP, ..Filter::everything() })?;
         Ok((
             lists::count(view, &filter)?,
             grouping.map(|groups| statistics::count_by(view, &filter, groups)).transpose()?,

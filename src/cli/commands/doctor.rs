@@ -3,10 +3,10 @@ use crate::tracker::maintenance::doctor::{self, Finding, Health};
 
 pub const EXAMPLE: &str = "doctor\ndoctor --fix";
 
-/// Check the tracker and this clone, and mend what can be mended
+/// Check the tracker and this clone, and repair what can be repaired
 #[derive(clap::Args)]
 pub struct Args {
-    /// Mend what is wrong, and say what was done
+    /// Repair what is wrong, and say what was done
     #[arg(long)]
     fix: bool,
     /// Change nothing, even with --fix
@@ -42,6 +42,6 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     Ok(match errors {
         0 => report,
         _ => report
-            .failing(Code::Damaged.error(format!("{} failed", counted(errors, "check")), "Each says what mends it.")),
+            .failing(Code::Damaged.error(format!("{} failed", counted(errors, "check")), "Each says what repairs it.")),
     })
 }

@@ -36,18 +36,18 @@ enum Action {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let shelves = args.search.shelves(context);
+    let folders = args.search.folders(context);
     match args.action {
         Action::List { kind } => Ok(list(
-            shelves
+            folders
                 .all()
                 .into_iter()
                 .filter(|formula| kind.as_ref().is_none_or(|kind| *kind == formula.kind))
                 .collect(),
         )),
-        Action::Show { name } => Ok(report(shelves.find(&name)?)),
+        Action::Show { name } => Ok(report(folders.find(&name)?)),
         Action::Convert { name, stdout } => {
-            let formula = shelves.find(&name)?;
+            let formula = folders.find(&name)?;
             let text = formulas::write(&formula, Syntax::Toml)?;
             if stdout {
                 return Ok(Report::said(json!(formula), text));

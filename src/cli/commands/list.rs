@@ -1,7 +1,7 @@
 use super::prelude::*;
 use crate::cli::environment::is_agent;
 use crate::cli::render::drawing::{self, Notation};
-use crate::model::Traits;
+use crate::model::BeadFlags;
 use crate::tracker::engine::Tracker;
 use crate::tracker::query::filter::Statuses;
 use crate::tracker::query::{details, lists};
@@ -61,11 +61,11 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         filter.statuses = Statuses::All;
     }
     let included = [
-        (args.include_templates, Traits::TEMPLATE),
-        (args.include_gates, Traits::GATE),
-        (args.include_infra, Traits::INFRASTRUCTURE),
+        (args.include_templates, BeadFlags::TEMPLATE),
+        (args.include_gates, BeadFlags::GATE),
+        (args.include_infra, BeadFlags::INFRASTRUCTURE),
     ];
-    included.into_iter().filter(|(wanted, _)| *wanted).for_each(|(_, traits)| filter.hidden &= !traits);
+    included.into_iter().filter(|(wanted, _)| *wanted).for_each(|(_, flags)| filter.hidden &= !flags);
     filter.peers = args.peers;
     let criteria = args.filters.criteria()?;
     let tree = args.tree.unwrap_or(!args.sorting.is_given()) && !args.flat;

@@ -52,7 +52,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
                 _ => {}
             }
             let own = files::read_if_present(&watchers::beads_folder(&tracker).join("PRIME.md"))?
-                .map(|text| page::harmless(&text).into_owned());
+                .map(|text| page::sanitize(&text).into_owned());
             let workflow = own.as_deref().unwrap_or(if args.mcp { priming::TOOL_WORKFLOW } else { priming::WORKFLOW });
             let budget = if args.full { usize::MAX } else { args.budget as usize };
             tracker.read(|view| priming::prime(view, Some(workflow).filter(|_| !args.memories_only), budget)).map(Some)

@@ -1,7 +1,7 @@
 use super::prelude::*;
 use super::{blocked, claim};
 use crate::cli::render::molecule;
-use crate::model::{Edge, Traits};
+use crate::model::{BeadFlags, Edge};
 use crate::tracker::edit::claims;
 use crate::tracker::engine::holds::{Blocked, Loop};
 use crate::tracker::query::details::{self, Row};
@@ -65,7 +65,7 @@ enum Policy {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let mut filter = if args.include_deferred { Filter::ready().and_deferred() } else { Filter::ready() };
     if args.include_ephemeral || args.mol.is_some() {
-        filter.hidden &= !Traits::WISP;
+        filter.hidden &= !BeadFlags::WISP;
     }
     filter.peers = args.peers;
     let mut criteria = args.filters.criteria()?;
@@ -131,7 +131,8 @@ struct Explanation {
 
 fn explain(view: &View<'_>, ready: &Filter, held: &Filter, order: Order) -> Result<Explanation> {
     let reasoned = |row: Row| {
-        let blockers = row.edges.iter().filter(|(_, edge)| edge.link().is_some() && edge.kind() != Edge::PARENT);
+        let blockers =
+            row.edges.iter().filter(|(_, edge)| edge.blocking_kind().is_some() && edge.kind() != Edge::PARENT);
         let resolved: Vec<String> = blockers.map(|(id, _)| id.clone()).collect();
         let reason = match row.bead.claim() {
             Some(claim) => format!("the lease of {} has run out", claim.actor),

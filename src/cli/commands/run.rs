@@ -121,14 +121,14 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         poll: flags::pause(&args.poll)?,
     };
     if args.dry_run {
-        return rehearse(&request, &tracker);
+        return dry_run(&request, &tracker);
     }
     platform::on_interrupt(|| INTERRUPTED.store(true, Ordering::Relaxed))?;
     Ok(report(runner::run(&request, &tracker, &host)?))
 }
 
 /// The waves, with each bead's command and what keeps it from starting now.
-fn rehearse(request: &Request, tracker: &Tracker) -> Result<Report> {
+fn dry_run(request: &Request, tracker: &Tracker) -> Result<Report> {
     let (waves, left) = tracker.read(|view| {
         request.check(view)?;
         Ok((waves::waves(view, &request.scope(view)?)?, request.waiting(view)?))

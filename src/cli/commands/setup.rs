@@ -111,24 +111,24 @@ fn agent(target: &Target, args: &Args, context: &Context<'_>) -> Result<Report> 
 
 fn link_bd(args: &Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
-    let (link, marker) = (bd_link::path()?, watchers::beads_folder(&tracker));
+    let (link, folder) = (bd_link::path()?, watchers::beads_folder(&tracker));
     let line = if args.remove {
         beads_folder::remove(&tracker)?;
         bd_link::remove()?;
-        "Removed the bd link and the .beads marker".to_owned()
+        "Removed the bd link and the .beads folder".to_owned()
     } else if args.check {
         if !bd_link::is_ours() || !beads_folder::exists(&tracker) {
-            return Code::NotFound.fail("the bd link or the .beads marker is missing", "Run `git bd setup bd`.");
+            return Code::NotFound.fail("the bd link or the .beads folder is missing", "Run `git bd setup bd`.");
         }
-        "The bd link and the .beads marker are in place".to_owned()
+        "The bd link and the .beads folder are in place".to_owned()
     } else {
         beads_folder::add(&tracker)?;
         bd_link::add()?.into_iter().for_each(|remark| context.notes.add(remark));
         let linked = if bd_link::is_ours() { format!(", and {} runs git-bd", link.display()) } else { String::new() };
-        format!("bd's clients can find {}{linked}", marker.display())
+        format!("bd's clients can find {}{linked}", folder.display())
     };
     Ok(Report::done(
-        json!({"target": args.target, "link": link, "linked": bd_link::is_ours(), "marker": marker}),
+        json!({"target": args.target, "link": link, "linked": bd_link::is_ours(), "marker": folder}),
         [line],
     ))
 }

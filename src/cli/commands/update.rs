@@ -62,7 +62,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         lease: args.lease.only_with_claim(args.claim)?,
         force: args.force,
         parent: args.parent,
-        links: Vec::new(),
+        new_edges: Vec::new(),
         comment: args.comment,
         session: args.session.or_else(super::close::agent_session),
     };

@@ -27,7 +27,7 @@ pub struct Page {
 }
 
 /// Makes control characters visible, newlines and tabs aside. Those that reorder text count too.
-pub fn harmless(text: &str) -> Cow<'_, str> {
+pub fn sanitize(text: &str) -> Cow<'_, str> {
     let risky = |letter: char| {
         (letter.is_control() && !"\n\t".contains(letter))
             || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -39,9 +39,9 @@ pub fn harmless(text: &str) -> Cow<'_, str> {
     text.replace("\r\n", "\n").chars().map(visible).collect::<String>().into()
 }
 
-/// [`harmless`], on one line.
+/// [`sanitize`], on one line.
 pub fn one_line(text: &str) -> String {
-    harmless(text).replace(['\n', '\t'], " ")
+    sanitize(text).replace(['\n', '\t'], " ")
 }
 
 fn cut(text: &str, width: usize) -> Cow<'_, str> {
@@ -61,7 +61,7 @@ fn ends_a_word(letter: char) -> bool {
 impl Page {
     pub fn part(&mut self, style: Style, text: &str) -> &mut Page {
         let style = if self.colour && !text.is_empty() { style } else { PLAIN };
-        let _ = write!(self.text, "{style}{}{style:#}", harmless(text));
+        let _ = write!(self.text, "{style}{}{style:#}", sanitize(text));
         self
     }
 
@@ -96,7 +96,7 @@ impl Page {
     /// Text after a label, wrapped at words on a terminal.
     pub fn labelled(&mut self, (label_style, label): (Style, &str), style: Style, text: &str) {
         self.part(label_style, label);
-        for (number, line) in harmless(text).split('\n').enumerate() {
+        for (number, line) in sanitize(text).split('\n').enumerate() {
             let used = if number == 0 { label.width().saturating_sub(2) } else { 0 };
             for (more, part) in self.wrapped(line, 2, used).into_iter().enumerate() {
                 self.part(PLAIN, if number + more == 0 { "" } else { "  " }).part(style, &part).line("");
@@ -138,7 +138,7 @@ impl Page {
 
     /// Prose, indented, and wrapped at words on a terminal.
     pub fn block(&mut self, indent: &str, text: &str) {
-        for line in harmless(text).lines() {
+        for line in sanitize(text).lines() {
             for part in self.wrapped(line, indent.len(), 0) {
                 self.text.extend([if line.is_empty() { "" } else { indent }, &part, "\n"]);
             }

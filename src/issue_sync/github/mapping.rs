@@ -9,11 +9,11 @@ use crate::model::{Code, Comment, Fields, Key, Object, Time, excerpt};
 const TITLE_CHARS: usize = 256;
 const LABEL_CHARS: usize = 50;
 const LABELS: usize = 100;
-/// GitHub takes 65,536 characters. The rest is room for the marker and the word on the cut.
+/// GitHub takes 65,536 characters. The rest is room for the tag and the word on the cut.
 const BODY_CHARS: usize = 65_000;
 const CUT: &str = "\n\n(Cut short here. The bead has the whole text.)";
-/// Around the marker, which is the last thing in a body and which GitHub does not show.
-const MARKER: (&str, &str) = ("<!-- git-bd:", " -->");
+/// Around the tag, which is the last thing in a body and which GitHub does not show.
+const TAG: (&str, &str) = ("<!-- git-bd:", " -->");
 
 pub fn unreadable(what: &str) -> anyhow::Error {
     Code::Unreachable.error(format!("GitHub's answer is not a {what}"), "Check `gh auth status`, then try again.")
@@ -37,22 +37,21 @@ fn tidy(body: &str) -> String {
     body.replace("\r\n", "\n").trim().to_owned()
 }
 
-/// A body's text, and its marker. People also write below the marker.
-fn unmarked(body: &Value) -> (String, Option<Key>) {
+/// A body's text, and its tag. People also write below the tag.
+fn untagged(body: &Value) -> (String, Option<Key>) {
     let body = tidy(body.as_str().unwrap_or_default());
-    let parts = body.rsplit_once(MARKER.0).and_then(|(before, rest)| {
-        let (marker, after) = rest.split_once(MARKER.1)?;
-        Some((before, Key::parse(marker)?, after)).filter(|_| before.is_empty() || before.ends_with('\n'))
+    let parts = body.rsplit_once(TAG.0).and_then(|(before, rest)| {
+        let (tag, after) = rest.split_once(TAG.1)?;
+        Some((before, Key::parse(tag)?, after)).filter(|_| before.is_empty() || before.ends_with('\n'))
     });
     match parts {
-        Some((before, marker, after)) => (tidy(&format!("{}{after}", before.trim_end())), Some(marker)),
+        Some((before, tag, after)) => (tidy(&format!("{}{after}", before.trim_end())), Some(tag)),
         None => (body, None),
     }
 }
 
-pub fn marked(body: &str, marker: Option<&str>) -> String {
-    marker
-        .map_or(body.to_owned(), |marker| format!("{body}\n\n{}{marker}{}", MARKER.0, MARKER.1).trim_start().to_owned())
+pub fn tagged(body: &str, tag: Option<&str>) -> String {
+    tag.map_or(body.to_owned(), |tag| format!("{body}\n\n{}{tag}{}", TAG.0, TAG.1).trim_start().to_owned())
 }
 
 pub fn issue(json: &Value) -> Result<Issue> {
@@ -61,7 +60,7 @@ pub fn issue(json: &Value) -> Result<Issue> {
         let items = list.as_array().into_iter().flatten();
         items.filter_map(|item| item[field].as_str().or(item.as_str())).map(str::to_owned).collect()
     };
-    let ((body, marker), assignees) = (unmarked(&json["body"]), names(&json["assignees"], "login"));
+    let ((body, tag), assignees) = (untagged(&json["body"]), names(&json["assignees"], "login"));
     Ok(Issue {
         number,
         url: text(&json["html_url"]),
@@ -78,18 +77,18 @@ pub fn issue(json: &Value) -> Result<Issue> {
         created: time(&json["created_at"]),
         updated: time(&json["updated_at"]),
         remarks: json["comments"].as_u64().unwrap_or_default(),
-        marker,
+        tag,
     })
 }
 
 pub fn remark(json: &Value) -> Result<Remark> {
-    let (id, (text, marker)) = (json["id"].as_u64().ok_or_else(|| unreadable("comment"))?, unmarked(&json["body"]));
+    let (id, (text, tag)) = (json["id"].as_u64().ok_or_else(|| unreadable("comment"))?, untagged(&json["body"]));
     Ok(Remark {
         id,
         author: author(json),
         text,
         created: time(&json["created_at"]),
-        marker: marker.map(|key| key.to_string()),
+        tag: tag.map(|key| key.to_string()),
     })
 }
 
@@ -113,7 +112,7 @@ pub fn fit(fields: &Fields) -> Fields {
 
 /// GitHub shows whoever runs the sync as the author, so the text names the real one.
 pub fn comment_body(comment: &Comment) -> String {
-    marked(
+    tagged(
         &fit_body(&format!("**{}** wrote:\n\n{}", excerpt(comment.author(), 100), comment.text())),
         Some(&comment.identity()),
     )
@@ -134,7 +133,7 @@ pub fn changes(issue: &Issue, fields: &Fields, dropped: bool) -> Object {
     let assignees: Vec<&String> =
         [&fields.assignee].into_iter().filter(|name| !name.is_empty()).chain(others).collect();
     change(fields.title != old.title, "title", json!(fields.title));
-    change(fields.body != old.body, "body", json!(marked(&fields.body, issue.marker.as_ref().map(Key::as_str))));
+    change(fields.body != old.body, "body", json!(tagged(&fields.body, issue.tag.as_ref().map(Key::as_str))));
     change(fields.labels != old.labels, "labels", json!(fields.labels));
     change(fields.assignee != old.assignee, "assignees", json!(assignees));
     change(fields.closed != old.closed, "state", json!(state));
@@ -147,16 +146,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_marker_is_found_and_hidden_wherever_people_write() {
+    fn a_tag_is_found_and_hidden_wherever_people_write() {
         let key = Key::of_id("t-a");
-        let body = marked("text", Some(key.as_str()));
-        for (stored, text, marker) in [
+        let body = tagged("text", Some(key.as_str()));
+        for (stored, text, tag) in [
             (body.replace('\n', "\r\n"), "text".to_owned(), Some(key)),
             (format!("{body}\nbelow"), "text\nbelow".to_owned(), Some(key)),
-            (marked("", Some(key.as_str())), String::new(), Some(key)),
+            (tagged("", Some(key.as_str())), String::new(), Some(key)),
             (body.replace("\n\n", "\n> "), body.replace("\n\n", "\n> "), None),
         ] {
-            assert_eq!(unmarked(&stored.into()), (text, marker));
+            assert_eq!(untagged(&stored.into()), (text, tag));
         }
     }
 
@@ -167,8 +166,8 @@ mod tests {
         assert_eq!((fitted.title.chars().count(), fitted.labels.len()), (256, 100));
         assert!(fitted.labels.iter().all(|label| label.starts_with('l')));
         let comment = comment_body(&Comment::new("1", &"a".repeat(999), &"é".repeat(70_000), Time::ZERO));
-        for body in [marked(&fitted.body, Some(Key::of_id("t-a").as_str())), comment] {
-            assert!(body.chars().count() <= 65_536 && unmarked(&body.into()).1.is_some());
+        for body in [tagged(&fitted.body, Some(Key::of_id("t-a").as_str())), comment] {
+            assert!(body.chars().count() <= 65_536 && untagged(&body.into()).1.is_some());
         }
     }
 

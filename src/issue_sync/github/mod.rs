@@ -111,7 +111,7 @@ impl Service for GitHub {
 
     fn create(&self, fields: &Fields, bead: Key) -> Result<Issue> {
         let assignees = self.can_assign(&fields.assignee)?.then_some(&fields.assignee);
-        let body = mapping::marked(&fields.body, Some(bead.as_str()));
+        let body = mapping::tagged(&fields.body, Some(bead.as_str()));
         let request =
             json!({"title": fields.title, "body": body, "labels": fields.labels, "assignees": assignees.as_slice()});
         mapping::issue(&self.api.send("POST", &self.path("issues"), Some(&request))?)

@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use super::changes::refuse_template;
 use super::each_bead::{self, Edited};
-use super::edges::{self, NewLink};
+use super::edges::{self, NewEdge};
 use crate::model::vocabulary::{OPEN, PROPOSED};
 use crate::model::{Bead, Code, Edge, Updates, field};
-use crate::tracker::engine::attachments::Linked;
+use crate::tracker::engine::attachments::NamedEdge;
 use crate::tracker::engine::rules::{self, Guards, Intent, finishing, replacements};
 use crate::tracker::engine::{Tx, holds};
 
@@ -74,7 +74,7 @@ pub fn close(tx: &mut Tx<'_>, request: &CloseRequest) -> Result<Vec<Edited>> {
 }
 
 /// Closes a bead and points it at the one that takes its place. Returns the edge and the close reason.
-pub fn close_in_favour_of(tx: &mut Tx<'_>, id: &str, other: &str, why: Replacement) -> Result<(Linked, String)> {
+pub fn close_in_favour_of(tx: &mut Tx<'_>, id: &str, other: &str, why: Replacement) -> Result<(NamedEdge, String)> {
     let (mut bead, other) = (tx.resolve(id)?, tx.resolve(other)?);
     refuse_template(&bead)?;
     if replacements::chain(tx, other.key)?.contains(&bead.key) {
@@ -91,7 +91,7 @@ pub fn close_in_favour_of(tx: &mut Tx<'_>, id: &str, other: &str, why: Replaceme
     if !bead.is_finished() {
         tx.message.log_line(&bead, format!("close {} as {in_log} {}", bead.id(), other.id()));
     }
-    let edge = edges::link(tx, &mut bead, &NewLink::to(other.id(), kind))?;
+    let edge = edges::link(tx, &mut bead, &NewEdge::to(other.id(), kind))?;
     if bead.is_finished() {
         tx.note(format!("{} was already closed, and keeps its reason and time", bead.id()));
     } else {

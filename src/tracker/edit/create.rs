@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use super::changes::{self, Changes};
-use super::edges::{self, NewLink};
+use super::edges::{self, NewEdge};
 use super::new_ids;
 use crate::model::vocabulary::{self, OPEN, PROPOSED};
 use crate::model::{Bead, Code, Edge, Record, field};
-use crate::tracker::engine::attachments::Linked;
+use crate::tracker::engine::attachments::NamedEdge;
 use crate::tracker::engine::{Tx, rules};
 
 #[derive(Clone, Default)]
@@ -19,11 +19,11 @@ pub struct NewBead {
     pub foreign_prefix: bool,
     pub parent: Option<String>,
     pub without_parent_labels: bool,
-    pub links: Vec<NewLink>,
+    pub new_edges: Vec<NewEdge>,
 }
 
 /// Makes a bead and its edges.
-pub fn create(tx: &mut Tx<'_>, new: &NewBead) -> Result<(Bead, Vec<Linked>)> {
+pub fn create(tx: &mut Tx<'_>, new: &NewBead) -> Result<(Bead, Vec<NamedEdge>)> {
     let parent = new.parent.as_deref().map(|typed| tx.resolve(typed)).transpose()?;
     let mut bead = draft(tx, &new.fields)?;
     require_description(tx, &bead)?;
@@ -47,9 +47,10 @@ pub fn create(tx: &mut Tx<'_>, new: &NewBead) -> Result<(Bead, Vec<Linked>)> {
     insert(tx, &mut bead, &id)?;
 
     let mut edges = Vec::new();
-    for link in parent.iter().map(|parent| NewLink::to(parent.id(), Edge::PARENT)).chain(new.links.iter().cloned()) {
+    for link in parent.iter().map(|parent| NewEdge::to(parent.id(), Edge::PARENT)).chain(new.new_edges.iter().cloned())
+    {
         edges.push(if link.reversed {
-            edges::link(tx, &mut tx.resolve(&link.other)?, &NewLink { other: id.clone(), ..link })?
+            edges::link(tx, &mut tx.resolve(&link.other)?, &NewEdge { other: id.clone(), ..link })?
         } else {
             edges::attach(tx, &bead, &link)?
         });

@@ -5,14 +5,14 @@ use anyhow::Result;
 use crate::cache::Named;
 use crate::graph::cycles;
 use crate::model::{Bead, Code, Edge, Hint, Key, ids, limits};
-use crate::tracker::engine::attachments::{self, Linked};
+use crate::tracker::engine::attachments::{self, NamedEdge};
 use crate::tracker::engine::{Tx, holds, resolving};
 
 const LONGEST_TYPE: usize = 50;
 
 /// An edge between a new bead and another.
 #[derive(Clone)]
-pub struct NewLink {
+pub struct NewEdge {
     pub other: String,
     pub kind: String,
     /// The other bead depends on the new one.
@@ -20,21 +20,21 @@ pub struct NewLink {
     pub any_children: bool,
 }
 
-impl NewLink {
-    pub fn to(other: &str, kind: &str) -> NewLink {
-        NewLink { other: other.trim().to_owned(), kind: kind.to_owned(), reversed: false, any_children: false }
+impl NewEdge {
+    pub fn to(other: &str, kind: &str) -> NewEdge {
+        NewEdge { other: other.trim().to_owned(), kind: kind.to_owned(), reversed: false, any_children: false }
     }
 
     /// Reads an item of `--deps`: `X` or `TYPE:X`. As in bd, `blocks:X` makes X wait for the new bead.
-    pub fn parse(text: &str) -> Result<NewLink> {
+    pub fn parse(text: &str) -> Result<NewEdge> {
         Ok(match text.trim().split_once(':') {
-            None | Some(("external", _)) => NewLink::to(text, Edge::BLOCKS),
+            None | Some(("external", _)) => NewEdge::to(text, Edge::BLOCKS),
             Some((_, "")) => {
                 return Code::InvalidInput.fail(format!("{text:?} names no bead"), "Put an id after the colon.");
             }
-            Some(("depends-on" | "blocked-by", other)) => NewLink::to(other, Edge::BLOCKS),
-            Some((Edge::BLOCKS, other)) => NewLink { reversed: true, ..NewLink::to(other, Edge::BLOCKS) },
-            Some((kind, other)) if Edge::is_known(kind) => NewLink::to(other, kind),
+            Some(("depends-on" | "blocked-by", other)) => NewEdge::to(other, Edge::BLOCKS),
+            Some((Edge::BLOCKS, other)) => NewEdge { reversed: true, ..NewEdge::to(other, Edge::BLOCKS) },
+            Some((kind, other)) if Edge::is_known(kind) => NewEdge::to(other, kind),
             Some((kind, _)) => {
                 return Code::InvalidInput.fail(
                     format!("unknown dependency type {kind:?} in {text:?}"),
@@ -45,12 +45,12 @@ impl NewLink {
     }
 }
 
-pub fn add(tx: &mut Tx<'_>, from: &str, edge: &NewLink) -> Result<Linked> {
+pub fn add(tx: &mut Tx<'_>, from: &str, edge: &NewEdge) -> Result<NamedEdge> {
     link(tx, &mut tx.resolve(from)?, edge)
 }
 
 /// Removes the edges from one bead to another. Returns the first one's id, and the edges.
-pub fn remove(tx: &mut Tx<'_>, from: &str, to: &str) -> Result<(String, Vec<Linked>)> {
+pub fn remove(tx: &mut Tx<'_>, from: &str, to: &str) -> Result<(String, Vec<NamedEdge>)> {
     let mut bead = tx.resolve(from)?;
     let removed = unlink(tx, &mut bead, to)?;
     if removed.is_empty() {
@@ -60,7 +60,7 @@ pub fn remove(tx: &mut Tx<'_>, from: &str, to: &str) -> Result<(String, Vec<Link
 }
 
 /// Makes `from` depend on another bead. Repeating an edge changes nothing.
-pub fn link(tx: &mut Tx<'_>, from: &mut Bead, link: &NewLink) -> Result<Linked> {
+pub fn link(tx: &mut Tx<'_>, from: &mut Bead, link: &NewEdge) -> Result<NamedEdge> {
     let before = tx.edges(from)?.len();
     let linked = attach(tx, from, link)?;
     if tx.edges(from)?.len() > before {
@@ -72,7 +72,7 @@ pub fn link(tx: &mut Tx<'_>, from: &mut Bead, link: &NewLink) -> Result<Linked> 
 }
 
 /// [`link`] for a bead that this transaction saves anyway.
-pub fn attach(tx: &mut Tx<'_>, from: &Bead, link: &NewLink) -> Result<Linked> {
+pub fn attach(tx: &mut Tx<'_>, from: &Bead, link: &NewEdge) -> Result<NamedEdge> {
     let kind = edge_type(&link.kind)?;
     let (target, to) = edge_target(tx, from, &link.other, &kind)?;
     let from_id = from.id().to_owned();
@@ -82,7 +82,7 @@ pub fn attach(tx: &mut Tx<'_>, from: &Bead, link: &NewLink) -> Result<Linked> {
     }
     let to_target: Vec<Edge> = tx.edges(from)?.into_iter().filter(|edge| edge.target == target).collect();
     if let Some(edge) = to_target.iter().find(|edge| edge.kind() == kind) {
-        return Ok(Linked { from: from_id, to, edge: edge.clone() });
+        return Ok(NamedEdge { from: from_id, to, edge: edge.clone() });
     }
     let edge = attachments::new_edge(tx, target, &to, &kind, link.any_children);
     refuse_cycle(tx, from, &edge, &to)?;
@@ -93,11 +93,11 @@ pub fn attach(tx: &mut Tx<'_>, from: &Bead, link: &NewLink) -> Result<Linked> {
             format!("Remove it first with `git bd dep remove {from_id} {to}`."),
         );
     }
-    attachments::put_edge(tx, from, edge).map(|edge| Linked { from: from_id, to, edge })
+    attachments::put_edge(tx, from, edge).map(|edge| NamedEdge { from: from_id, to, edge })
 }
 
 pub fn refuse_cycle(tx: &Tx<'_>, from: &Bead, edge: &Edge, to: &str) -> Result<()> {
-    let Some(link) = edge.link() else { return Ok(()) };
+    let Some(link) = edge.blocking_kind() else { return Ok(()) };
     let counts = tx.cache.bead(edge.target)?.is_some_and(|target| from.private || !target.is_secret());
     match if counts { cycles::closed_by(tx.cache, from.key, edge.target, link)? } else { None } {
         None => Ok(()),
@@ -162,7 +162,7 @@ fn edge_target(tx: &Tx<'_>, from: &Bead, typed: &str, kind: &str) -> Result<(Key
 }
 
 /// Removes the edges from a bead to a target, and returns them.
-pub fn unlink(tx: &mut Tx<'_>, from: &mut Bead, typed: &str) -> Result<Vec<Linked>> {
+pub fn unlink(tx: &mut Tx<'_>, from: &mut Bead, typed: &str) -> Result<Vec<NamedEdge>> {
     let edges = tx.named_edges(from, true)?;
     let target = match edges.iter().find(|(id, _)| id == typed) {
         Some((_, edge)) => edge.target,
@@ -173,13 +173,13 @@ pub fn unlink(tx: &mut Tx<'_>, from: &mut Bead, typed: &str) -> Result<Vec<Linke
 }
 
 /// Gives a bead this parent alone, or with an empty id none. Its own id stays.
-pub fn reparent(tx: &mut Tx<'_>, bead: &mut Bead, parent: &str) -> Result<Option<Linked>> {
+pub fn reparent(tx: &mut Tx<'_>, bead: &mut Bead, parent: &str) -> Result<Option<NamedEdge>> {
     let parent = Some(parent).filter(|id| !id.is_empty()).map(|id| tx.resolve(id)).transpose()?;
     tx.message.log("move", bead);
     attachments::remove_edges(tx, bead, |edge| {
         edge.kind() == Edge::PARENT && parent.as_ref().is_none_or(|parent| parent.key != edge.target)
     })?;
-    parent.map(|parent| link(tx, bead, &NewLink::to(parent.id(), Edge::PARENT))).transpose()
+    parent.map(|parent| link(tx, bead, &NewEdge::to(parent.id(), Edge::PARENT))).transpose()
 }
 
 /// Points at a new bead the edges that named its id while it was outside the tracker.

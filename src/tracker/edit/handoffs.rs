@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::changes::{Changes, refuse_template};
 use super::create::{self, NewBead};
-use super::edges::{self, NewLink};
+use super::edges::{self, NewEdge};
 use super::{claims, each_bead};
 use crate::model::vocabulary::{FAILED, IN_PROGRESS, OPEN, PROPOSED};
 use crate::model::{Bead, Code, Edge, Hint, excerpt, field, limits};
@@ -91,7 +91,7 @@ pub fn block(tx: &mut Tx<'_>, request: &BlockRequest) -> Result<(Bead, Bead)> {
         fields.set(field::DESCRIPTION, format!("{} cannot go on without this: {missing}", bead.id()));
         fields.set(field::EPHEMERAL, bead.private);
         let (blocker, _) = create::create(tx, &NewBead { fields, ..NewBead::default() })?;
-        edges::link(tx, bead, &NewLink::to(blocker.id(), Edge::BLOCKS))?;
+        edges::link(tx, bead, &NewEdge::to(blocker.id(), Edge::BLOCKS))?;
         attachments::add_comment(tx, bead, &format!("Blocked: {missing} ({})", blocker.id()), None)?;
         if bead.status() == IN_PROGRESS {
             claims::give_back(tx, bead)?;

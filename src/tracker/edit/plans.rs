@@ -6,12 +6,12 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Context, Result};
 
 use super::changes::Changes;
-use super::edges::{self, NewLink};
+use super::edges::{self, NewEdge};
 use super::{create, new_ids};
 use crate::graph::cycles;
 use crate::model::vocabulary::PROPOSED;
 use crate::model::{Bead, Code, Edge, Key, field, ids};
-use crate::tracker::engine::attachments::{self, Linked};
+use crate::tracker::engine::attachments::{self, NamedEdge};
 use crate::tracker::engine::view::reach;
 use crate::tracker::engine::{Tx, holds, rules};
 
@@ -129,7 +129,7 @@ fn name_drafts(tx: &Tx<'_>, plan: &Plan, beads: &mut [Bead]) -> Result<()> {
 }
 
 /// Returns a bead for each node, in order, and every edge.
-pub fn create_plan(tx: &mut Tx<'_>, plan: &Plan) -> Result<(Vec<Bead>, Vec<Linked>)> {
+pub fn create_plan(tx: &mut Tx<'_>, plan: &Plan) -> Result<(Vec<Bead>, Vec<NamedEdge>)> {
     let mut beads = Vec::new();
     for (node, position) in plan.nodes.iter().zip(1..) {
         let mut bead = create::draft(tx, &node.fields).with_context(|| node.origin.clone())?;
@@ -160,7 +160,7 @@ pub fn create_plan(tx: &mut Tx<'_>, plan: &Plan) -> Result<(Vec<Bead>, Vec<Linke
                     edge.any_children,
                 );
                 tx.store_edge(&beads[*from], &made)?;
-                linked.push(Linked { from: ids[*from].clone(), to: ids[*to].clone(), edge: made });
+                linked.push(NamedEdge { from: ids[*from].clone(), to: ids[*to].clone(), edge: made });
             }
         }
         Ok(linked)
@@ -178,7 +178,7 @@ pub fn create_plan(tx: &mut Tx<'_>, plan: &Plan) -> Result<(Vec<Bead>, Vec<Linke
     };
     let (parents, others): (Vec<_>, Vec<_>) = plan.edges.iter().partition(|edge| edge.kind == Edge::PARENT);
     for edge in parents.into_iter().chain(others) {
-        let link = NewLink { any_children: edge.any_children, ..NewLink::to(&id(&edge.to), &edge.kind) };
+        let link = NewEdge { any_children: edge.any_children, ..NewEdge::to(&id(&edge.to), &edge.kind) };
         match (&edge.from, &edge.to) {
             (End::Node(_), End::Node(_)) => {}
             (End::Node(from), _) => {

@@ -5,11 +5,11 @@ use anyhow::Result;
 use super::changes::{self, Changes};
 use super::claims::{self, ClaimTerms};
 use super::each_bead::{self, Edited};
-use super::edges::{self, NewLink};
+use super::edges::{self, NewEdge};
 use crate::model::vocabulary::{self, IN_PROGRESS};
 use crate::model::{Bead, Time, field};
 use crate::tracker::engine::Tx;
-use crate::tracker::engine::attachments::{self, Linked};
+use crate::tracker::engine::attachments::{self, NamedEdge};
 use crate::tracker::engine::rules::{self, Guards, Intent, Stake, Start};
 use crate::tracker::query::lists;
 
@@ -26,7 +26,7 @@ pub struct UpdateRequest {
     /// The new parent; an empty id is none.
     pub parent: Option<String>,
     /// Edges to add.
-    pub links: Vec<NewLink>,
+    pub new_edges: Vec<NewEdge>,
     pub comment: Option<String>,
     /// The agent session to record if this finishes a bead.
     pub session: Option<String>,
@@ -42,7 +42,7 @@ pub struct Updated {
     /// One for each id.
     pub beads: Vec<Edited>,
     /// The edges that the request asked for.
-    pub edges: Vec<Linked>,
+    pub edges: Vec<NamedEdge>,
 }
 
 pub fn update(tx: &mut Tx<'_>, request: &UpdateRequest) -> Result<Updated> {
@@ -60,7 +60,7 @@ pub fn update(tx: &mut Tx<'_>, request: &UpdateRequest) -> Result<Updated> {
         if let Some(parent) = &request.parent {
             edges.extend(edges::reparent(tx, bead, parent)?);
         }
-        for link in &request.links {
+        for link in &request.new_edges {
             edges.push(edges::link(tx, bead, link)?);
         }
         if let Some(text) = &request.comment {

@@ -8,13 +8,13 @@ use crate::store::Side;
 use crate::store::layout::FileId;
 
 /// An edge, with the ids at its ends.
-pub struct Linked {
+pub struct NamedEdge {
     pub from: String,
     pub to: String,
     pub edge: Edge,
 }
 
-impl Linked {
+impl NamedEdge {
     pub fn sentence(&self) -> String {
         self.edge.sentence(&self.from, &self.to)
     }
@@ -24,7 +24,7 @@ pub fn new_edge(tx: &Tx<'_>, target: Key, target_id: &str, kind: &str, any_child
     Edge::drawn_by(tx.actor(), Edge::new(target, target_id, kind, tx.now), any_children)
 }
 
-/// Stores an edge, over its own removal marker if it has one.
+/// Stores an edge, over its own tombstone if it has one.
 pub fn put_edge(tx: &mut Tx<'_>, from: &Bead, edge: Edge) -> Result<Edge> {
     let edge = match stored_edge(tx, from, &edge)? {
         Some(mut old) => {
@@ -37,12 +37,12 @@ pub fn put_edge(tx: &mut Tx<'_>, from: &Bead, edge: Edge) -> Result<Edge> {
     Ok(edge)
 }
 
-pub fn remove_edges(tx: &mut Tx<'_>, from: &mut Bead, doomed: impl Fn(&Edge) -> bool) -> Result<Vec<Linked>> {
+pub fn remove_edges(tx: &mut Tx<'_>, from: &mut Bead, doomed: impl Fn(&Edge) -> bool) -> Result<Vec<NamedEdge>> {
     let mut removed = Vec::new();
     for (to, mut edge) in tx.named_edges(from, true)?.into_iter().filter(|(_, edge)| doomed(edge)) {
         edge.record.remove(tx.now);
         tx.store_edge(from, &edge)?;
-        removed.push(Linked { from: from.id().to_owned(), to, edge });
+        removed.push(NamedEdge { from: from.id().to_owned(), to, edge });
     }
     if !removed.is_empty() {
         tx.save("dep remove", from)?;

@@ -96,7 +96,7 @@ impl Tx<'_> {
         if self.tracker.session.dry_run || (!moves_shared && self.private.is_empty()) {
             return Ok(true);
         }
-        self.cache.settle()?;
+        self.cache.reindex()?;
         // A bead reaches its new store before it leaves its old one, so a crash leaves a duplicate, never a loss.
         let (shared, private) = (std::mem::take(&mut self.shared), std::mem::take(&mut self.private));
         let leaves = |(_, content): &(Vec<u8>, Content)| moves_shared && matches!(content, Content::Removed);

@@ -6,7 +6,7 @@ use super::{View, peer_copies};
 use crate::graph::cycles::{self, Cycle, Step};
 use crate::graph::readiness::{self, Cause};
 use crate::graph::{Graph, Neighbour};
-use crate::model::{Bead, Key, Link, Time};
+use crate::model::{Bead, BlockingKind, Key, Time};
 
 /// A bead, and what holds it.
 pub struct Blocked {
@@ -45,7 +45,9 @@ pub fn blockers(view: &View<'_>, bead: Bead) -> Result<Blocked> {
         }
     }
     if by.is_empty() && !reasons.is_empty() {
-        let held = |target: &Neighbour| target.link == Link::Parent && target.node.standing.held_until() > view.now;
+        let held = |target: &Neighbour| {
+            target.blocking == BlockingKind::Parent && target.node.standing.held_until() > view.now
+        };
         by.extend(view.cache.targets(bead.key)?.into_iter().filter(held).map(|parent| parent.key));
     }
     by.dedup();
@@ -57,13 +59,13 @@ pub fn blockers(view: &View<'_>, bead: Bead) -> Result<Blocked> {
 
 fn edge_reason(view: &View<'_>, target: &Neighbour) -> Result<String> {
     let id = view.id_of(target.key)?;
-    Ok(match target.link {
-        Link::Conditional if target.node.is_live() => format!("runs only if {id} fails"),
-        Link::Conditional => format!("runs only if {id} fails, and that ended without failing"),
-        Link::AllChildren => format!("waits for the children of {id}"),
-        Link::AnyChildren => format!("waits for any one child of {id}"),
+    Ok(match target.blocking {
+        BlockingKind::Conditional if target.node.is_live() => format!("runs only if {id} fails"),
+        BlockingKind::Conditional => format!("runs only if {id} fails, and that ended without failing"),
+        BlockingKind::AllChildren => format!("waits for the children of {id}"),
+        BlockingKind::AnyChildren => format!("waits for any one child of {id}"),
         _ if target.node.facts.failed => format!("waits for {id}, which has failed"),
-        Link::Blocks | Link::Parent => format!("waits for {id}"),
+        BlockingKind::Blocks | BlockingKind::Parent => format!("waits for {id}"),
     })
 }
 

@@ -127,7 +127,7 @@ pub fn apply(tx: &mut Tx<'_>) -> Result<()> {
 }
 
 fn take_transitions(tx: &mut Tx<'_>) -> Result<Vec<Transition>> {
-    tx.cache.settle()?;
+    tx.cache.reindex()?;
     let mut transitions = Vec::new();
     for Touched { key, before, was_skipped, intent } in std::mem::take(&mut tx.pending).beads {
         // A purged wisp leaves nothing to check.

@@ -90,12 +90,12 @@ impl<'a> Tx<'a> {
         let outer = std::mem::replace(&mut self.in_bulk, true);
         let value = work(self)?;
         self.in_bulk = outer;
-        self.settle()?;
+        self.reindex()?;
         Ok(value)
     }
 
-    fn settle(&self) -> Result<()> {
-        if self.in_bulk { Ok(()) } else { self.cache.settle() }
+    fn reindex(&self) -> Result<()> {
+        if self.in_bulk { Ok(()) } else { self.cache.reindex() }
     }
 
     fn edits(&mut self, side: Side) -> &mut Edits {
@@ -126,7 +126,7 @@ impl<'a> Tx<'a> {
         // A bead with its edges and comments is one line of an export, which an import must be able to read back.
         let measured = !self.in_bulk && file.key().is_some() && bytes.len() > 4096;
         self.put_bytes(side, file, Some(bytes))?;
-        self.settle()?;
+        self.reindex()?;
         if measured && self.cache.folder_size(side, &file.folder)? > limits::LINE_BYTES {
             return Code::LimitExceeded.fail(
                 "the bead and its comments would be larger than the limit of 16 MiB a JSONL line",

@@ -47,7 +47,7 @@ pub fn undo(tracker: &Tracker, typed: Option<&str>) -> Result<(Event, Vec<String
 
 /// Whether a bead came or went in a commit, and the other store has the other half of that.
 fn moved_a_bead(tracker: &Tracker, side: Side, event: &Event, records: &[Revised]) -> Result<bool> {
-    // The marker of a bead that left has no time of deletion.
+    // The stub of a bead that left has no time of deletion.
     let is_here = |record: &Option<Record>| {
         record.as_ref().is_some_and(|record| !record.is_removed() || record.read(field::DELETED_AT).is_some())
     };
@@ -141,15 +141,15 @@ fn take_back(tx: &mut Tx<'_>, side: Side, commit: ObjectId, event: &Event, recor
             || (one.file.name != layout::BEAD && made.contains(one.file.folder.as_str()))
     };
     let concerned = |one: &&Revised| one.file != FileId::format() && (one.old.is_some() || !stays(one));
-    let is_marker = |record: &Option<Record>| record.as_ref().is_some_and(stub::is_stub);
-    let pruned = records.iter().filter(|one| is_marker(&one.new) && !is_marker(&one.old));
+    let is_stub = |record: &Option<Record>| record.as_ref().is_some_and(stub::is_stub);
+    let pruned = records.iter().filter(|one| is_stub(&one.new) && !is_stub(&one.old));
     let pruned: HashSet<Key> = pruned.filter_map(|one| one.file.key()).collect();
     let mut changed = false;
     tx.in_bulk(|tx| {
         for one in records.iter().filter(concerned) {
             let bead = one.file.key().map(|key| tx.stored_bead(key)).transpose()?.flatten();
-            if let Some(marker) = bead.filter(|bead| bead.get(field::PRUNED) && !pruned.contains(&bead.key)) {
-                clashes.push(format!("all of {}, by pruning it", marker.id()));
+            if let Some(stub) = bead.filter(|bead| bead.get(field::PRUNED) && !pruned.contains(&bead.key)) {
+                clashes.push(format!("all of {}, by pruning it", stub.id()));
                 continue;
             }
             let current = tx.cache.file(side, &one.file)?.and_then(|bytes| one.file.parse(&bytes).ok());

@@ -9,8 +9,8 @@ use crate::store::layout::FileId;
 use crate::store::{DATA_REF, Mode};
 use crate::tracker::engine::Tracker;
 use crate::tracker::query::conflicts::{self, OpenConflict};
-use crate::tracker::sync::auto_merge::ABSORBED;
-use crate::tracker::sync::sync_session::{self, HOME};
+use crate::tracker::sync::auto_merge::LAST_MERGED;
+use crate::tracker::sync::sync_session::{self, LAST_REMOTE};
 use crate::tracker::sync::{clone_setup, merging, resolution};
 
 /// After a tracker of our own has joined the remote's, leaves the prefix as the others know it.
@@ -51,7 +51,7 @@ pub fn enter_mode(tracker: &mut Tracker, mode: Mode, own_remote: Option<&str>) -
     if before != mode {
         // Each mode has its own remote, which the next must never inherit.
         [REMOTE_SETTING, REMOTE_REF_SETTING].iter().try_for_each(|key| tracker.repo().set_config(key, None))?;
-        [HOME, ABSORBED].iter().try_for_each(|name| tracker.stores.local.write(name, ""))?;
+        [LAST_REMOTE, LAST_MERGED].iter().try_for_each(|name| tracker.stores.local.write(name, ""))?;
         tracker.stores.set_mode(mode)?;
     }
     drop(lock);

@@ -9,7 +9,7 @@ use crate::model::Time;
 use crate::remote::wiring;
 use crate::store::{Mode, ObjectId};
 use crate::tracker::engine::Tracker;
-use crate::tracker::sync::merging::{self, Absorbed};
+use crate::tracker::sync::merging::{self, MergeStats};
 
 const BACKUPS: &str = "backups";
 
@@ -39,14 +39,14 @@ pub fn back_up_before(tracker: &Tracker, verb: &str) -> Result<PathBuf> {
 }
 
 /// Merges a backup in, so that nothing newer is lost. Returns its commit too.
-pub fn restore(tracker: &Tracker, path: &Path) -> Result<(ObjectId, Absorbed)> {
+pub fn restore(tracker: &Tracker, path: &Path) -> Result<(ObjectId, MergeStats)> {
     tracker.require_writable()?;
     let commit = tracker.stores.shared().repo.read_bundle(path)?;
-    let absorbed = merging::merge_commit(tracker, commit)?;
+    let stats = merging::merge_commit(tracker, commit)?;
     if tracker.mode() == Mode::Shared && !wiring::is_wired(tracker.repo()) {
         tracker.note("`git bd init` adds the hooks and refspec that make git push and git pull carry the beads");
     }
-    Ok((commit, absorbed))
+    Ok((commit, stats))
 }
 
 /// Has git pack the tracker's objects.

@@ -1,4 +1,4 @@
-//! Checking a tracker and its clone, and mending what can be mended.
+//! Checking a tracker and its clone, and repairing what can be mended.
 
 use anyhow::Result;
 
@@ -29,7 +29,7 @@ pub struct Finding {
     pub name: &'static str,
     pub status: Health,
     pub message: String,
-    /// What would mend it.
+    /// What would repair it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fix: Option<&'static str>,
     /// What `--fix` did.
@@ -45,7 +45,7 @@ struct Check {
     severity: Health,
     look: fn(&Tracker) -> Faults,
     advice: &'static str,
-    mend: Option<fn(&Tracker) -> Result<String>>,
+    repair: Option<fn(&Tracker) -> Result<String>>,
 }
 
 const FIX: &str = "Run `git bd doctor --fix`.";
@@ -56,58 +56,58 @@ const OBJECTS: &str = "objects";
 const OF_DATA: &[&str] = &[OBJECTS, "records", "cycles", "edges", "conflicts"];
 
 const CHECKS: &[Check] = &[
-    Check { name: "locks", severity: Health::Error, look: stale_locks, advice: FIX, mend: Some(clear_locks) },
-    Check { name: OBJECTS, severity: Health::Error, look: damaged_stores, advice: FIX, mend: Some(recover) },
-    Check { name: "cache", severity: Health::Error, look: stale_cache, advice: FIX, mend: Some(rebuild) },
+    Check { name: "locks", severity: Health::Error, look: stale_locks, advice: FIX, repair: Some(clear_locks) },
+    Check { name: OBJECTS, severity: Health::Error, look: damaged_stores, advice: FIX, repair: Some(recover) },
+    Check { name: "cache", severity: Health::Error, look: stale_cache, advice: FIX, repair: Some(rebuild) },
     Check {
         name: "records",
         severity: Health::Error,
         look: damaged_records,
         advice: "`git bd doctor --fix` puts back each one's last sound version, if it had one.",
-        mend: Some(restore_records),
+        repair: Some(restore_records),
     },
     Check {
         name: "hooks",
         severity: Health::Error,
         look: missing_hooks,
         advice: "Run `git bd hooks install`.",
-        mend: Some(wire),
+        repair: Some(wire),
     },
-    Check { name: "refspec", severity: Health::Error, look: missing_refspec, advice: FIX, mend: Some(add_refspec) },
+    Check { name: "refspec", severity: Health::Error, look: missing_refspec, advice: FIX, repair: Some(add_refspec) },
     Check {
         name: "cycles",
         severity: Health::Error,
         look: cycles,
         advice: "Remove one edge of each with `git bd dep remove`.",
-        mend: None,
+        repair: None,
     },
     Check {
         name: "edges",
         severity: Health::Warning,
         look: dangling_edges,
         advice: "They hold nothing; `git bd repair-deps --fix` removes them.",
-        mend: None,
+        repair: None,
     },
     Check {
         name: "leases",
         severity: Health::Warning,
         look: expired_leases,
         advice: "Anyone may claim them; `git bd doctor --fix` reopens them.",
-        mend: Some(release_expired),
+        repair: Some(release_expired),
     },
     Check {
         name: "conflicts",
         severity: Health::Warning,
         look: conflicts,
         advice: "See `git bd conflicts`.",
-        mend: None,
+        repair: None,
     },
-    Check { name: "unpushed", severity: Health::Warning, look: unpushed, advice: "Run `git bd sync`.", mend: None },
+    Check { name: "unpushed", severity: Health::Warning, look: unpushed, advice: "Run `git bd sync`.", repair: None },
 ];
 
 /// Runs the checks, or with `data_only` those of the beads. None follows a store that stays damaged.
-pub fn doctor(tracker: &Tracker, mend: bool, data_only: bool) -> Result<Vec<Finding>> {
-    if mend {
+pub fn doctor(tracker: &Tracker, repair: bool, data_only: bool) -> Result<Vec<Finding>> {
+    if repair {
         tracker.require_writable()?;
     }
     let store = tracker.stores.shared();
@@ -117,7 +117,7 @@ pub fn doctor(tracker: &Tracker, mend: bool, data_only: bool) -> Result<Vec<Find
     let mut findings = Vec::new();
     for check in CHECKS.iter().filter(|check| !data_only || OF_DATA.contains(&check.name)) {
         let (mut faults, mut detail) = ((check.look)(tracker)?, None);
-        if let Some(repair) = check.mend.filter(|_| mend && !faults.is_empty()) {
+        if let Some(repair) = check.repair.filter(|_| repair && !faults.is_empty()) {
             detail = Some(repair(tracker)?);
             faults = (check.look)(tracker)?;
         }

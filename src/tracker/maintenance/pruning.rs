@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::backups;
 use crate::graph::Graph;
-use crate::model::{Bead, Key, Link, Traits, stub};
+use crate::model::{Bead, BeadFlags, BlockingKind, Key, stub};
 use crate::store::layout::{BEAD, FileId};
 use crate::store::{ObjectId, Side};
 use crate::tracker::engine::{Tracker, Tx, View, resolving};
@@ -20,7 +20,7 @@ pub fn finished(view: &View<'_>, test: impl Fn(&Bead) -> bool) -> Result<Vec<Bea
     let mut found = Vec::new();
     for key in lists::ranked_keys(
         view,
-        &Filter { hidden: Traits::TEMPLATE | Traits::PINNED, ..Filter::everything() },
+        &Filter { hidden: BeadFlags::TEMPLATE | BeadFlags::PINNED, ..Filter::everything() },
         crate::tracker::query::filter::Order::Oldest,
         false,
     )? {
@@ -41,8 +41,9 @@ pub fn prunable(view: &View<'_>, test: impl Fn(&Bead) -> bool) -> Result<Vec<Bea
         for (source, _) in view.cache.edges_to(bead.key)? {
             needed |= !view.cache.known(source)?.is_finished();
         }
-        for parent in view.cache.targets(bead.key)?.iter().filter(|to| to.link == Link::Parent) {
-            let waits = |other: &crate::graph::Neighbour| other.link == Link::AnyChildren && other.node.is_live();
+        for parent in view.cache.targets(bead.key)?.iter().filter(|to| to.blocking == BlockingKind::Parent) {
+            let waits =
+                |other: &crate::graph::Neighbour| other.blocking == BlockingKind::AnyChildren && other.node.is_live();
             needed |= parent.node.is_live() || view.cache.dependents(parent.key)?.iter().any(waits);
         }
         found.extend((!needed).then_some(bead));
@@ -57,7 +58,7 @@ pub fn prune_with_backup(tracker: &Tracker, test: &impl Fn(&Bead) -> bool) -> Re
     Ok((tracker.write(|tx| prune(tx, prunable(tx, test)?))?, backup))
 }
 
-/// Reduces beads to markers that keep their ids from being used again, and old imports from bringing them back.
+/// Reduces beads to stubs that keep their ids from being used again, and old imports from bringing them back.
 pub fn prune(tx: &mut Tx<'_>, beads: Vec<Bead>) -> Result<Removed> {
     let mut edges = 0;
     tx.in_bulk(|tx| {

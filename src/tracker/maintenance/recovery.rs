@@ -30,7 +30,7 @@ pub fn verify_store(tracker: &Tracker, side: Side) -> Result<()> {
     }
 }
 
-/// Mends a store from the remote's objects, or goes back to the last sound state and adds what the cache still
+/// Repairs a store from the remote's objects, or goes back to the last sound state and adds what the cache still
 /// holds. Returns what was done and what was lost, in words.
 pub fn recover(tracker: &Tracker, side: Side) -> Result<String> {
     let store = tracker.stores.make(side)?;

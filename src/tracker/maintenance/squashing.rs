@@ -40,15 +40,15 @@ pub fn squash_history(tracker: &Tracker, latest: Time, mut before: impl FnMut() 
         return Code::Unreachable
             .fail("a squash must reach the remote, which sandbox mode or beads.noPush forbids", Hint::AllowRemote);
     }
-    let mut exchange = sync_session::remote(tracker, None)?
+    let mut session = sync_session::remote(tracker, None)?
         .filter(|_| shared)
         .map(|remote| sync_session::start(tracker, remote, sync_session::timeouts(tracker, true)))
         .transpose()?;
-    if let Some(exchange) = &mut exchange {
-        exchange.pull()?;
+    if let Some(session) = &mut session {
+        session.pull()?;
         // The list must name every commit at which another clone can stand.
         if tracker.stores.shared().repo.is_shallow() {
-            exchange.remote.deepen(exchange.patience)?;
+            session.remote.deepen(session.timeouts)?;
         }
     }
     loop {
@@ -56,7 +56,7 @@ pub fn squash_history(tracker: &Tracker, latest: Time, mut before: impl FnMut() 
         let Some(tip) = tip else { return Ok(squash) };
         before()?;
         // A push that loses a race has merged the winner, so the next attempt holds that too.
-        if exchange.as_mut().map_or(Ok(true), |exchange| exchange.offer(tip))? {
+        if session.as_mut().map_or(Ok(true), |session| session.try_push(tip))? {
             return merging::merge_commit(tracker, tip).map(|_| squash);
         }
     }

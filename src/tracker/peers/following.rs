@@ -95,13 +95,13 @@ fn follow_peer(tracker: &Tracker, name: &str, url: &str, is_new: bool) -> Result
 
 fn download_peer(tracker: &Tracker, url: &str) -> Result<ObjectId> {
     let repo = tracker.stores.local.lock().and_then(|_lock| tracker.stores.make(Side::Private))?.repo;
-    let (mut remote, patience) = (Remote::peer(repo, url)?, sync_session::timeouts(tracker, true));
-    let mut tip = remote.fetch(patience)?;
+    let (mut remote, timeouts) = (Remote::peer(repo, url)?, sync_session::timeouts(tracker, true));
+    let mut tip = remote.fetch(timeouts)?;
     if tip.is_none()
-        && let Some(branch) = remote.locate(patience)?
+        && let Some(branch) = remote.locate(timeouts)?
     {
         remote.reference = branch;
-        tip = remote.fetch(patience)?;
+        tip = remote.fetch(timeouts)?;
     }
     let tip = tip.ok_or_else(|| {
         Code::NoTracker.error(

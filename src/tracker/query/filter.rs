@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use crate::cache::Facet;
 use crate::model::field::{Date, Field, Text};
 use crate::model::vocabulary::{self, DEFERRED, IN_PROGRESS, OPEN};
-use crate::model::{Bead, Condition, Key, Traits};
+use crate::model::{Bead, BeadFlags, Condition, Key};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Statuses {
@@ -21,8 +21,8 @@ pub enum Statuses {
 #[derive(Clone, Default)]
 pub struct Filter {
     pub statuses: Statuses,
-    /// Beads with any of these [`Traits`] are left out, unless the filter asks for their type.
-    pub hidden: Traits,
+    /// Beads with any of these [`BeadFlags`] are left out, unless the filter asks for their type.
+    pub hidden: BeadFlags,
     pub all_of: Vec<Facet>,
     /// In each group, one facet must hold the bead.
     pub any_of: Vec<Vec<Facet>>,
@@ -61,7 +61,7 @@ impl Filter {
 
     /// What `list` shows unless told otherwise.
     pub fn listed() -> Filter {
-        Filter { hidden: Traits::TEMPLATE | Traits::GATE | Traits::INFRASTRUCTURE, ..Filter::default() }
+        Filter { hidden: BeadFlags::TEMPLATE | BeadFlags::GATE | BeadFlags::INFRASTRUCTURE, ..Filter::default() }
     }
 
     pub fn ready() -> Filter {
@@ -70,14 +70,14 @@ impl Filter {
 
     pub fn only_ready(mut self) -> Filter {
         self.all_of.push(Facet::Ready);
-        self.hidden |= Traits::TEMPLATE | Traits::NOT_WORK | Traits::WISP | Traits::PINNED;
+        self.hidden |= BeadFlags::TEMPLATE | BeadFlags::NOT_WORK | BeadFlags::WISP | BeadFlags::PINNED;
         self.descendants = true;
         self
     }
 
     /// What `blocked` looks among.
     pub fn blockable() -> Filter {
-        Filter { descendants: true, hidden: Traits::TEMPLATE, ..Filter::everything() }
+        Filter { descendants: true, hidden: BeadFlags::TEMPLATE, ..Filter::everything() }
     }
 
     /// Keeps the beads that are in any of these facets. With none, it keeps all.
@@ -99,7 +99,7 @@ impl Filter {
     /// Keeps these types, even ones that are usually hidden.
     pub fn of_types(&mut self, typed: &[impl AsRef<str>]) {
         if !typed.is_empty() {
-            self.hidden &= !(Traits::GATE | Traits::INFRASTRUCTURE | Traits::NOT_WORK);
+            self.hidden &= !(BeadFlags::GATE | BeadFlags::INFRASTRUCTURE | BeadFlags::NOT_WORK);
         }
         self.in_any(typed.iter().map(|kind| Facet::Type(vocabulary::issue_type_or_alias(kind.as_ref()))));
     }
@@ -124,12 +124,12 @@ impl Filter {
     /// The ready work below a bead, wisps included.
     pub fn ready_within(root: &Bead) -> Filter {
         let ready = Filter::ready();
-        Filter { parent: Some(root.key.to_string()), hidden: ready.hidden & !Traits::WISP, ..ready }
+        Filter { parent: Some(root.key.to_string()), hidden: ready.hidden & !BeadFlags::WISP, ..ready }
     }
 
     /// What a picture of the whole tracker has.
     pub fn pictured() -> Filter {
-        Filter { hidden: Traits::TEMPLATE | Traits::WISP | Traits::INFRASTRUCTURE, ..Filter::default() }
+        Filter { hidden: BeadFlags::TEMPLATE | BeadFlags::WISP | BeadFlags::INFRASTRUCTURE, ..Filter::default() }
     }
 
     pub fn in_progress() -> Filter {
@@ -138,9 +138,9 @@ impl Filter {
 
     /// The unfinished beads below one, or all but wisps and templates.
     pub fn plan(root: Option<&Bead>) -> Filter {
-        let hidden = Traits::NOT_WORK
-            | Traits::PINNED
-            | if root.is_some() { Traits::empty() } else { Traits::WISP | Traits::TEMPLATE };
+        let hidden = BeadFlags::NOT_WORK
+            | BeadFlags::PINNED
+            | if root.is_some() { BeadFlags::empty() } else { BeadFlags::WISP | BeadFlags::TEMPLATE };
         Filter { hidden, parent: root.map(|root| root.key.to_string()), descendants: true, ..Filter::default() }
     }
 }

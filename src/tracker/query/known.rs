@@ -8,7 +8,8 @@ use crate::tracker::engine::View;
 
 /// Each status that some bead has.
 pub fn statuses_in_use(view: &View<'_>) -> Result<Vec<String>> {
-    let mut statuses: Vec<String> = view.cache.shelves(&Facet::All)?.into_iter().map(|shelf| shelf.status).collect();
+    let mut statuses: Vec<String> =
+        view.cache.partitions(&Facet::All)?.into_iter().map(|partition| partition.status).collect();
     statuses.dedup();
     Ok(statuses)
 }
@@ -39,7 +40,7 @@ pub fn issue_type(view: &View<'_>, typed: &str) -> Result<String> {
     let custom = view.settings.custom_types();
     if vocabulary::is_built_in_type(&kind)
         || custom.contains(&kind)
-        || !view.cache.shelves(&Facet::Type(kind.clone()))?.is_empty()
+        || !view.cache.partitions(&Facet::Type(kind.clone()))?.is_empty()
     {
         return Ok(kind);
     }

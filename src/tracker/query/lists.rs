@@ -9,7 +9,7 @@ use super::blockers;
 use super::filter::{Filter, Order, Statuses};
 use crate::cache::{Hit, Named, Selection};
 use crate::graph::Graph;
-use crate::model::{Bead, Edge, Key, Surroundings, Time, Traits};
+use crate::model::{Bead, BeadFlags, Edge, Key, Surroundings, Time};
 use crate::tracker::engine::{View, resolving};
 
 /// The start of a list, and how long the whole is.
@@ -27,10 +27,10 @@ impl<T> Listing<T> {
 fn with_selection<T>(view: &View<'_>, filter: &Filter, run: impl FnOnce(&Selection<'_>) -> Result<T>) -> Result<T> {
     let below_peer =
         filter.parent.as_ref().is_some_and(|parent| view.find(parent).is_ok_and(|bead| bead.peer().is_some()));
-    let hidden = if filter.peers || below_peer { filter.hidden } else { filter.hidden | Traits::PEER };
+    let hidden = if filter.peers || below_peer { filter.hidden } else { filter.hidden | BeadFlags::PEER };
     let categories = view.cache.categories()?;
-    let shelves = |status: &str, traits: Traits| {
-        !traits.intersects(hidden)
+    let partitions = |status: &str, flags: BeadFlags| {
+        !flags.intersects(hidden)
             && match &filter.statuses {
                 Statuses::Unfinished => !view.settings.hides(status),
                 Statuses::All => true,
@@ -39,7 +39,7 @@ fn with_selection<T>(view: &View<'_>, filter: &Filter, run: impl FnOnce(&Selecti
             }
     };
     let Filter { all_of, any_of, none_of, priorities, id_start, .. } = filter;
-    run(&Selection { all_of, any_of, none_of, priorities, id_start, shelves: &shelves, now: view.now })
+    run(&Selection { all_of, any_of, none_of, priorities, id_start, partitions: &partitions, now: view.now })
 }
 
 /// The few beads that a filter names outright, if it does.

@@ -10,7 +10,7 @@ use super::statistics::{self, Summary};
 use super::{conflicts, known};
 use crate::cache::Facet;
 use crate::model::vocabulary::{IN_PROGRESS, OPEN};
-use crate::model::{Bead, Category, Code, Condition, Time, Traits, field};
+use crate::model::{Bead, BeadFlags, Category, Code, Condition, Time, field};
 use crate::tracker::engine::{View, holds};
 
 #[derive(Clone, Copy)]
@@ -40,8 +40,10 @@ pub struct Glance {
 }
 
 pub fn status(view: &View<'_>, request: StatusRequest) -> Result<Status> {
-    let mut scope =
-        Filter { hidden: if request.with_wisps { Traits::empty() } else { Traits::WISP }, ..Filter::everything() };
+    let mut scope = Filter {
+        hidden: if request.with_wisps { BeadFlags::empty() } else { BeadFlags::WISP },
+        ..Filter::everything()
+    };
     if request.assigned {
         scope.all_of.push(Facet::Assignee(view.tracker.actor()));
     }

@@ -10,7 +10,7 @@ use super::{lists, waves};
 use crate::graph::layout::{self, Placed};
 use crate::graph::{Graph, Neighbour};
 use crate::model::vocabulary::{FAILED, IN_PROGRESS};
-use crate::model::{Bead, Category, Key, Link, Traits};
+use crate::model::{Bead, BeadFlags, BlockingKind, Category, Key};
 use crate::tracker::engine::View;
 use crate::tracker::engine::view::reach;
 
@@ -37,7 +37,9 @@ pub struct Card {
 /// A bead and all below it, with whatever those wait for and whatever waits for them, at any remove.
 pub fn surroundings(view: &View<'_>, root: &Bead) -> Result<Filter> {
     let mut keys = [vec![root.key], view.descendant_keys(root.key)?].concat();
-    let waits = |all: Vec<Neighbour>| all.iter().filter(|one| one.link != Link::Parent).map(|one| one.key).collect();
+    let waits = |all: Vec<Neighbour>| {
+        all.iter().filter(|one| one.blocking != BlockingKind::Parent).map(|one| one.key).collect()
+    };
     let before = reach(&keys, |key| view.cache.targets(key).map(waits))?;
     let after = reach(&keys, |key| view.cache.dependents(key).map(waits))?;
     keys.extend(before.into_iter().chain(after));
@@ -49,9 +51,9 @@ pub fn picture(view: &View<'_>, filter: &Filter) -> Result<Vec<Card>> {
     hits.sort_by_key(|hit| hit.priority);
     let keys: Vec<Key> = hits.iter().map(|hit| hit.key).collect();
     let mut ready = filter.clone().only_ready();
-    ready.hidden &= filter.hidden | !Traits::WISP;
+    ready.hidden &= filter.hidden | !BeadFlags::WISP;
     let ready: HashSet<Key> = lists::ranked_keys(view, &ready, Order::Priority, false)?.into_iter().collect();
-    let work = Filter { hidden: filter.hidden | Traits::NOT_WORK | Traits::PINNED, ..filter.clone() };
+    let work = Filter { hidden: filter.hidden | BeadFlags::NOT_WORK | BeadFlags::PINNED, ..filter.clone() };
     let critical = waves::waves(view, &work)?.critical;
     // A chain of one says nothing.
     let critical: HashSet<Key> = critical.iter().map(|bead| bead.key).filter(|_| critical.len() > 1).collect();

@@ -9,7 +9,7 @@ use super::{known, lists};
 use crate::cache::Facet;
 use crate::graph::Graph;
 use crate::model::vocabulary::{DEFERRED, IN_PROGRESS, OPEN, PINNED};
-use crate::model::{Bead, Life, Time, Traits};
+use crate::model::{Bead, BeadFlags, Life, Time};
 use crate::tracker::engine::View;
 use crate::tracker::engine::rules::replacements;
 
@@ -82,7 +82,7 @@ pub fn count_by(
 /// The unfinished epics that have children.
 pub fn epics(view: &View<'_>, filter: &Filter) -> Result<Vec<EpicProgress>> {
     let mut filter =
-        Filter { statuses: Statuses::Unfinished, hidden: filter.hidden | Traits::TEMPLATE, ..filter.clone() };
+        Filter { statuses: Statuses::Unfinished, hidden: filter.hidden | BeadFlags::TEMPLATE, ..filter.clone() };
     filter.all_of.push(Facet::Type("epic".into()));
     let mut epics = Vec::new();
     for epic in lists::matching(view, &filter)? {

@@ -24,9 +24,9 @@ pub fn take_pulled(tracker: &Tracker, action: &str) -> Result<Option<Synced>> {
         pushed: None,
     };
     if left_out && tracker.is_online() && tracker.exists()? {
-        let mut exchange = sync_session::start(tracker, remote, sync_session::timeouts(tracker, false))?;
-        exchange.pull()?;
-        synced.pulled += exchange.pulled;
+        let mut session = sync_session::start(tracker, remote, sync_session::timeouts(tracker, false))?;
+        session.pull()?;
+        synced.pulled += session.pulled;
     }
     Ok(Some(synced))
 }
@@ -48,8 +48,8 @@ pub fn push_along(tracker: &Tracker, target: &[String], updates: &str) -> Result
     }
     tracker.require_writable()?;
     let name = remote.label();
-    let mut exchange = sync_session::start(tracker, remote, sync_session::timeouts(tracker, false))?;
-    let pushed = exchange.run(Flow::Push)?;
-    pulled += exchange.pulled;
+    let mut session = sync_session::start(tracker, remote, sync_session::timeouts(tracker, false))?;
+    let pushed = session.run(Flow::Push)?;
+    pulled += session.pulled;
     Ok(Some(Synced { remote: name, pulled, pushed }))
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::merging;
 use crate::model::field::{self, Field, Json};
-use crate::model::{Bead, Code, Comment, Conflict, Key, Loss, Pairing, Record, Time};
+use crate::model::{Bead, Code, Comment, Conflict, IssueLink, Key, Loss, Record, Time};
 use crate::store::Side;
 use crate::store::layout::{self, FileId};
 use crate::tracker::edit::{create, new_ids};
@@ -15,9 +15,9 @@ use crate::tracker::engine::{Tx, View};
 /// The subject of the record that says which clone may make issues and comments just now.
 const TURN: Field<Json> = Field::new("turn");
 
-pub fn all(view: &View<'_>, scope: &str) -> Result<Vec<Pairing>> {
+pub fn all(view: &View<'_>, scope: &str) -> Result<Vec<IssueLink>> {
     let files = view.cache.files(Side::Shared, layout::LINKS, "")?;
-    Ok(files.iter().filter_map(|(_, bytes)| Pairing::parse(bytes)).filter(|one| one.scope() == scope).collect())
+    Ok(files.iter().filter_map(|(_, bytes)| IssueLink::parse(bytes)).filter(|one| one.scope() == scope).collect())
 }
 
 fn link_record(view: &View<'_>, scope: &str, subject: &str) -> Result<Option<Record>> {
@@ -25,22 +25,22 @@ fn link_record(view: &View<'_>, scope: &str, subject: &str) -> Result<Option<Rec
     Ok(bytes.and_then(|bytes| Record::parse(&bytes).ok()))
 }
 
-/// A bead's pairing, new if it has none.
-pub fn of_bead(view: &View<'_>, scope: &str, key: Key) -> Result<Pairing> {
+/// A bead's link, new if it has none.
+pub fn of_bead(view: &View<'_>, scope: &str, key: Key) -> Result<IssueLink> {
     Ok(match link_record(view, scope, key.as_str())? {
-        Some(record) => Pairing::revived(key, record, view.now),
-        None => Pairing::new(scope, key, view.now),
+        Some(record) => IssueLink::revived(key, record, view.now),
+        None => IssueLink::new(scope, key, view.now),
     })
 }
 
-pub fn store(tx: &mut Tx<'_>, pairing: &Pairing) -> Result<()> {
-    if link_record(tx, pairing.scope(), pairing.key.as_str())?.as_ref() == Some(&pairing.record) {
+pub fn store(tx: &mut Tx<'_>, link: &IssueLink) -> Result<()> {
+    if link_record(tx, link.scope(), link.key.as_str())?.as_ref() == Some(&link.record) {
         return Ok(());
     }
-    tx.put(Side::Shared, &FileId::link(pairing.scope(), pairing.key.as_str()), &pairing.record)
+    tx.put(Side::Shared, &FileId::link(link.scope(), link.key.as_str()), &link.record)
 }
 
-/// Makes other clones agree to this transaction's pairings before any issue is made for them.
+/// Makes other clones agree to this transaction's links before any issue is made for them.
 pub fn reserve(tx: &mut Tx<'_>) {
     tx.ask_remote(Stake::Taking);
 }
@@ -69,7 +69,7 @@ pub fn insert_foreign(tx: &mut Tx<'_>, bead: &mut Bead, id: &str) -> Result<()> 
     create::insert(tx, bead, &id)
 }
 
-/// Stores a comment, over its own removal marker if it has one. Returns whether that changed anything.
+/// Stores a comment, over its own removal stub if it has one. Returns whether that changed anything.
 pub fn restore_comment(tx: &mut Tx<'_>, on: &Bead, comment: &Comment) -> Result<bool> {
     let (side, file) = (Side::of(on.private), FileId::comment(on.key, comment));
     match tx.cache.file(side, &file)?.and_then(|bytes| Record::parse(&bytes).ok()) {

@@ -8,7 +8,7 @@ use crate::store::layout::Format;
 use crate::store::{ObjectId, Repo, Squashed};
 
 #[derive(Default)]
-pub struct Meeting {
+pub struct MergeBase {
     /// The latest commits that both stand for, among those that either still holds.
     pub bases: Vec<ObjectId>,
     /// Both stand for a later commit, which neither holds. Against `bases`, its edits would look new on both sides.
@@ -51,15 +51,15 @@ impl History {
     }
 }
 
-impl Meeting {
-    pub fn of(repo: &Repo, ours: ObjectId, theirs: ObjectId) -> Result<Meeting> {
+impl MergeBase {
+    pub fn of(repo: &Repo, ours: ObjectId, theirs: ObjectId) -> Result<MergeBase> {
         let (objects, bases) = (repo.objects(), repo.merge_bases(ours, theirs)?);
         if bases.contains(&ours) || bases.contains(&theirs) {
-            return Ok(Meeting { bases, ..Meeting::default() });
+            return Ok(MergeBase { bases, ..MergeBase::default() });
         }
         let shared_lists = bases.first().map(|base| objects.squash_lists(*base)).transpose()?.flatten();
         if [objects.squash_lists(ours)?, objects.squash_lists(theirs)?] == [shared_lists; 2] {
-            return Ok(Meeting { bases, ..Meeting::default() });
+            return Ok(MergeBase { bases, ..MergeBase::default() });
         }
 
         let mut both = [History::of(repo, ours)?, History::of(repo, theirs)?];
@@ -82,6 +82,6 @@ impl Meeting {
             Across { newer: newer.tip, unlisted }
         });
         let inexact = older.listed.shares_more_than(&newer.listed, &lists);
-        Ok(Meeting { bases, inexact, format, across })
+        Ok(MergeBase { bases, inexact, format, across })
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use anyhow::Result;
 
 use super::base_records::{Bases, read_record};
-use super::merge_base::{Across, Meeting};
+use super::merge_base::{Across, MergeBase};
 use super::{id_collisions, lost_claims};
 use crate::merge::{self, Merged};
 use crate::model::{Conflict, Key, Record, counted, stub};
@@ -17,16 +17,16 @@ use crate::tracker::engine::{Tracker, Tx, holds};
 
 /// What a merge brought.
 #[derive(Clone, Copy, Default)]
-pub struct Absorbed {
+pub struct MergeStats {
     /// Whether the local history moved at all.
     pub moved: bool,
     pub beads: usize,
     pub conflicts: usize,
 }
 
-impl std::ops::AddAssign for Absorbed {
-    fn add_assign(&mut self, more: Absorbed) {
-        *self = Absorbed {
+impl std::ops::AddAssign for MergeStats {
+    fn add_assign(&mut self, more: MergeStats) {
+        *self = MergeStats {
             moved: self.moved || more.moved,
             beads: self.beads + more.beads,
             conflicts: self.conflicts + more.conflicts,
@@ -35,10 +35,10 @@ impl std::ops::AddAssign for Absorbed {
 }
 
 /// Merges a commit whose objects are all here.
-pub fn merge_commit(tracker: &Tracker, theirs: ObjectId) -> Result<Absorbed> {
+pub fn merge_commit(tracker: &Tracker, theirs: ObjectId) -> Result<MergeStats> {
     tracker.transact(|mut tx| {
-        let absorbed = merge_into(&mut tx, theirs)?;
-        Ok(tx.commit()?.then_some(absorbed))
+        let stats = merge_into(&mut tx, theirs)?;
+        Ok(tx.commit()?.then_some(stats))
     })
 }
 
@@ -48,24 +48,24 @@ fn worth_entering(path: &[u8]) -> bool {
         || (!path.starts_with(b"beads/") && path.iter().filter(|byte| **byte == b'/').count() < 3)
 }
 
-pub fn merge_into(tx: &mut Tx<'_>, theirs: ObjectId) -> Result<Absorbed> {
+pub fn merge_into(tx: &mut Tx<'_>, theirs: ObjectId) -> Result<MergeStats> {
     tx.exempt(|tx| merge_history(tx, theirs))
 }
 
-fn merge_history(tx: &mut Tx<'_>, theirs: ObjectId) -> Result<Absorbed> {
+fn merge_history(tx: &mut Tx<'_>, theirs: ObjectId) -> Result<MergeStats> {
     let repo = tx.tracker.stores.shared().repo;
     let objects = repo.objects();
     let ours = tx.tips.shared;
-    let Meeting { bases, inexact, format, across } =
-        ours.map(|ours| Meeting::of(repo, ours, theirs)).transpose()?.unwrap_or_default();
+    let MergeBase { bases, inexact, format, across } =
+        ours.map(|ours| MergeBase::of(repo, ours, theirs)).transpose()?.unwrap_or_default();
     if bases.contains(&theirs) {
-        return Ok(Absorbed::default());
+        return Ok(MergeStats::default());
     }
     objects.format(theirs)?;
     let trees = [objects.tree_of(ours)?, objects.tree_of(Some(theirs))?];
     let Some(ours) = ours else {
         tx.incoming = Some(Incoming::First(theirs));
-        return Ok(Absorbed { moved: true, beads: objects.changed_keys(trees)?.len(), conflicts: 0 });
+        return Ok(MergeStats { moved: true, beads: objects.changed_keys(trees)?.len(), conflicts: 0 });
     };
     let differences = objects.diff(b"", trees, &worth_entering)?;
     let claims = lost_claims::own_claims(tx, &differences)?;
@@ -91,7 +91,7 @@ fn merge_history(tx: &mut Tx<'_>, theirs: ObjectId) -> Result<Absorbed> {
         }
     }
     let conflicts = record_conflicts(tx, &merger.conflicts)?;
-    tx.cache.settle()?;
+    tx.cache.reindex()?;
     let changed: Vec<Key> = merger.folders.iter().filter_map(|folder| Key::parse(folder)).collect();
     lost_claims::tell_holders(tx, &claims)?;
     id_collisions::resolve_id_collisions(tx, &changed, &objects, trees[1])?;
@@ -105,7 +105,7 @@ fn merge_history(tx: &mut Tx<'_>, theirs: ObjectId) -> Result<Absorbed> {
         }
         None => tx.message.describe_as(ChangeKind::Merge, &short_id(theirs)),
     }
-    Ok(Absorbed { moved: true, beads: changed.len(), conflicts })
+    Ok(MergeStats { moved: true, beads: changed.len(), conflicts })
 }
 
 /// Makes the merge continue only the newer history, which then stands for the older one too.
@@ -136,7 +136,7 @@ pub struct Merger<'a> {
     inexact: bool,
     /// The folders in which something changed here.
     pub folders: BTreeSet<String>,
-    /// The file and marker of each bead whose pruning an edit has overruled.
+    /// The file and stub of each bead whose pruning an edit has overruled.
     overruled: Vec<(FileId, Record)>,
     conflicts: Vec<Conflict>,
 }
@@ -148,7 +148,7 @@ impl Merger<'_> {
             base.map(|base| self.objects.diff(b"", [Some(base), our_tree], &worth_entering)).transpose()?;
         let in_base: Option<HashMap<_, _>> =
             ours_changed.map(|changed| changed.into_iter().map(|change| (change.path, change.old)).collect());
-        let edited = self.edited_beside_markers(&differences)?;
+        let edited = self.edited_beside_stubs(&differences)?;
         let (mut pruned, mut previous) = (HashSet::new(), Vec::new());
         for Difference { path, old: ours, new: theirs } in differences {
             // A file never takes the place of a directory, whose contents come just before it.
@@ -188,7 +188,7 @@ impl Merger<'_> {
                 pruned.insert(file.folder);
             }
         }
-        std::mem::take(&mut self.overruled).iter().try_for_each(|(file, marker)| self.unprune(tx, file, marker))
+        std::mem::take(&mut self.overruled).iter().try_for_each(|(file, stub)| self.unprune(tx, file, stub))
     }
 
     fn index(&mut self, tx: &Tx<'_>, path: &[u8], entry: Option<Entry>) -> Result<()> {
@@ -217,8 +217,8 @@ impl Merger<'_> {
         let base = if with_base { self.base(file)? } else { None };
         let merged = merge::merge_over(base.as_ref(), &our_record, &their_record);
         self.folders.extend((merged.record != our_record).then(|| file.folder.clone()));
-        let marker = [our_record, their_record].into_iter().find(|side| stub::is_stub(side));
-        self.overruled.extend(marker.filter(|_| !stub::is_stub(&merged.record)).map(|marker| (file.clone(), marker)));
+        let stub = [our_record, their_record].into_iter().find(|side| stub::is_stub(side));
+        self.overruled.extend(stub.filter(|_| !stub::is_stub(&merged.record)).map(|stub| (file.clone(), stub)));
         self.store(tx, file, &merged)
     }
 

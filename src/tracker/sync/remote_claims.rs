@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::merging;
-use super::sync_session::{self, Exchange};
+use super::sync_session::{self, SyncSession};
 use crate::model::{Code, Hint};
 use crate::tracker::engine::commit::Proposal;
 use crate::tracker::engine::rules::Stake;
@@ -46,7 +46,7 @@ pub fn write_confirmed(
 ) -> Result<()> {
     let confirmed = match sync_session::remote(tracker, None)?.filter(|_| tracker.is_online()) {
         Some(remote) => sync_session::start(tracker, remote, sync_session::timeouts(tracker, false))
-            .and_then(|mut exchange| exchange.confirm(change)),
+            .and_then(|mut session| session.confirm(change)),
         None => {
             Code::Unreachable.fail("sandbox mode or beads.noPush keeps this command from the remote", Hint::AllowRemote)
         }
@@ -71,7 +71,7 @@ pub fn write_confirmed(
     })
 }
 
-impl Exchange<'_> {
+impl SyncSession<'_> {
     fn confirm(&mut self, change: &mut dyn FnMut(&mut Tx<'_>) -> Result<()>) -> Result<()> {
         let tracker = self.tracker;
         loop {
@@ -89,7 +89,7 @@ impl Exchange<'_> {
                 None | Some(Proposal::Nothing) if self.fetched.is_none() => self.pull().map(|()| false)?,
                 None | Some(Proposal::Nothing | Proposal::Private) => true,
                 Some(Proposal::Shared { commit, private }) => {
-                    let landed = self.offer(commit)?;
+                    let landed = self.try_push(commit)?;
                     if landed {
                         tracker.transact(|mut tx| {
                             tx.confirming = true;

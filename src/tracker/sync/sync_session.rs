@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::merging::{self, Absorbed};
-use crate::external::Patience;
+use super::merging::{self, MergeStats};
+use crate::external::Timeouts;
 use crate::model::Code;
 use crate::remote::{Pushed, REMOTE_REF_SETTING, Remote};
 use crate::store::{Lock, ObjectId};
@@ -24,7 +24,7 @@ const BRIEF_SILENCE: Duration = Duration::from_secs(10);
 const CONTENTION: Duration = Duration::from_secs(120);
 
 /// The fingerprint of the tracker's own remote, as of the last time that the tracker was found or put there.
-pub const HOME: &str = "home";
+pub const LAST_REMOTE: &str = "home";
 
 /// Whether a shallow fetch may be hiding the history that a commit shares with ours.
 pub fn is_cut_off(tracker: &Tracker, theirs: ObjectId) -> Result<bool> {
@@ -44,11 +44,11 @@ pub enum Flow {
 }
 
 /// One clone talks to its remote a command at a time: its own agents would only race each other.
-pub struct Exchange<'a> {
+pub struct SyncSession<'a> {
     pub tracker: &'a Tracker,
     pub remote: Remote<'a>,
-    pub patience: Patience,
-    pub pulled: Absorbed,
+    pub timeouts: Timeouts,
+    pub pulled: MergeStats,
     /// The remote's tip, once this exchange has fetched it.
     pub fetched: Option<Option<ObjectId>>,
     started: Instant,
@@ -64,11 +64,11 @@ pub fn remote<'a>(tracker: &'a Tracker, asked: Option<&str>) -> Result<Option<Re
 
 /// The [`Remote::fingerprint`] of where the tracker last travelled to or from, if it ever did.
 pub fn last_remote(tracker: &Tracker) -> Option<String> {
-    tracker.stores.local.read(HOME)
+    tracker.stores.local.read(LAST_REMOTE)
 }
 
 /// `wanted` is whether the user asked for the network, rather than for something that uses it.
-pub fn timeouts(tracker: &Tracker, wanted: bool) -> Patience {
+pub fn timeouts(tracker: &Tracker, wanted: bool) -> Timeouts {
     let attended = wanted && tracker.session.attended;
     let usual = if attended {
         ATTENDED_SILENCE
@@ -81,21 +81,21 @@ pub fn timeouts(tracker: &Tracker, wanted: bool) -> Patience {
         .repo()
         .config("beads.timeout")
         .and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok());
-    Patience { silence: set.unwrap_or(usual), deadline: tracker.session.deadline, attended }
+    Timeouts { silence: set.unwrap_or(usual), deadline: tracker.session.deadline, attended }
 }
 
-pub fn start<'a>(tracker: &'a Tracker, remote: Remote<'a>, patience: Patience) -> Result<Exchange<'a>> {
+pub fn start<'a>(tracker: &'a Tracker, remote: Remote<'a>, timeouts: Timeouts) -> Result<SyncSession<'a>> {
     let started = Instant::now();
-    let lock = tracker.stores.local.lock_until("sync", patience.deadline.unwrap_or(started + CONTENTION))?;
+    let lock = tracker.stores.local.lock_until("sync", timeouts.deadline.unwrap_or(started + CONTENTION))?;
     let lock = lock.ok_or_else(|| {
         Code::Unreachable
             .error(format!("another command here is still waiting for {}", remote.label()), "Try again shortly.")
     })?;
-    Ok(Exchange {
+    Ok(SyncSession {
         tracker: tracker,
         remote,
-        patience,
-        pulled: Absorbed::default(),
+        timeouts,
+        pulled: MergeStats::default(),
         fetched: None,
         started: Instant::now(),
         losses: 0,
@@ -115,7 +115,7 @@ pub fn beads_between(tracker: &Tracker, old: Option<ObjectId>, new: Option<Objec
     Ok(objects.changed_keys([objects.tree_of(old)?, objects.tree_of(new)?])?.len())
 }
 
-impl Exchange<'_> {
+impl SyncSession<'_> {
     /// Returns how many beads were pushed, if anything was.
     pub fn run(&mut self, flow: Flow) -> Result<Option<usize>> {
         let store = self.tracker.stores.shared();
@@ -134,7 +134,7 @@ impl Exchange<'_> {
             {
                 break;
             }
-            if self.offer(tip)? {
+            if self.try_push(tip)? {
                 return beads_between(self.tracker, known, Some(tip)).map(Some);
             }
         }
@@ -142,13 +142,13 @@ impl Exchange<'_> {
     }
 
     fn fetch_without_merging(&mut self) -> Result<()> {
-        let tip = self.remote.fetch(self.patience)?;
+        let tip = self.remote.fetch(self.timeouts)?;
         self.fetched = Some(tip);
-        if tip.is_some() { self.settle_in() } else { Ok(()) }
+        if tip.is_some() { self.record_remote() } else { Ok(()) }
     }
 
     /// Records that the tracker is on this remote, if it is the clone's own and not a passing peer.
-    fn settle_in(&self) -> Result<()> {
+    fn record_remote(&self) -> Result<()> {
         let (tracker, here) = (self.tracker, Some(self.remote.fingerprint()));
         let before = last_remote(tracker);
         if before == here || remote(tracker, None).ok().flatten().map(|own| own.fingerprint()) != here {
@@ -157,7 +157,7 @@ impl Exchange<'_> {
         if before.is_some() {
             self.remote.drop_orphans()?;
         }
-        tracker.stores.local.write(HOME, &self.remote.fingerprint())
+        tracker.stores.local.write(LAST_REMOTE, &self.remote.fingerprint())
     }
 
     pub fn pull(&mut self) -> Result<()> {
@@ -169,10 +169,10 @@ impl Exchange<'_> {
     pub fn take(&mut self, theirs: ObjectId) -> Result<()> {
         let tracker = self.tracker;
         if is_cut_off(tracker, theirs)? {
-            self.remote.deepen(self.patience)?;
+            self.remote.deepen(self.timeouts)?;
         }
         let store = tracker.stores.shared();
-        self.remote.backfill(theirs, store.tip()?, self.patience)?;
+        self.remote.backfill(theirs, store.tip()?, self.timeouts)?;
         if store.repo.objects().format(theirs).is_err_and(|error| Code::of(&error) == Code::Damaged) {
             return Code::Damaged.fail(
                 format!(
@@ -188,18 +188,18 @@ impl Exchange<'_> {
     }
 
     /// Pushes a commit. If it does not land, merges what did, so that the caller can try again.
-    pub fn offer(&mut self, commit: ObjectId) -> Result<bool> {
+    pub fn try_push(&mut self, commit: ObjectId) -> Result<bool> {
         let attempt = Instant::now();
         // The only push that is not a fast-forward replaces a history that a squash has taken in whole.
         let objects = self.tracker.stores.shared().repo.objects();
         let replacing =
             self.fetched.flatten().filter(|tip| objects.squashed(commit).is_ok_and(|squashed| squashed.contains(*tip)));
-        let verdict = self.remote.push(commit, replacing, self.patience)?;
+        let verdict = self.remote.push(commit, replacing, self.timeouts)?;
         let before = self.fetched;
         let trouble = match verdict {
             Pushed::Accepted => {
                 // The commit is out, so nothing may fail now. The next exchange records it otherwise.
-                let _ = self.settle_in();
+                let _ = self.record_remote();
                 return Ok(true);
             }
             Pushed::Behind(reason) => Code::Locked.error(
@@ -207,7 +207,7 @@ impl Exchange<'_> {
                 "Your beads are safe here. Try again; if it persists, look for a stale .lock file on the remote.",
             ),
             Pushed::Shallow => {
-                self.remote.deepen(self.patience)?;
+                self.remote.deepen(self.timeouts)?;
                 Code::Rejected.error(
                     "the remote lacks history that this shallow clone lacks too",
                     "Run `git bd sync` in a full clone first.",
@@ -227,7 +227,7 @@ impl Exchange<'_> {
             return Ok(true);
         }
         self.stalls = if self.fetched == before { self.stalls + 1 } else { 0 };
-        if self.stalls > 4 || self.started.elapsed() > CONTENTION || self.patience.is_spent() {
+        if self.stalls > 4 || self.started.elapsed() > CONTENTION || self.timeouts.is_spent() {
             return Err(trouble);
         }
         Ok(false)

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::auto_merge;
-use super::merge_base::Meeting;
-use super::merging::{self, Absorbed};
+use super::merge_base::MergeBase;
+use super::merging::{self, MergeStats};
 use super::sync_session::{self, Flow};
 use crate::model::Code;
 use crate::remote::Remote;
@@ -13,7 +13,7 @@ use crate::tracker::engine::{Tracker, notices};
 #[derive(Default)]
 pub struct Synced {
     pub remote: String,
-    pub pulled: Absorbed,
+    pub pulled: MergeStats,
     /// How many beads the push changed on the remote; none if nothing was pushed.
     pub pushed: Option<usize>,
 }
@@ -32,7 +32,7 @@ pub fn sync(tracker: &Tracker, asked: Option<&str>, flow: Flow) -> Result<Option
     tracker.require_writable()?;
     notices::deliver(tracker);
     let mut pulled = if tracker.session.dry_run {
-        Absorbed::default()
+        MergeStats::default()
     } else {
         auto_merge::merge_fetched(tracker, sync_session::timeouts(tracker, true))?
     };
@@ -41,10 +41,10 @@ pub fn sync(tracker: &Tracker, asked: Option<&str>, flow: Flow) -> Result<Option
     if tracker.session.dry_run {
         return dry_run(tracker, &remote, flow).map(Some);
     }
-    let mut exchange = sync_session::start(tracker, remote, sync_session::timeouts(tracker, true))?;
-    let pushed = exchange.run(flow)?;
+    let mut session = sync_session::start(tracker, remote, sync_session::timeouts(tracker, true))?;
+    let pushed = session.run(flow)?;
     tracker.require()?;
-    pulled += exchange.pulled;
+    pulled += session.pulled;
     Ok(Some(Synced { remote: name, pulled, pushed }))
 }
 
@@ -71,9 +71,9 @@ fn dry_run(tracker: &Tracker, remote: &Remote<'_>, flow: Flow) -> Result<Synced>
     }
     let base = ours
         .zip(theirs)
-        .map(|(ours, theirs)| Meeting::of(repo, ours, theirs))
+        .map(|(ours, theirs)| MergeBase::of(repo, ours, theirs))
         .transpose()?
-        .and_then(|meeting| meeting.bases.first().copied());
+        .and_then(|merge_base| merge_base.bases.first().copied());
     let pushes = flow != Flow::Pull && ours.is_some() && ours != base;
     let pulled = theirs
         .filter(|_| flow != Flow::Push || pushes)
@@ -99,8 +99,8 @@ pub fn distance(tracker: &Tracker, asked: Option<&str>, ask: bool) -> Result<Opt
     let repo = tracker.stores.shared().repo;
     let (mut ahead, mut behind) = (repo.commits_beyond(ours, theirs)?, repo.commits_beyond(theirs, ours)?);
     // The commits that a squash took in are no news to it.
-    let meeting = ours.zip(theirs).and_then(|(ours, theirs)| Meeting::of(repo, ours, theirs).ok());
-    if let Some(across) = meeting.and_then(|meeting| meeting.across) {
+    let merge_base = ours.zip(theirs).and_then(|(ours, theirs)| MergeBase::of(repo, ours, theirs).ok());
+    if let Some(across) = merge_base.and_then(|merge_base| merge_base.across) {
         *(if Some(across.newer) == ours { &mut behind } else { &mut ahead }) = across.unlisted.len();
     }
     Ok(Some(Distance { remote: remote.label(), ahead, behind, fresh: answer.is_some() }))

@@ -1,6 +1,6 @@
 //! What a pruning gave up, taken back from history when another clone's edit overrules it.
 //!
-//! That clone's copy may lack edits that only the pruning clone had seen. So a marker names the folder that it
+//! That clone's copy may lack edits that only the pruning clone had seen. So a stub names the folder that it
 //! replaced, and that folder is merged in.
 
 use std::collections::HashSet;
@@ -15,8 +15,8 @@ use crate::store::layout::{BEAD, FileId};
 use crate::store::{Difference, Entry, ObjectId, Objects, Side};
 use crate::tracker::engine::Tx;
 
-fn replaced_folders(marker: &Record) -> Vec<ObjectId> {
-    stub::replaced_folders(marker).filter_map(|hex| hex.parse().ok()).collect()
+fn replaced_folders(stub: &Record) -> Vec<ObjectId> {
+    stub::replaced_folders(stub).filter_map(|hex| hex.parse().ok()).collect()
 }
 
 /// The sound records of a folder. After a squash its objects may be gone, and then there are none.
@@ -41,7 +41,7 @@ fn caught_up(mut record: Record, base: &Record) -> Record {
 impl Merger<'_> {
     /// The folders that one side pruned while the other changed an edge or a comment there. That overrules the pruning
     /// even if the bead's own file is as in the base, which two clones that each raise its time can leave it.
-    pub fn edited_beside_markers(&mut self, differences: &[Difference]) -> Result<HashSet<String>> {
+    pub fn edited_beside_stubs(&mut self, differences: &[Difference]) -> Result<HashSet<String>> {
         let (mut edited, mut bead) = (HashSet::new(), None::<(FileId, [Entry; 2])>);
         for (file, found) in differences.iter().filter_map(|found| Some((FileId::at(&found.path)?, found))) {
             // `bead.json` sorts before the other files of its folder.
@@ -55,11 +55,11 @@ impl Merger<'_> {
                 _ => continue,
             };
             let Some((bead, _)) = bead.as_ref().filter(|(bead, _)| bead.folder == file.folder) else { continue };
-            let is_marker = |entry| {
+            let is_stub = |entry| {
                 anyhow::Ok(read_record(self.objects, bead, Some(entry))?.is_some_and(|record| stub::is_stub(&record)))
             };
-            if is_marker(other)?
-                && !is_marker(own)?
+            if is_stub(other)?
+                && !is_stub(own)?
                 && self.base(bead)?.is_some()
                 && self.base(&file)?.map(|base| base.record) != read_record(self.objects, &file, entry)?
             {
@@ -69,20 +69,20 @@ impl Merger<'_> {
         Ok(edited)
     }
 
-    /// Merges into a bead that has outlived `marker` what the marker had replaced.
-    pub fn unprune(&mut self, tx: &mut Tx<'_>, bead: &FileId, marker: &Record) -> Result<()> {
-        // What a marker in the base replaced is in the bead already, and stands in for that base.
-        let base_marker = self.base(bead)?.map(|base| base.record).filter(|base| stub::is_stub(base));
-        let known = base_marker.as_ref().map(replaced_folders).unwrap_or_default();
+    /// Merges into a bead that has outlived `stub` what the stub had replaced.
+    pub fn unprune(&mut self, tx: &mut Tx<'_>, bead: &FileId, stub: &Record) -> Result<()> {
+        // What a stub in the base replaced is in the bead already, and stands in for that base.
+        let base_stub = self.base(bead)?.map(|base| base.record).filter(|base| stub::is_stub(base));
+        let known = base_stub.as_ref().map(replaced_folders).unwrap_or_default();
         let stand_ins = known.first().map(|folder| records(self.objects, bead, *folder)).unwrap_or_default();
 
-        let folders = replaced_folders(marker).into_iter().filter(|folder| !known.contains(folder));
+        let folders = replaced_folders(stub).into_iter().filter(|folder| !known.contains(folder));
         for (file, old) in folders.flat_map(|folder| records(self.objects, bead, folder)).collect::<Vec<_>>() {
             let Some(current) = tx.cache.file(Side::Shared, &file)?.and_then(|bytes| file.parse(&bytes).ok()) else {
                 tx.put_bytes(Side::Shared, &file, Some(old.to_bytes()))?;
                 continue;
             };
-            let base = match &base_marker {
+            let base = match &base_stub {
                 Some(_) => stand_ins.iter().find(|(other, _)| *other == file).map(|(_, record)| record.clone()),
                 None => self.base(&file)?.map(|base| base.record),
             };

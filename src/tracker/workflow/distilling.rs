@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::gates::Awaited;
 use super::molecules;
 use crate::formula::{self, Formula, Gate, Step, Syntax, Text, Variable, Wait};
-use crate::model::{Bead, Code, Key, Link, field, limits, slug};
+use crate::model::{Bead, BlockingKind, Code, Key, field, limits, slug};
 use crate::tracker::engine::View;
 
 /// A step and its list of children are two levels of a formula's file.
@@ -124,8 +124,8 @@ impl Distiller<'_> {
             (step.notes, step.assignee) = (text(field::NOTES), text(field::ASSIGNEE));
         }
         for (target, edge) in self.view.named_edges(bead, false)? {
-            match (edge.link(), self.ids.get(&edge.target).cloned(), self.gates.get(&edge.target).cloned()) {
-                (None | Some(Link::Parent), ..) => {}
+            match (edge.blocking_kind(), self.ids.get(&edge.target).cloned(), self.gates.get(&edge.target).cloned()) {
+                (None | Some(BlockingKind::Parent), ..) => {}
                 (_, None, _) => {
                     self.view.note(format!("left out the edge from {} to {target}, which is outside", bead.id()))
                 }
@@ -140,9 +140,11 @@ impl Distiller<'_> {
                         ..Gate::default()
                     });
                 }
-                (Some(Link::Blocks), Some(id), _) => step.needs.push(id),
-                (Some(Link::Conditional), Some(id), _) => step.if_failed.push(id),
-                (link, Some(id), _) => step.waits.push(Wait { children_of: id, any: link == Some(Link::AnyChildren) }),
+                (Some(BlockingKind::Blocks), Some(id), _) => step.needs.push(id),
+                (Some(BlockingKind::Conditional), Some(id), _) => step.if_failed.push(id),
+                (blocking, Some(id), _) => {
+                    step.waits.push(Wait { children_of: id, any: blocking == Some(BlockingKind::AnyChildren) })
+                }
             }
         }
         step.gate = step.gates.pop();

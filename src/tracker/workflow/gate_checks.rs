@@ -9,7 +9,7 @@ use super::{github_gates, landing};
 use crate::graph::Graph;
 use crate::graph::readiness::{self, Cause};
 use crate::model::vocabulary::{GITHUB_RUN, MERGED};
-use crate::model::{Bead, Key, Landing, Link, Time, dates, field};
+use crate::model::{Bead, BlockingKind, Key, Landing, Time, dates, field};
 use crate::tracker::edit::changes::{self, Changes};
 use crate::tracker::engine::rules::Intent;
 use crate::tracker::engine::rules::finishing::{self, is_checked_gate};
@@ -48,7 +48,9 @@ impl Checked {
 /// is not looked up until then: it would find something from before the work.
 fn is_early(view: &View<'_>, gate: Key) -> Result<bool> {
     let mut early = false;
-    for held in view.cache.dependents(gate)?.iter().filter(|held| held.link == Link::Blocks && held.node.is_live()) {
+    for held in
+        view.cache.dependents(gate)?.iter().filter(|held| held.blocking == BlockingKind::Blocks && held.node.is_live())
+    {
         early = false;
         for hold in readiness::explain(view.cache, held.key, view.now)? {
             if let Cause::Edge(target) = hold.cause {

@@ -9,7 +9,7 @@ use crate::tracker::edit::changes::{self, Changes};
 use crate::tracker::edit::closing::{self, CloseRequest};
 use crate::tracker::edit::create::{self, NewBead};
 use crate::tracker::edit::each_bead::Edited;
-use crate::tracker::edit::edges::NewLink;
+use crate::tracker::edit::edges::NewEdge;
 use crate::tracker::engine::{Tracker, Tx, resolving};
 
 /// bd keeps a gate's timeout in nanoseconds.
@@ -88,8 +88,8 @@ fn insert(tx: &mut Tx<'_>, awaited: &Awaited, blocks: &str, more: &Changes) -> R
         fields
             .set(field::AWAIT_ID, other.peer().map_or(other.id().to_owned(), |peer| format!("{peer}:{}", other.id())));
     }
-    let links = vec![NewLink { reversed: true, ..NewLink::to(held.id(), Edge::BLOCKS) }];
-    Ok(create::create(tx, &NewBead { fields, links, ..NewBead::default() })?.0)
+    let new_edges = vec![NewEdge { reversed: true, ..NewEdge::to(held.id(), Edge::BLOCKS) }];
+    Ok(create::create(tx, &NewBead { fields, new_edges, ..NewBead::default() })?.0)
 }
 
 /// Opens a gate, whatever it waits for.

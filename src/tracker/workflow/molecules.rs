@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::cache::Facet;
 use crate::graph::{Graph, waves};
 use crate::model::vocabulary::{CLOSED, IN_PROGRESS};
-use crate::model::{Bead, Key, Link, field};
+use crate::model::{Bead, BlockingKind, Key, field};
 use crate::tracker::edit::claims;
 use crate::tracker::engine::rules::finishing;
 use crate::tracker::engine::view::reach;
@@ -98,8 +98,9 @@ pub fn molecule(view: &View<'_>, root: Bead) -> Result<Molecule> {
 
 /// A bead's ancestors, nearest first.
 pub fn ancestors(view: &View<'_>, key: Key) -> Result<Vec<Bead>> {
-    let parents =
-        |key| Ok(view.cache.targets(key)?.iter().filter(|to| to.link == Link::Parent).map(|to| to.key).collect());
+    let parents = |key| {
+        Ok(view.cache.targets(key)?.iter().filter(|to| to.blocking == BlockingKind::Parent).map(|to| to.key).collect())
+    };
     view.beads(reach(&[key], parents)?)
 }
 
@@ -126,7 +127,7 @@ pub fn released_steps(view: &View<'_>) -> Result<Vec<Released>> {
             .cache
             .dependents(gate.key)?
             .iter()
-            .filter(|held| held.link == Link::Blocks)
+            .filter(|held| held.blocking == BlockingKind::Blocks)
             .map(|held| held.key)
             .collect();
         for step in lists::matching(view, &Filter { among: Some(held), parent: None, ..Filter::ready_within(&gate) })? {

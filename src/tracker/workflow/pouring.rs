@@ -10,7 +10,7 @@ use crate::cache::Named;
 use crate::formula::{self, Formula, Step, Values, walk};
 use crate::model::{Bead, Code, Edge, Hint, Object, excerpt, field, vocabulary};
 use crate::tracker::edit::changes::{self, Changes};
-use crate::tracker::edit::edges::{self, NewLink};
+use crate::tracker::edit::edges::{self, NewEdge};
 use crate::tracker::edit::plans::{self, End, Plan, PlanEdge, PlanNode};
 use crate::tracker::edit::{deletion, new_ids};
 use crate::tracker::engine::{Tx, View};
@@ -249,7 +249,7 @@ pub fn bond(
             (anchor, poured.beads[0].clone(), Some(poured))
         }
     };
-    edges::link(tx, &mut other, &NewLink::to(anchor.id(), kind))?;
+    edges::link(tx, &mut other, &NewEdge::to(anchor.id(), kind))?;
     if anchor.private || !other.private {
         let mut sources = anchor.get(field::BONDED_FROM).and_then(|all| all.as_array()).cloned().unwrap_or_default();
         let source = json!({"source_id": other.id(), "bond_type": kind});

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::molecules;
 use crate::graph::{Graph, Neighbour};
-use crate::model::{Bead, Code, Condition, Edge, Link, Time, excerpt, field};
+use crate::model::{Bead, BlockingKind, Code, Condition, Edge, Time, excerpt, field};
 use crate::store::Side;
 use crate::store::layout::FileId;
 use crate::tracker::edit::changes::{self, Changes};
@@ -125,12 +125,12 @@ pub fn promote(tx: &mut Tx<'_>, id: &str, reason: Option<&str>) -> Result<Bead> 
     attachments::add_comment(tx, bead, &text, None).map(|_| bead.clone())
 }
 
-/// Takes wisps out of the private store. That never merges with another, so they need leave no marker.
+/// Takes wisps out of the private store. That never merges with another, so they need leave no tombstone.
 pub fn purge(tx: &mut Tx<'_>, finished: Vec<Bead>) -> Result<Removed> {
     let (mut wisps, mut edges) = (Vec::new(), 0);
     for wisp in finished {
         // An edge to a missing bead holds nothing, so a failure path that was skipped would start.
-        let skips = |other: &Neighbour| other.link == Link::Conditional && other.node.is_live();
+        let skips = |other: &Neighbour| other.blocking == BlockingKind::Conditional && other.node.is_live();
         if !wisp.has_failed() && tx.cache.dependents(wisp.key)?.iter().any(skips) {
             tx.note(format!("kept {}, whose success holds back a failure path", wisp.id()));
         } else {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::cli::context::Context;
 use crate::cli::environment::variable;
 use crate::formula::Values;
-use crate::input::formulas::Shelves;
+use crate::input::formulas::FormulaFolders;
 use crate::tracker::engine::watchers;
 
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ pub struct Variables {
 }
 
 impl SearchPath {
-    pub fn shelves(&self, context: &Context<'_>) -> Shelves {
+    pub fn folders(&self, context: &Context<'_>) -> FormulaFolders {
         let project = context.tracker().map_or(PathBuf::from(".beads"), |tracker| watchers::beads_folder(&tracker));
         let outside = std::env::home_dir()
             .into_iter()
@@ -35,7 +35,7 @@ impl SearchPath {
         let mut directories: Vec<PathBuf> =
             self.search_path.iter().cloned().chain(folders.map(|folder| folder.join("formulas"))).collect();
         directories.dedup();
-        Shelves { directories, notes: context.notes.clone() }
+        FormulaFolders { directories, notes: context.notes.clone() }
     }
 }
 

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use super::prelude::*;
 use crate::model::{Edge, field};
 use crate::tracker::edit::create::{self, NewBead};
-use crate::tracker::edit::edges::NewLink;
-use crate::tracker::engine::attachments::Linked;
+use crate::tracker::edit::edges::NewEdge;
+use crate::tracker::engine::attachments::NamedEdge;
 
 pub const EXAMPLE: &str =
     "create \"Fix login\" -t bug -p 1\ncreate \"Write the tests\" --parent app-a1b2 --deps app-c3d4";
@@ -85,9 +85,9 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             fields.append_section(heading, text);
         }
     }
-    let mut links = flags::items(&args.deps).iter().map(|text| NewLink::parse(text)).collect::<Result<Vec<_>>>()?;
+    let mut new_edges = flags::items(&args.deps).iter().map(|text| NewEdge::parse(text)).collect::<Result<Vec<_>>>()?;
     let any_children = args.waits_for_gate.as_deref() == Some("any-children");
-    links.extend(args.waits_for.map(|id| NewLink { any_children, ..NewLink::to(&id, Edge::WAITS_FOR) }));
+    new_edges.extend(args.waits_for.map(|id| NewEdge { any_children, ..NewEdge::to(&id, Edge::WAITS_FOR) }));
     let (id, parent) = (args.id.filter(|id| !id.is_empty()), args.parent.filter(|id| !id.is_empty()));
     let new = NewBead {
         fields,
@@ -95,7 +95,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         foreign_prefix: args.force,
         parent,
         without_parent_labels: args.no_inherit_labels,
-        links,
+        new_edges,
     };
 
     if let Some(path) = args.file.as_ref().or(args.graph.as_ref()) {
@@ -124,7 +124,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
                 return page.line(bead.id());
             }
             page.done(format!("{verb} issue: {} — {}", bead.id(), bead.title()));
-            edges.iter().map(Linked::sentence).for_each(|sentence| page.aside(&sentence));
+            edges.iter().map(NamedEdge::sentence).for_each(|sentence| page.aside(&sentence));
         },
     ))
 }

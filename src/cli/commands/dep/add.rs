@@ -5,8 +5,8 @@ use anyhow::Context as _;
 use crate::cli::args::sources;
 use crate::cli::commands::prelude::*;
 use crate::jsonl::text;
-use crate::tracker::edit::edges::{self, NewLink};
-use crate::tracker::engine::attachments::Linked;
+use crate::tracker::edit::edges::{self, NewEdge};
+use crate::tracker::engine::attachments::NamedEdge;
 
 /// Make one bead wait for another
 #[derive(clap::Args)]
@@ -36,16 +36,16 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         return from_file(file, &args.kind, context);
     }
     let (from, link) =
-        (args.from.unwrap_or_default(), NewLink::to(&args.to.or(args.blocked_by).unwrap_or_default(), &args.kind));
+        (args.from.unwrap_or_default(), NewEdge::to(&args.to.or(args.blocked_by).unwrap_or_default(), &args.kind));
     let edge = context.write(|tx| edges::add(tx, &from, &link))?;
     Ok(Report::done(to_json(&edge), [added(&edge)]))
 }
 
-fn to_json(edge: &Linked) -> Value {
+fn to_json(edge: &NamedEdge) -> Value {
     json!({"status": "added", "issue_id": edge.from, "depends_on_id": edge.to, "type": edge.edge.kind()})
 }
 
-fn added(edge: &Linked) -> String {
+fn added(edge: &NamedEdge) -> String {
     format!("Added dependency: {}", edge.sentence())
 }
 
@@ -64,7 +64,7 @@ fn from_file(file: &Path, usual_kind: &str, context: &Context<'_>) -> Result<Rep
     let edges = context.write(|tx| {
         let mut add = |item: &text::Item<'_>| {
             let line: Line = item.parse()?;
-            edges::add(tx, &line.from, &NewLink::to(&line.to, line.r#type.as_deref().unwrap_or(usual_kind)))
+            edges::add(tx, &line.from, &NewEdge::to(&line.to, line.r#type.as_deref().unwrap_or(usual_kind)))
         };
         items
             .iter()

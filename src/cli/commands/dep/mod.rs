@@ -4,7 +4,7 @@ mod tree;
 
 use super::prelude::*;
 use crate::model::Edge;
-use crate::tracker::edit::edges::{self, NewLink};
+use crate::tracker::edit::edges::{self, NewEdge};
 use crate::tracker::query::blockers;
 
 pub const EXAMPLE: &str = "dep add app-c3d4 app-a1b2    # c3d4 waits for a1b2\ndep tree app-c3d4";
@@ -46,7 +46,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         Some(Action::Tree(args)) => tree::run(&args, context),
         Some(Action::Cycles) => cycles(context),
         None => {
-            let link = NewLink::to(&args.blocker.unwrap_or_default(), Edge::BLOCKS);
+            let link = NewEdge::to(&args.blocker.unwrap_or_default(), Edge::BLOCKS);
             let waiter = args.blocks.unwrap_or_default();
             let edge = context.write(|tx| edges::add(tx, &waiter, &link))?;
             let json = json!({"status": "added", "blocker_id": edge.to, "blocked_id": edge.from, "type": Edge::BLOCKS});

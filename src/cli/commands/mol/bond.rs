@@ -1,7 +1,7 @@
 //! `mol bond`.
 
 use crate::cli::commands::prelude::*;
-use crate::input::formulas::Shelves;
+use crate::input::formulas::FormulaFolders;
 use crate::model::{Edge, field};
 use crate::tracker::workflow::pouring::{self, Operand, Phase, Pour};
 
@@ -54,10 +54,10 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub fn run(args: Args, shelves: &Shelves, context: &Context<'_>) -> Result<Report> {
+pub fn run(args: Args, folders: &FormulaFolders, context: &Context<'_>) -> Result<Report> {
     let values = args.variables.values()?;
     let (result, poured) = context.tracker_for(args.dry_run)?.write(|tx| {
-        let operands = [shelves.operand(tx, &args.first, &values)?, shelves.operand(tx, &args.second, &values)?];
+        let operands = [folders.operand(tx, &args.first, &values)?, folders.operand(tx, &args.second, &values)?];
         let on_wisp = operands.iter().any(|operand| matches!(operand, Operand::Molecule(bead) if bead.private));
         let phase = if args.ephemeral || (on_wisp && !args.pour) { Phase::Wisp } else { Phase::Molecule };
         let pour = Pour { phase, values: values.clone(), id: args.reference.clone(), ..Pour::default() };

@@ -58,11 +58,11 @@ enum Action {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let shelves = args.search.shelves(context);
+    let folders = args.search.folders(context);
     match args.action {
-        Action::Pour(args) => pour::run(args, &shelves, context),
-        Action::Wisp(args) => wisp::run(args, &shelves, context),
-        Action::Bond(args) => bond::run(args, &shelves, context),
+        Action::Pour(args) => pour::run(args, &folders, context),
+        Action::Wisp(args) => wisp::run(args, &folders, context),
+        Action::Bond(args) => bond::run(args, &folders, context),
         Action::Current { id, actor_name } => current::run(id, actor_name, context),
         Action::Progress { id } => progress::run(id, context),
         Action::Show { id, parallel } => show::run(&id, parallel, context),

@@ -2,7 +2,7 @@
 
 use super::bond::Bond;
 use crate::cli::commands::prelude::*;
-use crate::input::formulas::Shelves;
+use crate::input::formulas::FormulaFolders;
 use crate::tracker::engine::Tx;
 use crate::tracker::workflow::pouring::{self, Operand, Phase, Pour, Poured};
 
@@ -26,14 +26,14 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub fn run(args: Args, shelves: &Shelves, context: &Context<'_>) -> Result<Report> {
+pub fn run(args: Args, folders: &FormulaFolders, context: &Context<'_>) -> Result<Report> {
     let pour = Pour { values: args.variables.values()?, ..Pour::default() };
     let (poured, attached) = context.tracker_for(args.dry_run)?.write(|tx| {
-        let poured = named(tx, shelves, &args.formula, &Pour { assignee: args.assignee.clone(), ..pour.clone() })?;
+        let poured = named(tx, folders, &args.formula, &Pour { assignee: args.assignee.clone(), ..pour.clone() })?;
         let mut attached = 0;
         for name in &args.attach {
             let operands =
-                [Operand::Molecule(tx.resolve(poured.beads[0].id())?), shelves.operand(tx, name, &pour.values)?];
+                [Operand::Molecule(tx.resolve(poured.beads[0].id())?), folders.operand(tx, name, &pour.values)?];
             attached +=
                 pouring::bond(tx, operands, args.attach_type.edge(), None, &pour)?.1.map_or(0, |more| more.beads.len());
         }
@@ -42,8 +42,8 @@ pub fn run(args: Args, shelves: &Shelves, context: &Context<'_>) -> Result<Repor
     Ok(report(poured, Phase::Molecule, attached, args.dry_run))
 }
 
-pub fn named(tx: &mut Tx<'_>, shelves: &Shelves, name: &str, pour: &Pour) -> Result<Poured> {
-    match shelves.operand(tx, name, &pour.values)? {
+pub fn named(tx: &mut Tx<'_>, folders: &FormulaFolders, name: &str, pour: &Pour) -> Result<Poured> {
+    match folders.operand(tx, name, &pour.values)? {
         Operand::Formula(formula) => pouring::pour(tx, &formula, pour),
         Operand::Molecule(bead) => Code::InvalidInput.fail(
             format!("{} is not a template", bead.id()),

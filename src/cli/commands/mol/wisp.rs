@@ -3,7 +3,7 @@
 use super::pour;
 use crate::cli::commands::prelude::*;
 use crate::cli::commands::purge;
-use crate::input::formulas::Shelves;
+use crate::input::formulas::FormulaFolders;
 use crate::model::dates;
 use crate::tracker::edit::deletion;
 use crate::tracker::workflow::pouring::{Phase, Pour};
@@ -59,14 +59,14 @@ enum Action {
     },
 }
 
-pub fn run(args: Args, shelves: &Shelves, context: &Context<'_>) -> Result<Report> {
+pub fn run(args: Args, folders: &FormulaFolders, context: &Context<'_>) -> Result<Report> {
     match args.action.unwrap_or(Action::Create(args.create)) {
         Action::Create(Create { formula: None, .. }) => {
             Code::Usage.fail("`mol wisp` needs a formula, or `list` or `gc`", "See `git bd help mol wisp`.")
         }
         Action::Create(Create { formula: Some(name), variables, root_only, dry_run }) => {
             let pour = Pour { phase: Phase::Wisp, values: variables.values()?, root_only, ..Pour::default() };
-            let poured = context.tracker_for(dry_run)?.write(|tx| pour::named(tx, shelves, &name, &pour))?;
+            let poured = context.tracker_for(dry_run)?.write(|tx| pour::named(tx, folders, &name, &pour))?;
             Ok(pour::report(poured, Phase::Wisp, 0, dry_run))
         }
         Action::List { all } => {

@@ -108,7 +108,7 @@ fn with_values(command: Command, values: &Values, of_edges: bool) -> Command {
     // Under these, --type is an edge's.
     let of_edges = of_edges || ["dep", "link"].contains(&own.as_str());
     let pair = |word: &str, help: &str| (word.to_owned(), help.to_owned());
-    let offer = |arg: Arg| {
+    let try_push = |arg: Arg| {
         let offered = match arg.get_value_names().and_then(|names| names.first()).map(|name| name.as_str()) {
             _ if NOT_IDS.contains(&(&own, arg.get_id().as_str())) || !arg.get_possible_values().is_empty() => {
                 return arg;
@@ -125,5 +125,5 @@ fn with_values(command: Command, values: &Values, of_edges: bool) -> Command {
         let candidate = |(word, help): &Candidate| CompletionCandidate::new(word).help(Some(help.clone().into()));
         arg.add(ArgValueCandidates::new(move || offered.iter().map(candidate).collect::<Vec<_>>()))
     };
-    command.mut_args(offer).mut_subcommands(|command| with_values(command, values, of_edges))
+    command.mut_args(try_push).mut_subcommands(|command| with_values(command, values, of_edges))
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::graph::{Graph, readiness};
 use crate::model::vocabulary::{CLOSED, GITHUB_PR, GITHUB_RUN, MERGED};
-use crate::model::{Bead, Code, Hint, Key, Life, Link, Updates, field};
+use crate::model::{Bead, BlockingKind, Code, Hint, Key, Life, Updates, field};
 
 use super::{Guards, Intent, Transition, replacements};
 use crate::tracker::engine::{Tx, View};
@@ -102,7 +102,9 @@ fn shut_gate(tx: &mut Tx<'_>, gate: &Bead) -> Option<Unmet> {
 fn unmet_edges(view: &View<'_>, bead: &Bead) -> Result<Vec<Unmet>> {
     let mut blockers = Vec::new();
     for target in view.cache.targets(bead.key)? {
-        if (target.link != Link::Conditional || target.node.is_live()) && readiness::holds(view.cache, &target)? {
+        if (target.blocking != BlockingKind::Conditional || target.node.is_live())
+            && readiness::holds(view.cache, &target)?
+        {
             blockers.push(target.key);
         }
     }
@@ -171,7 +173,7 @@ pub(super) fn follow(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
 /// A close as a failure lets dependents start, which is seldom what was meant.
 fn note_released(view: &View<'_>, bead: &Bead) -> Result<()> {
     let dependents = view.cache.dependents(bead.key)?;
-    let live = dependents.iter().filter(|one| one.link == Link::Blocks && one.node.is_live());
+    let live = dependents.iter().filter(|one| one.blocking == BlockingKind::Blocks && one.node.is_live());
     let (id, released) = (bead.id(), view.id_list(&live.map(|one| one.key).collect::<Vec<_>>())?);
     if !released.is_empty() {
         view.note(format!(
@@ -184,7 +186,7 @@ fn note_released(view: &View<'_>, bead: &Bead) -> Result<()> {
 /// A workflow's root has no work of its own, so it closes with its last step.
 fn close_finished_roots(tx: &mut Tx<'_>, step: Key) -> Result<()> {
     for parent in tx.cache.targets(step)? {
-        if parent.link != Link::Parent || !parent.node.is_live() {
+        if parent.blocking != BlockingKind::Parent || !parent.node.is_live() {
             continue;
         }
         let mut root = tx.cache.known(parent.key)?;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use crate::graph::{Graph, Neighbour, cycles};
-use crate::model::{Bead, Edge, Key, Life, Link, field};
+use crate::model::{Bead, BlockingKind, Edge, Key, Life, field};
 use crate::tracker::engine::view::reach;
 use crate::tracker::engine::{Tx, View, attachments, holds};
 
@@ -80,20 +80,20 @@ pub(super) fn pass_on_dependents(tx: &mut Tx<'_>, old: &Bead) -> Result<()> {
         if source.peer().is_some() {
             continue;
         }
-        let is_this = |edge: &Edge| edge.target == old.key && edge.link() == Some(dependent.link);
+        let is_this = |edge: &Edge| edge.target == old.key && edge.blocking_kind() == Some(dependent.blocking);
         if source.key == new.key {
             // The replacement may have been the old bead's failure path, which must not be skipped now.
-            if dependent.link == Link::Conditional {
+            if dependent.blocking == BlockingKind::Conditional {
                 attachments::remove_edges(tx, &mut source, is_this)?;
             }
-        } else if depend_on(tx, &mut source, &new, dependent.link)? {
+        } else if depend_on(tx, &mut source, &new, dependent.blocking)? {
             attachments::remove_edges(tx, &mut source, is_this)?;
             moved.push(source.key);
         }
     }
     for waiter in waiters_for_siblings(tx, old.key, new.key)? {
         let mut source = tx.cache.known(waiter)?;
-        if source.peer().is_none() && depend_on(tx, &mut source, &new, Link::Blocks)? {
+        if source.peer().is_none() && depend_on(tx, &mut source, &new, BlockingKind::Blocks)? {
             moved.push(waiter);
         }
     }
@@ -107,13 +107,13 @@ pub(super) fn pass_on_dependents(tx: &mut Tx<'_>, old: &Bead) -> Result<()> {
 /// The beads that wait for the children of the old bead's parent, and that its closing would release too early.
 fn waiters_for_siblings(view: &View<'_>, old: Key, new: Key) -> Result<Vec<Key>> {
     let mut waiters = Vec::new();
-    for parent in view.cache.targets(old)?.iter().filter(|target| target.link == Link::Parent) {
+    for parent in view.cache.targets(old)?.iter().filter(|target| target.blocking == BlockingKind::Parent) {
         let siblings = view.cache.children(parent.key)?;
         let is_done = |sibling: &Neighbour| sibling.key != old && sibling.node.facts.life == Life::Finished;
         for waiter in view.cache.dependents(parent.key)? {
-            let needs_it = match waiter.link {
-                Link::AllChildren => siblings.iter().all(|sibling| sibling.key != new),
-                Link::AnyChildren => !siblings.iter().any(is_done),
+            let needs_it = match waiter.blocking {
+                BlockingKind::AllChildren => siblings.iter().all(|sibling| sibling.key != new),
+                BlockingKind::AnyChildren => !siblings.iter().any(is_done),
                 _ => false,
             };
             if needs_it && waiter.node.is_live() && waiter.key != new {
@@ -125,11 +125,11 @@ fn waiters_for_siblings(view: &View<'_>, old: Key, new: Key) -> Result<Vec<Key>>
 }
 
 /// Adds an edge to the replacement. Returns false, with a note, if that edge could not work.
-fn depend_on(tx: &mut Tx<'_>, source: &mut Bead, new: &Bead, link: Link) -> Result<bool> {
+fn depend_on(tx: &mut Tx<'_>, source: &mut Bead, new: &Bead, blocking: BlockingKind) -> Result<bool> {
     let obstacle = if new.is_secret() && !source.private {
         Some("that is private to this clone".to_owned())
     } else {
-        let cycle = cycles::closed_by(tx.cache, source.key, new.key, link)?;
+        let cycle = cycles::closed_by(tx.cache, source.key, new.key, blocking)?;
         cycle
             .map(|cycle| holds::describe_loop(tx, &cycle))
             .transpose()?
@@ -139,7 +139,8 @@ fn depend_on(tx: &mut Tx<'_>, source: &mut Bead, new: &Bead, link: Link) -> Resu
         tx.note(format!("{} does not depend on {} instead, since {obstacle}", source.id(), new.id()));
         return Ok(false);
     }
-    let edge = attachments::new_edge(tx, new.key, new.id(), link.edge_type(), link == Link::AnyChildren);
+    let edge =
+        attachments::new_edge(tx, new.key, new.id(), blocking.edge_type(), blocking == BlockingKind::AnyChildren);
     attachments::put_edge(tx, source, edge)?;
     tx.save("dep add", source)?;
     Ok(true)

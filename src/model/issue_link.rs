@@ -38,32 +38,32 @@ pub struct Agreed {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Pairing {
+pub struct IssueLink {
     pub key: Key,
     pub record: Record,
 }
 
-impl Pairing {
-    pub fn new(scope: &str, key: Key, now: Time) -> Pairing {
+impl IssueLink {
+    pub fn new(scope: &str, key: Key, now: Time) -> IssueLink {
         let mut record = Record::new(now);
         record.init("scope", scope);
         record.init("bead", key.as_str());
-        Pairing { key, record }
+        IssueLink { key, record }
     }
 
-    /// A stored pairing. One that an undo removed starts afresh, with stamps that outrank the removal.
-    pub fn revived(key: Key, mut record: Record, now: Time) -> Pairing {
+    /// A stored link. One that an undo removed starts afresh, with stamps that outrank the removal.
+    pub fn revived(key: Key, mut record: Record, now: Time) -> IssueLink {
         if record.is_removed() {
             for field in [super::record::TOMBSTONE, "number", "agreed"] {
                 record.clear(field, now);
             }
         }
-        Pairing { key, record }
+        IssueLink { key, record }
     }
 
-    pub fn parse(bytes: &[u8]) -> Option<Pairing> {
+    pub fn parse(bytes: &[u8]) -> Option<IssueLink> {
         let record = Record::parse(bytes).ok().filter(|record| !record.is_removed())?;
-        Some(Pairing { key: Key::parse(record.text("bead"))?, record })
+        Some(IssueLink { key: Key::parse(record.text("bead"))?, record })
     }
 
     /// The project of the service that it belongs to.
