@@ -44,6 +44,7 @@ mod import;
 mod input_files;
 mod json;
 mod landing;
+mod layout;
 mod limits;
 mod listing;
 mod manual;
