@@ -75,11 +75,12 @@ impl Briefing {
     fn reports(&self, f: &mut Formatter<'_>, reports: &[Reported]) -> fmt::Result {
         for Reported { bead, updates } in reports {
             writeln!(f, "- {} ({}): {}", bead.id(), bead.status(), bead.title())?;
-            self.reasons
-                .iter()
-                .filter(|(id, _)| id == bead.id())
-                .try_for_each(|(_, reason)| writeln!(f, "  - {reason}"))?;
-            updates.lines().iter().try_for_each(|(name, text)| writeln!(f, "  - {name}: {text}"))?;
+            for (_, reason) in self.reasons.iter().filter(|(id, _)| id == bead.id()) {
+                writeln!(f, "  - {reason}")?;
+            }
+            for (name, text) in &updates.lines() {
+                writeln!(f, "  - {name}: {text}")?;
+            }
         }
         Ok(())
     }
@@ -98,7 +99,9 @@ impl Display for Briefing {
             bead.priority()
         )?;
         let role = Some(("Role", bead.role().to_owned())).filter(|(_, role)| !role.is_empty());
-        role.into_iter().chain(self.updates.lines()).try_for_each(|(name, text)| writeln!(f, "{name}: {text}"))?;
+        for (name, text) in role.into_iter().chain(self.updates.lines()) {
+            writeln!(f, "{name}: {text}")?;
+        }
         for (heading, text) in bead.texts() {
             writeln!(f, "\n## {heading}\n\n{text}")?;
         }

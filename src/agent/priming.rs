@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::cache::Facet;
-use crate::model::{Bead, counted};
+use crate::model::{Bead, counted, excerpt};
 use crate::tracker::engine::View;
 use crate::tracker::query::filter::{Filter, Order};
 use crate::tracker::query::reports::{self, Reported};
@@ -31,7 +31,7 @@ fn clipped(text: &str, limit: usize) -> String {
     };
     let flat = text.split(is_break).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
     let fitting = flat.char_indices().take_while(|(at, _)| at + '…'.len_utf8() <= limit).count();
-    if flat.len() <= limit { flat } else { crate::model::excerpt(&flat, fitting.min(flat.chars().count() - 1)) }
+    if flat.len() <= limit { flat } else { excerpt(&flat, fitting.min(flat.chars().count() - 1)) }
 }
 
 fn line(bead: &Bead) -> String {
@@ -126,9 +126,9 @@ pub fn prime(view: &View<'_>, workflow: Option<&str>, tokens: usize) -> Result<S
         .map(|memory| format!("- {}\n", clipped(&format!("{}: {}", memory.key(), memory.value()), longest)))
         .collect();
     let remembered = sheet.section("Memories", &entries, entries.len(), usize::MAX, ("memory", "memories"));
-    sheet
-        .left_out
-        .extend(remembered.contains("…\n").then(|| "the ends of long memories (`git bd recall KEY`)".to_owned()));
+    if remembered.contains("…\n") {
+        sheet.left_out.push("the ends of long memories (`git bd recall KEY`)".to_owned());
+    }
     text += &remembered;
     if !sheet.left_out.is_empty() {
         text += &format!("\nLeft out: {}.\n", sheet.left_out.join(", "));

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use anyhow::Result;
 
 use super::Cache;
-use crate::model::Key;
+use crate::model::{BeadFlags, Key};
 use crate::store::Side;
 use crate::store::layout::FileId;
 
@@ -38,6 +38,6 @@ impl Cache {
     /// The beads that have an edge to something that is no bead here.
     pub fn with_loose_edges(&self) -> Result<Vec<Key>> {
         let sql = "SELECT DISTINCT source FROM edge JOIN bead ON key = source WHERE NOT flags & ? AND target NOT IN (SELECT key FROM bead)";
-        self.all(sql, [crate::model::BeadFlags::PEER.bits()], |row| row.get(0))
+        self.all(sql, [BeadFlags::PEER.bits()], |row| row.get(0))
     }
 }

@@ -55,13 +55,19 @@ impl Bulk<'_> {
         // A second thread sorts what this one will write next.
         let (names, facets) = std::thread::scope(|scope| {
             let sorting = scope.spawn(|| (sorted_names(&rows), sorted_facets(&rows)));
-            rows.iter().try_for_each(|row| cache.insert_row(row))?;
+            for row in &rows {
+                cache.insert_row(row)?;
+            }
             sorting.join().map_err(|_| anyhow::anyhow!("the index could not be sorted"))
         })?;
-        names.into_iter().try_for_each(|((kind, name), key)| cache.insert_name(kind, name, key))?;
+        for ((kind, name), key) in names {
+            cache.insert_name(kind, name, key)?;
+        }
         for members in facets.values() {
             for partition in members.chunk_by(|one, next| (one.status, one.flags) == (next.status, next.flags)) {
-                partition.iter().try_for_each(|member| cache.insert_membership(member))?;
+                for member in partition {
+                    cache.insert_membership(member)?;
+                }
                 cache.add_to_count(&partition[0], partition.len() as i64)?;
             }
         }
@@ -75,17 +81,16 @@ fn sorted_names(rows: &[Row]) -> Vec<((u8, &str), Key)> {
     names
 }
 
-/// Every facet has the same order, so the rows are sorted once and then dealt out.
+/// Every facet has the same order, so the rows are sorted once and then split by facet.
 fn sorted_facets(rows: &[Row]) -> BTreeMap<&str, Vec<Membership<'_>>> {
     let mut sorted: Vec<&Row> = rows.iter().collect();
     sorted.sort_unstable_by_key(|row| {
         (&row.status, row.flags, row.priority, Reverse(row.created), row.position, &row.id)
     });
     let mut facets: BTreeMap<&str, Vec<Membership<'_>>> = BTreeMap::new();
-    sorted
-        .into_iter()
-        .flat_map(Row::memberships)
-        .for_each(|member| facets.entry(member.facet).or_default().push(member));
+    for member in sorted.into_iter().flat_map(Row::memberships) {
+        facets.entry(member.facet).or_default().push(member);
+    }
     facets
 }
 

@@ -10,7 +10,7 @@ use super::derive::{Derived, File};
 use crate::external::threads;
 use crate::model::{Categories, Settings};
 use crate::store::layout::{self, FileId};
-use crate::store::{ObjectId, Objects, Side, Stores, Tips};
+use crate::store::{Difference, ObjectId, Objects, Side, Stores, Tips};
 
 /// Told what a long job is doing, and how many of its steps are done out of how many.
 pub type Progress<'a> = &'a dyn Fn(&str, usize, usize);
@@ -99,11 +99,7 @@ fn is_shard(path: &[u8]) -> bool {
     matches!(path.strip_prefix(b"beads/"), Some([_, b'/', _]))
 }
 
-fn read_folders(
-    objects: &Objects,
-    found: Vec<crate::store::Difference>,
-    categories: &Categories,
-) -> Result<Vec<Folder>> {
+fn read_folders(objects: &Objects, found: Vec<Difference>, categories: &Categories) -> Result<Vec<Folder>> {
     let mut folders: BTreeMap<String, Vec<File>> = BTreeMap::new();
     for difference in found {
         if let Some(FileId { folder, name }) = FileId::at(&difference.path)

@@ -1,6 +1,6 @@
 //! Opening the file, and its transactions.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,11 +11,9 @@ use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row, ToSql};
 
-use crate::model::Categories;
-use crate::model::{Key, Time};
+use crate::model::{Categories, Key, Time};
 use crate::store::layout::FileId;
 use crate::store::{Body, ObjectId, Side, Stores, Tips};
-use std::cell::Cell;
 
 /// Raise this whenever the schema or anything derived changes.
 const VERSION: i64 = 4;

@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::Cache;
 use crate::graph::{Facts, Node, Standing};
-use crate::model::Categories;
-use crate::model::field;
-use crate::model::{Bead, BeadFlags, BlockingKind, Comment, Edge, Key, Landing, Life, Time, Updates, ids};
+use crate::model::{
+    Bead, BeadFlags, BlockingKind, Categories, Comment, Edge, Key, Landing, Life, Time, Updates, field, ids,
+};
 use crate::store::Side;
 use crate::store::layout::{self, FileId};
 
@@ -126,9 +126,9 @@ impl Derived {
             derived.damage.push((FileId::new(folder, &file.name).path(), format!("{error:#}")));
         };
         let Some(key) = Key::parse(folder) else {
-            files.iter().for_each(|file| {
-                drop(FileId::new(folder, &file.name).parse(&file.body).map_err(|error| note(file, error)))
-            });
+            for file in files {
+                drop(FileId::new(folder, &file.name).parse(&file.body).map_err(|error| note(file, error)));
+            }
             return derived;
         };
         let copies = files.iter().filter(|file| file.name == layout::BEAD).filter_map(|file| {
@@ -186,10 +186,12 @@ impl Row {
         let mut facets = vec![Facet::Type(bead.issue_type().to_owned())];
         facets.extend(bead.labels().map(|label| Facet::Label(label.to_owned())));
         facets.extend(Landing::of(bead).map(|_| Facet::Merging));
-        facets.extend((!bead.role().is_empty()).then(|| Facet::role(bead.role())));
-        facets.extend(
-            (bead.is_live() && !Updates::of(bead, comments).open_questions.is_empty()).then_some(Facet::Asking),
-        );
+        if !bead.role().is_empty() {
+            facets.push(Facet::role(bead.role()));
+        }
+        if bead.is_live() && !Updates::of(bead, comments).open_questions.is_empty() {
+            facets.push(Facet::Asking);
+        }
         if !bead.assignee().is_empty() {
             facets.extend([Facet::Assigned, Facet::Assignee(bead.assignee().to_owned())]);
         }
@@ -319,9 +321,10 @@ impl Cache {
     }
 
     pub(super) fn insert_damage(&self, folder: &str, damage: &[(String, String)]) -> Result<()> {
-        damage.iter().try_for_each(|(path, problem)| {
-            self.execute("REPLACE INTO damage VALUES (?, ?, ?)", (folder, path, problem)).map(drop)
-        })
+        for (path, problem) in damage {
+            self.execute("REPLACE INTO damage VALUES (?, ?, ?)", (folder, path, problem))?;
+        }
+        Ok(())
     }
 
     pub(super) fn add_to_count(&self, member: &Membership<'_>, change: i64) -> Result<()> {

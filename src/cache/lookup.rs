@@ -6,8 +6,7 @@ use super::Cache;
 use super::database::Inconsistent;
 use super::derive::{NODE_COLUMNS, blocking_kind, read_node};
 use crate::graph::{Graph, Node};
-use crate::model::{Bead, BeadFlags, BlockingKind, Key};
-use crate::model::{Categories, Settings};
+use crate::model::{Bead, BeadFlags, BlockingKind, Categories, Key, Settings};
 use crate::store::Side;
 use crate::store::layout::{self, FileId};
 
@@ -90,7 +89,7 @@ impl Cache {
         self.all("SELECT key FROM bead WHERE private", [], |row| row.get(0))
     }
 
-    /// The beads that the private store has a record of, even one that a shared bead eclipses.
+    /// The beads that the private store has a record of, even where the shared copy is the one that counts.
     pub fn private_folders(&self) -> Result<Vec<Key>> {
         self.all("SELECT folder FROM file WHERE side = 1 AND name = ?", [layout::BEAD], |row| row.get(0))
     }

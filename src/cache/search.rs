@@ -8,8 +8,7 @@ use rusqlite::{Connection, OptionalExtension};
 
 use super::Cache;
 use super::lookup::Named;
-use crate::model::field;
-use crate::model::{Comment, Key, Memory};
+use crate::model::{Comment, Key, Memory, field};
 use crate::store::layout::{self, FileId};
 use crate::store::{ObjectId, Side, Stores, Tips};
 
@@ -32,8 +31,13 @@ fn is_unspaced(letter: char) -> bool {
 
 fn spaced(text: &str) -> String {
     let mut spaced = String::with_capacity(text.len());
-    text.chars()
-        .for_each(|letter| if is_unspaced(letter) { spaced.extend([' ', letter, ' ']) } else { spaced.push(letter) });
+    for letter in text.chars() {
+        if is_unspaced(letter) {
+            spaced.extend([' ', letter, ' ']);
+        } else {
+            spaced.push(letter);
+        }
+    }
     spaced
 }
 

@@ -49,7 +49,7 @@ struct Plan {
     partitions: Vec<Partition>,
     conditions: String,
     params: Vec<Value>,
-    /// Whether the facet alone decides, so that its counts is the total.
+    /// Whether the facet alone decides, so that the `counts` table has the total.
     plain: bool,
 }
 
@@ -170,7 +170,9 @@ impl Cache {
                 params.extend(names.into_iter().map(Value::from));
             }
         };
-        facets.into_iter().for_each(|(_, name, _)| require("EXISTS", vec![name]));
+        for (_, name, _) in facets {
+            require("EXISTS", vec![name]);
+        }
         for group in selection.any_of {
             require("EXISTS", group.iter().map(Facet::name).collect());
         }

@@ -5,8 +5,7 @@ use anyhow::Result;
 use super::Cache;
 use super::derive::{Derived, EdgeRow, File, Row};
 use crate::graph::readiness::{self, Change};
-use crate::model::Settings;
-use crate::model::{BlockingKind, Key};
+use crate::model::{BlockingKind, Key, Settings};
 use crate::store::layout::FileId;
 use crate::store::{Body, Side};
 

@@ -13,6 +13,7 @@ use super::output::report::Report;
 use super::output::{self, progress};
 use crate::model::dates::{self, Toward};
 use crate::model::{Code, Random, Time};
+use crate::tracker;
 use crate::tracker::engine::{Clock, Notes, Session, Tracker, Tx};
 
 pub struct Context<'a> {
@@ -66,7 +67,7 @@ impl<'a> Context<'a> {
             notes: self.notes.clone(),
             progress: progress::sink(self.globals.quiet),
         };
-        crate::tracker::open(&self.start()?, session)
+        tracker::open(&self.start()?, session)
     }
 
     /// The write of a command that does nothing else. If it changes nothing, the command confirms nothing.

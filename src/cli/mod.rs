@@ -21,15 +21,15 @@ mod help;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::FromArgMatches;
-
-use crate::model::Code;
-use crate::tracker::engine::Notes;
 use args::argv;
+use clap::FromArgMatches;
 use context::Context;
 use globals::Globals;
 use output::report::Report;
 use render::glance;
+
+use crate::model::Code;
+use crate::tracker::engine::Notes;
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {

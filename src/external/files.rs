@@ -7,6 +7,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use crate::model::Code;
+
 /// Replaces a file in one step, so that it is never half written. Its mode and any link to it stay.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> std::io::Result<()> {
@@ -28,7 +30,7 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
 /// [`replace`] for a path that the user typed, in which a missing directory is more likely a slip.
 pub fn save_as(path: &Path, bytes: &[u8]) -> Result<()> {
     if let Some(directory) = path.parent().filter(|directory| *directory != "" && !directory.is_dir()) {
-        return crate::model::Code::Io.fail(
+        return Code::Io.fail(
             format!("cannot write {}: there is no directory {}", path.display(), directory.display()),
             "Create it, or correct the path.",
         );
@@ -142,7 +144,7 @@ pub fn line_ending(text: &str) -> &'static str {
 pub fn read_if_present(path: &Path) -> Result<Option<String>> {
     match fs::read_to_string(path) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
-        Err(error) if error.kind() == std::io::ErrorKind::InvalidData => crate::model::Code::InvalidInput
+        Err(error) if error.kind() == std::io::ErrorKind::InvalidData => Code::InvalidInput
             .fail(format!("{} is not UTF-8 text", path.display()), "Save it as UTF-8, then try again."),
         read => read.map(Some).with_context(|| format!("cannot read {}", path.display())),
     }

@@ -51,7 +51,9 @@ fn acyclic(steps: &[Step]) -> Result<()> {
         let links = (step.needs.iter().chain(&step.if_failed).map(|id| (id, BlockingKind::Blocks)))
             .chain(step.waits.iter().map(|wait| (&wait.children_of, BlockingKind::AllChildren)))
             .chain(parent.map(|parent| (&parent.id, BlockingKind::Parent)));
-        links.for_each(|(id, link)| graph.add_edge(key, Key::of_id(id), link));
+        for (id, link) in links {
+            graph.add_edge(key, Key::of_id(id), link);
+        }
     }
     let roots: Vec<Key> = walk(steps).iter().map(|(step, _)| Key::of_id(&step.id)).collect();
     let found = cycles::find(&graph, &roots)?;

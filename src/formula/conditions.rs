@@ -8,6 +8,7 @@ use super::order::{self, StandIn, StandIns};
 use super::placeholders::{Budget, fill};
 use super::schema::{Step, visit, walk};
 use super::variables::Values;
+use crate::model::read_switch;
 
 pub(super) fn apply(steps: &mut Vec<Step>, values: &Values, budget: &mut Budget) -> Result<()> {
     let mut dropped = HashSet::new();
@@ -15,7 +16,9 @@ pub(super) fn apply(steps: &mut Vec<Step>, values: &Values, budget: &mut Budget)
         for condition in step.all_conditions() {
             let hint = "Use {{v}}, !{{v}}, {{v}} == x or {{v}} != x.";
             let unreadable = || step.fault(format!("has the unreadable condition {condition:?}"), hint);
-            dropped.extend((!holds(condition, values).ok_or_else(unreadable)?).then(|| step.id.clone()));
+            if !holds(condition, values).ok_or_else(unreadable)? {
+                dropped.insert(step.id.clone());
+            }
         }
     }
     // A dropped step takes its children with it, and its failure path, which can never start.
@@ -89,6 +92,6 @@ fn holds(condition: &str, values: &Values) -> Option<bool> {
     }
     let (text, wanted) = condition.trim().strip_prefix('!').map_or((condition, true), |rest| (rest, false));
     // A bare word is more likely a variable without its braces than a constant.
-    let value = side(text).filter(|value| text.contains(['{', '"']) || crate::model::read_switch(value).is_some())?;
-    Some((!value.is_empty() && crate::model::read_switch(&value) != Some(false)) == wanted)
+    let value = side(text).filter(|value| text.contains(['{', '"']) || read_switch(value).is_some())?;
+    Some((!value.is_empty() && read_switch(&value) != Some(false)) == wanted)
 }

@@ -8,8 +8,7 @@ use super::compose::Kitchen;
 use super::placeholders::{check_steps, fill};
 use super::schema::{Loop, Step, walk};
 use super::{arithmetic, order};
-use crate::model::Hint;
-use crate::model::limits;
+use crate::model::{Hint, limits};
 
 impl Kitchen<'_> {
     pub(super) fn unroll(&mut self, steps: Vec<Step>) -> Result<Vec<Step>> {

@@ -28,7 +28,11 @@ pub(super) type StandIns = HashMap<String, StandIn>;
 /// The steps of a group that are on no failure path.
 fn usual(group: &[Step]) -> Vec<&Step> {
     let mut dependents: HashMap<&String, Vec<&Step>> = HashMap::new();
-    group.iter().for_each(|step| step.needs.iter().for_each(|need| dependents.entry(need).or_default().push(step)));
+    for step in group {
+        for need in &step.needs {
+            dependents.entry(need).or_default().push(step);
+        }
+    }
     let mut pending: Vec<&Step> = group.iter().filter(|step| !step.if_failed.is_empty()).collect();
     let mut on_failure = HashSet::new();
     while let Some(step) = pending.pop() {
@@ -136,7 +140,9 @@ pub(super) fn rewire(steps: &mut [Step], gone: &StandIns, budget: &mut Budget) -
                 }
             }
         }
-        step.references().for_each(|id| id.truncate(id.trim_end_matches(HEIR).len()));
+        for id in step.references() {
+            id.truncate(id.trim_end_matches(HEIR).len());
+        }
         step.if_failed.sort();
         step.if_failed.dedup();
         match step.if_failed.iter().find(|id| gone.contains_key(*id) && !present.contains(*id)) {
@@ -161,7 +167,9 @@ pub(super) fn qualify(steps: &mut [Step], prefix: &str) -> Result<()> {
     visit(steps, &mut |step| {
         rename(&mut step.id);
         step.references().for_each(rename);
-        step.gates.iter_mut().filter(|gate| !gate.of.is_empty()).for_each(|gate| gate.of.insert_str(0, prefix));
+        for gate in step.gates.iter_mut().filter(|gate| !gate.of.is_empty()) {
+            gate.of.insert_str(0, prefix);
+        }
         Ok(())
     })
 }

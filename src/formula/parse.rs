@@ -39,7 +39,9 @@ pub fn parse(text: &str, syntax: Syntax, source: &str) -> Result<(Formula, Vec<S
     for advice in &mut formula.advice {
         reader.unknown(&advice.unknown);
         reader.unknown(&advice.around.unknown);
-        advice.sides().into_iter().try_for_each(|steps| reader.steps(steps))?;
+        for steps in advice.sides() {
+            reader.steps(steps)?;
+        }
     }
     Ok((formula, reader.warnings))
 }
@@ -58,7 +60,9 @@ fn index_lines(text: &str) -> HashMap<String, Vec<usize>> {
             lines.entry(name).or_default().push(number);
         }
     }
-    lines.values_mut().for_each(|numbers| numbers.reverse());
+    for numbers in lines.values_mut() {
+        numbers.reverse();
+    }
     lines
 }
 
@@ -112,7 +116,9 @@ impl Reader<'_> {
             .chain(compose.branch.iter().map(|branch| &branch.unknown))
             .chain(compose.gate.iter().map(|guard| &guard.unknown))
             .chain(compose.expand.iter().chain(&compose.map).map(|expansion| &expansion.unknown));
-        tables.for_each(|keys| self.unknown(keys));
+        for keys in tables {
+            self.unknown(keys);
+        }
         Ok(())
     }
 
@@ -124,8 +130,12 @@ impl Reader<'_> {
             }
             step.origin = self.place(&format!("id={}", step.id.trim_matches(['{', '}'])));
             self.unknown(&step.unknown);
-            step.gate.iter().for_each(|gate| self.unknown(&gate.unknown));
-            step.repeat.iter().for_each(|repeat| self.unknown(&repeat.unknown));
+            if let Some(gate) = &step.gate {
+                self.unknown(&gate.unknown);
+            }
+            if let Some(repeat) = &step.repeat {
+                self.unknown(&repeat.unknown);
+            }
             step.needs.append(&mut step.depends_on);
             read_wait(step)
         })

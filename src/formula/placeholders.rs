@@ -73,7 +73,9 @@ impl Budget {
             };
             step.texts().into_iter().try_for_each(&mut apply)?;
             step.references().try_for_each(&mut apply)?;
-            step.expand_vars.values_mut().try_for_each(|text| apply(&mut text.0))?;
+            for text in step.expand_vars.values_mut() {
+                apply(&mut text.0)?;
+            }
             if let Some(repeat) = &mut step.repeat {
                 apply(&mut repeat.range)?;
                 if let Some(serde_json::Value::String(count)) = &mut repeat.count {

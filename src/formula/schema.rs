@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use crate::model::Hint;
-use crate::model::{Code, Object};
+use crate::model::{Code, Hint, Object};
 
 fn is_unset<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -175,7 +174,9 @@ pub(super) fn visit(steps: &mut [Step], each: &mut dyn FnMut(&mut Step) -> anyho
     for step in steps {
         each(step)?;
         visit(&mut step.children, each)?;
-        step.repeat.iter_mut().try_for_each(|repeat| visit(&mut repeat.body, each))?;
+        if let Some(repeat) = &mut step.repeat {
+            visit(&mut repeat.body, each)?;
+        }
     }
     Ok(())
 }

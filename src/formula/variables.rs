@@ -7,8 +7,7 @@ use anyhow::Result;
 use super::placeholders::{Budget, fill};
 use super::schema::{Formula, Variable, visit};
 use super::{check, conditions};
-use crate::model::Hint;
-use crate::model::{Code, Condition, excerpt, read_switch};
+use crate::model::{Code, Condition, Hint, excerpt, read_switch};
 
 pub type Values = BTreeMap<String, String>;
 

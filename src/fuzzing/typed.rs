@@ -62,7 +62,11 @@ pub fn batch(bytes: &[u8]) -> bool {
         let read = batch::parse(&quoted, "input").expect("quoted text is readable");
         assert!(matches!(read.as_slice(), [(1, Operation::Close { reason, .. })] if reason == line));
         match accepted(batch::parse(line, "input")) {
-            Some(operations) => alone.iter_mut().for_each(|lines| lines.extend(operations.iter().map(|_| number))),
+            Some(operations) => {
+                if let Some(lines) = &mut alone {
+                    lines.extend(operations.iter().map(|_| number));
+                }
+            }
             None => alone = None,
         }
     }
@@ -85,7 +89,9 @@ pub fn markdown(bytes: &[u8]) -> bool {
         check_priority(fields);
         let prose = fields.fields.iter().map(|assignment| assignment.text());
         let values = fields.title.iter().chain(&fields.add_labels).map(String::as_str).chain(prose);
-        values.flat_map(|value| value.lines()).for_each(|line| assert!(text.contains(line), "{line:?}"));
+        for line in values.flat_map(|value| value.lines()) {
+            assert!(text.contains(line), "{line:?}");
+        }
     }
     for end in plan.edges.iter().flat_map(|edge| [&edge.from, &edge.to]) {
         match end {

@@ -113,7 +113,7 @@ fn shortest_return(tail: Moment, head: Moment, next: &impl Fn(Moment) -> Result<
     Ok(None)
 }
 
-/// One loop for each knot of live beads that can be reached from `roots`.
+/// One loop for each strongly connected group of live beads that can be reached from `roots`.
 pub fn find(graph: &impl Graph, roots: &[Key]) -> Result<Vec<Cycle>> {
     let mut cycles = Vec::new();
     let mut reported = HashSet::new();
@@ -123,7 +123,7 @@ pub fn find(graph: &impl Graph, roots: &[Key]) -> Result<Vec<Cycle>> {
             Ok(moment.waits_for(graph, true)?.into_iter().filter(|later| members.contains(later)).collect())
         };
         let Some(&head) = next(knot[0])?.first() else { continue };
-        // A loop of parents is a knot of starts and a knot of finishes: one fault, reported once.
+        // A loop of parents shows up among the starts and again among the finishes, and is reported once.
         if let Some(cycle) = shortest_return(knot[0], head, &next)?
             && cycle.iter().filter(|(key, _)| reported.insert(*key)).count() > 0
         {

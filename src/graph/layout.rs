@@ -44,7 +44,9 @@ fn earlier(graph: &impl Graph, keys: &[Key]) -> Result<Vec<Vec<usize>>> {
 fn groups(earlier: &[Vec<usize>]) -> Vec<usize> {
     let mut joined = earlier.to_vec();
     for (at, before) in earlier.iter().enumerate() {
-        before.iter().for_each(|other| joined[*other].push(at));
+        for other in before {
+            joined[*other].push(at);
+        }
     }
     let mut groups = vec![None; earlier.len()];
     for first in 0..earlier.len() {

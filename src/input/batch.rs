@@ -61,7 +61,7 @@ fn words(line: &str) -> Result<Vec<String>> {
                 word.get_or_insert_default();
             }
             '\\' if quoted => {
-                word.get_or_insert_default().push(letters.next_if(|next| "\"\\".contains(*next)).unwrap_or('\\'))
+                word.get_or_insert_default().push(letters.next_if(|next| "\"\\".contains(*next)).unwrap_or('\\'));
             }
             // `fixes #12` is text; a comment starts the line or stands apart.
             '#' if !quoted && word.is_none() && (words.is_empty() || ends_word) => break,

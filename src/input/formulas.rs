@@ -76,7 +76,9 @@ impl FormulaFolders {
     fn read(&self, path: &Path) -> Result<Formula> {
         let (formula, warnings) = FormulaFolders::parse(path)?;
         // A convoy's keys are for its orchestrator.
-        warnings.into_iter().filter(|_| formula.kind != "convoy").for_each(|warning| self.notes.add(warning));
+        for warning in warnings.into_iter().filter(|_| formula.kind != "convoy") {
+            self.notes.add(warning);
+        }
         Ok(formula)
     }
 
@@ -98,7 +100,9 @@ impl FormulaFolders {
             Path::new(&formula.source).parent().filter(|beside| !self.directories.iter().any(|known| known == beside));
         library.directories.splice(..0, beside.map(Path::to_owned));
         let (formula, warnings) = formula::expand(formula, &library, values)?;
-        warnings.into_iter().for_each(|warning| self.notes.add(warning));
+        for warning in warnings {
+            self.notes.add(warning);
+        }
         Ok(formula)
     }
 

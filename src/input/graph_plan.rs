@@ -138,7 +138,9 @@ impl Node {
         for (field, text) in texts {
             fields.set_if_given(field, text.clone());
         }
-        self.metadata.iter().for_each(|metadata| fields.merge_metadata(metadata.clone()));
+        if let Some(metadata) = &self.metadata {
+            fields.merge_metadata(metadata.clone());
+        }
         Ok(fields)
     }
 }

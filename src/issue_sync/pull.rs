@@ -122,7 +122,7 @@ impl Run<'_> {
             if bead.get(field::EXTERNAL_REF).is_empty() {
                 bead.set(field::EXTERNAL_REF, issue.url.as_str(), now);
             }
-            // An issue that was cut off from its run may lack what a second request was to give it.
+            // If the run that made an issue was cut off, the issue may lack the fields that need a second request.
             if let Some(Agreed { ours: sent, theirs }) = &mut agreed {
                 (sent.closed, theirs.closed) = (false, false);
                 theirs.labels.retain(|label| issue.fields.labels.contains(label));
@@ -141,7 +141,9 @@ impl Run<'_> {
         }
         let commented = remarks.as_ref().map_or(Ok(false), |remarks| self.take_remarks(tx, &bead, remarks))?;
         let is_new = changes.contains(&"created");
-        changes.extend((commented && !is_new).then_some("comments"));
+        if commented && !is_new {
+            changes.push("comments");
+        }
         if *bead.record() != before || (commented && !is_new) {
             tx.save("pull", &mut bead)?;
         }
@@ -230,7 +232,9 @@ impl Run<'_> {
             };
             let pair = self.amend(key, "unlink", |bead, link, now| {
                 link.end(&how, now);
-                url.iter().for_each(|url| _ = bead.set(field::EXTERNAL_REF, url.as_str(), now));
+                if let Some(url) = &url {
+                    bead.set(field::EXTERNAL_REF, url.as_str(), now);
+                }
             })?;
             self.tracker
                 .note(format!("the issue #{number} was {how}; {} stays, and is no longer synced", pair.bead.id()));

@@ -107,7 +107,7 @@ impl Run<'_> {
             self.outcome.pushed.extend(Action::of(&pair.bead, pair.link.number(), changes));
             match sent {
                 Err(error) if Code::of(&error) == Code::Refused && self.outcome.failure.is_some() => {
-                    self.tracker.note(format!("{error:#}"))
+                    self.tracker.note(format!("{error:#}"));
                 }
                 Err(error) if Code::of(&error) == Code::Refused => self.outcome.failure = Some(error),
                 sent => sent?,
@@ -182,7 +182,9 @@ impl Run<'_> {
         self.record(pair, |_, link, now| link.agree(Some(issue.number), &sent, now))?;
 
         let commented = self.send_comments(pair, &issue)?;
-        changes.extend((commented && !is_new).then_some("comments"));
+        if commented && !is_new {
+            changes.push("comments");
+        }
         Ok(())
     }
 

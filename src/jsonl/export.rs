@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::line;
-use crate::model::{BeadFlags, counted};
+use crate::model::{BeadFlags, Object, counted};
 use crate::tracker::engine::View;
 use crate::tracker::query::{lists, memories};
 
@@ -34,7 +34,7 @@ impl Export {
         (!parts.is_empty()).then(|| format!("the export leaves out {}; --all includes them", parts.join(", ")))
     }
 
-    fn push(&mut self, json: &crate::model::Object) -> Result<()> {
+    fn push(&mut self, json: &Object) -> Result<()> {
         self.text += &serde_json::to_string(json)?;
         self.text.push('\n');
         Ok(())

@@ -11,7 +11,7 @@ use super::upsert::Upsert;
 use super::warnings::ImportWarnings;
 use crate::external::threads;
 use crate::model::record::{PRUNED, TOMBSTONE};
-use crate::model::{Bead, Code, Edge, Key, Memory, Time, counted, ids, vocabulary};
+use crate::model::{Bead, Code, Comment, Edge, Key, Memory, Time, counted, ids, vocabulary};
 use crate::tracker::edit::{edges, new_ids};
 use crate::tracker::engine::{Tx, attachments, holds};
 use crate::tracker::query::filter::Filter;
@@ -131,7 +131,9 @@ fn import_records(tx: &mut Tx<'_>, text: &str, source: &str, options: Options) -
                 (importer.tx.tracker.session.progress)("Importing", done + 1, items.len());
                 importer.line = item.line;
                 let at_line = || format!("{source}, line {}", item.line);
-                warnings.into_iter().for_each(|oddity| importer.warnings.add(item.line, oddity));
+                for oddity in warnings {
+                    importer.warnings.add(item.line, oddity);
+                }
                 match line {
                     Ok(Line::Bead(incoming)) => importer
                         .bead(key.unwrap_or(Key::of_id(incoming.record.text("id"))), *incoming)
@@ -158,7 +160,9 @@ fn import_records(tx: &mut Tx<'_>, text: &str, source: &str, options: Options) -
         }
         Ok((importer.result, importer.warnings, importer.linked))
     })?;
-    warnings.warnings().into_iter().for_each(|warning| tx.note(warning));
+    for warning in warnings.warnings() {
+        tx.note(warning);
+    }
     if items.is_empty() {
         tx.note(format!("{source} is empty"));
     }
@@ -236,7 +240,9 @@ impl Importer<'_, '_> {
         if upsert.is_some() {
             changed |= self.edges(&bead, edges, time)?;
         }
-        self.result.stale_skipped_ids.extend(withheld.then(|| bead.id().to_owned()));
+        if withheld {
+            self.result.stale_skipped_ids.push(bead.id().to_owned());
+        }
         // A comment overwrites nothing, so even an older record's are wanted.
         changed |= self.comments(&bead, &comments, false)?;
         if was_deleted && !new.is_deleted() {
@@ -247,7 +253,9 @@ impl Importer<'_, '_> {
             true if bead.is_deleted() && !was_deleted => &mut self.result.deleted,
             true => &mut self.result.updated,
         } += 1;
-        self.result.ids.extend(changed.then(|| bead.id().to_owned()));
+        if changed {
+            self.result.ids.push(bead.id().to_owned());
+        }
         Ok(())
     }
 
@@ -307,11 +315,13 @@ impl Importer<'_, '_> {
             self.tx.store_edge(bead, &edge)?;
             changed = true;
         }
-        self.linked.extend((changed && bead.is_live()).then_some(bead.key));
+        if changed && bead.is_live() {
+            self.linked.push(bead.key);
+        }
         Ok(changed)
     }
 
-    fn comments(&mut self, bead: &Bead, comments: &[crate::model::Comment], bead_is_new: bool) -> Result<bool> {
+    fn comments(&mut self, bead: &Bead, comments: &[Comment], bead_is_new: bool) -> Result<bool> {
         let mut changed = false;
         for comment in comments {
             let stored = self.tx.store_comment(bead, comment)?;

@@ -5,7 +5,9 @@ use serde_json::Value;
 
 use crate::model::record::{self, TOMBSTONE};
 use crate::model::vocabulary::{self, OPEN};
-use crate::model::{Bead, Code, Comment, Edge, Hint, Key, Memory, Object, Record, Time, dates, excerpt, ids, limits};
+use crate::model::{
+    Bead, Code, Comment, Edge, Hint, Key, Memory, Object, Record, Time, dates, excerpt, ids, limits, read_switch,
+};
 
 const TEXTS: &[&str] = &[
     "title",
@@ -68,10 +70,12 @@ impl Reader {
         if json.contains_key("_schema") {
             return Ok(Line::Header);
         }
-        json.iter().try_for_each(|(name, value)| match name.as_str() {
-            "comments" | "dependencies" => Ok(()),
-            _ => limits::check_field(name, value),
-        })?;
+        for (name, value) in &json {
+            match name.as_str() {
+                "comments" | "dependencies" => Ok(()),
+                _ => limits::check_field(name, value),
+            }?;
+        }
         if json.get("_type").is_some_and(|kind| kind == "memory") {
             return self.memory(json).map(Line::Memory);
         }
@@ -107,12 +111,10 @@ impl Reader {
                 value if is(TEXTS) => text_of(&value)
                     .map_or_else(|| invalid(format!("{name} is {}, not text", shown(&value))), Ok)?
                     .into(),
-                value if is(FLAGS) => {
-                    match value.as_bool().or_else(|| crate::model::read_switch(text_of(&value)?.trim())) {
-                        Some(on) => on.into(),
-                        None => return invalid(format!("{name} is {}, not true or false", shown(&value))),
-                    }
-                }
+                value if is(FLAGS) => match value.as_bool().or_else(|| read_switch(text_of(&value)?.trim())) {
+                    Some(on) => on.into(),
+                    None => return invalid(format!("{name} is {}, not true or false", shown(&value))),
+                },
                 value => value,
             };
             record.init(&record::escape(&name), value);
@@ -148,7 +150,9 @@ impl Reader {
             self.warnings.push("a null priority was read as 0, the most urgent".into());
         }
         let mut take = |name: &str| json.shift_remove(name).filter(|value| !value.is_null());
-        DERIVED.iter().for_each(|name| drop(take(name)));
+        for name in DERIVED {
+            drop(take(name));
+        }
         let [key, labels, former, metadata, priority, edges, comments, parent, original_status] = [
             "key",
             "labels",
@@ -176,9 +180,15 @@ impl Reader {
         }
         match metadata {
             Some(Value::Object(entries)) => {
-                entries.into_iter().for_each(|(name, value)| record.init(&format!("metadata:{name}"), value))
+                for (name, value) in entries {
+                    record.init(&format!("metadata:{name}"), value);
+                }
             }
-            other => other.into_iter().for_each(|value| record.init("metadata", value)),
+            other => {
+                if let Some(value) = other {
+                    record.init("metadata", value);
+                }
+            }
         }
         let time = self.settle_state(&mut record, original_status)?;
 
@@ -350,7 +360,9 @@ pub fn write_bead(bead: &Bead, edges: &[(String, Edge)], comments: &[Comment]) -
     if bead.is_deleted() {
         json.insert("status".into(), TOMBSTONE_STATUS.into());
         json.shift_remove("original_status");
-        json.extend((bead.status() != OPEN).then(|| ("original_status".into(), bead.status().into())));
+        if bead.status() != OPEN {
+            json.insert("original_status".into(), bead.status().into());
+        }
     }
     if !edges.is_empty() {
         json.insert("dependencies".into(), edges.iter().map(|(id, edge)| edge.to_json(bead.id(), id)).collect());

@@ -75,7 +75,7 @@ impl<'a> Upsert<'a> {
             }
         }
         if *bead.record() != before {
-            // The record vouches for every cell as of its time, so an older one must not change them later.
+            // The record gives every cell as of its own time, so an older record that is imported later must not change them.
             bead.record_mut().made = bead.record().made.max(time);
         }
         withheld

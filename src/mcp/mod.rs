@@ -14,7 +14,7 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use crate::agent::priming::TOOL_WORKFLOW;
-use crate::model::Failure;
+use crate::model::{Code, Failure};
 use crate::tracker::engine::Tracker;
 
 /// Each call opens the tracker afresh, as a command would.
@@ -82,8 +82,9 @@ pub fn serve(open: impl Fn() -> Result<Tracker> + Send + Sync + 'static) -> Resu
             Ok(session) => Ok(session.waiting().await.map(drop)?),
             // A client may leave before it has said anything.
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(error) => crate::model::Code::Usage
-                .fail(format!("no MCP session began: {error}"), "Have an MCP client start `git bd mcp`."),
+            Err(error) => {
+                Code::Usage.fail(format!("no MCP session began: {error}"), "Have an MCP client start `git bd mcp`.")
+            }
         }
     });
     // A read of standard input may still be waiting.

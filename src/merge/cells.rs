@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 
 use super::contest::{self, Version};
 use super::text;
-use crate::model::field;
 use crate::model::record::{HOLDER_CELL, PRUNED, STATUS_CELL};
-use crate::model::{Loss, Object, Record, limits};
+use crate::model::{Loss, Object, Record, field, limits};
 
 /// Fields whose difference is not worth anyone's attention when the rest of their cell agrees.
 pub const INCIDENTAL: &[&str] = &[

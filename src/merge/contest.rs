@@ -40,7 +40,7 @@ fn best<R: Ord>(sides: &[Version<'_>; 2], rank: impl Fn(usize) -> R) -> usize {
     usize::from(key(1) > key(0))
 }
 
-/// The side to take when only one has anything to say.
+/// The side to take if only one of them changed the cell.
 pub fn uncontested(cell: &str, sides: &[Version<'_>; 2], has_base: bool) -> Option<usize> {
     // A label that one import lacks was not removed by it.
     let silent = |side: &Version<'_>| {

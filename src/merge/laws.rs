@@ -4,9 +4,8 @@ use fastrand::Rng;
 
 use super::cells::INCIDENTAL;
 use super::merge;
-use crate::model::field;
 use crate::model::record::{HOLDER_CELL, PRUNED, TOMBSTONE};
-use crate::model::{Bead, Claim, Holder, Key, Object, Record, Time};
+use crate::model::{Bead, Claim, Holder, Key, Object, Record, Time, field};
 
 const CASES: u64 = 1000;
 

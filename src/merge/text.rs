@@ -54,7 +54,9 @@ fn hunks<'a>(base: &[&str], edited: &'a [&'a str]) -> Option<Vec<Hunk<'a>>> {
 fn undoes_removal(base: &[&str], remover: &[&str], mover: &[&str], merged: &[&str]) -> bool {
     let mut counts: HashMap<&str, [usize; 4]> = HashMap::new();
     for (text, lines) in [base, remover, mover, merged].into_iter().enumerate() {
-        lines.iter().filter(|line| !line.trim().is_empty()).for_each(|line| counts.entry(line).or_default()[text] += 1);
+        for line in lines.iter().filter(|line| !line.trim().is_empty()) {
+            counts.entry(line).or_default()[text] += 1;
+        }
     }
     counts.values().any(|counts| *counts == [1, 0, 1, 1])
 }

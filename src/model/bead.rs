@@ -3,10 +3,9 @@
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::BeadFlags;
 use super::field::{self, Assignment, Field, FieldType, Fits, LONG_TEXT};
 use super::vocabulary::{self, DEFERRED, FAILED, IN_PROGRESS, OPEN};
-use super::{Categories, Category, Claim, Key, Life, Object, Record, Time};
+use super::{BeadFlags, Categories, Category, Claim, Key, Life, Object, Record, Time};
 
 /// The order in which JSON shows the usual fields.
 const ORDER: &[&str] = &[
@@ -244,7 +243,7 @@ impl Bead {
         self.record.revive(now);
     }
 
-    /// Makes its own presence, or deletion, win a merge against a removed copy of it.
+    /// Stamps the tombstone cell later than `copy` has it, so that this bead wins a merge against that copy.
     pub fn outrank_removal(&mut self, copy: &Record, now: Time) {
         let cell = field::TOMBSTONE.name;
         self.record.place(cell, &self.record.cell(cell), Some(now.after(copy.stamp(cell))));
@@ -318,7 +317,7 @@ impl Bead {
         Claim::of(&self.record).filter(|claim| !claim.released && self.status() == IN_PROGRESS)
     }
 
-    /// From when its status lets the bead be offered, the graph aside.
+    /// The time from which `ready` may list the bead, going by its status and lease alone.
     pub fn offered_from(&self) -> Time {
         match self.status_meaning() {
             OPEN | DEFERRED => Time::ZERO,

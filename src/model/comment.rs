@@ -26,7 +26,7 @@ impl Comment {
         Ok(Comment { record })
     }
 
-    /// Those that are not removed, oldest first.
+    /// The comments that are not removed, oldest first.
     pub fn in_order(mut comments: Vec<Comment>) -> Vec<Comment> {
         comments.retain(|comment| !comment.record.is_removed());
         comments.sort_by_key(|comment| (comment.created(), comment.record.get("id").and_then(Value::as_i64)));

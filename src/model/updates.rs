@@ -11,7 +11,7 @@ pub struct Remark {
     pub created_at: Time,
 }
 
-/// The latest word on a bead. It is derived, so it does not matter how a comment was added.
+/// What has been reported on a bead. It is derived, so it does not matter how a comment was added.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Updates {
     /// In per cent.

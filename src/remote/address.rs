@@ -4,8 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::model::Code;
-use crate::model::Hint;
+use crate::model::{Code, Hint};
 use crate::store::Repo;
 
 pub fn check(name: &str) -> Result<()> {

@@ -3,8 +3,7 @@
 use anyhow::Result;
 
 use super::address;
-use crate::model::Hint;
-use crate::model::{Code, digest};
+use crate::model::{Code, Hint, digest};
 use crate::store::{DATA_REF, Mode, ObjectId, Repo, Stores};
 
 pub const REMOTE_SETTING: &str = "beads.remote";
@@ -96,7 +95,7 @@ impl<'a> Remote<'a> {
         self.repo.delete_ref(&self.seen_ref())
     }
 
-    /// The remote's tip as last heard of, by either route. None if the tracker never travelled.
+    /// The remote's tip as last heard of, by either route. None if the tracker was never synced.
     pub fn last_known(&self) -> Result<Option<ObjectId>> {
         let follows = |old, new| -> Result<bool> {
             let squashed = || self.repo.objects().squashed(new).is_ok_and(|listed| listed.contains(old));

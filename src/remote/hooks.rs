@@ -241,10 +241,9 @@ impl<'a> Hooks<'a> {
                 cleaned.push(path);
             }
             // These go only if they are empty.
-            script
-                .iter()
-                .flat_map(|script| script.ancestors().skip(1).take(2))
-                .for_each(|directory| drop(fs::remove_dir(directory)));
+            for directory in script.iter().flat_map(|script| script.ancestors().skip(1).take(2)) {
+                drop(fs::remove_dir(directory));
+            }
         }
         if let Some(top) = self.project.work_dir() {
             Block::HASH.remove_from(&top.join(LEFTHOOK_CONFIG))?;

@@ -113,7 +113,9 @@ impl Remote<'_> {
                 self.download(*tip, name, timeouts)?;
             }
             if objects.looks_like_tracker(*tip) {
-                found.iter().try_for_each(|(old, name)| self.download(*old, name, timeouts))?;
+                if let Some((old, name)) = &found {
+                    self.download(*old, name, timeouts)?;
+                }
                 // A branch that has not moved past the usual ref is only a copy, and other clones do not look there.
                 if found.is_none_or(|(old, _)| old != tip && self.repo.is_ancestor(*old, *tip).unwrap_or_default()) {
                     found = Some(branch);

@@ -45,7 +45,10 @@ pub fn unwire(project: &Repo, data: bool) -> Result<()> {
         .refs_below("refs/beads")?
         .into_iter()
         .filter(|name| data || name.starts_with(TRACKING) || name.starts_with(SEEN));
-    doomed.into_iter().try_for_each(|name| project.delete_ref(&name))
+    for name in doomed {
+        project.delete_ref(&name)?;
+    }
+    Ok(())
 }
 
 impl Remote<'_> {

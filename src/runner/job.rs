@@ -131,7 +131,7 @@ impl Job {
         self.worker.take().and_then(|mut worker| worker.exit().ok()?).map_or(End::Cancelled, End::Exited)
     }
 
-    /// Whether an attempt that ended so is followed by another.
+    /// Whether an attempt that ended in this way is retried.
     pub fn retries(&self, end: &End, request: &Request, tracker: &Tracker) -> Result<bool> {
         let failed = matches!(end, End::TimedOut) || matches!(end, End::Exited(status) if !status.success());
         Ok(failed && self.attempts <= request.retries && tracker.read(|view| self.standing(view))?.1)

@@ -9,6 +9,8 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use job::{End, Job};
+use registry::Registration;
 
 use crate::external::{Program, Worker};
 use crate::model::vocabulary::{GITHUB_PR, GITHUB_RUN};
@@ -18,8 +20,6 @@ use crate::tracker::engine::Tracker;
 use crate::tracker::query::filter::Order;
 use crate::tracker::sync::{sync_session, syncing};
 use crate::tracker::workflow::gate_checks::{self, Verdict};
-use job::{End, Job};
-use registry::Registration;
 
 pub use scope::Waiting;
 
@@ -81,7 +81,7 @@ struct Runner<'a> {
     declined: Vec<Key>,
 }
 
-/// Releases the claims of this clone's runners that died, once their workers have followed them.
+/// Releases the claims of this clone's runners that died, once their workers have ended too.
 fn clear_up(own: &Tracker, host: &dyn Host) -> Result<()> {
     let abandoned = Registration::abandoned(own.local())?;
     if abandoned.iter().any(|dead| !dead.sessions().is_empty()) {
@@ -89,10 +89,10 @@ fn clear_up(own: &Tracker, host: &dyn Host) -> Result<()> {
     }
     for dead in abandoned {
         for session in dead.sessions() {
-            let released = host.open(&session)?.write(|tx| claims::release_place(tx))?;
-            released
-                .iter()
-                .for_each(|bead| host.tell(&format!("{} is free again, after a runner that died", bead.id())));
+            let released = host.open(&session)?.write(claims::release_place)?;
+            for bead in &released {
+                host.tell(&format!("{} is free again, after a runner that died", bead.id()));
+            }
         }
         dead.remove();
     }
@@ -146,7 +146,7 @@ impl Runner<'_> {
                 while self.jobs.len() < self.request.jobs && !self.is_cancelled() && self.start_next()? {
                     // Filling many slots through a slow remote can take longer than a lease.
                     if self.tend(false)? {
-                        // That end may open a gate or close an epic, which the next turn sees to before it picks.
+                        // A job that ended may open a gate or finish an epic. The next turn handles that before it picks a bead.
                         break;
                     }
                 }
@@ -174,7 +174,10 @@ impl Runner<'_> {
             let halting: Vec<_> = self.jobs.iter_mut().map(|job| scope.spawn(|| job.halt())).collect();
             halting.into_iter().map(|thread| thread.join().unwrap_or(End::Cancelled)).collect()
         });
-        std::mem::take(&mut self.jobs).into_iter().zip(ends).try_for_each(|(job, end)| self.conclude(job, &end))
+        for (job, end) in std::mem::take(&mut self.jobs).into_iter().zip(ends) {
+            self.conclude(job, &end)?;
+        }
+        Ok(())
     }
 
     fn has_prospects(&self) -> Result<bool> {
@@ -190,7 +193,9 @@ impl Runner<'_> {
         )?
         .into_iter()
         .filter(|one| one.verdict == Verdict::Resolved);
-        opened.for_each(|one| self.host.tell(&format!("{} opened: {}", one.gate.id(), one.why)));
+        for one in opened {
+            self.host.tell(&format!("{} opened: {}", one.gate.id(), one.why));
+        }
         Ok(())
     }
 
@@ -199,7 +204,9 @@ impl Runner<'_> {
         let scope = self.own.read(|view| self.request.epics(view))?;
         if self.own.read(|view| Ok(!epics::closable(view, &scope)?.is_empty()))? {
             let closed = self.own.write(|tx| epics::close_eligible(tx, &scope))?;
-            closed.iter().for_each(|done| self.host.tell(&format!("{} closed: its children are done", done.epic.id())));
+            for done in &closed {
+                self.host.tell(&format!("{} closed: its children are done", done.epic.id()));
+            }
             if !closed.is_empty() {
                 share(self.own)?;
             }

@@ -51,7 +51,9 @@ impl<'a> Registration<'a> {
     /// Asks every runner to stop, waits until they have, and returns how many there were.
     pub fn cancel_all(local: &'a Local) -> Result<usize> {
         let names = names(local);
-        names.iter().try_for_each(|name| local.write(&format!("{name}.cancel"), "1"))?;
+        for name in &names {
+            local.write(&format!("{name}.cancel"), "1")?;
+        }
         for name in &names {
             match Registration::take(local, name.clone(), Duration::from_secs(120))? {
                 Some(ended) if ended.sessions().is_empty() => ended.remove(),
@@ -79,7 +81,7 @@ impl<'a> Registration<'a> {
         self.local.save(&format!("{}.json", self.name), &sessions)
     }
 
-    /// For when none of its sessions holds a claim any more.
+    /// Removes a runner's entry. Call it once none of its sessions holds a claim.
     pub fn remove(self) {
         for ending in [".json", ".cancel", ""] {
             let _ = fs::remove_file(self.local.path(&format!("{}{ending}", self.name)));

@@ -54,11 +54,13 @@ impl Request {
     pub(super) fn claimable(&self, view: &View<'_>, except: &[Key]) -> Result<Filter> {
         let mut filter = self.scope(view)?;
         filter.all_of.push(Facet::Ready);
-        filter.none_of.extend(self.ids.is_empty().then(|| Facet::Type("epic".into())));
+        if self.ids.is_empty() {
+            filter.none_of.push(Facet::Type("epic".into()));
+        }
         filter.in_any(self.programs.keys().filter(|_| !self.programs.contains_key("")).map(|role| Facet::role(role)));
-        filter
-            .conditions
-            .extend((!except.is_empty()).then(|| Condition::Among(except.iter().copied().collect()).negated()));
+        if !except.is_empty() {
+            filter.conditions.push(Condition::Among(except.iter().copied().collect()).negated());
+        }
         Ok(filter)
     }
 

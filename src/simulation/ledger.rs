@@ -9,9 +9,8 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 
 use crate::merge::laws::covers;
-use crate::model::field;
 use crate::model::record::PRUNED;
-use crate::model::{Conflict, Object, Record, Time};
+use crate::model::{Conflict, Object, Record, Time, field};
 use crate::store::layout::{BEAD, CONFLICTS, FileId};
 use crate::store::{ObjectId, Objects};
 

@@ -14,7 +14,6 @@ mod world;
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-
 use steps::STEPS;
 use world::World;
 
@@ -49,7 +48,9 @@ fn simulate(first_seed: u64, schedules: u64) {
             let trace = if world.detailed { world.trace.join("\n") } else { String::new() };
             failures.push(format!("{trace}\nSIMULATION_SEED={seed} SIMULATION_SCHEDULES=1: {error:#}"));
         }
-        world.tally.iter().for_each(|(name, count)| *tally.entry(name).or_default() += count);
+        for (name, count) in &world.tally {
+            *tally.entry(name).or_default() += count;
+        }
     }
     println!("{schedules} schedules from seed {first_seed}: {tally:#?}");
     assert!(failures.is_empty(), "{} failed:{}", failures.len(), failures.concat());

@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use super::ledger::Seen;
 use crate::model::{Random, Time};
 use crate::store::{DATA_REF, ObjectId};
+use crate::tracker;
 use crate::tracker::engine::{Clock, Session, Tracker};
 
 pub struct Replica {
@@ -49,7 +50,7 @@ impl Replica {
             notes: Default::default(),
             progress: Box::new(|_, _, _| {}),
         };
-        let tracker = crate::tracker::open(&self.path, session)?;
+        let tracker = tracker::open(&self.path, session)?;
         ensure!(tracker.repo().common_dir().ends_with(&self.name), "GIT_DIR names a real repository; unset it");
         Ok(tracker)
     }

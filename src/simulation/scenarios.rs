@@ -11,7 +11,7 @@ use crate::store::layout::FileId;
 use crate::store::{Content, Edit, NewCommit, Signature};
 use crate::tracker::edit::changes::Changes;
 use crate::tracker::edit::update::{self, UpdateRequest};
-use crate::tracker::engine::attachments;
+use crate::tracker::engine::{View, attachments};
 use crate::tracker::install::settings;
 use crate::tracker::query::conflicts;
 
@@ -74,7 +74,9 @@ fn a_removal_is_not_lost_between_unrelated_bases() -> Result<()> {
     let world = &mut World::new(0)?;
     let notes =
         |text: &str| Changes { fields: vec![field::NOTES.to(text)], allow_empty_notes: true, ..Changes::default() };
-    (0..3).try_for_each(|clone| start(world, clone).map(drop))?;
+    for clone in 0..3 {
+        start(world, clone)?;
+    }
     update(world, 0, notes("first"))?;
     world.pull_from_peer(2, 0)?;
     world.pull_from_peer(0, 1)?;
@@ -111,7 +113,7 @@ fn a_comment_that_a_pruning_did_not_see_brings_the_whole_bead_back() -> Result<(
     world.open(1)?.write(|tx| import::import(tx, line, "line", Default::default()))?;
 
     let tracker = world.open(0)?;
-    let comments = |view: &crate::tracker::engine::View<'_>| view.comments(&view.find("bd-a")?);
+    let comments = |view: &View<'_>| view.comments(&view.find("bd-a")?);
     let (key, seen) = (tracker.read(|view| view.find("bd-a"))?.key, tracker.read(comments)?);
     let mut stub = Record::default();
     stub.init("id", "bd-a");

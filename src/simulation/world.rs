@@ -13,6 +13,7 @@ use super::replica::Replica;
 use crate::jsonl::export::{self, Scope};
 use crate::model::{Code, Time};
 use crate::store::ObjectId;
+use crate::store::layout::BEAD;
 use crate::tracker::engine::{Tracker, Tx};
 use crate::tracker::maintenance::squashing;
 use crate::tracker::sync::merging;
@@ -184,7 +185,9 @@ impl World {
                 1 => "merge with one base",
                 _ => "merge with several bases",
             });
-            (0..stats.conflicts).for_each(|_| self.count("conflict"));
+            for _ in 0..stats.conflicts {
+                self.count("conflict");
+            }
             self.check_swapped([ours, theirs], merged)?;
         }
         Ok(stats.moved)
@@ -218,7 +221,9 @@ impl World {
         let mut order: Vec<usize> = (0..self.clones.len()).collect();
         for _ in 0..2 {
             self.rng.shuffle(&mut order);
-            order.iter().try_for_each(|clone| self.sync(*clone).map(drop))?;
+            for clone in &order {
+                self.sync(*clone)?;
+            }
         }
         let tip = self.clones[0].tip().context("there is no tracker")?;
         ensure!(self.clones.iter().all(|clone| clone.tip() == Some(tip)), "the clones have not converged");
@@ -232,7 +237,7 @@ impl World {
 
         let records = changed_records(&tracker.repo().objects(), [None, Some(tip)])?;
         let mut ids = BTreeSet::new();
-        for bead in records.iter().filter(|record| record.path.ends_with(crate::store::layout::BEAD)) {
+        for bead in records.iter().filter(|record| record.path.ends_with(BEAD)) {
             ensure!(ids.insert(bead.new.text("id")), "two beads have the id {}", bead.new.text("id"));
         }
         for fate in self.ledger.audit(&records)? {

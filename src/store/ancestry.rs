@@ -16,7 +16,9 @@ impl Repo {
             for &rival in candidates.iter().filter(|rival| **rival != base) {
                 is_latest = is_latest && !self.is_ancestor(base, rival)?;
             }
-            bases.extend(is_latest.then_some(base));
+            if is_latest {
+                bases.push(base);
+            }
         }
         Ok(bases)
     }

@@ -46,7 +46,7 @@ impl Iterator for Walk<'_> {
     }
 }
 
-/// The commits that a history stands for but no longer holds.
+/// The commits whose changes a history includes, although a squash removed the commits themselves.
 pub struct Squashed(HashSet<String>);
 
 impl Squashed {

@@ -3,9 +3,8 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::model::Hint;
 use crate::model::field::{Field, Number};
-use crate::model::{Bead, Code, Comment, Conflict, Edge, Key, Memory, Record, Time, digest};
+use crate::model::{Bead, Code, Comment, Conflict, Edge, Hint, Key, Memory, Record, Time, digest};
 
 pub const VERSION: i64 = 1;
 const FORMAT_VERSION: Field<Number> = Field::new("version");

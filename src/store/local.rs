@@ -2,13 +2,13 @@
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
-
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::external::files;
 use crate::model::Code;
 
 /// The folder `beads-local` in the common git directory. It is apart from the cache, which anyone may delete.
@@ -90,6 +90,6 @@ impl Local {
 
     /// Replaces a file in one step.
     pub fn write(&self, name: &str, text: &str) -> Result<()> {
-        crate::external::files::replace(&self.path(name), text.as_bytes())
+        files::replace(&self.path(name), text.as_bytes())
     }
 }

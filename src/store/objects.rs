@@ -5,10 +5,7 @@ use gix::ObjectId;
 use gix::objs::{CommitRef, Find, FindHeader, Kind};
 
 use super::Signature;
-use crate::model::Hint;
-use crate::model::{Code, Time, limits};
-
-/// The next step after finding a tracker's objects or refs damaged.
+use crate::model::{Code, Hint, Time, limits};
 
 #[derive(Clone)]
 pub struct Objects {

@@ -78,7 +78,9 @@ impl Pack {
             let checksum = seal(pack, hash, durable)?;
             let (mut index, index_path) = temporary_in(&directory, UNFINISHED)?;
             // Linux caches one large write in huge pages, and a reader that touches a byte of one maps all of it.
-            index_of(entries).chunks(1 << 16).try_for_each(|chunk| index.write_all(chunk))?;
+            for chunk in index_of(entries).chunks(1 << 16) {
+                index.write_all(chunk)?;
+            }
             index.write_all(checksum.as_bytes())?;
             seal(index, hash, durable)?;
             path.persist(directory.join(format!("pack-{checksum}.pack")))?;
@@ -115,8 +117,12 @@ fn index_of(entries: HashMap<ObjectId, (u64, u32)>) -> Vec<u8> {
     for byte in 0..=u8::MAX {
         index.extend((entries.partition_point(|(id, _)| id.first_byte() <= byte) as u32).to_be_bytes());
     }
-    entries.iter().for_each(|(id, _)| index.extend(id.as_bytes()));
-    entries.iter().for_each(|(_, (_, checksum))| index.extend(checksum.to_be_bytes()));
+    for (id, _) in &entries {
+        index.extend(id.as_bytes());
+    }
+    for (_, (_, checksum)) in &entries {
+        index.extend(checksum.to_be_bytes());
+    }
     let mut large = Vec::new();
     for (_, (offset, _)) in entries {
         if offset < 1 << 31 {

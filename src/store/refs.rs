@@ -9,8 +9,7 @@ use anyhow::{Context, Result};
 use gix::ObjectId;
 
 use super::{Repo, Signature};
-use crate::model::Code;
-use crate::model::Hint;
+use crate::model::{Code, Hint};
 
 /// Git holds a ref's lock for milliseconds. One older than this was left by a process that died.
 pub(super) const STALE_LOCK: Duration = Duration::from_secs(2);
@@ -96,7 +95,7 @@ fn open_creating(options: &OpenOptions, path: &Path) -> std::io::Result<fs::File
     for _ in 0..3 {
         match options.open(path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
-                fs::create_dir_all(path.parent().unwrap_or(path))?
+                fs::create_dir_all(path.parent().unwrap_or(path))?;
             }
             opened => return opened,
         }

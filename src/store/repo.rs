@@ -11,6 +11,7 @@ use super::durability::Durability;
 use crate::external::Git;
 use crate::external::files::{self, Block};
 use crate::model::Code;
+use crate::model::limits::RECORD_BYTES;
 
 pub struct Repo {
     pub(super) gix: gix::Repository,
@@ -181,7 +182,7 @@ impl Repo {
 
 /// Makes gix refuse to load an object that is larger than any record.
 fn bounded(options: gix::open::Options) -> gix::open::Options {
-    options.config_overrides([format!("gitoxide.objects.allocLimit={}", crate::model::limits::RECORD_BYTES)])
+    options.config_overrides([format!("gitoxide.objects.allocLimit={}", RECORD_BYTES)])
 }
 
 fn absolute(path: &Path) -> PathBuf {

@@ -51,7 +51,7 @@ impl Objects {
         for part in path.split('/') {
             let directory = found.take().filter(Entry::is_tree).map(|entry| entry.id);
             self.each_entry(directory, |name, entry| {
-                found = found.or(Some(entry).filter(|_| name == part.as_bytes()))
+                found = found.or(Some(entry).filter(|_| name == part.as_bytes()));
             })?;
         }
         Ok(found)

@@ -56,7 +56,9 @@ fn one_racer_wins_a_bead_and_the_rest_are_told_who() {
         race(&repo, |_| format!("update {id} --claim")).into_iter().partition(|run| run.code == Some(0));
     assert_eq!(won.len(), 1);
     let holder = format!("already claimed by {}\n", repo.show(&id)["assignee"].as_str().unwrap());
-    lost.into_iter().for_each(|run| assert_has(&run.failed().stderr, &holder));
+    for run in lost {
+        assert_has(&run.failed().stderr, &holder);
+    }
 }
 
 #[test]
@@ -64,7 +66,9 @@ fn racing_writers_to_one_bead_all_succeed_and_lose_nothing() {
     let repo = tracker();
     let id = repo.new_bead(&["busy"]);
     let write = |n| format!("update {id} --add-label l{n} --append-notes n{n} --comment c{n} --set-metadata m{n}=1");
-    race(&repo, write).into_iter().for_each(|run| drop(run.ok()));
+    for run in race(&repo, write) {
+        run.ok();
+    }
     let bead = repo.show(&id);
     assert_eq!(bead["labels"], json!(numbered("l")));
     assert_eq!(sorted(bead["notes"].as_str().unwrap().lines()), numbered("n"));

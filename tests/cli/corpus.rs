@@ -67,7 +67,9 @@ fn real_trackers_give_the_expected_ready_set_and_lose_nothing() {
         let kept: HashMap<_, _> = records(&repo.export()).into_iter().map(|record| (name(&record), record)).collect();
         let given = records(&fs::read_to_string(&file).unwrap());
         assert_eq!(given.len(), kept.len());
-        given.iter().for_each(|record| assert_bead_kept(record, &kept[&name(record)]));
+        for record in given.iter() {
+            assert_bead_kept(record, &kept[&name(record)]);
+        }
         repo.assert_round_trip();
 
         let tip = repo.tip();

@@ -99,7 +99,9 @@ fn a_disk_that_really_fills_up_loses_nothing() {
     let answers = crate::support::records(&root.run("unshare", &["-rm", "sh", "-c", script], b"").ok().stdout);
     let (made, refused): (Vec<_>, Vec<_>) = answers.iter().partition(|answer| answer["error"].is_null());
     assert!(!made.is_empty() && !refused.is_empty(), "{answers:?}");
-    refused.iter().for_each(|error| assert_clear(&error.to_string(), &["io", "read_only"]));
+    for error in refused.iter() {
+        assert_clear(&error.to_string(), &["io", "read_only"]);
+    }
     let after = root.dir("after");
     let titles: Vec<_> = after.all_titles().into_iter().filter(|title| title.starts_with("with ")).collect();
     assert_eq!(titles, sorted(made.iter().map(|bead| bead["title"].as_str().unwrap())));

@@ -9,7 +9,9 @@ use crate::support::{Dir, tracker};
 #[track_caller]
 fn pour(formula: Value, others: &[(&str, Value)]) -> (Dir, Poured) {
     let repo = tracker();
-    others.iter().for_each(|(name, other)| repo.formula(name, other.clone()));
+    for (name, other) in others.iter() {
+        repo.formula(name, other.clone());
+    }
     repo.formula("f", formula);
     let poured = repo.mol("pour f");
     (repo, poured)

@@ -82,7 +82,9 @@ fn a_long_rate_limit_a_bad_login_and_one_refusal_are_told_apart() {
     assert_eq!(repo.error(&words(SEND))["code"], "authentication");
     assert_has(&repo.refused(&words("github sync --repo acme/nosuch")), "404");
 
-    ["one --id t-1 -l old", "two -l old"].iter().for_each(|line| drop(repo.new_bead(&words(line))));
+    for line in ["one --id t-1 -l old", "two -l old"] {
+        repo.new_bead(&words(line));
+    }
     site.issues().spoil("POST /issues\n", 0, Mishap::Refused(422, "", "Validation Failed"));
     assert_has(&repo.refused(&words(SEND)), "cannot send t-1");
     assert_eq!(site.issues().all[&1]["title"], "two");
@@ -96,10 +98,14 @@ fn the_bead_of_a_deleted_or_transferred_issue_stays_and_is_not_sent_again() {
     let repo = &site.repo;
     (1..=3).for_each(|n| _ = site.issues().open(json!({"title": format!("issue {n}"), "labels": ["old"]})));
     site.sync("");
-    [(1, 410), (2, 301), (3, 404)].into_iter().for_each(|(number, status)| site.issues().take_away(number, status));
+    for (number, status) in [(1, 410), (2, 301), (3, 404)] {
+        site.issues().take_away(number, status);
+    }
     repo.bd(&words("update t-gh1 t-gh2 t-gh3 -d changed"));
     let notes = repo.bd(&words(SEND)).stderr;
-    ["#1 was deleted", "#2 was transferred", "#3 was deleted"].iter().for_each(|part| assert_has(&notes, part));
+    for part in ["#1 was deleted", "#2 was transferred", "#3 was deleted"] {
+        assert_has(&notes, part);
+    }
     assert_has(repo.show("t-gh2")["external_ref"].as_str().unwrap(), "acme/other/issues/9");
     assert_eq!((repo.ready().len(), site.issues().writes()), (3, vec![]));
     site.assert_settled(repo, "--send label=old");

@@ -29,11 +29,15 @@ fn many_issues_converge_through_a_rate_limit_and_a_failure() {
         fields["state"] = if n % 10 == 0 { "closed" } else { "open" }.into();
         site.issues().open(fields);
     }
-    [3, 150, 274].into_iter().for_each(|number| site.issues().comment(number, "seen"));
+    for number in [3, 150, 274] {
+        site.issues().comment(number, "seen");
+    }
     site.issues().spoil("GET /issues?", 1, Mishap::Refused(403, "Retry-After: 1\r\n", "secondary rate limit"));
     site.issues().spoil("GET /issues/150/comments", 0, Mishap::BadGateway);
     let cut = repo.attempt(&words("github sync --yes")).failed();
-    ["Waiting 1s for GitHub's rate limit", "502"].iter().for_each(|part| assert_has(&cut.stderr, part));
+    for part in ["Waiting 1s for GitHub's rate limit", "502"] {
+        assert_has(&cut.stderr, part);
+    }
     assert_eq!(repo.all_titles().len(), 1 + 100);
     assert_eq!(site.sync("")["pulled"].as_array().unwrap().len(), 150);
     assert_eq!((repo.all_titles().len(), repo.ready().len()), (1 + 250, 1 + 225));
@@ -80,7 +84,9 @@ fn the_first_run_previews_and_only_chosen_beads_are_sent() {
     repo.bd(&words("comment t-a hello"));
     let tip = repo.tip();
     let first = repo.bd(&words("github sync --send label=out")).stdout;
-    ["would pull 1 issue, would push 1 bead", "Add --yes"].iter().for_each(|part| assert_has(&first, part));
+    for part in ["would pull 1 issue, would push 1 bead", "Add --yes"] {
+        assert_has(&first, part);
+    }
     assert_eq!(site.sync("--send label=out --dry-run")["dry_run"], true);
     assert_eq!((repo.tip(), site.issues().writes()), (tip, vec![]));
 

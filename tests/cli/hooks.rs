@@ -57,7 +57,9 @@ fn uninstalling_restores_every_file_byte_for_byte() {
     for text in texts.map(Some).into_iter().chain([None]) {
         let a = project();
         for name in ["pre-push", "post-merge", "post-rewrite"] {
-            text.iter().for_each(|text| a.script(&format!(".git/hooks/{name}"), text));
+            if let Some(text) = &text {
+                a.script(&format!(".git/hooks/{name}"), text);
+            }
         }
         let hooks = a.dir(".git/hooks");
         let before = contents(&hooks);

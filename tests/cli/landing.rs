@@ -4,7 +4,9 @@ use crate::clones::{exchange, pair, published};
 use crate::support::{Dir, assert_has, column, words};
 
 fn git_lines(repo: &Dir, lines: &[&str]) {
-    lines.iter().for_each(|line| drop(repo.git(&words(line))));
+    for line in lines.iter() {
+        repo.git(&words(line));
+    }
 }
 
 /// Makes the branch `fix`, with two commits.

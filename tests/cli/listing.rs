@@ -119,7 +119,9 @@ fn a_list_that_was_cut_says_so_with_the_true_total() {
     {
         let (text, json) = (repo.bd(&words(line)), repo.bd(&words(&format!("{line} --json"))));
         assert_eq!((text.stdout.lines().count(), column(&json.json(), "id").len()), (shown, shown));
-        [text, json].iter().for_each(|run| assert_has(&run.stderr, &format!("showing {shown} of {total}")));
+        for run in [text, json] {
+            assert_has(&run.stderr, &format!("showing {shown} of {total}"));
+        }
     }
     let whole = repo.bd(&words("ready -n 0"));
     assert_eq!((whole.stdout.lines().count(), whole.stderr.as_str()), (130, ""));

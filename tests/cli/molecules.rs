@@ -44,8 +44,12 @@ fn release_in_two_clones(github: Option<&GitHub>) {
         clone.bd(&["close", poured.id(step)]);
         ready_is(expected);
     };
-    github.iter().for_each(|github| github.pull_request(7, "OPEN"));
-    github.iter().for_each(|github| github.run(40, Some("success"), "an older commit"));
+    if let Some(github) = &github {
+        github.pull_request(7, "OPEN");
+    }
+    if let Some(github) = &github {
+        github.run(40, Some("success"), "an older commit");
+    }
     ready_is("bump");
     close(&a, "bump", "notes test");
     close(&b, "notes", "test");

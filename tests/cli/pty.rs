@@ -26,7 +26,9 @@ fn open(columns: u16, rows: u16) -> (File, File) {
     // SAFETY: the pointers are valid for the call, and nothing else owns the two descriptors that it makes.
     unsafe {
         assert_eq!(libc::openpty(&mut ours, &mut theirs, null_mut(), null_mut(), &raw mut size), 0);
-        [ours, theirs].into_iter().for_each(|end| assert_eq!(libc::fcntl(end, libc::F_SETFD, libc::FD_CLOEXEC), 0));
+        for end in [ours, theirs] {
+            assert_eq!(libc::fcntl(end, libc::F_SETFD, libc::FD_CLOEXEC), 0);
+        }
         (File::from_raw_fd(ours), File::from_raw_fd(theirs))
     }
 }

@@ -64,9 +64,13 @@ fn a_bead_starts_as_soon_as_it_is_ready_and_a_slot_is_free() {
     repo.plan(&["t-slow -p 0", "t-a -p 1", "t-gated -p 2", "t-last -p 3"]);
     repo.bd(&words("gate create --blocks t-gated -t bead --await-id t-a"));
     let runner = repo.runner("-j 2 --poll 1h", HELD);
-    ["t-slow", "t-a"].into_iter().for_each(|id| repo.await_start(id));
+    for id in ["t-slow", "t-a"] {
+        repo.await_start(id);
+    }
     assert_eq!(repo.status_of("t-last"), "open");
-    ["t-gated", "t-last", "t-a"].into_iter().for_each(|id| repo.let_go(id, 0));
+    for id in ["t-gated", "t-last", "t-a"] {
+        repo.let_go(id, 0);
+    }
     repo.await_start("t-last");
     assert_eq!(repo.started()[2..], ["t-gated", "t-last"]);
     repo.let_go("t-slow", 0);

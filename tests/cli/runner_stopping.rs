@@ -10,7 +10,9 @@ fn busy() -> (Dir, Runner) {
     let repo = tracker();
     repo.plan(&["t-a", "t-b", "t-later -p 4"]);
     let runner = repo.runner("-j 2", &format!("trap '' TERM; sleep 600 & echo $! > ~/$BEAD_ID.child.pid; {HELD}"));
-    ["t-a", "t-b"].into_iter().for_each(|id| repo.await_start(id));
+    for id in ["t-a", "t-b"] {
+        repo.await_start(id);
+    }
     (repo, runner)
 }
 
@@ -50,7 +52,9 @@ fn a_run_under_nohup_outlives_a_hangup() {
         repo.spawn("sh", &[&["-c", "trap '' HUP; exec \"$@\"", "sh", BINARY], &run("--json", HELD)[..]].concat());
     repo.await_start("t-a");
     runner.signal("HUP");
-    ["t-a", "t-b"].into_iter().for_each(|id| repo.let_go(id, 0));
+    for id in ["t-a", "t-b"] {
+        repo.let_go(id, 0);
+    }
     assert_eq!(runner.summary(0)["closed"], 2);
 }
 

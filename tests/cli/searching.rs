@@ -81,9 +81,9 @@ fn query_syntax_is_only_text() {
     for text in ["\"euros", "euros*", "-euros", "(euros)", "^euros"] {
         assert_eq!(found(&repo, text), "shop-tax", "{text}");
     }
-    ["%", "body:euros", "euros OR guests", "NEAR("]
-        .iter()
-        .for_each(|text| assert_eq!(found(&repo, text), "", "{text}"));
+    for text in ["%", "body:euros", "euros OR guests", "NEAR("] {
+        assert_eq!(found(&repo, text), "", "{text}");
+    }
 }
 
 #[test]

@@ -138,9 +138,9 @@ fn a_bead_that_another_clone_reopened_survives_whoever_merges() {
         b.bd(&words("reopen t-old"));
         assert_eq!(a.json(&words("prune --pattern * --force"))["pruned_count"], 2);
         if pruner_merges {
-            exchange(&b, &a)
+            exchange(&b, &a);
         } else {
-            exchange(&a, &b)
+            exchange(&a, &b);
         }
         for clone in [&a, &b] {
             assert_whole(clone);
@@ -163,9 +163,9 @@ fn a_bead_that_outlives_its_pruning_keeps_what_only_the_pruner_had_seen() {
         a.bd(&words("prune --pattern t-old --force"));
         b.bd(&words("reopen t-old"));
         if pruner_merges {
-            exchange(&b, &a)
+            exchange(&b, &a);
         } else {
-            exchange(&a, &b)
+            exchange(&a, &b);
         }
         for clone in [&a, &b] {
             let bead = clone.show("t-old");

@@ -54,7 +54,9 @@ fn an_orchestrator_and_two_workers_pass_work_between_their_clones() {
 
     lead.bd(&["sync"]);
     let shown = lead.bd(&["show", &epic]).stdout;
-    ["100%, 2 of 2 finished", "db/invoices.sql", "src/api.rs"].iter().for_each(|part| assert_has(&shown, part));
+    for part in ["100%, 2 of 2 finished", "db/invoices.sql", "src/api.rs"] {
+        assert_has(&shown, part);
+    }
     lead.fsck();
 }
 
@@ -170,7 +172,9 @@ fn finish_syncs_and_fails_until_each_claim_is_dealt_with() {
     a.bd(&["claim", &id]);
     a.bd(&["report", &id, "Progress: 10%"]);
     let refusal = a.refused(&["finish"]);
-    [&id, "close", "defer", "handoff", "--acknowledge"].iter().for_each(|part| assert_has(&refusal, part));
+    for part in [&id, "close", "defer", "handoff", "--acknowledge"] {
+        assert_has(&refusal, part);
+    }
     b.acting_as("alice").bd(&["finish"]);
     assert_eq!(b.show(&id)["progress"], 10);
     assert_eq!(a.json(&["finish", "--acknowledge"])["acknowledged"], json!([id]));

@@ -9,8 +9,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::external::files::{self, Block};
-use crate::model::Code;
-use crate::model::Hint;
+use crate::model::{Code, Hint};
 
 pub const INSTRUCTIONS: &str = include_str!("instructions.md");
 
@@ -191,11 +190,9 @@ impl Rewrite {
             None => {
                 fs::remove_file(&self.path)?;
                 // These go only if they are empty.
-                self.path
-                    .ancestors()
-                    .skip(1)
-                    .take_while(|directory| *directory != top)
-                    .for_each(|directory| drop(fs::remove_dir(directory)));
+                for directory in self.path.ancestors().skip(1).take_while(|directory| *directory != top) {
+                    drop(fs::remove_dir(directory));
+                }
             }
         }
         Ok(())

@@ -101,7 +101,7 @@ fn rearrange(root: &Command, args: Vec<String>) -> Result<Vec<String>> {
                 ("format", Some(format)) if format == "json" => flags.push("--json".into()),
                 ("format", Some(format)) if format == "text" => {}
                 (_, Some(value)) if flag.is_some_and(|flag| !flag.get_action().takes_values()) => {
-                    flags.extend(switched(name, &value)?)
+                    flags.extend(switched(name, &value)?);
                 }
                 (_, Some(value)) => flags.push(format!("{name}={value}")),
                 (_, None) => flags.push(arg),

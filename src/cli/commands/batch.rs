@@ -39,6 +39,8 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let json = json!({"operations": outcomes.len(), "status": "ok", "results": outcomes, "dry_run": args.dry_run});
     Ok(Report::new(json, Value::clone, move |_, page| {
         page.done(format!("{} {count}", if args.dry_run { "Would apply" } else { "Applied" }));
-        outcomes.iter().for_each(|outcome| page.aside(&format!("line {}: {}", outcome.line, outcome.sentence)));
+        for outcome in &outcomes {
+            page.aside(&format!("line {}: {}", outcome.line, outcome.sentence));
+        }
     }))
 }

@@ -1,6 +1,7 @@
 use super::prelude::*;
 use crate::cli::output::projection::plain;
 use crate::cli::render::changes::event_cells;
+use crate::model::excerpt;
 use crate::tracker::history::log::Event;
 use crate::tracker::history::versions;
 
@@ -24,7 +25,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let cells = |(field, value, event): &(String, Value, Option<Event>)| {
         let mut cells = event.as_ref().map(event_cells).unwrap_or_default();
         cells.resize(3, Default::default());
-        cells.extend([(page::STRONG, field.clone()), (page::PLAIN, crate::model::excerpt(&plain(value), 100))]);
+        cells.extend([(page::STRONG, field.clone()), (page::PLAIN, excerpt(&plain(value), 100))]);
         cells
     };
     let fields = context.tracker()?.read(|view| versions::blame(view, &view.find_even_deleted(&args.id)?))?;

@@ -1,5 +1,6 @@
 use super::prelude::*;
 use super::{import, init};
+use crate::store::DATA_REF;
 use crate::tracker::install::init::bootstrap;
 
 pub const EXAMPLE: &str = "bootstrap";
@@ -40,7 +41,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         "action": action,
         "reason": reason,
         "beads_dir": tracker.repo().common_dir(),
-        "database": crate::store::DATA_REF,
+        "database": DATA_REF,
         "has_existing": had,
         "sync_remote": joined,
         "dry_run": args.dry_run,

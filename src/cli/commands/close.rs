@@ -121,16 +121,18 @@ fn write(page: &mut page::Page, outcome: &Advanced, dry_run: bool) {
     for one in outcome.closed.iter().filter(|one| one.changed) {
         page.done(confirmation(closed, &one.bead));
     }
-    outcome.claimed.iter().for_each(|bead| page.result(super::claim::with_lease(claimed, bead)));
+    if let Some(bead) = &outcome.claimed {
+        page.result(super::claim::with_lease(claimed, bead));
+    }
     match &outcome.continued {
         Some(Continued { next_step: Some(step), auto_advanced, .. }) => {
             page.result(super::claim::with_lease(if *auto_advanced { claimed } else { "Next is" }, step));
         }
         Some(Continued { molecule_complete: true, molecule_id, .. }) => {
-            page.result(format!("{molecule_id} is complete"))
+            page.result(format!("{molecule_id} is complete"));
         }
         Some(Continued { molecule_id, .. }) => {
-            page.line(format!("No other step is ready; see `git bd mol current {molecule_id}`."))
+            page.line(format!("No other step is ready; see `git bd mol current {molecule_id}`."));
         }
         None => {}
     }

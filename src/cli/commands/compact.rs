@@ -23,7 +23,9 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker_for(preview)?;
     let latest = if args.days == 0 { Time::NEVER } else { tracker.now().plus(-i64::from(args.days) * Time::DAY) };
     let (squash, backup) = squashing::squash_with_backup(&tracker, latest)?;
-    backup.iter().for_each(|path| context.notes.add(super::backup::kept(path)));
+    if let Some(path) = &backup {
+        context.notes.add(super::backup::kept(path));
+    }
     let what = format!("{}, keeping the latest {}", counted(squash.old_squashed, "commit"), squash.recent_kept);
     let report = match (squash.old_squashed, preview) {
         (0, _) => Report::said(json!(squash), "There is too little old history to squash."),

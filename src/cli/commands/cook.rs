@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::formula;
 use crate::tracker::workflow::pouring;
 
 pub const EXAMPLE: &str = "cook release --var version=1.4.0\ncook release --persist";
@@ -33,8 +34,10 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let values = args.variables.values()?;
     let mut formula = args.search.folders(context).expanded(&args.formula, &values)?;
     if args.mode.as_deref().map_or(!values.is_empty(), |mode| mode == "runtime") {
-        let (bound, warnings) = crate::formula::bind(formula, &values)?;
-        warnings.into_iter().for_each(|warning| context.notes.add(warning));
+        let (bound, warnings) = formula::bind(formula, &values)?;
+        for warning in warnings {
+            context.notes.add(warning);
+        }
         formula = bound;
     }
     if !args.persist {

@@ -65,7 +65,9 @@ pub fn report(deletion: Deletion, single: bool, preview: bool) -> Report {
             ));
             rows::table(page, "  ", &deletion.beads);
         } else {
-            deletion.beads.iter().for_each(|bead| page.done(format!("Deleted {}: {}", bead.id(), bead.title())));
+            for bead in &deletion.beads {
+                page.done(format!("Deleted {}: {}", bead.id(), bead.title()));
+            }
         }
         if !deletion.orphans.is_empty() {
             page.aside(&format!("These depended on what is deleted: {}", deletion.orphans.join(", ")));

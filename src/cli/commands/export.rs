@@ -31,7 +31,9 @@ pub struct Args {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let scope = Scope { all: args.all, infrastructure: args.include_infra, memories: args.include_memories };
     let export = args.past.tracker(context)?.read(|view| export(view, scope))?;
-    export.omissions().into_iter().for_each(|omissions| context.notes.add(omissions));
+    if let Some(omissions) = export.omissions() {
+        context.notes.add(omissions);
+    }
     let text = escape_controls(export.text);
     let Some(path) = args.output.filter(|path| path != sources::STDIN) else {
         let array = |text: &String| {

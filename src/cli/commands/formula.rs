@@ -4,6 +4,7 @@ use super::prelude::*;
 use crate::external::files;
 use crate::formula::{Formula, Syntax, walk};
 use crate::input::formulas;
+use crate::model::excerpt;
 
 pub const EXAMPLE: &str = "formula list\nformula show release";
 
@@ -77,7 +78,7 @@ fn list(all: Vec<Formula>) -> Report {
         json!({"name": name, "type": kind, "description": description, "source": source, "steps": step_count(formula), "vars": vars.len()})
     };
     let cells = |formula: &Formula| {
-        let about = crate::model::excerpt(&formula.description, 100);
+        let about = excerpt(&formula.description, 100);
         vec![
             (page::ID, formula.formula.clone()),
             (page::FAINT, formula.kind.clone()),

@@ -157,7 +157,9 @@ fn watch(check: &Check, context: &Context<'_>) -> Result<Report> {
             let is_news = |one: &&Checked| {
                 !whole.gates.iter().any(|old| old.gate.key == one.gate.key && old.verdict == one.verdict)
             };
-            gates.iter().filter(is_news).for_each(|one| context.tell(&format!("{}: {}", one.gate.id(), one.why)));
+            for one in gates.iter().filter(is_news) {
+                context.tell(&format!("{}: {}", one.gate.id(), one.why));
+            }
         }
         whole.gates.retain(|old| old.verdict == Verdict::Resolved);
         whole.gates.extend(gates);
@@ -185,10 +187,9 @@ fn report(round: Round, dry_run: bool) -> Report {
     };
     Report::new(round, json, move |round, page| {
         let (close, open) = if dry_run { ("Would close", "would open") } else { ("Closed", "opened") };
-        round
-            .closed
-            .iter()
-            .for_each(|bead| page.result(format!("{close} {}: {}", bead.id(), bead.get(field::CLOSE_REASON))));
+        for bead in &round.closed {
+            page.result(format!("{close} {}: {}", bead.id(), bead.get(field::CLOSE_REASON)));
+        }
         page.table(
             "",
             2,

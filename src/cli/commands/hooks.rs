@@ -6,6 +6,7 @@ use crate::cli::args::sources;
 use crate::cli::environment;
 use crate::cli::output::hints;
 use crate::jsonl::auto_export;
+use crate::model::Failure;
 use crate::remote::hooks::{Consent, Status};
 use crate::tracker::sync::clone_setup;
 use crate::tracker::sync::syncing::Synced;
@@ -78,7 +79,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
 /// A hook never fails the user's command, and is silent when nothing moved.
 fn after_hook(outcome: Result<Option<Synced>>, context: &Context<'_>) -> Report {
     let synced = outcome.unwrap_or_else(|error| {
-        let failure = crate::model::Failure::of(&error);
+        let failure = Failure::of(&error);
         context.notes.add(format!(
             "git-bd could not sync the beads: {}. {}",
             failure.message,

@@ -50,7 +50,9 @@ pub fn summary(imported: &Imported, dry_run: bool) -> String {
     let mut parts = vec![counted(imported.created, "new bead")];
     let counts = [(imported.updated, "updated"), (imported.deleted, "deleted"), (imported.skipped, "skipped")];
     parts.extend(counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")));
-    parts.extend((imported.memories > 0).then(|| counted(imported.memories, "memory")));
+    if imported.memories > 0 {
+        parts.push(counted(imported.memories, "memory"));
+    }
     let older = Some(imported.stale_skipped_ids.len()).filter(|count| *count > 0);
     let older = older.map(|count| format!(" ({count} older than what is here)")).unwrap_or_default();
     format!("{} {}{older}", if dry_run { "Would import" } else { "Imported" }, parts.join(", "))

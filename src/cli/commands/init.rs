@@ -82,7 +82,9 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     };
     let json = json!({"prefix": prefix, "created": created, "joined": joined, "imported": imported, "mode": tracker.mode().name(), "next": next});
     Ok(Report::new(json, Value::clone, move |_, page| {
-        lines.iter().for_each(|line| page.done(line));
+        for line in &lines {
+            page.done(line);
+        }
         page.aside(&next);
     }))
 }

@@ -38,12 +38,10 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             Ok(Report::done(json!({"key": key, "deleted": "true"}), [format!("Cleared {key}")]))
         }
         Action::Get { key } => {
-            let value = tracker.read(|view| memories::values(view))?.into_iter().find(|(stored, _)| *stored == key);
+            let value = tracker.read(memories::values)?.into_iter().find(|(stored, _)| *stored == key);
             found(&key, value.map(|(_, value)| value), "kv list")
         }
-        Action::List { text } => {
-            Ok(matching(tracker.read(|view| memories::values(view))?, text.as_deref(), "No values."))
-        }
+        Action::List { text } => Ok(matching(tracker.read(memories::values)?, text.as_deref(), "No values.")),
     }
 }
 

@@ -58,7 +58,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         }
         Action::ListAll => {
             return Ok(Report::new(
-                tracker.read(|view| statistics::labels(view))?,
+                tracker.read(statistics::labels)?,
                 |labels| labels.iter().map(|(label, count)| json!({"label": label, "count": count})).collect(),
                 |labels, page| {
                     page.table(
@@ -67,7 +67,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
                         labels
                             .iter()
                             .map(|(label, count)| vec![(page::PLAIN, label.clone()), (page::FAINT, count.to_string())]),
-                    )
+                    );
                 },
             ));
         }

@@ -65,7 +65,9 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         (args.include_gates, BeadFlags::GATE),
         (args.include_infra, BeadFlags::INFRASTRUCTURE),
     ];
-    included.into_iter().filter(|(wanted, _)| *wanted).for_each(|(_, flags)| filter.hidden &= !flags);
+    for (_, flags) in included.into_iter().filter(|(wanted, _)| *wanted) {
+        filter.hidden &= !flags;
+    }
     filter.peers = args.peers;
     let criteria = args.filters.criteria()?;
     let tree = args.tree.unwrap_or(!args.sorting.is_given()) && !args.flat;

@@ -32,7 +32,11 @@ fn report(entries: Vec<Activity>, lines: bool) -> Report {
         entries,
         |entries| json!(entries),
         move |entries, page| match lines {
-            true => entries.iter().for_each(|entry| page.text += &json_text(&json!(entry), false)),
+            true => {
+                for entry in entries {
+                    page.text += &json_text(&json!(entry), false);
+                }
+            }
             false => page.table("", 3, entries.iter().map(|entry| changes::event_cells(&entry.event))),
         },
     )

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::mcp;
 use crate::tracker::engine::Notes;
 
 pub const EXAMPLE: &str = "mcp";
@@ -9,7 +10,7 @@ pub struct Args {}
 
 pub fn run(_: Args, context: &Context<'_>) -> Result<Report> {
     let (globals, clock) = (context.globals.clone(), context.clock);
-    crate::mcp::serve(move || {
+    mcp::serve(move || {
         let mut tracker = Context {
             globals: &globals,
             notes: &Notes::default(),

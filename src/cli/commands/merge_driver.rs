@@ -6,6 +6,7 @@ use super::prelude::*;
 use crate::cli::args::sources;
 use crate::external::files;
 use crate::jsonl::merge_file::merge_file;
+use crate::model::Loss;
 
 pub const EXAMPLE: &str = "merge-driver %O %A %B    # as git runs it";
 
@@ -24,8 +25,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         .context("cannot merge")?;
     files::replace(&args.ours, merged.text.as_bytes())?;
     // A driver can write only this one file, so what lost is said here and stays in the parent commit.
-    let lost =
-        |(name, loss): &(String, crate::model::Loss)| json!({"id": name, "field": loss.cell, "lost": loss.fields});
+    let lost = |(name, loss): &(String, Loss)| json!({"id": name, "field": loss.cell, "lost": loss.fields});
     for (name, loss) in &merged.losses {
         context.notes.add(format!(
             "both sides changed the {} of {name}; this value lost: {}",

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::model::vocabulary;
 
 pub const EXAMPLE: &str = "priority app-a1b2 1";
 
@@ -13,7 +14,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     super::update::one(
         &args.id,
-        &Changes { priority: Some(crate::model::vocabulary::priority(&args.priority)?), ..Changes::default() },
+        &Changes { priority: Some(vocabulary::priority(&args.priority)?), ..Changes::default() },
         context,
     )
 }

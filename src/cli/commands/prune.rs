@@ -22,6 +22,8 @@ pub fn run(Args { selector }: Args, context: &Context<'_>) -> Result<Report> {
 pub fn prune(selector: &Selector, context: &Context<'_>) -> Result<Report> {
     let (tracker, test) = (context.tracker_for(selector.is_preview())?, selector.test(context.clock.now())?);
     let (removed, backup) = pruning::prune_with_backup(&tracker, &test)?;
-    backup.iter().for_each(|path| context.notes.add(super::backup::kept(path)));
+    if let Some(path) = &backup {
+        context.notes.add(super::backup::kept(path));
+    }
     Ok(selector.report("prune", "closed bead", &removed).with_fields(json!({"backup": backup})))
 }

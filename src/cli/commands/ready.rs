@@ -175,6 +175,8 @@ fn explanation_text(explanation: &Explanation, page: &mut page::Page) {
     blocked::write(page, &explanation.blocked);
     if !explanation.loops.is_empty() {
         page.heading(&format!("Cycles ({})", explanation.loops.len()));
-        explanation.loops.iter().for_each(|found| page.block("  ", &found.path));
+        for found in &explanation.loops {
+            page.block("  ", &found.path);
+        }
     }
 }

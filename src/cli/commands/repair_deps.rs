@@ -13,11 +13,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
-    let edges = if args.fix {
-        tracker.write(|tx| dangling_edges::remove(tx))?
-    } else {
-        tracker.read(|view| dangling_edges::find(view))?
-    };
+    let edges = if args.fix { tracker.write(dangling_edges::remove)? } else { tracker.read(dangling_edges::find)? };
     let listed: Value = edges.iter().map(|linked| linked.edge.to_json(&linked.from, &linked.to)).collect();
     let lines: String = edges.iter().map(|linked| format!("\n  {} → {}", linked.from, linked.to)).collect();
     Ok(Report::said(

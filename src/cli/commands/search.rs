@@ -48,7 +48,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         found.memories.clear();
     }
     Ok(Report::new((rows::shown(context, found.beads), found.memories), to_json, move |results, page| {
-        write(page, results, args.long)
+        write(page, results, args.long);
     }))
 }
 
@@ -84,8 +84,11 @@ fn write(page: &mut page::Page, (beads, memories): &Results, long: bool) {
     page.annotated_table(rows::ALIGNED, lines.collect());
     if !memories.is_empty() {
         page.heading("Memories");
-        memories.iter().for_each(|(memory, snippet)| {
-            page.field(memory.key(), snippet.as_ref().filter(|_| !long).map_or(memory.value(), |snippet| &snippet.text))
-        });
+        for (memory, snippet) in memories {
+            page.field(
+                memory.key(),
+                snippet.as_ref().filter(|_| !long).map_or(memory.value(), |snippet| &snippet.text),
+            );
+        }
     }
 }

@@ -103,8 +103,12 @@ fn agent(target: &Target, args: &Args, context: &Context<'_>) -> Result<Report> 
     };
     if !args.check {
         context.require_writable()?;
-        rewrites.iter().try_for_each(|file| file.apply(&top))?;
-        target.advice.filter(|_| !args.remove).into_iter().for_each(|advice| context.notes.add(advice));
+        for file in &rewrites {
+            file.apply(&top)?;
+        }
+        if let Some(advice) = target.advice.filter(|_| !args.remove) {
+            context.notes.add(advice);
+        }
     }
     Ok(Report::done(json!({"target": name, "installed": !args.remove, "changed": paths}), [line]))
 }
@@ -123,7 +127,9 @@ fn link_bd(args: &Args, context: &Context<'_>) -> Result<Report> {
         "The bd link and the .beads folder are in place".to_owned()
     } else {
         beads_folder::add(&tracker)?;
-        bd_link::add()?.into_iter().for_each(|remark| context.notes.add(remark));
+        if let Some(remark) = bd_link::add()? {
+            context.notes.add(remark);
+        }
         let linked = if bd_link::is_ours() { format!(", and {} runs git-bd", link.display()) } else { String::new() };
         format!("bd's clients can find {}{linked}", folder.display())
     };

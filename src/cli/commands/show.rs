@@ -52,9 +52,9 @@ pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
         false => resolving::each_id(&args.ids, |id| details::detail(view, view.find(id)?)),
     })?;
     if args.children || args.refs {
-        details
-            .iter_mut()
-            .for_each(|detail| detail.dependents.retain(|dependent| args.refs || dependent.kind == Edge::PARENT));
+        for detail in &mut details {
+            detail.dependents.retain(|dependent| args.refs || dependent.kind == Edge::PARENT);
+        }
         let entry = |detail: &Detail| {
             (detail.row.bead.id().to_owned(), detail.dependents.iter().map(Neighbour::to_json).collect())
         };
@@ -72,7 +72,11 @@ pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
         move |details| details.iter().map(|detail| Value::from(detail.to_json(args.include_dependents))).collect(),
         move |details, page| match args.short {
             true => page.table("", rows::ALIGNED, details.iter().map(|detail| rows::row_cells(&detail.row))),
-            false => details.iter().for_each(|detail| write(page, detail, args.long)),
+            false => {
+                for detail in details {
+                    write(page, detail, args.long);
+                }
+            }
         },
     ))
 }
@@ -132,15 +136,21 @@ pub fn write(page: &mut Page, detail: &Detail, long: bool) {
     // A close reason has been shown whole.
     let said =
         detail.updates.lines().into_iter().filter(|(_, text)| !bead.get(field::CLOSE_REASON).contains(text.as_str()));
-    said.for_each(|(name, text)| page.field(name, &text));
-    detail.holds.iter().for_each(|hold| page.field("Held", &format!("it {hold}")));
+    for (name, text) in said {
+        page.field(name, &text);
+    }
+    for hold in &detail.holds {
+        page.field("Held", &format!("it {hold}"));
+    }
     if long {
         json.retain(|field, _| {
             let in_heading = [field::ID.name, field::TITLE.name, field::STATUS.name, field::PRIORITY.name];
             !in_heading.contains(&field.as_str()) && !field::is_long_text(field)
         });
         page.field("key", bead.key.as_str());
-        json.iter().for_each(|(field, value)| page.field(field, &plain(value)));
+        for (field, value) in &json {
+            page.field(field, &plain(value));
+        }
     }
     for (heading, text) in bead.texts() {
         page.heading(heading);
@@ -153,7 +163,9 @@ pub fn write(page: &mut Page, detail: &Detail, long: bool) {
     }
     if !detail.commits.is_empty() {
         page.heading("Commits");
-        detail.commits.iter().for_each(|commit| page.block("  ", &page::one_line(&commit_line(commit))));
+        for commit in &detail.commits {
+            page.block("  ", &page::one_line(&commit_line(commit)));
+        }
     }
     if !detail.comments.is_empty() {
         page.heading("Comments");

@@ -65,7 +65,9 @@ json!({"issue_id": one.bead.id(), "author": question.author, "text": question.te
         if conflicts > 0 {
             page.line(format!("\n{} to look at: git bd conflicts", counted(conflicts, "conflict")));
         }
-        distance.iter().for_each(|distance| page.line(format!("\n{}", distance::describe(distance))));
+        if let Some(distance) = &distance {
+            page.line(format!("\n{}", distance::describe(distance)));
+        }
     }))
 }
 

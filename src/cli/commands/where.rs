@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::store::DATA_REF;
 use crate::tracker::engine::watchers;
 use crate::tracker::install::beads_folder;
 
@@ -16,7 +17,7 @@ pub fn run(_: Args, context: &Context<'_>) -> Result<Report> {
     let text = format!(
         "{}\n  prefix: {prefix}\n  stored in: {} of {}",
         path.display(),
-        crate::store::DATA_REF,
+        DATA_REF,
         tracker.home_repo().common_dir().display()
     );
     Ok(Report::said(json!({"path": path, "prefix": prefix, "database_path": git_dir}), text))

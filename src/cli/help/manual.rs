@@ -102,7 +102,9 @@ fn section(words: &str, command: &Command, shared: &mut BTreeMap<String, Vec<Str
         };
         grouped.entry(heading).or_default().push(format!("--{long}"));
         let lines = shared.entry(heading.to_owned()).or_default();
-        lines.extend((!lines.contains(&line)).then_some(line));
+        if !lines.contains(&line) {
+            lines.push(line);
+        }
     }
     own.extend(grouped.iter().map(|(heading, flags)| {
         format!("- [{heading}](#{}): `{}`\n", heading.to_lowercase().replace(' ', "-"), flags.join(" "))

@@ -25,9 +25,9 @@ pub fn overview() -> Report {
         let width = all().map(|spec| spec.name.len()).max().unwrap_or(0);
         for (group, specs) in GROUPS {
             page.heading(group);
-            specs
-                .iter()
-                .for_each(|spec| page.definition((page::ID, &format!("  {}", spec.name)), width + 4, &summary(spec)));
+            for spec in *specs {
+                page.definition((page::ID, &format!("  {}", spec.name)), width + 4, &summary(spec));
+            }
         }
         page.block("", "\n`git bd help COMMAND` gives its flags and an example. Each takes --json.");
     })

@@ -79,7 +79,9 @@ pub fn run(task: Task, context: &Context<'_>) -> Result<Report> {
         }
         (Task::Install, _) => {
             context.require_writable()?;
-            due.iter().try_for_each(|(path, text)| files::replace(path, text.as_bytes()))?;
+            for (path, text) in &due {
+                files::replace(path, text.as_bytes())?;
+            }
             if beside.is_none() {
                 context.notes.add(format!("if `git bd --help` finds no page, set MANPATH={}:", man.display()));
             }

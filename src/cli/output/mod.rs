@@ -12,6 +12,9 @@ use std::io::{ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
+use json::json_text;
+use projection::Projection;
+use report::Report;
 use serde_json::{Value, json};
 
 use super::environment::switch;
@@ -19,9 +22,6 @@ use super::globals::Globals;
 use crate::external::platform;
 use crate::model::Failure;
 use crate::tracker::engine::Notes;
-use json::json_text;
-use projection::Projection;
-use report::Report;
 
 const SCHEMA_VERSION: u8 = 1;
 
@@ -50,7 +50,9 @@ pub fn finish(result: Result<Report>, globals: &Globals, notes: &Notes) -> ExitC
             page.text = json_text(&error, true);
         }
         _ => {
-            notes.iter().for_each(|note| page.part(page::BUSY, "Note: ").line(note));
+            for note in &notes {
+                page.part(page::BUSY, "Note: ").line(note);
+            }
             if let Some(Failure { message, hint, .. }) = &failure {
                 page.part(page::BAD, "Error: ").line(message);
                 page.part(page::FAINT, "Hint: ").line(hints::text(hint));
@@ -102,7 +104,9 @@ fn render(report: &Report, globals: &Globals, notes: &Notes) -> String {
     let mut value = if globals.json || projection.is_some() { report.json() } else { Value::Null };
     if let Some(projection) = &mut projection {
         projection.apply(&mut value, true);
-        projection.never_seen().iter().for_each(|field| notes.add(format!("no entry has the field {field:?}")));
+        for field in &projection.never_seen() {
+            notes.add(format!("no entry has the field {field:?}"));
+        }
     }
     if !globals.json {
         let mut page = terminal::stdout_page(globals);

@@ -164,7 +164,9 @@ impl Page {
     }
 
     fn rows(&mut self, indent: &str, aligned: usize, mut rows: Vec<(Vec<Cell>, Vec<String>)>) {
-        rows.iter_mut().flat_map(|(row, _)| row).for_each(|(_, text)| *text = one_line(text));
+        for (_, text) in rows.iter_mut().flat_map(|(row, _)| row) {
+            *text = one_line(text);
+        }
         let widest = |column: usize| {
             rows.iter().filter_map(|(row, _)| row.get(column)).map(|(_, text)| text.width()).max().unwrap_or(0)
         };
@@ -185,7 +187,9 @@ impl Page {
                 gap += if width > 0 { width - text.width() + 2 } else { 0 };
             }
             self.text.push('\n');
-            remarks.iter().for_each(|remark| self.block("    ", &one_line(remark)));
+            for remark in remarks {
+                self.block("    ", &one_line(remark));
+            }
         }
     }
 }

@@ -40,7 +40,11 @@ impl<'a> Projection<'a> {
     pub fn apply(&mut self, value: &mut Value, in_top_list: bool) {
         let is_bead = |object: &Object| object.contains_key("id") && object.contains_key("title");
         match value {
-            Value::Array(items) => items.iter_mut().for_each(|item| self.apply(item, in_top_list)),
+            Value::Array(items) => {
+                for item in items.iter_mut() {
+                    self.apply(item, in_top_list);
+                }
+            }
             Value::Object(object) if object.get("_type").is_some_and(|kind| kind == "memory") => {
                 let wanted = if self.chosen.is_empty() { BRIEF } else { &self.chosen };
                 object.retain(|field, _| MEMORY.iter().chain(wanted).any(|name| name == field));
@@ -52,7 +56,11 @@ impl<'a> Projection<'a> {
                 *object = self.reduce(object);
                 self.rows.push(object.clone());
             }
-            Value::Object(object) => object.values_mut().for_each(|inner| self.apply(inner, false)),
+            Value::Object(object) => {
+                for inner in object.values_mut() {
+                    self.apply(inner, false);
+                }
+            }
             _ => {}
         }
     }

@@ -47,13 +47,21 @@ impl Report {
     /// A result whose text is a confirmation a line.
     pub fn done(json: Value, lines: impl IntoIterator<Item = String>) -> Report {
         let lines: Vec<String> = lines.into_iter().collect();
-        Report::new(json, Value::clone, move |_, page| lines.iter().for_each(|line| page.done(line)))
+        Report::new(json, Value::clone, move |_, page| {
+            for line in &lines {
+                page.done(line);
+            }
+        })
     }
 
     /// A result whose text is ready.
     pub fn said(json: Value, text: impl Into<String>) -> Report {
         let text = text.into();
-        Report::new(json, Value::clone, move |_, page| text.lines().for_each(|line| page.line(line)))
+        Report::new(json, Value::clone, move |_, page| {
+            for line in text.lines() {
+                page.line(line);
+            }
+        })
     }
 
     /// Beads that were changed: an array, or `VERB ID: TITLE` for each.
@@ -70,7 +78,9 @@ impl Report {
     pub fn fields(json: Value) -> Report {
         Report::new(json, Value::clone, |json, page| {
             let fields = json.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
-            fields.for_each(|(name, value)| page.field(&name.replace('_', " "), &plain(value)));
+            for (name, value) in fields {
+                page.field(&name.replace('_', " "), &plain(value));
+            }
         })
     }
 
@@ -79,7 +89,11 @@ impl Report {
         let json = |entries: &Vec<(String, String)>| entries.iter().cloned().collect();
         let text = move |entries: &Vec<(String, String)>, page: &mut Page| match entries.is_empty() {
             true => page.line(empty),
-            false => entries.iter().for_each(|(key, value)| page.field(key, value)),
+            false => {
+                for (key, value) in entries {
+                    page.field(key, value);
+                }
+            }
         };
         Report::new(entries, json, text).with_user_keys()
     }
@@ -88,7 +102,9 @@ impl Report {
     pub fn with_fields(self, more: Value) -> Report {
         let json = move |report: &Report| {
             let mut json = report.json();
-            more.as_object().into_iter().flatten().for_each(|(name, value)| json[name] = value.clone());
+            for (name, value) in more.as_object().into_iter().flatten() {
+                json[name] = value.clone();
+            }
             json
         };
         Report::new(self, json, Report::text)

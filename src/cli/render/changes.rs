@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::rows;
 use crate::cli::output::page::{self, Cell, Page};
 use crate::cli::output::projection::plain;
-use crate::model::field;
+use crate::model::{excerpt, field};
 use crate::tracker::history::differences::FieldChange;
 use crate::tracker::history::log::Event;
 
@@ -25,7 +25,7 @@ pub fn event_cells(event: &Event) -> Vec<Cell> {
     vec![
         (page::BUSY, event.short().into()),
         (page::FAINT, rows::when(event.time)),
-        (page::ID, crate::model::excerpt(&event.actor, 20)),
+        (page::ID, excerpt(&event.actor, 20)),
         (page::PLAIN, event.summary.clone()),
     ]
 }

@@ -21,7 +21,11 @@ pub fn write<'a>(page: &mut Page, notation: Notation, rows: impl IntoIterator<It
     let edges = edges.filter(|(_, to, _)| numbers.contains_key(to));
     let title = |row: &Row| excerpt(row.bead.title(), 50);
     match notation {
-        Notation::Digraph => edges.for_each(|(from, to, _)| page.line(format!("{} {}", one_line(from), one_line(to)))),
+        Notation::Digraph => {
+            for (from, to, _) in edges {
+                page.line(format!("{} {}", one_line(from), one_line(to)));
+            }
+        }
         Notation::Dot => {
             let quoted = |text: &str| one_line(text).replace('\\', "\\\\").replace('"', "\\\"");
             page.line("digraph beads {\n  rankdir=RL;\n  node [shape=box, style=\"rounded,filled\"];");

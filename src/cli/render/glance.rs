@@ -20,7 +20,7 @@ struct Part {
     heading: &'static str,
     /// The command that lists the rest.
     command: &'static str,
-    /// Each bead, with a word on it.
+    /// Each bead, with a short remark.
     beads: Listing<(Bead, String)>,
 }
 
@@ -58,7 +58,9 @@ pub fn report(tracker: &Tracker) -> Result<Report> {
         move |parts, page| {
             write(page, parts);
             page.line("");
-            footer.iter().flatten().for_each(|line| page.block("", line));
+            for line in footer.iter().flatten() {
+                page.block("", line);
+            }
             page.part(page::FAINT, "`git bd help` lists the commands.").line("");
         },
     ))

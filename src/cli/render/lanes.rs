@@ -27,7 +27,9 @@ fn look(stage: Stage) -> (Style, &'static str, &'static str) {
 pub fn write(page: &mut Page, cards: &[Card]) {
     let mut later = vec![Vec::new(); cards.len()];
     for (at, card) in cards.iter().enumerate() {
-        card.place.after.iter().for_each(|before| later[*before].push(at));
+        for before in &card.place.after {
+            later[*before].push(at);
+        }
     }
     let is_alone = |at: usize| later[at].is_empty() && cards[at].place.after.is_empty();
     let (alone, joined): (Vec<usize>, Vec<usize>) = (0..cards.len()).partition(|at| is_alone(*at));

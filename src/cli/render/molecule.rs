@@ -62,7 +62,9 @@ pub fn ready(molecule: Molecule, ready: Vec<Bead>) -> Report {
             let others: Vec<&str> = ready.iter().map(Bead::id).filter(|id| *id != step.id()).collect();
             let info = json!({"step_id": step.id(), "status": step.status(), "is_ready": true, "blocked_by": [], "can_parallel": others});
             let mut json = json!({"issue": step, "parallel_info": info});
-            group.iter().for_each(|group| json["parallel_group"] = json!(group));
+            if let Some(group) = &group {
+                json["parallel_group"] = json!(group);
+            }
             json
         };
         let fields = json!({

@@ -60,7 +60,7 @@ pub fn table<'a>(page: &mut Page, indent: &str, beads: impl IntoIterator<Item = 
     page.table(indent, ALIGNED, beads.into_iter().map(cells));
 }
 
-/// Beads, each with the latest word on it.
+/// Beads, each with what was last reported on it.
 pub fn reports(page: &mut Page, reports: &[Reported]) {
     let lines = |reported: &Reported| {
         reported.updates.lines().into_iter().map(|(name, text)| format!("{name}: {text}")).collect()

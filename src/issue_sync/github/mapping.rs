@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::issue_sync::{Issue, Remark};
+use crate::model::limits;
 use crate::model::{Code, Comment, Fields, Key, Object, Time, excerpt};
 
 const TITLE_CHARS: usize = 256;
@@ -65,7 +66,7 @@ pub fn issue(json: &Value) -> Result<Issue> {
         number,
         url: text(&json["html_url"]),
         fields: Fields {
-            title: excerpt(&text(&json["title"]), crate::model::limits::TITLE_CHARS),
+            title: excerpt(&text(&json["title"]), limits::TITLE_CHARS),
             body,
             closed: json["state"] == "closed",
             labels: names(&json["labels"], "name").into_iter().collect(),

@@ -6,10 +6,10 @@ mod mapping;
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use self::api::Api;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use self::api::Api;
 use super::{Issue, Lookup, Remark, Service};
 use crate::model::{Code, Comment, Fields, Hint, Key, excerpt};
 use crate::tracker::engine::Tracker;

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
+use crate::merge;
 use crate::model::field::{self, Assignment, Field, Fits, Text};
 use crate::model::vocabulary::{DEFERRED, OPEN, PROPOSED};
 use crate::model::{Bead, Code, Hint, Time, counted, limits};
@@ -97,16 +98,15 @@ pub fn change(tx: &mut Tx<'_>, verb: &str, bead: &mut Bead, changes: &Changes) -
 /// Saves a text that was edited from `old`, together with whatever was written to it meanwhile.
 pub fn replace_text(tx: &mut Tx<'_>, bead: &mut Bead, field: Field<Text>, old: &str, new: &str) -> Result<bool> {
     let current = bead.get(field);
-    let Some(text) = (if current == old { Some(new.to_owned()) } else { crate::merge::merge_text(old, current, new) })
-    else {
+    let Some(text) = (if current == old { Some(new.to_owned()) } else { merge::merge_text(old, current, new) }) else {
         return Code::Refused
             .fail(format!("someone changed the same lines of {} meanwhile", bead.id()), "Edit it again.");
     };
     let mut changes = Changes { allow_empty_notes: true, ..Changes::default() };
     if field == field::TITLE {
-        changes.title = Some(text)
+        changes.title = Some(text);
     } else {
-        changes.set(field, text)
+        changes.set(field, text);
     }
     // The person has just seen what they replaced.
     tx.tracker.session.notes.clone().set_aside(|| change(tx, "edit", bead, &changes)).0
@@ -156,7 +156,9 @@ pub fn apply(tx: &Tx<'_>, bead: &mut Bead, changes: &Changes) -> Result<()> {
         if value.is_some() && bead.clear(field::METADATA, now) {
             tx.note(format!("the metadata of {} was not an object, and is replaced", bead.id()));
         }
-        value.iter().try_for_each(|value| limits::check_nesting("metadata", value, 2))?;
+        if let Some(value) = value {
+            limits::check_nesting("metadata", value, 2)?;
+        }
         bead.set_metadata(name, value.clone(), now);
     }
     if bead.get(field::EPHEMERAL) && bead.get(field::NO_HISTORY) && !changes.fields.is_empty() {

@@ -122,7 +122,10 @@ pub fn give_back(tx: &mut Tx<'_>, bead: &mut Bead) -> Result<()> {
 pub fn release_place(tx: &mut Tx<'_>) -> Result<Vec<Bead>> {
     let (place, mut beads) = (tx.holder()?.place, lists::matching(tx, &Filter::in_progress())?);
     beads.retain(|bead| bead.claim().is_some_and(|claim| claim.place == place && claim.lease_ms.is_some()));
-    beads.iter_mut().try_for_each(|bead| give_back(tx, bead)).map(|()| beads)
+    for bead in &mut beads {
+        give_back(tx, bead)?;
+    }
+    Ok(beads)
 }
 
 pub fn own_claim(tx: &Tx<'_>, bead: &Bead, hint: Hint) -> Result<Claim> {

@@ -14,7 +14,7 @@ use crate::tracker::engine::{Tx, holds};
 #[derive(Clone, Default)]
 pub struct CloseRequest {
     pub ids: Vec<String>,
-    /// None for the default, one for every bead, or one each.
+    /// Empty for the default reason, one reason for all the beads, or a reason for each.
     pub reasons: Vec<String>,
     /// Where the results are.
     pub outputs: Vec<String>,

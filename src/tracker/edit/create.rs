@@ -6,7 +6,7 @@ use super::changes::{self, Changes};
 use super::edges::{self, NewEdge};
 use super::new_ids;
 use crate::model::vocabulary::{self, OPEN, PROPOSED};
-use crate::model::{Bead, Code, Edge, Record, field};
+use crate::model::{Bead, Code, Edge, Record, field, limits};
 use crate::tracker::engine::attachments::NamedEdge;
 use crate::tracker::engine::{Tx, rules};
 
@@ -83,7 +83,7 @@ pub fn draft(tx: &Tx<'_>, fields: &Changes) -> Result<Bead> {
     bead.init(field::CREATED_BY, tx.actor());
     bead.set(field::OWNER, tx.signature.email.as_str(), tx.now);
     changes::apply(tx, &mut bead, fields)?;
-    crate::model::limits::check_title(bead.title())?;
+    limits::check_title(bead.title())?;
     if vocabulary::INFRASTRUCTURE.contains(&bead.issue_type()) && !bead.wants_privacy() {
         bead.init(field::EPHEMERAL, true);
     }

@@ -1,11 +1,10 @@
-//! Deleting and undeleting. A deleted bead keeps everything under a marker, and its edges go dormant.
+//! Deleting and undeleting. A deleted bead keeps its fields under a tombstone, and its edges stop counting.
 
 use anyhow::Result;
 
 use crate::model::{Bead, Key, field, ids};
-use crate::tracker::engine::Tx;
-use crate::tracker::engine::holds;
 use crate::tracker::engine::view::reach;
+use crate::tracker::engine::{Tx, holds};
 
 #[derive(Default)]
 pub struct Deletion {
@@ -24,7 +23,11 @@ pub fn delete(tx: &mut Tx<'_>, beads: &[Bead], cascade: bool, reason: Option<&st
         Ok(sources.iter().filter(|source| source.peer().is_none()).map(|source| source.key).collect())
     };
     let mut keys: Vec<Key> = Vec::new();
-    beads.iter().for_each(|bead| keys.extend((!keys.contains(&bead.key)).then_some(bead.key)));
+    for bead in beads {
+        if !keys.contains(&bead.key) {
+            keys.push(bead.key);
+        }
+    }
     if cascade {
         keys.extend(reach(&keys, dependents)?);
     }

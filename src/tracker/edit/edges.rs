@@ -60,9 +60,9 @@ pub fn remove(tx: &mut Tx<'_>, from: &str, to: &str) -> Result<(String, Vec<Name
 }
 
 /// Makes `from` depend on another bead. Repeating an edge changes nothing.
-pub fn link(tx: &mut Tx<'_>, from: &mut Bead, link: &NewEdge) -> Result<NamedEdge> {
+pub fn link(tx: &mut Tx<'_>, from: &mut Bead, wanted: &NewEdge) -> Result<NamedEdge> {
     let before = tx.edges(from)?.len();
-    let linked = attach(tx, from, link)?;
+    let linked = attach(tx, from, wanted)?;
     if tx.edges(from)?.len() > before {
         tx.save("dep add", from)?;
     } else {
@@ -72,9 +72,9 @@ pub fn link(tx: &mut Tx<'_>, from: &mut Bead, link: &NewEdge) -> Result<NamedEdg
 }
 
 /// [`link`] for a bead that this transaction saves anyway.
-pub fn attach(tx: &mut Tx<'_>, from: &Bead, link: &NewEdge) -> Result<NamedEdge> {
-    let kind = edge_type(&link.kind)?;
-    let (target, to) = edge_target(tx, from, &link.other, &kind)?;
+pub fn attach(tx: &mut Tx<'_>, from: &Bead, wanted: &NewEdge) -> Result<NamedEdge> {
+    let kind = edge_type(&wanted.kind)?;
+    let (target, to) = edge_target(tx, from, &wanted.other, &kind)?;
     let from_id = from.id().to_owned();
     if target == from.key {
         return Code::Cycle
@@ -84,7 +84,7 @@ pub fn attach(tx: &mut Tx<'_>, from: &Bead, link: &NewEdge) -> Result<NamedEdge>
     if let Some(edge) = to_target.iter().find(|edge| edge.kind() == kind) {
         return Ok(NamedEdge { from: from_id, to, edge: edge.clone() });
     }
-    let edge = attachments::new_edge(tx, target, &to, &kind, link.any_children);
+    let edge = attachments::new_edge(tx, target, &to, &kind, wanted.any_children);
     refuse_cycle(tx, from, &edge, &to)?;
     // To wait for a bead and also for its children takes two edges; no other pair needs more than one.
     if let Some(other) = to_target.iter().find(|other| ![other.kind(), &kind].contains(&Edge::WAITS_FOR)) {
@@ -97,9 +97,9 @@ pub fn attach(tx: &mut Tx<'_>, from: &Bead, link: &NewEdge) -> Result<NamedEdge>
 }
 
 pub fn refuse_cycle(tx: &Tx<'_>, from: &Bead, edge: &Edge, to: &str) -> Result<()> {
-    let Some(link) = edge.blocking_kind() else { return Ok(()) };
+    let Some(blocking) = edge.blocking_kind() else { return Ok(()) };
     let counts = tx.cache.bead(edge.target)?.is_some_and(|target| from.private || !target.is_secret());
-    match if counts { cycles::closed_by(tx.cache, from.key, edge.target, link)? } else { None } {
+    match if counts { cycles::closed_by(tx.cache, from.key, edge.target, blocking)? } else { None } {
         None => Ok(()),
         Some(cycle) => Code::Cycle.fail(
             format!(

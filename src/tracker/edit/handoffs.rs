@@ -124,10 +124,11 @@ pub fn approve(tx: &mut Tx<'_>, bead: &Bead) -> Result<Vec<Bead>> {
         tx.note(format!("nothing at or below {} is proposed", bead.id()));
     }
     tx.in_bulk(|tx| {
-        beads.iter_mut().try_for_each(|bead| {
+        for bead in &mut beads {
             bead.set_status(OPEN, tx.now);
-            tx.save("approve", bead)
-        })
+            tx.save("approve", bead)?;
+        }
+        Ok(())
     })?;
     Ok(beads)
 }

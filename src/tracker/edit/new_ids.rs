@@ -29,7 +29,7 @@ pub fn require_unused(tx: &Tx<'_>, id: &str) -> Result<()> {
             "Choose another id: none is ever used twice. `git bd update` changes an existing bead.",
         );
     }
-    if !tx.cache.named(crate::cache::Named::Peer, id)?.is_empty() {
+    if !tx.cache.named(Named::Peer, id)?.is_empty() {
         return Code::AlreadyExists.fail(format!("the id {id} is that of a peer's bead"), "Choose another id.");
     }
     Ok(())

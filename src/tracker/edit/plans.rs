@@ -66,14 +66,18 @@ fn inherit_proposal(tx: &Tx<'_>, plan: &Plan, beads: &mut [Bead]) -> Result<()> 
             End::Node(parent) => &beads[*parent],
             End::Existing(id) => &tx.resolve(id).with_context(|| plan.nodes[child].origin.clone())?,
         };
-        proposed.extend((parent.status() == PROPOSED).then_some(parent.key));
+        if parent.status() == PROPOSED {
+            proposed.push(parent.key);
+        }
         if plan.nodes[child].fields.status.is_none() {
             children.entry(parent.key).or_default().push(beads[child].key);
         }
     }
     let below = reach(&proposed, |key| Ok(children.get(&key).cloned().unwrap_or_default()))?;
     let below: HashSet<Key> = below.into_iter().collect();
-    beads.iter_mut().filter(|bead| below.contains(&bead.key)).for_each(|bead| bead.init(field::STATUS, PROPOSED));
+    for bead in beads.iter_mut().filter(|bead| below.contains(&bead.key)) {
+        bead.init(field::STATUS, PROPOSED);
+    }
     Ok(())
 }
 
@@ -182,7 +186,7 @@ pub fn create_plan(tx: &mut Tx<'_>, plan: &Plan) -> Result<(Vec<Bead>, Vec<Named
         match (&edge.from, &edge.to) {
             (End::Node(_), End::Node(_)) => {}
             (End::Node(from), _) => {
-                linked.push(edges::attach(tx, &beads[*from], &link).with_context(|| plan.nodes[*from].origin.clone())?)
+                linked.push(edges::attach(tx, &beads[*from], &link).with_context(|| plan.nodes[*from].origin.clone())?);
             }
             (End::Existing(from), _) => linked.push(edges::link(tx, &mut tx.resolve(from)?, &link)?),
         }

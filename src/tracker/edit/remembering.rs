@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::model::{Code, Memory, Record, limits};
+use crate::model::{Code, Memory, Record, digest, limits, slug};
 use crate::tracker::engine::Tx;
 use crate::tracker::query::memories::{self, AS_KEY};
 
@@ -26,7 +26,7 @@ pub fn remember(tx: &mut Tx<'_>, request: &RememberRequest) -> Result<Remembered
 
 /// The key of a memory that was given none: its first words, as in bd. If another memory has those, a hash follows.
 fn key_for(tx: &Tx<'_>, text: &str) -> Result<String> {
-    let (words, hash) = (crate::model::slug(text, 8), crate::model::digest(&[text]));
+    let (words, hash) = (slug(text, 8), digest(&[text]));
     if words.is_empty() {
         return Ok(hash);
     }

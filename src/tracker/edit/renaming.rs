@@ -47,11 +47,12 @@ pub fn rename_prefix(tx: &mut Tx<'_>, typed: &str) -> Result<usize> {
         renamed.insert(id.as_str(), next);
     }
     tx.in_bulk(|tx| {
-        beads.iter().try_for_each(|(id, key)| {
+        for (id, key) in &beads {
             let mut bead = tx.cache.known(*key)?;
             bead.rename(&renamed[id.as_str()], tx.now);
-            tx.save("rename", &mut bead)
-        })
+            tx.save("rename", &mut bead)?;
+        }
+        Ok(())
     })?;
     rewrite_mentions(tx, &old, |text| ids::map_mentions(text, &old, |id| renamed.get(id).cloned()))?;
     let mut settings = tx.settings.clone();

@@ -21,7 +21,7 @@ fn claim_name(bead: &Bead) -> String {
 pub fn unfinished(tracker: &Tracker) -> Result<Vec<Bead>> {
     let acknowledged: BTreeSet<String> = tracker.stores.local.load(ACKNOWLEDGED);
     Ok(tracker
-        .read(|view| reports::claimed_by_me(view))?
+        .read(reports::claimed_by_me)?
         .into_iter()
         .filter(|bead| !acknowledged.contains(&claim_name(bead)))
         .collect())

@@ -11,6 +11,7 @@ use crate::model::{Bead, Time, field};
 use crate::tracker::engine::Tx;
 use crate::tracker::engine::attachments::{self, NamedEdge};
 use crate::tracker::engine::rules::{self, Guards, Intent, Stake, Start};
+use crate::tracker::query::filter::Filter;
 use crate::tracker::query::lists;
 
 #[derive(Clone, Default)]
@@ -117,10 +118,7 @@ pub fn remove_labels(tx: &mut Tx<'_>, ids: &[String], labels: &[String]) -> Resu
 
 /// [`add_labels`] for the children of a bead.
 pub fn label_children(tx: &mut Tx<'_>, parent: &str, labels: &[String]) -> Result<Vec<Edited>> {
-    let filter = crate::tracker::query::filter::Filter {
-        parent: Some(tx.resolve(parent)?.id().into()),
-        ..crate::tracker::query::filter::Filter::everything()
-    };
+    let filter = Filter { parent: Some(tx.resolve(parent)?.id().into()), ..Filter::everything() };
     let ids: Vec<String> = lists::matching(tx, &filter)?.iter().map(|child| child.id().into()).collect();
     if ids.is_empty() {
         tx.note(format!("{parent} has no children"));

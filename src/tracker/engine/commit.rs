@@ -27,7 +27,7 @@ pub(in crate::tracker) enum Incoming {
     Across(ObjectId),
 }
 
-/// A transaction as it stands before the remote has had its say.
+/// A transaction that waits for the remote to accept it.
 pub(in crate::tracker) enum Proposal {
     Nothing,
     /// It touched only private beads, and is committed.
@@ -65,7 +65,7 @@ impl Tx<'_> {
         let mut edits: Vec<Edit> = edits.into_iter().map(|(path, content)| Edit { path, content }).collect();
         if start.is_none() {
             self.cache.put(side, &FileId::format(), Some(Format::first().record.to_bytes().into()));
-            edits.extend(crate::tracker::engine::commit::first_files());
+            edits.extend(first_files());
         }
         let base = repo.objects().tree_of(start)?;
         repo.write_commit(NewCommit {
@@ -77,7 +77,7 @@ impl Tx<'_> {
         })
     }
 
-    /// Writes the shared commit without moving a ref. None means what false does for [`Tx::commit`].
+    /// Writes the shared commit without moving a ref. None if the ref has moved since the transaction began.
     pub(in crate::tracker) fn propose(mut self) -> Result<Option<Proposal>> {
         rules::apply(&mut self)?;
         if self.changes_shared() {

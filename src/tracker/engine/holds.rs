@@ -6,7 +6,7 @@ use super::{View, peer_copies};
 use crate::graph::cycles::{self, Cycle, Step};
 use crate::graph::readiness::{self, Cause};
 use crate::graph::{Graph, Neighbour};
-use crate::model::{Bead, BlockingKind, Key, Time};
+use crate::model::{Bead, BlockingKind, Key, Time, counted};
 
 /// A bead, and what holds it.
 pub struct Blocked {
@@ -89,7 +89,7 @@ pub fn note_loops(view: &View<'_>, through: &[Key]) -> Result<()> {
     }
     let found = cycles::find(view.cache, &live)?;
     if let Some(first) = found.first() {
-        let (count, path) = (crate::model::counted(found.len(), "loop"), describe_loop(view, first)?.path);
+        let (count, path) = (counted(found.len(), "loop"), describe_loop(view, first)?.path);
         view.note(format!("the graph has {count}, which `git bd dep cycles` lists: {path}"));
     }
     Ok(())

@@ -47,7 +47,9 @@ impl Notes {
     pub fn provisionally<T>(&self, work: impl FnOnce() -> T, keep: impl FnOnce(&T) -> bool) -> T {
         let (result, notes) = self.set_aside(work);
         if keep(&result) {
-            notes.into_iter().for_each(|note| self.add(note));
+            for note in notes {
+                self.add(note);
+            }
         }
         result
     }

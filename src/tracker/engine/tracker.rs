@@ -10,6 +10,7 @@ use super::rules::Stake;
 use super::{Session, Tx, notices};
 use crate::model::{Bead, Code, Holder, Key, Time, digest};
 use crate::store::{Local, Mode, ObjectId, Repo, Signature, Stores, Tips};
+use crate::tracker::engine::notices::Contested;
 
 pub const CLONE_NAME: &str = "clone";
 
@@ -39,9 +40,9 @@ pub struct Tracker {
     pub session: Session,
     /// The past state that queries see, if not the present one.
     pub as_of: Option<(ObjectId, Time)>,
-    /// Whether what every command does first has been done.
+    /// Whether [`Tracker::prepare`] has run.
     pub(in crate::tracker) prepared: Cell<bool>,
-    pub(in crate::tracker) refused_ids: RefCell<Vec<crate::tracker::engine::notices::Contested>>,
+    pub(in crate::tracker) refused_ids: RefCell<Vec<Contested>>,
 }
 
 impl Tracker {
@@ -104,7 +105,7 @@ impl Tracker {
         Ok(self.stores.shared().tip()?.is_some())
     }
 
-    /// Makes sure that there is a tracker, and that it holds what has arrived.
+    /// Makes sure that there is a tracker, and merges what plain git has fetched.
     pub(in crate::tracker) fn prepare(&self) -> Result<()> {
         if !self.prepared.replace(true) {
             notices::deliver(self);

@@ -120,7 +120,9 @@ impl<'a> Tx<'a> {
     pub(in crate::tracker) fn put(&mut self, side: Side, file: &FileId, record: &Record) -> Result<()> {
         let bytes = record.to_bytes();
         if bytes.len() > limits::FIELD_BYTES {
-            record.fields().try_for_each(|(name, value)| limits::check_field(name, value))?;
+            for (name, value) in record.fields() {
+                limits::check_field(name, value)?;
+            }
         }
 
         // A bead with its edges and comments is one line of an export, which an import must be able to read back.

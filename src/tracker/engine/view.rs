@@ -148,7 +148,7 @@ impl<'a> View<'a> {
     }
 }
 
-/// What `next` leads to from `roots`, breadth first, each once and without the roots.
+/// The beads that `next` leads to from `roots`, breadth first, each once and without the roots.
 pub(in crate::tracker) fn reach(roots: &[Key], next: impl Fn(Key) -> Result<Vec<Key>>) -> Result<Vec<Key>> {
     let mut seen: HashSet<Key> = roots.iter().copied().collect();
     let mut found = roots.to_vec();

@@ -1,13 +1,12 @@
 //! Running a change: under the write lock, then past the gates and the remote if the rules ask for that.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::rules::finishing::GateChecks;
 use super::rules::{self, Stake};
 use super::{Session, Tracker, Tx, View};
 use crate::cache;
 use crate::model::{Bead, Code};
-use anyhow::Context;
 
 /// How a change ended under the write lock. What needs the network is done after the lock is released.
 enum Attempt {

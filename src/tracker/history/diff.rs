@@ -31,7 +31,9 @@ fn compare(view: &View<'_>, from: Option<ObjectId>, to: ObjectId) -> Result<Vec<
     for key in objects.changed_keys([objects.tree_of(from)?, objects.tree_of(Some(to))?])? {
         let at = |commit| anyhow::Ok(bead_at(&objects, commit, key, false)?.filter(|bead| !bead.is_deleted()));
         let one = Compared { old: at(from)?, new: at(Some(to))?, changes: changes(&objects, [from, Some(to)], key)? };
-        found.extend((!one.id().is_empty() && !one.changes.is_empty()).then_some(one));
+        if !one.id().is_empty() && !one.changes.is_empty() {
+            found.push(one);
+        }
     }
     found.sort_by(|one, other| one.id().cmp(other.id()));
     Ok(found)

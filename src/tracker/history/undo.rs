@@ -22,7 +22,7 @@ fn is_one_change(side: Side, commit: &Commit) -> bool {
 /// Takes back the named commit, or this actor's latest. Returns that commit and the beads that changed.
 pub fn undo(tracker: &Tracker, typed: Option<&str>) -> Result<(Event, Vec<String>)> {
     let (side, id) = match typed {
-        None => tracker.read(|view| latest_own(view))?,
+        None => tracker.read(latest_own)?,
         Some(typed) => named_commit(tracker, typed)?,
     };
     let objects = tracker.stores.make(side)?.repo.objects();

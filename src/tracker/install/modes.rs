@@ -25,7 +25,10 @@ pub fn yield_prefix(tracker: &Tracker) -> Result<()> {
         let is_due = |open: &&OpenConflict| {
             open.conflict.cell() == cell && (!swap || open.conflict.lost() == theirs.record.cell(&cell))
         };
-        conflicts::all(tx)?.iter().filter(is_due).try_for_each(|open| resolution::resolve_conflict(tx, open, swap))
+        for open in conflicts::all(tx)?.iter().filter(is_due) {
+            resolution::resolve_conflict(tx, open, swap)?;
+        }
+        Ok(())
     })
 }
 
@@ -50,13 +53,19 @@ pub fn enter_mode(tracker: &mut Tracker, mode: Mode, own_remote: Option<&str>) -
     }
     if before != mode {
         // Each mode has its own remote, which the next must never inherit.
-        [REMOTE_SETTING, REMOTE_REF_SETTING].iter().try_for_each(|key| tracker.repo().set_config(key, None))?;
-        [LAST_REMOTE, LAST_MERGED].iter().try_for_each(|name| tracker.stores.local.write(name, ""))?;
+        for key in &[REMOTE_SETTING, REMOTE_REF_SETTING] {
+            tracker.repo().set_config(key, None)?;
+        }
+        for name in &[LAST_REMOTE, LAST_MERGED] {
+            tracker.stores.local.write(name, "")?;
+        }
         tracker.stores.set_mode(mode)?;
     }
     drop(lock);
 
-    own_remote.iter().try_for_each(|url| tracker.repo().set_config(REMOTE_SETTING, Some(url)))?;
+    if let Some(url) = &own_remote {
+        tracker.repo().set_config(REMOTE_SETTING, Some(url))?;
+    }
     moving.map(|tip| merging::merge_commit(tracker, tip)).transpose()?;
     match mode {
         Mode::Shared => tracker.stores.places(mode)?[1].repo.delete_ref(DATA_REF),

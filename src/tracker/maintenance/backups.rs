@@ -34,7 +34,9 @@ pub fn back_up_before(tracker: &Tracker, verb: &str) -> Result<PathBuf> {
     let oldest = stamp(tracker.now().plus(-KEPT_FOR));
     let expired =
         fs::read_dir(&folder)?.flatten().filter(|file| file.file_name().to_string_lossy().as_ref() < oldest.as_str());
-    expired.for_each(|file| drop(fs::remove_file(file.path())));
+    for file in expired {
+        drop(fs::remove_file(file.path()));
+    }
     Ok(path)
 }
 

@@ -23,8 +23,8 @@ pub fn find(view: &View<'_>) -> Result<Vec<NamedEdge>> {
 
 pub fn remove(tx: &mut Tx<'_>) -> Result<Vec<NamedEdge>> {
     let dangling = find(tx)?;
-    dangling
-        .iter()
-        .try_for_each(|edge| edges::unlink(tx, &mut tx.resolve(&edge.from)?, &edge.to).map(drop))
-        .map(|()| dangling)
+    for edge in &dangling {
+        edges::unlink(tx, &mut tx.resolve(&edge.from)?, &edge.to)?;
+    }
+    Ok(dangling)
 }

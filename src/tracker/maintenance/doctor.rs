@@ -123,7 +123,9 @@ pub fn doctor(tracker: &Tracker, repair: bool, data_only: bool) -> Result<Vec<Fi
         }
         let (status, count) = (if faults.is_empty() { Health::Ok } else { check.severity }, faults.len());
         faults.truncate(5);
-        faults.extend((count > 5).then(|| format!("and {} more", count - 5)));
+        if count > 5 {
+            faults.push(format!("and {} more", count - 5));
+        }
         let message = if count == 0 { "fine".into() } else { faults.join("; ") };
         findings.push(Finding { name: check.name, status, message, fix: (count > 0).then_some(check.advice), detail });
         if check.name == OBJECTS && count > 0 {

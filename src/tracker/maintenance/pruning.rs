@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::backups;
-use crate::graph::Graph;
-use crate::model::{Bead, BeadFlags, BlockingKind, Key, stub};
+use crate::graph::{Graph, Neighbour};
+use crate::model::{Bead, BeadFlags, BlockingKind, Key, counted, stub};
 use crate::store::layout::{BEAD, FileId};
 use crate::store::{ObjectId, Side};
 use crate::tracker::engine::{Tracker, Tx, View, resolving};
-use crate::tracker::query::filter::Filter;
+use crate::tracker::query::filter::{Filter, Order};
 use crate::tracker::query::lists;
 use crate::tracker::workflow::gates::Awaited;
 use crate::tracker::workflow::wisps::Removed;
@@ -21,7 +21,7 @@ pub fn finished(view: &View<'_>, test: impl Fn(&Bead) -> bool) -> Result<Vec<Bea
     for key in lists::ranked_keys(
         view,
         &Filter { hidden: BeadFlags::TEMPLATE | BeadFlags::PINNED, ..Filter::everything() },
-        crate::tracker::query::filter::Order::Oldest,
+        Order::Oldest,
         false,
     )? {
         found.extend(Some(view.cache.known(key)?).filter(|bead| bead.is_finished() && !bead.private && test(bead)));
@@ -42,11 +42,12 @@ pub fn prunable(view: &View<'_>, test: impl Fn(&Bead) -> bool) -> Result<Vec<Bea
             needed |= !view.cache.known(source)?.is_finished();
         }
         for parent in view.cache.targets(bead.key)?.iter().filter(|to| to.blocking == BlockingKind::Parent) {
-            let waits =
-                |other: &crate::graph::Neighbour| other.blocking == BlockingKind::AnyChildren && other.node.is_live();
+            let waits = |other: &Neighbour| other.blocking == BlockingKind::AnyChildren && other.node.is_live();
             needed |= parent.node.is_live() || view.cache.dependents(parent.key)?.iter().any(waits);
         }
-        found.extend((!needed).then_some(bead));
+        if !needed {
+            found.push(bead);
+        }
     }
     Ok(found)
 }
@@ -72,7 +73,7 @@ pub fn prune(tx: &mut Tx<'_>, beads: Vec<Bead>) -> Result<Removed> {
         }
         Ok(())
     })?;
-    tx.message.describe(format!("prune {}", crate::model::counted(beads.len(), "bead")));
+    tx.message.describe(format!("prune {}", counted(beads.len(), "bead")));
     Ok(Removed { beads, edges })
 }
 

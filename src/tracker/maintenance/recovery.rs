@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::cache::Cache;
+use crate::merge;
 use crate::model::{Code, counted};
 use crate::store::layout::FileId;
 use crate::store::{ObjectId, Side, Tips};
@@ -75,7 +76,7 @@ pub fn recover(tracker: &Tracker, side: Side) -> Result<String> {
             let (Ok(copy), false) = (file.parse(body), current.as_ref() == Some(body)) else { continue };
             // Only a state from our own reflog is known to be older than the copies.
             let newer = current.filter(|_| position.is_none()).and_then(|bytes| file.parse(&bytes).ok());
-            let record = newer.map_or(copy.clone(), |theirs| crate::merge::merge(None, &copy, &theirs).record);
+            let record = newer.map_or(copy.clone(), |theirs| merge::merge(None, &copy, &theirs).record);
             tx.exempt(|tx| tx.put_bytes(side, file, Some(record.to_bytes())))?;
         }
         tx.message.describe_as(ChangeKind::Recovery, "from the cache");

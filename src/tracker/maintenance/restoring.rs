@@ -48,7 +48,9 @@ pub fn restore(tx: &mut Tx<'_>, typed: &str, from: Option<ObjectId>) -> Result<B
         for file in
             revised(&objects, [None, source], Some(bead.key))?.iter().filter(|one| one.file.name != layout::BEAD)
         {
-            file.new.iter().try_for_each(|record| tx.put(side, &file.file, record))?;
+            if let Some(record) = &file.new {
+                tx.put(side, &file.file, record)?;
+            }
         }
         bead = stub::restore(&bead, whole, tx.now).with_categories(&tx.cache.categories()?);
     } else {

@@ -96,7 +96,9 @@ fn key_for_copy(tx: &Tx<'_>, name: &str, bead: &Bead) -> Result<Option<Key>> {
     let mut used = Vec::new();
     for id in [bead.id()].into_iter().chain(bead.former_ids().filter(|id| *id != bead.id())).flat_map(spellings) {
         let sources = tx.beads(tx.cache.edges_to(Key::of_id(&id))?.into_iter().map(|(source, _)| source))?;
-        used.extend(sources.iter().any(|source| source.peer().is_none() && !source.is_deleted()).then_some(id));
+        if sources.iter().any(|source| source.peer().is_none() && !source.is_deleted()) {
+            used.push(id);
+        }
     }
     if let [kept, other, ..] = used.as_slice() {
         tx.note(format!("{other} is {kept}, but only the edges to {kept} hold; remove and add the others again"));

@@ -93,7 +93,10 @@ impl Criteria {
             ("prefix", self.prefix.as_slice()),
             ("parent", self.parent.as_slice()),
         ];
-        named.into_iter().try_for_each(|(name, values)| refuse_empty_filter(name, values))
+        for (name, values) in named {
+            refuse_empty_filter(name, values)?;
+        }
+        Ok(())
     }
 
     /// Narrows `filter`, which says what the command shows when nothing is asked.

@@ -74,7 +74,7 @@ pub fn hits(view: &View<'_>, filter: &Filter, order: Order) -> Result<Vec<Hit>> 
     let recent = view.now.plus(-2 * Time::DAY).0.saturating_neg();
     match order {
         Order::Oldest => {
-            hits.sort_by(|one, other| (other.age, one.position, &one.id).cmp(&(one.age, other.position, &other.id)))
+            hits.sort_by(|one, other| (other.age, one.position, &one.id).cmp(&(one.age, other.position, &other.id)));
         }
         Order::Hybrid => hits.sort_by_cached_key(|hit| {
             (if hit.age < recent { hit.priority } else { i64::MAX }, Reverse(hit.age), hit.position, hit.id.clone())

@@ -1,4 +1,4 @@
-//! The latest word on a bead, on the work below it, and on what the actor holds.
+//! What has been reported on a bead, on the work below it, and on what the actor holds.
 
 use anyhow::Result;
 
@@ -9,7 +9,7 @@ use crate::graph::Graph;
 use crate::model::{Bead, Key, Landing, Updates};
 use crate::tracker::engine::View;
 
-/// A bead and the latest word on it.
+/// A bead and what has been reported on it.
 #[derive(Clone)]
 pub struct Reported {
     pub bead: Bead,
@@ -58,7 +58,9 @@ pub fn rollup(view: &View<'_>, key: Key) -> Result<Option<Rollup>> {
             rollup.finished += usize::from(finished);
             rollup.total += 1;
         }
-        rollup.reports.extend((reported.updates != Updates::default()).then_some(reported));
+        if reported.updates != Updates::default() {
+            rollup.reports.push(reported);
+        }
     }
     rollup.reports.sort_by(|one, other| one.bead.id().cmp(other.bead.id()));
     rollup.progress = rollup.progress.checked_div(rollup.total).unwrap_or_default();

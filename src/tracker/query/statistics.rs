@@ -74,7 +74,9 @@ pub fn count_by(
 ) -> Result<BTreeMap<String, usize>> {
     let mut counts = BTreeMap::new();
     for key in lists::ranked_keys(view, filter, Order::Priority, false)? {
-        groups(&view.cache.known(key)?).into_iter().for_each(|group| *counts.entry(group).or_default() += 1);
+        for group in groups(&view.cache.known(key)?) {
+            *counts.entry(group).or_default() += 1;
+        }
     }
     Ok(counts)
 }
@@ -90,12 +92,9 @@ pub fn epics(view: &View<'_>, filter: &Filter) -> Result<Vec<EpicProgress>> {
         let closed_children = children.iter().filter(|child| child.node.facts.life == Life::Finished).count();
         let eligible_for_close = !children.iter().any(|child| child.node.is_pending())
             && replacements::work_passed_on(view, epic.key)?.is_empty();
-        epics.extend((!children.is_empty()).then_some(EpicProgress {
-            epic,
-            total_children: children.len(),
-            closed_children,
-            eligible_for_close,
-        }));
+        if !children.is_empty() {
+            epics.push(EpicProgress { epic, total_children: children.len(), closed_children, eligible_for_close });
+        }
     }
     Ok(epics)
 }

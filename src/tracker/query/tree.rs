@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::{details, known};
-use crate::model::Bead;
+use crate::model::{Bead, vocabulary};
 use crate::tracker::engine::View;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,8 +65,8 @@ pub fn tree(view: &View<'_>, root: Bead, directions: &[Direction], deepest: usiz
 
 /// Keeps only the beads with a status, and the way to them.
 pub fn keep_paths_to(view: &View<'_>, branches: &mut Vec<Branch>, typed: &str) {
-    crate::tracker::query::known::note_if_unknown(view, known::status(view, typed));
-    let status = crate::model::vocabulary::status(typed);
+    known::note_if_unknown(view, known::status(view, typed));
+    let status = vocabulary::status(typed);
     // Read backwards, a depth-first list gives each bead's ancestors as the next ones that are less deep.
     let mut needed_below = 0;
     branches.reverse();

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{auto_merge, sync_session};
-use crate::model::{Code, Hint};
+use crate::model::{Code, Hint, read_switch};
 use crate::remote::hooks::{Consent, EXPORT_HOOK, HOOKS, Hook, Hooks, Status};
 use crate::remote::{REMOTE_SETTING, wiring};
 use crate::store::Mode;
@@ -36,7 +36,9 @@ pub fn wire(tracker: &Tracker, with_hooks: bool) -> Result<bool> {
         return Ok(false);
     }
     wiring::register_merge_driver(tracker.repo())?;
-    sync_session::remote(tracker, None)?.iter().try_for_each(|remote| remote.add_refspec())?;
+    if let Some(remote) = &sync_session::remote(tracker, None)? {
+        remote.add_refspec()?;
+    }
     if !with_hooks {
         return Ok(false);
     }
@@ -44,7 +46,7 @@ pub fn wire(tracker: &Tracker, with_hooks: bool) -> Result<bool> {
 }
 
 pub fn exports_on_commit(tracker: &Tracker) -> bool {
-    let asked = tracker.repo().config("beads.exportAuto").and_then(|value| crate::model::read_switch(&value));
+    let asked = tracker.repo().config("beads.exportAuto").and_then(|value| read_switch(&value));
     // An export in a commit would carry private beads to the project's remote.
     asked == Some(true) && tracker.mode() == Mode::Shared
 }
@@ -60,7 +62,9 @@ pub fn install_hooks(tracker: &Tracker, consent: Consent) -> Result<Vec<Status>>
         return Code::Refused.fail("this clone is in stealth mode, and has no hooks", Hint::Publish);
     }
     let statuses = Hooks::of(tracker.repo())?.install(&wanted_hooks(tracker), consent)?;
-    statuses.iter().filter_map(|status| status.advice.clone()).for_each(|advice| tracker.note(advice));
+    for advice in statuses.iter().filter_map(|status| status.advice.clone()) {
+        tracker.note(advice);
+    }
     Ok(statuses)
 }
 

@@ -8,7 +8,7 @@ use crate::store::layout::FileId;
 use crate::store::{ObjectId, Objects};
 use crate::tracker::edit::new_ids;
 use crate::tracker::engine::Tx;
-use crate::tracker::engine::notices::{self};
+use crate::tracker::engine::notices;
 
 /// Renames our beads whose ids the `arrived` ones also have, so that what is published keeps its name.
 pub fn resolve_id_collisions(
@@ -41,7 +41,9 @@ pub fn resolve_id_collisions(
             let new = new_ids::alternative_id(tx, &id, key)?;
             let mut family = vec![(id.clone(), key)];
             for (name, child) in tx.cache.names_from(Named::Id, &format!("{id}."), usize::MAX)? {
-                family.extend((!published_as(child, &name)?).then_some((name, child)));
+                if !published_as(child, &name)? {
+                    family.push((name, child));
+                }
             }
             for (old, member) in family {
                 give_way(tx, member, &old, &format!("{new}{}", &old[id.len()..]))?;

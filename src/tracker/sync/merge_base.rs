@@ -9,9 +9,9 @@ use crate::store::{ObjectId, Repo, Squashed};
 
 #[derive(Default)]
 pub struct MergeBase {
-    /// The latest commits that both stand for, among those that either still holds.
+    /// The latest commits that both histories include, squashed or not, among those that either still holds.
     pub bases: Vec<ObjectId>,
-    /// Both stand for a later commit, which neither holds. Against `bases`, its edits would look new on both sides.
+    /// Both include a later commit that both have squashed. Against `bases`, its edits would look new on both sides.
     pub inexact: bool,
     /// The format of the higher epoch, if the two differ.
     pub format: Option<Format>,
@@ -22,7 +22,7 @@ pub struct MergeBase {
 pub struct Across {
     /// The tip of the higher epoch, which is the only history that goes on.
     pub newer: ObjectId,
-    /// The commits of the other that it does not stand for yet.
+    /// The commits of the older history that the newer one does not include yet.
     pub unlisted: Vec<ObjectId>,
 }
 

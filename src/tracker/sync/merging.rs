@@ -81,11 +81,15 @@ fn merge_history(tx: &mut Tx<'_>, theirs: ObjectId) -> Result<MergeStats> {
     };
     if is_ahead {
         tx.incoming = Some(Incoming::Ahead(theirs));
-        differences.iter().try_for_each(|difference| merger.index(tx, &difference.path, difference.new))?;
+        for difference in &differences {
+            merger.index(tx, &difference.path, difference.new)?;
+        }
     } else {
         tx.incoming = Some(Incoming::Diverged(theirs));
         merger.merge(tx, trees[0], differences)?;
-        across.iter().for_each(|across| leave_behind(tx, across));
+        if let Some(across) = &across {
+            leave_behind(tx, across);
+        }
         if let Some(format) = format {
             tx.put_bytes(Side::Shared, &FileId::format(), Some(format.record.to_bytes()))?;
         }
@@ -108,7 +112,7 @@ fn merge_history(tx: &mut Tx<'_>, theirs: ObjectId) -> Result<MergeStats> {
     Ok(MergeStats { moved: true, beads: changed.len(), conflicts })
 }
 
-/// Makes the merge continue only the newer history, which then stands for the older one too.
+/// Makes the merge continue only the newer history, whose squash lists then name the commits of the older one.
 fn leave_behind(tx: &mut Tx<'_>, across: &Across) {
     tx.incoming = Some(Incoming::Across(across.newer));
     for list in Squashed::list(&across.unlisted) {
@@ -162,7 +166,7 @@ impl Merger<'_> {
                 (Some(ours), Some(theirs))
                     if file.as_ref().is_some_and(|file| file.name == layout::BEAD && edited.contains(&file.folder)) =>
                 {
-                    self.merge_file(tx, &path, [ours, theirs], false)?
+                    self.merge_file(tx, &path, [ours, theirs], false)?;
                 }
                 (Some(_), Some(theirs)) if ours == base => self.take(tx, &path, theirs)?,
                 (Some(_), Some(_)) if theirs == base => {}
@@ -171,9 +175,9 @@ impl Merger<'_> {
                 _ if file.as_ref().is_some_and(|file| pruned.contains(&file.folder))
                     && (base.is_some() || in_base.is_none()) =>
                 {
-                    file.iter()
-                        .filter(|_| ours.is_some())
-                        .try_for_each(|file| tx.put_bytes(Side::Shared, file, None))?;
+                    for file in file.iter().filter(|_| ours.is_some()) {
+                        tx.put_bytes(Side::Shared, file, None)?;
+                    }
                 }
                 (_, Some(theirs)) => self.take(tx, &path, theirs)?,
                 _ => {}
@@ -188,7 +192,10 @@ impl Merger<'_> {
                 pruned.insert(file.folder);
             }
         }
-        std::mem::take(&mut self.overruled).iter().try_for_each(|(file, stub)| self.unprune(tx, file, stub))
+        for (file, stub) in &std::mem::take(&mut self.overruled) {
+            self.unprune(tx, file, stub)?;
+        }
+        Ok(())
     }
 
     fn index(&mut self, tx: &Tx<'_>, path: &[u8], entry: Option<Entry>) -> Result<()> {
@@ -216,8 +223,10 @@ impl Merger<'_> {
         };
         let base = if with_base { self.base(file)? } else { None };
         let merged = merge::merge_over(base.as_ref(), &our_record, &their_record);
-        self.folders.extend((merged.record != our_record).then(|| file.folder.clone()));
-        let stub = [our_record, their_record].into_iter().find(|side| stub::is_stub(side));
+        if merged.record != our_record {
+            self.folders.insert(file.folder.clone());
+        }
+        let stub = [our_record, their_record].into_iter().find(stub::is_stub);
         self.overruled.extend(stub.filter(|_| !stub::is_stub(&merged.record)).map(|stub| (file.clone(), stub)));
         self.store(tx, file, &merged)
     }

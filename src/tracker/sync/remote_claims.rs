@@ -102,7 +102,9 @@ impl SyncSession<'_> {
                 }
             };
             if accepted {
-                notes.into_iter().for_each(|note| tracker.note(note));
+                for note in notes {
+                    tracker.note(note);
+                }
                 return outcome;
             }
         }

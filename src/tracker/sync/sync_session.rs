@@ -49,7 +49,7 @@ pub struct SyncSession<'a> {
     pub remote: Remote<'a>,
     pub timeouts: Timeouts,
     pub pulled: MergeStats,
-    /// The remote's tip, once this exchange has fetched it.
+    /// The remote's tip, once this session has fetched it.
     pub fetched: Option<Option<ObjectId>>,
     started: Instant,
     losses: u32,
@@ -62,12 +62,12 @@ pub fn remote<'a>(tracker: &'a Tracker, asked: Option<&str>) -> Result<Option<Re
     Remote::find(&tracker.stores, asked)
 }
 
-/// The [`Remote::fingerprint`] of where the tracker last travelled to or from, if it ever did.
+/// The [`Remote::fingerprint`] of the remote that the tracker was last synced with, if any.
 pub fn last_remote(tracker: &Tracker) -> Option<String> {
     tracker.stores.local.read(LAST_REMOTE)
 }
 
-/// `wanted` is whether the user asked for the network, rather than for something that uses it.
+/// `wanted` is true for a command such as `sync`, whose purpose is the remote, and false for one such as `claim`.
 pub fn timeouts(tracker: &Tracker, wanted: bool) -> Timeouts {
     let attended = wanted && tracker.session.attended;
     let usual = if attended {
@@ -92,7 +92,7 @@ pub fn start<'a>(tracker: &'a Tracker, remote: Remote<'a>, timeouts: Timeouts) -
             .error(format!("another command here is still waiting for {}", remote.label()), "Try again shortly.")
     })?;
     Ok(SyncSession {
-        tracker: tracker,
+        tracker,
         remote,
         timeouts,
         pulled: MergeStats::default(),
@@ -147,7 +147,7 @@ impl SyncSession<'_> {
         if tip.is_some() { self.record_remote() } else { Ok(()) }
     }
 
-    /// Records that the tracker is on this remote, if it is the clone's own and not a passing peer.
+    /// Records that the tracker is on this remote, if it is the clone's own and not one named for this command alone.
     fn record_remote(&self) -> Result<()> {
         let (tracker, here) = (self.tracker, Some(self.remote.fingerprint()));
         let before = last_remote(tracker);
@@ -198,7 +198,7 @@ impl SyncSession<'_> {
         let before = self.fetched;
         let trouble = match verdict {
             Pushed::Accepted => {
-                // The commit is out, so nothing may fail now. The next exchange records it otherwise.
+                // The commit is out, so nothing may fail now. If this does, the next session records it.
                 let _ = self.record_remote();
                 return Ok(true);
             }

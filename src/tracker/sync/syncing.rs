@@ -98,7 +98,7 @@ pub fn distance(tracker: &Tracker, asked: Option<&str>, ask: bool) -> Result<Opt
     let (ours, theirs) = (tracker.stores.shared().tip()?, answer.map_or_else(|| remote.last_known(), Ok)?);
     let repo = tracker.stores.shared().repo;
     let (mut ahead, mut behind) = (repo.commits_beyond(ours, theirs)?, repo.commits_beyond(theirs, ours)?);
-    // The commits that a squash took in are no news to it.
+    // The commits that a squash has replaced do not count as missing from it.
     let merge_base = ours.zip(theirs).and_then(|(ours, theirs)| MergeBase::of(repo, ours, theirs).ok());
     if let Some(across) = merge_base.and_then(|merge_base| merge_base.across) {
         *(if Some(across.newer) == ours { &mut behind } else { &mut ahead }) = across.unlisted.len();

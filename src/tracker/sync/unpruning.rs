@@ -72,7 +72,7 @@ impl Merger<'_> {
     /// Merges into a bead that has outlived `stub` what the stub had replaced.
     pub fn unprune(&mut self, tx: &mut Tx<'_>, bead: &FileId, stub: &Record) -> Result<()> {
         // What a stub in the base replaced is in the bead already, and stands in for that base.
-        let base_stub = self.base(bead)?.map(|base| base.record).filter(|base| stub::is_stub(base));
+        let base_stub = self.base(bead)?.map(|base| base.record).filter(stub::is_stub);
         let known = base_stub.as_ref().map(replaced_folders).unwrap_or_default();
         let stand_ins = known.first().map(|folder| records(self.objects, bead, *folder)).unwrap_or_default();
 

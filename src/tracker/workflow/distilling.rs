@@ -32,7 +32,9 @@ pub fn template_formula(view: &View<'_>, root: &Bead) -> Result<Formula> {
     let mut formula = distill(view, root, root.id(), &[])?;
     formula::fill(&serde_json::to_string(&formula)?, &mut |name, double| {
         let required = Variable { required: true, ..Variable::default() };
-        formula.vars.extend((double && name.starts_with(char::is_alphabetic)).then(|| (name.to_owned(), required)));
+        if double && name.starts_with(char::is_alphabetic) {
+            formula.vars.insert(name.to_owned(), required);
+        }
         None
     })?;
     formula
@@ -45,7 +47,7 @@ pub fn template_formula(view: &View<'_>, root: &Bead) -> Result<Formula> {
 /// A formula that pours to the same shape as what is below `root`.
 pub fn distill(view: &View<'_>, root: &Bead, name: &str, variables: &[(String, String)]) -> Result<Formula> {
     let mut distiller =
-        Distiller { view: view, ids: HashMap::new(), gates: HashMap::new(), placed: HashSet::new(), variables };
+        Distiller { view, ids: HashMap::new(), gates: HashMap::new(), placed: HashSet::new(), variables };
     let mut taken = HashSet::new();
     for bead in molecules::in_order(view, view.descendant_keys(root.key)?)? {
         let own = bead
@@ -60,7 +62,9 @@ pub fn distill(view: &View<'_>, root: &Bead, name: &str, variables: &[(String, S
         let numbered =
             (1..).map(|number| if number == 1 && !stem.is_empty() { stem.clone() } else { format!("{stem}{number}") });
         distiller.ids.extend(numbered.into_iter().find(|id| taken.insert(id.clone())).map(|id| (bead.key, id)));
-        distiller.gates.extend((bead.issue_type() == "gate").then(|| (bead.key, Awaited::of(&bead))));
+        if bead.issue_type() == "gate" {
+            distiller.gates.insert(bead.key, Awaited::of(&bead));
+        }
     }
     let required = |(name, _): &(String, String)| (name.clone(), Variable { required: true, ..Variable::default() });
     Ok(Formula {
@@ -127,7 +131,7 @@ impl Distiller<'_> {
             match (edge.blocking_kind(), self.ids.get(&edge.target).cloned(), self.gates.get(&edge.target).cloned()) {
                 (None | Some(BlockingKind::Parent), ..) => {}
                 (_, None, _) => {
-                    self.view.note(format!("left out the edge from {} to {target}, which is outside", bead.id()))
+                    self.view.note(format!("left out the edge from {} to {target}, which is outside", bead.id()));
                 }
                 (_, Some(id), Some(Awaited { kind, id: awaited, timeout, branch })) => {
                     let of = id.strip_prefix("gate-").unwrap_or(&id).to_owned();
@@ -143,12 +147,14 @@ impl Distiller<'_> {
                 (Some(BlockingKind::Blocks), Some(id), _) => step.needs.push(id),
                 (Some(BlockingKind::Conditional), Some(id), _) => step.if_failed.push(id),
                 (blocking, Some(id), _) => {
-                    step.waits.push(Wait { children_of: id, any: blocking == Some(BlockingKind::AnyChildren) })
+                    step.waits.push(Wait { children_of: id, any: blocking == Some(BlockingKind::AnyChildren) });
                 }
             }
         }
         step.gate = step.gates.pop();
-        step.texts().into_iter().for_each(|text| *text = self.text(text));
+        for text in step.texts() {
+            *text = self.text(text);
+        }
         Ok(step)
     }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::landing;
 use crate::model::vocabulary::MERGED;
-use crate::model::{Bead, Code, Edge, dates, field};
+use crate::model::{Bead, Code, Edge, dates, excerpt, field, limits};
 use crate::tracker::edit::changes::{self, Changes};
 use crate::tracker::edit::closing::{self, CloseRequest};
 use crate::tracker::edit::create::{self, NewBead};
@@ -38,7 +38,7 @@ impl Awaited {
         if kind == "timer" && timeout.is_none() {
             return Code::InvalidInput.fail("a timer gate needs a timeout", "Give one, such as 30m or 24h.");
         }
-        let title = crate::model::excerpt(&format!("Gate: {kind} {}", self.id), 200);
+        let title = excerpt(&format!("Gate: {kind} {}", self.id), 200);
         let mut fields = Changes { title: Some(title), issue_type: Some("gate".into()), ..Changes::default() };
         fields.set(field::AWAIT_TYPE, kind);
         fields.set(field::AWAIT_ID, self.id.trim());
@@ -101,9 +101,11 @@ pub fn resolve(tx: &mut Tx<'_>, id: &str, reason: Option<&str>) -> Result<Edited
 
 pub fn add_waiter(tx: &mut Tx<'_>, id: &str, name: &str) -> Result<Bead> {
     let mut gate = require_gate(tx.resolve(id)?)?;
-    crate::model::limits::check_name("waiter", name)?;
+    limits::check_name("waiter", name)?;
     let mut waiters = gate.get(field::WAITERS).and_then(|all| all.as_array()).cloned().unwrap_or_default();
-    waiters.extend((!waiters.contains(&name.into())).then(|| name.into()));
+    if !waiters.contains(&name.into()) {
+        waiters.push(name.into());
+    }
     let mut changes = Changes::default();
     changes.set(field::WAITERS, waiters);
     changes::change(tx, "update", &mut gate, &changes).map(|_| gate)

@@ -17,7 +17,9 @@ fn follow_code(tracker: &Tracker) {
             let mut closed = landing::close_landed(tracker)?;
             let gates = gate_checks::check_gates(tracker, &|kind| kind == MERGED, None, false)?;
             closed.extend(gates.into_iter().filter(|one| one.verdict == Verdict::Resolved).map(|one| one.gate));
-            closed.iter().for_each(|bead| tracker.note(format!("git-bd closed {}: {}", bead.id(), bead.title())));
+            for bead in &closed {
+                tracker.note(format!("git-bd closed {}: {}", bead.id(), bead.title()));
+            }
         }
         anyhow::Ok(())
     };

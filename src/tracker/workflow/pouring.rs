@@ -85,7 +85,9 @@ fn step_fields(view: &View<'_>, step: &Step, phase: Phase) -> Result<Changes> {
         (field::NOTES, &step.notes),
         (field::ROLE, &step.role),
     ];
-    texts.into_iter().for_each(|(field, text)| fields.set(field, text.as_str()));
+    for (field, text) in texts {
+        fields.set(field, text.as_str());
+    }
     fields.merge_metadata(step.metadata.clone().into());
     Ok(fields)
 }
@@ -132,7 +134,9 @@ fn plan(view: &View<'_>, formula: &Formula, pour: &Pour) -> Result<(Plan, Vec<St
         let parent = parent.map_or(Ok(0), |parent| node(&parent.id))?;
         edges.push(edge(own, parent, Edge::PARENT));
         for (ids, kind) in [(&step.needs, Edge::BLOCKS), (&step.if_failed, Edge::CONDITIONAL)] {
-            ids.iter().try_for_each(|id| node(id).map(|target| edges.push(edge(own, target, kind))))?;
+            for id in ids {
+                node(id).map(|target| edges.push(edge(own, target, kind)))?;
+            }
         }
         for wait in &step.waits {
             edges.push(PlanEdge { any_children: wait.any, ..edge(own, node(&wait.children_of)?, Edge::WAITS_FOR) });
@@ -176,7 +180,9 @@ fn plan(view: &View<'_>, formula: &Formula, pour: &Pour) -> Result<(Plan, Vec<St
 /// Makes a root, and a bead for each step and gate of an expanded formula.
 pub fn pour(tx: &mut Tx<'_>, formula: &Formula, pour: &Pour) -> Result<Poured> {
     let (bound, warnings) = formula::bind(formula.clone(), &pour.values)?;
-    warnings.into_iter().for_each(|warning| tx.note(warning));
+    for warning in warnings {
+        tx.note(warning);
+    }
     if formula.phase == "vapor" && pour.phase == Phase::Molecule {
         tx.note(format!("{0} is meant to leave no trace; `git bd mol wisp {0}` runs it privately", formula.formula));
     }
@@ -253,7 +259,9 @@ pub fn bond(
     if anchor.private || !other.private {
         let mut sources = anchor.get(field::BONDED_FROM).and_then(|all| all.as_array()).cloned().unwrap_or_default();
         let source = json!({"source_id": other.id(), "bond_type": kind});
-        sources.extend((!sources.contains(&source)).then_some(source));
+        if !sources.contains(&source) {
+            sources.push(source);
+        }
         changes::change(
             tx,
             "bond",

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::molecules;
 use crate::graph::{Graph, Neighbour};
+use crate::model::limits::TITLE_CHARS;
 use crate::model::{Bead, BlockingKind, Code, Condition, Edge, Time, excerpt, field};
 use crate::store::Side;
 use crate::store::layout::FileId;
@@ -80,12 +81,12 @@ pub fn squash(tx: &mut Tx<'_>, mut root: Bead, summary: Option<&str>, keep_child
     if was_wisp {
         root.clear(field::EPHEMERAL, tx.now);
         if root.is_finished() {
-            tx.save("squash", &mut root)?
+            tx.save("squash", &mut root)?;
         } else {
-            finishing::finish(tx, &mut root, "Squashed", Intent::DECIDED)?
+            finishing::finish(tx, &mut root, "Squashed", Intent::DECIDED)?;
         }
     }
-    let title = excerpt(&format!("Digest: {}", root.title()), crate::model::limits::TITLE_CHARS);
+    let title = excerpt(&format!("Digest: {}", root.title()), TITLE_CHARS);
     let mut fields = Changes { title: Some(title), status: Some("closed".into()), ..Changes::default() };
     fields.set(field::DESCRIPTION, summary.map_or_else(listed, str::to_owned));
     fields.set(field::CLOSE_REASON, "Digest");
@@ -98,7 +99,9 @@ pub fn squash(tx: &mut Tx<'_>, mut root: Bead, summary: Option<&str>, keep_child
     .0
     .remove(0);
     if !keep_children {
-        steps.iter_mut().try_for_each(|step| deletion::mark_deleted(tx, step, Some("Squashed")))?;
+        for step in &mut steps {
+            deletion::mark_deleted(tx, step, Some("Squashed"))?;
+        }
     }
     tx.message.describe(format!("squash {}: {}", root.id(), excerpt(root.title(), 72)));
     Ok(Squashed { root, digest, steps, was_wisp })

@@ -101,7 +101,9 @@ fn usage(help: &str) -> &str {
 #[test]
 fn each_command_in_the_help_has_a_case() {
     let (dir, mut commands) = (sandbox(), BTreeSet::new());
-    column(&dir.json(&["help"]), "name").into_iter().for_each(|name| discover(&dir, name.into(), &mut commands));
+    for name in column(&dir.json(&["help"]), "name") {
+        discover(&dir, name.into(), &mut commands);
+    }
     let covered: BTreeSet<String> = cases::all().iter().map(|case| case.command.into()).collect();
     let odd: Vec<_> = commands.symmetric_difference(&covered).collect();
     assert!(odd.is_empty(), "these are in only one of the help and tests/cli/every_command/cases.rs: {odd:?}");

@@ -30,7 +30,9 @@ pub fn run(request: Request<'_>, context: &Context<'_>) -> Result<Report> {
     let made = context.tracker_for(dry_run)?.write(|tx| {
         tx.message.describe(message.clone().unwrap_or(format!("create {}", counted(plan.nodes.len(), "bead"))));
         let (beads, edges) = plans::create_plan(tx, &plan)?;
-        beads.iter().try_for_each(|bead| create::require_description(tx, bead))?;
+        for bead in &beads {
+            create::require_description(tx, bead)?;
+        }
         Ok((beads, edges))
     })?;
     Ok(Report::new(
@@ -43,7 +45,10 @@ pub fn run(request: Request<'_>, context: &Context<'_>) -> Result<Report> {
         },
         move |(beads, edges), page| {
             if silent {
-                return beads.iter().for_each(|bead| page.line(bead.id()));
+                for bead in beads {
+                    page.line(bead.id());
+                }
+                return;
             }
             page.result(format!(
                 "{} {}",
@@ -51,7 +56,9 @@ pub fn run(request: Request<'_>, context: &Context<'_>) -> Result<Report> {
                 counted(beads.len(), "bead")
             ));
             rows::table(page, "  ", beads);
-            edges.iter().for_each(|edge| page.aside(&edge.sentence()));
+            for edge in edges {
+                page.aside(&edge.sentence());
+            }
         },
     ))
 }

@@ -3,6 +3,7 @@ mod many;
 use std::path::PathBuf;
 
 use super::prelude::*;
+use crate::model::vocabulary::PROPOSED;
 use crate::model::{Edge, field};
 use crate::tracker::edit::create::{self, NewBead};
 use crate::tracker::edit::edges::NewEdge;
@@ -78,7 +79,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     if fields.title.is_none() && args.file.is_none() && args.graph.is_none() {
         return Code::Usage.fail("a new bead needs a title", "Give one: git bd create \"Fix login\"");
     }
-    fields.status = fields.status.or(args.proposed.then(|| crate::model::vocabulary::PROPOSED.into()));
+    fields.status = fields.status.or(args.proposed.then(|| PROPOSED.into()));
     fields.add_labels = flags::items(&args.labels);
     for (heading, text) in [("Required Skills", &args.skills), ("Context", &args.context)] {
         if let Some(text) = text {
@@ -124,7 +125,9 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
                 return page.line(bead.id());
             }
             page.done(format!("{verb} issue: {} — {}", bead.id(), bead.title()));
-            edges.iter().map(NamedEdge::sentence).for_each(|sentence| page.aside(&sentence));
+            for sentence in edges.iter().map(NamedEdge::sentence) {
+                page.aside(&sentence);
+            }
         },
     ))
 }

@@ -67,7 +67,7 @@ fn remove(from: &str, to: &str, context: &Context<'_>) -> Result<Report> {
 
 fn cycles(context: &Context<'_>) -> Result<Report> {
     Ok(Report::new(
-        context.tracker()?.read(|view| blockers::loops(view))?,
+        context.tracker()?.read(blockers::loops)?,
         |loops| loops.iter().map(|found| json!(found.beads)).collect(),
         |loops, page| {
             page.line(if loops.is_empty() {
@@ -75,7 +75,9 @@ fn cycles(context: &Context<'_>) -> Result<Report> {
             } else {
                 format!("Found {}:", counted(loops.len(), "cycle"))
             });
-            loops.iter().for_each(|found| page.block("  ", &found.path));
+            for found in loops {
+                page.block("  ", &found.path);
+            }
         },
     ))
 }

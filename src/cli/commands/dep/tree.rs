@@ -78,6 +78,8 @@ fn cells(branch: &Branch) -> Vec<page::Cell> {
     };
     let mut cells = rows::cells(&branch.bead);
     cells[rows::ALIGNED].1.insert_str(0, &(rows::branch(branch.depth) + &relation));
-    cells.extend(branch.truncated.then(|| (page::FAINT, "(more below)".into())));
+    if branch.truncated {
+        cells.push((page::FAINT, "(more below)".into()));
+    }
     cells
 }

@@ -28,9 +28,11 @@ pub fn run(id: Option<String>, actor: Option<String>, context: &Context<'_>) -> 
         move |all| all.iter().map(entry).collect(),
         |all, page| {
             if all.is_empty() {
-                page.line("No molecule in progress.")
+                page.line("No molecule in progress.");
             } else {
-                all.iter().for_each(|one| write(page, one))
+                for one in all {
+                    write(page, one);
+                }
             }
         },
     ))

@@ -2,7 +2,7 @@
 
 use super::pour;
 use crate::cli::commands::prelude::*;
-use crate::cli::commands::purge;
+use crate::cli::commands::{delete, purge};
 use crate::input::formulas::FormulaFolders;
 use crate::model::dates;
 use crate::tracker::edit::deletion;
@@ -90,7 +90,7 @@ pub fn run(args: Args, folders: &FormulaFolders, context: &Context<'_>) -> Resul
             let deletion = context
                 .tracker_for(dry_run)?
                 .write(|tx| deletion::delete(tx, &wisps::idle_wisps(tx, tx.now.plus(-age))?, false, Some("Idle")))?;
-            Ok(crate::cli::commands::delete::report(deletion, false, dry_run))
+            Ok(delete::report(deletion, false, dry_run))
         }
     }
 }

@@ -4,11 +4,10 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
+use super::{Guards, Intent, Transition, replacements};
 use crate::graph::{Graph, readiness};
 use crate::model::vocabulary::{CLOSED, GITHUB_PR, GITHUB_RUN, MERGED};
 use crate::model::{Bead, BlockingKind, Code, Hint, Key, Life, Updates, field};
-
-use super::{Guards, Intent, Transition, replacements};
 use crate::tracker::engine::{Tx, View};
 
 pub fn is_checked_gate(bead: &Bead) -> bool {
