@@ -20,10 +20,16 @@ fn race(what: &str, repos: &[Repo], each: usize, args: &[&str]) {
             })
         };
         let agents: Vec<_> = repos.iter().map(work).collect();
-        agents.into_iter().map(|agent| agent.join().expect("every command succeeds")).fold(0.0, f64::max)
+        agents
+            .into_iter()
+            .map(|agent| agent.join().expect("every command succeeds"))
+            .fold(0.0, f64::max)
     });
     let rate = (repos.len() * each) as f64 / started.elapsed().as_secs_f64();
-    println!("\n{AGENTS} {what}, {each} each: {rate:.0} a second, the slowest in {}.", time(slowest));
+    println!(
+        "\n{AGENTS} {what}, {each} each: {rate:.0} a second, the slowest in {}.",
+        time(slowest)
+    );
 }
 
 pub fn writers(tracker: &Tracker) {
@@ -39,11 +45,18 @@ pub fn writers(tracker: &Tracker) {
 pub fn claimers(bench: &Workbench, tracker: &Tracker) {
     let origin = bench.origin_for(&tracker.repo, "crowd.git");
     tracker.repo.bd(&["sync"]);
-    let clones: Vec<Repo> = (0..AGENTS).map(|number| bench.clone_of(&origin, &format!("crowd-{number}"))).collect();
+    let clones: Vec<Repo> = (0..AGENTS)
+        .map(|number| bench.clone_of(&origin, &format!("crowd-{number}")))
+        .collect();
     for clone in &clones {
         clone.bd(&["bootstrap"]);
         clone.git(&["config", "beads.claim", "strict"]);
     }
-    race("clones claiming through one path remote", &clones, 5, &["ready", "--claim"]);
+    race(
+        "clones claiming through one path remote",
+        &clones,
+        5,
+        &["ready", "--claim"],
+    );
     tracker.repo.git(&["remote", "remove", "origin"]);
 }

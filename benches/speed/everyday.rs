@@ -21,12 +21,29 @@ pub struct Tracker {
 const READS: &[(&str, &[&str])] = &[
     ("`ready -n 10`", &["ready", "-n", "10"]),
     ("`show`", &["show", "ANY"]),
-    ("`list -n 10 --status`", &["list", "-n", "10", "--status", "closed"]),
-    ("`list -n 10 --label`", &["list", "-n", "10", "--label", "area-7"]),
-    ("`list -n 10 --assignee`", &["list", "-n", "10", "--assignee", "agent-3"]),
+    (
+        "`list -n 10 --status`",
+        &["list", "-n", "10", "--status", "closed"],
+    ),
+    (
+        "`list -n 10 --label`",
+        &["list", "-n", "10", "--label", "area-7"],
+    ),
+    (
+        "`list -n 10 --assignee`",
+        &["list", "-n", "10", "--assignee", "agent-3"],
+    ),
 ];
 const WRITES: &[(&str, &[&str])] = &[
-    ("`create`", &["create", "A new bead", "-d", "Something to do, in a sentence or two of description."]),
+    (
+        "`create`",
+        &[
+            "create",
+            "A new bead",
+            "-d",
+            "Something to do, in a sentence or two of description.",
+        ],
+    ),
     ("`update`", &["update", "ANY", "--title", "TEXT"]),
     ("`dep add`", &["dep", "add", "NEW", "ANY"]),
     ("`claim`", &["claim", "FREE"]),
@@ -41,7 +58,16 @@ impl Tracker {
         repo.bd(&["init", "--prefix", "syn"]);
         let mut import = Samples::default();
         import.run(repo.command(BINARY, &["import", file.name()]));
-        (Tracker { size, repo, file: file.path, sample, turn: 0 }, import)
+        (
+            Tracker {
+                size,
+                repo,
+                file: file.path,
+                sample,
+                turn: 0,
+            },
+            import,
+        )
     }
 
     /// A different bead each time, so that none is warm from the last run.
@@ -53,7 +79,10 @@ impl Tracker {
     /// Runs each command once.
     fn round(&mut self, round: usize, samples: &mut [Samples]) {
         let free = self.sample.free[round % self.sample.free.len()].clone();
-        let (new, text) = (self.repo.bd(&["create", "--silent", "Waits"]), format!("Title {round} {}", self.turn));
+        let (new, text) = (
+            self.repo.bd(&["create", "--silent", "Waits"]),
+            format!("Title {round} {}", self.turn),
+        );
         for ((_, template), samples) in READS.iter().chain(WRITES).zip(samples) {
             let any = self.any();
             let fill = |arg: &&'static str| match *arg {
@@ -63,7 +92,16 @@ impl Tracker {
                 "TEXT" => &text,
                 plain => plain,
             };
-            samples.run(self.repo.command(BINARY, &template.iter().map(fill).chain(["--json"]).collect::<Vec<_>>()));
+            samples.run(
+                self.repo.command(
+                    BINARY,
+                    &template
+                        .iter()
+                        .map(fill)
+                        .chain(["--json"])
+                        .collect::<Vec<_>>(),
+                ),
+            );
         }
         self.repo.bd(&["reopen", &free]);
     }
@@ -78,7 +116,8 @@ pub fn load(bench: &Workbench, sizes: impl Iterator<Item = usize>) -> Vec<Tracke
         let (tracker, import) = Tracker::import(bench, &format!("beads-{size}"), size);
         let mut rebuild = Samples::default();
         for _ in 0..if size > LARGE { 1 } else { 3 } {
-            std::fs::remove_dir_all(tracker.repo.path.join(".git/beads")).expect("the cache is there");
+            std::fs::remove_dir_all(tracker.repo.path.join(".git/beads"))
+                .expect("the cache is there");
             rebuild.run(tracker.repo.command(BINARY, &["ready", "-n", "1"]));
         }
         (tracker, [import, rebuild])
@@ -91,31 +130,51 @@ pub fn load(bench: &Workbench, sizes: impl Iterator<Item = usize>) -> Vec<Tracke
         &format!("Whole trackers, with R at {}:", time(floors.read.median())),
         &table::columns(&["Work", "Beads", "Time", "Target", "Peak memory", "Target"]),
     );
-    for (index, (work, seconds, megabytes)) in
-        [("Import", 15.0, 500.0), ("Rebuilding the cache", 4.0, 300.0)].into_iter().enumerate()
+    for (index, (work, seconds, megabytes)) in [
+        ("Import", 15.0, 500.0),
+        ("Rebuilding the cache", 4.0, 300.0),
+    ]
+    .into_iter()
+    .enumerate()
     {
         for (tracker, own) in trackers.iter().zip(samples.iter().map(|pair| &pair[index])) {
             let (large, growth) = (&samples[2][index], (tracker.size / LARGE) as f64);
             let targets = match tracker.size {
                 LARGE => Some((seconds * scale, megabytes)),
                 // A rebuild must be no worse than linear.
-                LARGE.. if index == 1 => Some((large.median() / 1e3 * growth, large.peak_mb * growth)),
+                LARGE.. if index == 1 => {
+                    Some((large.median() / 1e3 * growth, large.peak_mb * growth))
+                }
                 _ => None,
             };
             let cells = match targets {
-                Some((seconds, megabytes)) => {
-                    [beside(own.median() / 1e3, seconds, " s"), beside(own.peak_mb, megabytes, " MB")]
-                }
-                None => [[time(own.median()), String::new()], [format!("{:.0} MB", own.peak_mb), String::new()]],
+                Some((seconds, megabytes)) => [
+                    beside(own.median() / 1e3, seconds, " s"),
+                    beside(own.peak_mb, megabytes, " MB"),
+                ],
+                None => [
+                    [time(own.median()), String::new()],
+                    [format!("{:.0} MB", own.peak_mb), String::new()],
+                ],
             };
-            table::row(&[&[work.into(), tracker.size.to_string()], cells.as_flattened()].concat());
+            table::row(
+                &[
+                    &[work.into(), tracker.size.to_string()],
+                    cells.as_flattened(),
+                ]
+                .concat(),
+            );
         }
     }
     trackers
 }
 
 /// Every command on every tracker, in turn with R and C, so that all meet the same noise.
-fn interleave(bench: &Workbench, trackers: &mut [Tracker], rounds: usize) -> (Floors, Vec<Vec<Samples>>) {
+fn interleave(
+    bench: &Workbench,
+    trackers: &mut [Tracker],
+    rounds: usize,
+) -> (Floors, Vec<Vec<Samples>>) {
     let mut floors = Floors::default();
     let mut samples = vec![vec![Samples::default(); READS.len() + WRITES.len()]; trackers.len()];
     for round in 0..rounds {
@@ -131,10 +190,25 @@ pub fn measure(bench: &Workbench, trackers: &mut [Tracker], rounds: usize) {
     let (floors, samples) = interleave(bench, trackers, rounds);
     let (r, c) = (floors.read.median(), floors.write.median());
     let sizes = trackers.iter().map(|tracker| tracker.size.to_string());
-    let verdicts = ["At 100,000 (target 2.5 R or 1.5 C)", "Against 1,000 (target 1.3)", "Peak memory (target 20 MB)"]
-        .map(String::from);
-    let columns: Vec<String> = ["With `--json`".into()].into_iter().chain(sizes).chain(verdicts).collect();
-    table::start(&format!("Everyday commands, with R at {} and C at {}:", time(r), time(c)), &columns);
+    let verdicts = [
+        "At 100,000 (target 2.5 R or 1.5 C)",
+        "Against 1,000 (target 1.3)",
+        "Peak memory (target 20 MB)",
+    ]
+    .map(String::from);
+    let columns: Vec<String> = ["With `--json`".into()]
+        .into_iter()
+        .chain(sizes)
+        .chain(verdicts)
+        .collect();
+    table::start(
+        &format!(
+            "Everyday commands, with R at {} and C at {}:",
+            time(r),
+            time(c)
+        ),
+        &columns,
+    );
     for (index, (name, _)) in READS.iter().chain(WRITES).enumerate() {
         let large = &samples[2][index];
         let floor = if index < READS.len() {
@@ -142,14 +216,24 @@ pub fn measure(bench: &Workbench, trackers: &mut [Tracker], rounds: usize) {
         } else {
             against(large.median() / c, 1.5, " C")
         };
-        let verdicts =
-            [floor, against(large.median() / samples[0][index].median(), 1.3, ""), against(large.peak_mb, 20.0, " MB")];
+        let verdicts = [
+            floor,
+            against(large.median() / samples[0][index].median(), 1.3, ""),
+            against(large.peak_mb, 20.0, " MB"),
+        ];
         let times = samples.iter().map(|samples| time(samples[index].median()));
-        table::row(&[name.to_string()].into_iter().chain(times).chain(verdicts).collect::<Vec<_>>());
+        table::row(
+            &[name.to_string()]
+                .into_iter()
+                .chain(times)
+                .chain(verdicts)
+                .collect::<Vec<_>>(),
+        );
     }
 }
 
-/// Two equal trackers, one of which then takes many single commits with git's own upkeep running as it would.
+/// Two equal trackers, one of which then takes many single commits with git's own upkeep running as
+/// it would.
 pub fn after_history(bench: &Workbench, commits: usize, rounds: usize) {
     let mut trackers = ["young", "aged"].map(|name| Tracker::import(bench, name, LARGE).0);
     let aged = &mut trackers[1];
@@ -159,7 +243,12 @@ pub fn after_history(bench: &Workbench, commits: usize, rounds: usize) {
         let counts = repo.git(&["count-objects", "-v"]);
         counts
             .lines()
-            .filter_map(|line| line.strip_prefix("size-pack: ").or(line.strip_prefix("size: "))?.parse::<f64>().ok())
+            .filter_map(|line| {
+                line.strip_prefix("size-pack: ")
+                    .or(line.strip_prefix("size: "))?
+                    .parse::<f64>()
+                    .ok()
+            })
             .sum::<f64>()
     };
     let before = packed_kilobytes(&aged.repo);
@@ -173,8 +262,16 @@ pub fn after_history(bench: &Workbench, commits: usize, rounds: usize) {
     }
     aged.repo.wait_for_upkeep();
     let (_, samples) = interleave(bench, &mut trackers, rounds);
-    let columns = table::columns(&["With `--json`", "After the import", "After the commits", "Ratio (target 1.3)"]);
-    table::start(&format!("100,000 beads after {commits} single commits:"), &columns);
+    let columns = table::columns(&[
+        "With `--json`",
+        "After the import",
+        "After the commits",
+        "Ratio (target 1.3)",
+    ]);
+    table::start(
+        &format!("100,000 beads after {commits} single commits:"),
+        &columns,
+    );
     for (((name, _), young), aged) in READS.iter().chain(WRITES).zip(&samples[0]).zip(&samples[1]) {
         table::row(&[
             name.to_string(),
@@ -184,9 +281,16 @@ pub fn after_history(bench: &Workbench, commits: usize, rounds: usize) {
         ]);
     }
     let aged = &trackers[1].repo;
-    let writes: f64 = aged.git(&["rev-list", "--count", "refs/beads/data"]).parse().expect("a count");
+    let writes: f64 = aged
+        .git(&["rev-list", "--count", "refs/beads/data"])
+        .parse()
+        .expect("a count");
     println!(
         "\nGrowth after `git gc` (target 1 KB a write): {}",
-        against((packed_kilobytes(aged) - before) / (writes - 2.0), 1.0, " KB")
+        against(
+            (packed_kilobytes(aged) - before) / (writes - 2.0),
+            1.0,
+            " KB"
+        )
     );
 }

@@ -54,7 +54,9 @@ fn main() {
         std::thread::available_parallelism().map_or(1, usize::from)
     );
 
-    let sizes = [1_000, 10_000, everyday::LARGE].into_iter().chain(options.million.then_some(1_000_000));
+    let sizes = [1_000, 10_000, everyday::LARGE]
+        .into_iter()
+        .chain(options.million.then_some(1_000_000));
     let mut trackers = everyday::load(&bench, sizes);
     // The million is there for its import and rebuild alone.
     trackers.truncate(3);

@@ -1,7 +1,11 @@
 //! Results as Markdown.
 
 pub fn start(title: &str, columns: &[String]) {
-    println!("\n{title}\n\n| {} |\n|---|{}", columns.join(" | "), "--:|".repeat(columns.len() - 1));
+    println!(
+        "\n{title}\n\n| {} |\n|---|{}",
+        columns.join(" | "),
+        "--:|".repeat(columns.len() - 1)
+    );
 }
 
 pub fn columns(names: &[&str]) -> Vec<String> {
@@ -22,8 +26,15 @@ pub fn time(millis: f64) -> String {
 
 /// A figure, marked if it is above its target.
 pub fn against(value: f64, target: f64, unit: &str) -> String {
-    let digits = if value >= 20.0 { 0 } else { 2 - usize::from(value >= 5.0) };
-    format!("{value:.digits$}{unit}{}", if value > target { " (missed)" } else { "" })
+    let digits = if value >= 20.0 {
+        0
+    } else {
+        2 - usize::from(value >= 5.0)
+    };
+    format!(
+        "{value:.digits$}{unit}{}",
+        if value > target { " (missed)" } else { "" }
+    )
 }
 
 /// A figure with its target beside it.

@@ -9,7 +9,11 @@ const SLOW_ROUNDS: usize = 7;
 
 /// Commits a small change to a file.
 fn change_code(repo: &Repo, round: usize) {
-    std::fs::write(repo.path.join("code.txt"), format!("{round} {}\n", repo.name())).expect("a file is written");
+    std::fs::write(
+        repo.path.join("code.txt"),
+        format!("{round} {}\n", repo.name()),
+    )
+    .expect("a file is written");
     repo.git(&["add", "code.txt"]);
     repo.commit();
 }
@@ -26,25 +30,50 @@ pub fn measure(bench: &Workbench, tracker: &mut Tracker, rounds: usize) {
     let plain_there = bench.clone_of(&plain_origin, "plain-there");
     there.git(&["fetch", "-q"]);
     for (repo, hook) in [(&here, "pre-push"), (&there, "post-merge")] {
-        assert!(repo.path.join(".git/hooks").join(hook).exists(), "{hook} is installed");
+        assert!(
+            repo.path.join(".git/hooks").join(hook).exists(),
+            "{hook} is installed"
+        );
     }
 
     let mut floors = Floors::default();
-    let [mut merge, mut sync, mut by_hand, mut push, mut pull, mut plain_push, mut plain_pull] = Default::default();
+    let [
+        mut merge,
+        mut sync,
+        mut by_hand,
+        mut push,
+        mut pull,
+        mut plain_push,
+        mut plain_pull,
+    ] = Default::default();
     for round in 0..rounds.min(41) {
         bench.time_floors(&mut floors);
-        for (sender, receiver, push, pull) in
-            [(&here, &there, &mut push, &mut pull), (&plain, &plain_there, &mut plain_push, &mut plain_pull)]
-        {
+        for (sender, receiver, push, pull) in [
+            (&here, &there, &mut push, &mut pull),
+            (&plain, &plain_there, &mut plain_push, &mut plain_pull),
+        ] {
             change_code(sender, round);
             Samples::run(push, sender.command("git", &["push"]));
             Samples::run(pull, receiver.command("git", &["pull"]));
         }
     }
     for round in 0..rounds.min(SLOW_ROUNDS) {
-        here.bd(&["update", &tracker.any(), "--title", &format!("Pushed {round}")]);
-        Samples::run(&mut by_hand, here.command("git", &["push", "--no-verify", "origin", "refs/beads/data"]));
-        here.bd(&["update", &tracker.any(), "--title", &format!("Synced {round}")]);
+        here.bd(&[
+            "update",
+            &tracker.any(),
+            "--title",
+            &format!("Pushed {round}"),
+        ]);
+        Samples::run(
+            &mut by_hand,
+            here.command("git", &["push", "--no-verify", "origin", "refs/beads/data"]),
+        );
+        here.bd(&[
+            "update",
+            &tracker.any(),
+            "--title",
+            &format!("Synced {round}"),
+        ]);
         Samples::run(&mut sync, here.command(BINARY, &["sync"]));
     }
     for round in 0..rounds.min(SLOW_ROUNDS) {
@@ -52,8 +81,16 @@ pub fn measure(bench: &Workbench, tracker: &mut Tracker, rounds: usize) {
         // A quarter of the beads are changed on both sides.
         let ids: Vec<String> = (0..175).map(|_| tracker.any()).collect();
         let ids: Vec<&str> = ids.iter().map(String::as_str).collect();
-        here.bd(&[&["update", "--title", &format!("Ours {round}")], &ids[..100]].concat());
-        there.bd(&[&["update", "--append-notes", &format!("Theirs {round}")], &ids[75..]].concat());
+        here.bd(&[
+            &["update", "--title", &format!("Ours {round}")],
+            &ids[..100],
+        ]
+        .concat());
+        there.bd(&[
+            &["update", "--append-notes", &format!("Theirs {round}")],
+            &ids[75..],
+        ]
+        .concat());
         there.bd(&["sync"]);
         here.git(&["fetch", "-q"]);
         bench.time_floors(&mut floors);
@@ -72,10 +109,25 @@ pub fn measure(bench: &Workbench, tracker: &mut Tracker, rounds: usize) {
         time(r),
         time(c)
     );
-    table::start(&title, &table::columns(&["Work", "Median", "Plain git", "Result", "Target"]));
+    table::start(
+        &title,
+        &table::columns(&["Work", "Median", "Plain git", "Result", "Target"]),
+    );
     for (work, median, plain, result, target) in [
-        ("Merging 100 changed beads a side", merge, None, against(merge / c, 25.0, " C"), "25 C"),
-        ("`sync` of one change", sync, Some(plain_push), against(sync / plain_push, 2.0, " times"), "2 times"),
+        (
+            "Merging 100 changed beads a side",
+            merge,
+            None,
+            against(merge / c, 25.0, " C"),
+            "25 C",
+        ),
+        (
+            "`sync` of one change",
+            sync,
+            Some(plain_push),
+            against(sync / plain_push, 2.0, " times"),
+            "2 times",
+        ),
         (
             "The same, beside `git push` of the tracker's ref",
             sync,
@@ -98,6 +150,12 @@ pub fn measure(bench: &Workbench, tracker: &mut Tracker, rounds: usize) {
             "6 R more",
         ),
     ] {
-        table::row(&[work.into(), time(median), plain.map(time).unwrap_or_default(), result, target.into()]);
+        table::row(&[
+            work.into(),
+            time(median),
+            plain.map(time).unwrap_or_default(),
+            result,
+            target.into(),
+        ]);
     }
 }

@@ -54,13 +54,22 @@ impl Samples {
 #[cfg(unix)]
 fn wait(child: Child) -> (bool, f64) {
     let mut status = 0;
-    // SAFETY: `rusage` is plain data, and `wait4` writes only through the two pointers that it is given.
+    // SAFETY: `rusage` is plain data, and `wait4` writes only through the two pointers that it is
+    // given.
     let usage = unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
         libc::wait4(child.id().cast_signed(), &raw mut status, 0, &raw mut usage);
         usage
     };
-    (status == 0, usage.ru_maxrss as f64 / if cfg!(target_os = "macos") { 1e6 } else { 1e6 / 1024.0 })
+    (
+        status == 0,
+        usage.ru_maxrss as f64
+            / if cfg!(target_os = "macos") {
+                1e6
+            } else {
+                1e6 / 1024.0
+            },
+    )
 }
 
 #[cfg(not(unix))]
@@ -78,9 +87,13 @@ pub struct Floors {
 impl Workbench {
     pub fn new() -> Workbench {
         let root = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).expect("a scratch directory");
-        let config = "[user]\nname = bench\nemail = bench@example.com\n[init]\ndefaultBranch = main\n";
+        let config =
+            "[user]\nname = bench\nemail = bench@example.com\n[init]\ndefaultBranch = main\n";
         fs::write(root.path().join(".gitconfig"), config).expect("a git config");
-        let floor = Repo { path: root.path().join("floor"), home: root.path().to_owned() };
+        let floor = Repo {
+            path: root.path().join("floor"),
+            home: root.path().to_owned(),
+        };
         let bench = Workbench { root, floor };
         bench.repo("floor");
         bench
@@ -88,7 +101,10 @@ impl Workbench {
 
     /// A directory that need not exist yet.
     pub fn place(&self, name: &str) -> Repo {
-        Repo { path: self.root.path().join(name), home: self.root.path().to_owned() }
+        Repo {
+            path: self.root.path().join(name),
+            home: self.root.path().to_owned(),
+        }
     }
 
     pub fn repo(&self, name: &str) -> Repo {
@@ -113,8 +129,13 @@ impl Workbench {
     }
 
     pub fn time_floors(&self, floors: &mut Floors) {
-        floors.read.run(self.floor.command("git", &["rev-parse", "HEAD"]));
-        floors.write.run(self.floor.command("git", &["commit", "--allow-empty", "-m", "empty"]));
+        floors
+            .read
+            .run(self.floor.command("git", &["rev-parse", "HEAD"]));
+        floors.write.run(
+            self.floor
+                .command("git", &["commit", "--allow-empty", "-m", "empty"]),
+        );
     }
 }
 
@@ -125,19 +146,36 @@ impl Repo {
 
     pub fn command(&self, program: impl AsRef<Path>, args: &[&str]) -> Command {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let paths = Path::new(BINARY).parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&inherited));
+        let paths = Path::new(BINARY)
+            .parent()
+            .map(Path::to_owned)
+            .into_iter()
+            .chain(std::env::split_paths(&inherited));
         // An absolute path, so that git's time does not include a search of PATH that ours lacks.
-        let found =
-            std::env::split_paths(&inherited).map(|directory| directory.join(&program)).find(|path| path.is_file());
+        let found = std::env::split_paths(&inherited)
+            .map(|directory| directory.join(&program))
+            .find(|path| path.is_file());
         let mut command = Command::new(found.as_deref().unwrap_or(program.as_ref()));
-        command.args(args).current_dir(&self.path).stdin(Stdio::null()).env_clear().env("HOME", &self.home);
+        command
+            .args(args)
+            .current_dir(&self.path)
+            .stdin(Stdio::null())
+            .env_clear()
+            .env("HOME", &self.home);
         command.env("PATH", std::env::join_paths(paths).expect("a valid PATH"));
         command
     }
 
     pub fn output(&self, program: impl AsRef<Path>, args: &[&str]) -> String {
-        let output = self.command(program, args).output().expect("the program starts");
-        assert!(output.status.success(), "{args:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+        let output = self
+            .command(program, args)
+            .output()
+            .expect("the program starts");
+        assert!(
+            output.status.success(),
+            "{args:?} failed: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8_lossy(&output.stdout).trim().to_owned()
     }
 
@@ -158,7 +196,11 @@ impl Repo {
         let mut quiet = 0;
         while quiet < 10 {
             std::thread::sleep(std::time::Duration::from_millis(100));
-            quiet = if self.path.join(".git/gc.pid").exists() { 0 } else { quiet + 1 };
+            quiet = if self.path.join(".git/gc.pid").exists() {
+                0
+            } else {
+                quiet + 1
+            };
         }
     }
 }

@@ -37,16 +37,30 @@ pub fn brief(view: &View<'_>, bead: Bead) -> Result<Briefing> {
             .into_iter()
             .filter(|to| to.kind != Edge::PARENT && Edge::SCHEDULING.contains(&to.kind.as_str()))
         {
-            let below = reports::rollup(view, target.bead.key)?.map(|rollup| rollup.reports).unwrap_or_default();
-            for one in [reports::reported(view, target.bead)?].into_iter().chain(below) {
-                if waited_for.iter().all(|known| known.bead.key != one.bead.key) {
-                    let failure = view
-                        .comments(&one.bead)?
-                        .into_iter()
-                        .rfind(|comment| one.bead.has_failed() && comment.text().starts_with("Failed:"));
-                    let closed = one.bead.get(field::CLOSE_REASON).lines().next().filter(|line| {
-                        !line.starts_with("Output:") && !line.starts_with("Status:") && *line != "Closed"
+            let below = reports::rollup(view, target.bead.key)?
+                .map(|rollup| rollup.reports)
+                .unwrap_or_default();
+            for one in [reports::reported(view, target.bead)?]
+                .into_iter()
+                .chain(below)
+            {
+                if waited_for
+                    .iter()
+                    .all(|known| known.bead.key != one.bead.key)
+                {
+                    let failure = view.comments(&one.bead)?.into_iter().rfind(|comment| {
+                        one.bead.has_failed() && comment.text().starts_with("Failed:")
                     });
+                    let closed = one
+                        .bead
+                        .get(field::CLOSE_REASON)
+                        .lines()
+                        .next()
+                        .filter(|line| {
+                            !line.starts_with("Output:")
+                                && !line.starts_with("Status:")
+                                && *line != "Closed"
+                        });
                     reasons.extend(
                         failure
                             .as_ref()
@@ -115,21 +129,38 @@ impl Display for Briefing {
             writeln!(f, "\n## Waited for\n")?;
             self.reports(f, &self.waited_for)?;
         }
-        if let Some(Rollup { progress, finished, total, reports }) = &self.rollup {
-            writeln!(f, "\n## Children: {finished} of {total} finished, {progress}%\n")?;
+        if let Some(Rollup {
+            progress,
+            finished,
+            total,
+            reports,
+        }) = &self.rollup
+        {
+            writeln!(
+                f,
+                "\n## Children: {finished} of {total} finished, {progress}%\n"
+            )?;
             self.reports(f, reports)?;
         }
         let skipped = self.comments.len().saturating_sub(LATEST_COMMENTS);
         if !self.comments.is_empty() {
             let more = if skipped > 0 {
-                format!(" (`git bd comments {}` has {skipped} earlier ones)", bead.id())
+                format!(
+                    " (`git bd comments {}` has {skipped} earlier ones)",
+                    bead.id()
+                )
             } else {
                 String::new()
             };
             writeln!(f, "\n## Comments{more}\n")?;
         }
-        self.comments[skipped..]
-            .iter()
-            .try_for_each(|comment| writeln!(f, "- {}: {}", comment.author(), comment.text().replace('\n', "\n  ")))
+        self.comments[skipped..].iter().try_for_each(|comment| {
+            writeln!(
+                f,
+                "- {}: {}",
+                comment.author(),
+                comment.text().replace('\n', "\n  ")
+            )
+        })
     }
 }

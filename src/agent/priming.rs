@@ -22,28 +22,57 @@ const SHORTEST_MEMORY: usize = 360;
 /// Kept free for the line that says what was left out.
 const LAST_LINE: usize = 240;
 
-/// A text on one line, of at most `limit` bytes. Nothing in it grows when it is made safe for a terminal.
+/// A text on one line, of at most `limit` bytes. Nothing in it grows when it is made safe for a
+/// terminal.
 fn clipped(text: &str, limit: usize) -> String {
     let is_break = |letter: char| {
         letter.is_whitespace()
             || letter.is_control()
             || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
-    let flat = text.split(is_break).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
-    let fitting = flat.char_indices().take_while(|(at, _)| at + '…'.len_utf8() <= limit).count();
-    if flat.len() <= limit { flat } else { excerpt(&flat, fitting.min(flat.chars().count() - 1)) }
+    let flat = text
+        .split(is_break)
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ");
+    let fitting = flat
+        .char_indices()
+        .take_while(|(at, _)| at + '…'.len_utf8() <= limit)
+        .count();
+    if flat.len() <= limit {
+        flat
+    } else {
+        excerpt(&flat, fitting.min(flat.chars().count() - 1))
+    }
 }
 
 fn line(bead: &Bead) -> String {
     format!(
         "- {}\n",
-        clipped(&format!("{} P{} {}: {}", bead.id(), bead.priority(), bead.issue_type(), bead.title()), 160)
+        clipped(
+            &format!(
+                "{} P{} {}: {}",
+                bead.id(),
+                bead.priority(),
+                bead.issue_type(),
+                bead.title()
+            ),
+            160
+        )
     )
 }
 
 fn with_updates(Reported { bead, updates }: Reported) -> String {
-    let facts = updates.lines().into_iter().filter(|(name, _)| *name != "Output").rev().take(3);
-    line(&bead) + &facts.map(|(name, text)| format!("  - {name}: {}\n", clipped(&text, 500))).collect::<String>()
+    let facts = updates
+        .lines()
+        .into_iter()
+        .filter(|(name, _)| *name != "Output")
+        .rev()
+        .take(3);
+    line(&bead)
+        + &facts
+            .map(|(name, text)| format!("  - {name}: {}\n", clipped(&text, 500)))
+            .collect::<String>()
 }
 
 struct Sheet {
@@ -69,7 +98,10 @@ impl Sheet {
             }
         }
         if shown < total {
-            self.left_out.push(format!("{} (`git bd {command}`)", counted(total - shown, noun)));
+            self.left_out.push(format!(
+                "{} (`git bd {command}`)",
+                counted(total - shown, noun)
+            ));
         }
         if shown == 0 {
             return String::new();
@@ -79,43 +111,78 @@ impl Sheet {
     }
 }
 
-/// With no `workflow`, only the memories. Space goes first to the actor's own work, and last to the memories.
+/// With no `workflow`, only the memories. Space goes first to the actor's own work, and last to the
+/// memories.
 pub fn prime(view: &View<'_>, workflow: Option<&str>, tokens: usize) -> Result<String> {
     let budget = tokens.saturating_mul(BYTES_A_TOKEN);
-    let mut sheet = Sheet { room: budget.saturating_sub(LAST_LINE), left_out: Vec::new() };
+    let mut sheet = Sheet {
+        room: budget.saturating_sub(LAST_LINE),
+        left_out: Vec::new(),
+    };
     let mut text = String::new();
     if let Some(workflow) = workflow {
-        let own = Filter { all_of: vec![Facet::Assignee(view.tracker.actor())], ..Filter::listed() };
+        let own = Filter {
+            all_of: vec![Facet::Assignee(view.tracker.actor())],
+            ..Filter::listed()
+        };
         let mut own = lists::matching(view, &own)?;
         // Agents often share a name, and one must not take another's claim for its own.
         let holder = view.tracker.holder();
-        let elsewhere =
-            |bead: &Bead| bead.claim().is_some_and(|claim| !claim.is_held_by(&holder) && !claim.has_expired(view.now));
+        let elsewhere = |bead: &Bead| {
+            bead.claim()
+                .is_some_and(|claim| !claim.is_held_by(&holder) && !claim.has_expired(view.now))
+        };
         own.sort_by_key(|bead| (elsewhere(bead), bead.claim().is_none(), bead.priority()));
         let describe = |bead: &Bead| {
-            Ok(with_updates(reports::reported(view, bead.clone())?).replacen(
-                "- ",
-                &format!(
-                    "- [{}] ",
-                    if elsewhere(bead) {
-                        "claimed in another worktree, clone or session".into()
-                    } else {
-                        clipped(bead.status(), 20)
-                    }
+            Ok(
+                with_updates(reports::reported(view, bead.clone())?).replacen(
+                    "- ",
+                    &format!(
+                        "- [{}] ",
+                        if elsewhere(bead) {
+                            "claimed in another worktree, clone or session".into()
+                        } else {
+                            clipped(bead.status(), 20)
+                        }
+                    ),
+                    1,
                 ),
-                1,
-            ))
+            )
         };
-        let entries = own.iter().take(50).map(describe).collect::<Result<Vec<_>>>()?;
-        let yours =
-            sheet.section("Your work", &entries, own.len(), sheet.room / 3 * 2, ("assigned bead", "list -a NAME"));
+        let entries = own
+            .iter()
+            .take(50)
+            .map(describe)
+            .collect::<Result<Vec<_>>>()?;
+        let yours = sheet.section(
+            "Your work",
+            &entries,
+            own.len(),
+            sheet.room / 3 * 2,
+            ("assigned bead", "list -a NAME"),
+        );
         match workflow.len() <= sheet.room {
             true => (text, sheet.room) = (workflow.to_owned(), sheet.room - workflow.len()),
-            false => sheet.left_out.push("the workflow (`git bd prime --full`)".into()),
+            false => sheet
+                .left_out
+                .push("the workflow (`git bd prime --full`)".into()),
         }
-        let ready = lists::select(view, &Filter::ready(), Order::Priority, false, Some(TOP_READY))?;
+        let ready = lists::select(
+            view,
+            &Filter::ready(),
+            Order::Priority,
+            false,
+            Some(TOP_READY),
+        )?;
         let entries: Vec<String> = ready.items.iter().map(line).collect();
-        text += &(yours + &sheet.section("Ready", &entries, ready.total, usize::MAX, ("ready bead", "ready")));
+        text += &(yours
+            + &sheet.section(
+                "Ready",
+                &entries,
+                ready.total,
+                usize::MAX,
+                ("ready bead", "ready"),
+            ));
     }
     let mut memories = memories::all(view)?;
     memories.sort_by_key(|memory| std::cmp::Reverse(memory.updated()));
@@ -123,11 +190,24 @@ pub fn prime(view: &View<'_>, workflow: Option<&str>, tokens: usize) -> Result<S
     let longest = share.saturating_sub("- \n".len()).max(SHORTEST_MEMORY);
     let entries: Vec<String> = memories
         .iter()
-        .map(|memory| format!("- {}\n", clipped(&format!("{}: {}", memory.key(), memory.value()), longest)))
+        .map(|memory| {
+            format!(
+                "- {}\n",
+                clipped(&format!("{}: {}", memory.key(), memory.value()), longest)
+            )
+        })
         .collect();
-    let remembered = sheet.section("Memories", &entries, entries.len(), usize::MAX, ("memory", "memories"));
+    let remembered = sheet.section(
+        "Memories",
+        &entries,
+        entries.len(),
+        usize::MAX,
+        ("memory", "memories"),
+    );
     if remembered.contains("…\n") {
-        sheet.left_out.push("the ends of long memories (`git bd recall KEY`)".to_owned());
+        sheet
+            .left_out
+            .push("the ends of long memories (`git bd recall KEY`)".to_owned());
     }
     text += &remembered;
     if !sheet.left_out.is_empty() {

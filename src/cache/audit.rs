@@ -14,7 +14,15 @@ impl Cache {
     pub fn fingerprint(&self) -> Result<u64> {
         let sound: Option<String> = self.one("PRAGMA quick_check", [], |row| row.get(0))?;
         let mut sum = u64::from(sound.as_deref() == Some("ok"));
-        for table in ["file", "bead", "name", "edge", "facet", "damage", "counts WHERE size != 0"] {
+        for table in [
+            "file",
+            "bead",
+            "name",
+            "edge",
+            "facet",
+            "damage",
+            "counts WHERE size != 0",
+        ] {
             let hashes = self.all(&format!("SELECT * FROM {table}"), [], |row| {
                 let mut hasher = DefaultHasher::new();
                 for column in 0..row.as_ref().column_count() {
@@ -30,9 +38,19 @@ impl Cache {
 
     /// Its copy of every record of a store.
     pub fn all_files(&self, side: Side) -> Result<Vec<(FileId, Vec<u8>)>> {
-        self.all("SELECT folder, name, body FROM file WHERE side = ?", [side as u8], |row| {
-            Ok((FileId { folder: row.get(0)?, name: row.get(1)? }, row.get(2)?))
-        })
+        self.all(
+            "SELECT folder, name, body FROM file WHERE side = ?",
+            [side as u8],
+            |row| {
+                Ok((
+                    FileId {
+                        folder: row.get(0)?,
+                        name: row.get(1)?,
+                    },
+                    row.get(2)?,
+                ))
+            },
+        )
     }
 
     /// The beads that have an edge to something that is no bead here.

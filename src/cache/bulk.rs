@@ -1,4 +1,5 @@
-//! Filling the derived tables from nothing, with the graph in memory and each table written in order.
+//! Filling the derived tables from nothing, with the graph in memory and each table written in
+//! order.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -25,12 +26,18 @@ impl Bulk<'_> {
             cache.db.execute(&format!("DELETE FROM {table}"), [])?;
         }
         cache.db.execute_batch("PRAGMA cache_size = -16000")?;
-        Ok(Bulk { cache, graph: Loaded::default(), rows: Vec::new() })
+        Ok(Bulk {
+            cache,
+            graph: Loaded::default(),
+            rows: Vec::new(),
+        })
     }
 
     pub fn add(&mut self, folder: &str, derived: Derived) -> Result<()> {
         self.cache.insert_damage(folder, &derived.damage)?;
-        let Some((key, row)) = Key::parse(folder).zip(derived.row) else { return Ok(()) };
+        let Some((key, row)) = Key::parse(folder).zip(derived.row) else {
+            return Ok(());
+        };
         for edge in &derived.edges {
             self.cache.insert_edge(folder, edge)?;
             if let Some(blocking) = edge.blocking.and_then(blocking_kind) {
@@ -45,8 +52,18 @@ impl Bulk<'_> {
     }
 
     pub fn finish(self) -> Result<()> {
-        let Bulk { cache, graph, mut rows } = self;
-        let standings = readiness::recompute(&graph, &Change { beads: graph.live().collect(), ..Change::default() })?;
+        let Bulk {
+            cache,
+            graph,
+            mut rows,
+        } = self;
+        let standings = readiness::recompute(
+            &graph,
+            &Change {
+                beads: graph.live().collect(),
+                ..Change::default()
+            },
+        )?;
         drop(graph);
         rows.sort_unstable_by_key(|row| row.key);
         for row in &mut rows {
@@ -58,13 +75,17 @@ impl Bulk<'_> {
             for row in &rows {
                 cache.insert_row(row)?;
             }
-            sorting.join().map_err(|_| anyhow::anyhow!("the index could not be sorted"))
+            sorting
+                .join()
+                .map_err(|_| anyhow::anyhow!("the index could not be sorted"))
         })?;
         for ((kind, name), key) in names {
             cache.insert_name(kind, name, key)?;
         }
         for members in facets.values() {
-            for partition in members.chunk_by(|one, next| (one.status, one.flags) == (next.status, next.flags)) {
+            for partition in
+                members.chunk_by(|one, next| (one.status, one.flags) == (next.status, next.flags))
+            {
                 for member in partition {
                     cache.insert_membership(member)?;
                 }
@@ -76,7 +97,10 @@ impl Bulk<'_> {
 }
 
 fn sorted_names(rows: &[Row]) -> Vec<((u8, &str), Key)> {
-    let mut names: Vec<_> = rows.iter().flat_map(|row| row.names().into_iter().map(|name| (name, row.key))).collect();
+    let mut names: Vec<_> = rows
+        .iter()
+        .flat_map(|row| row.names().into_iter().map(|name| (name, row.key)))
+        .collect();
     names.sort_unstable();
     names
 }
@@ -85,7 +109,14 @@ fn sorted_names(rows: &[Row]) -> Vec<((u8, &str), Key)> {
 fn sorted_facets(rows: &[Row]) -> BTreeMap<&str, Vec<Membership<'_>>> {
     let mut sorted: Vec<&Row> = rows.iter().collect();
     sorted.sort_unstable_by_key(|row| {
-        (&row.status, row.flags, row.priority, Reverse(row.created), row.position, &row.id)
+        (
+            &row.status,
+            row.flags,
+            row.priority,
+            Reverse(row.created),
+            row.position,
+            &row.id,
+        )
     });
     let mut facets: BTreeMap<&str, Vec<Membership<'_>>> = BTreeMap::new();
     for member in sorted.into_iter().flat_map(Row::memberships) {
@@ -101,15 +132,25 @@ impl Cache {
         self.categories.take();
         let categories = self.categories()?;
         let mut bulk = Bulk::start(self)?;
-        let mut statement = self.db.prepare("SELECT folder, side, name, body FROM file ORDER BY folder")?;
+        let mut statement = self
+            .db
+            .prepare("SELECT folder, side, name, body FROM file ORDER BY folder")?;
         let read = |row: &rusqlite::Row<'_>| -> rusqlite::Result<(String, File)> {
-            Ok((row.get(0)?, File { side: Side::of(row.get(1)?), name: row.get(2)?, body: row.get(3)? }))
+            Ok((
+                row.get(0)?,
+                File {
+                    side: Side::of(row.get(1)?),
+                    name: row.get(2)?,
+                    body: row.get(3)?,
+                },
+            ))
         };
         let mut rows = statement.query_map([], read)?.peekable();
         let folders = std::iter::from_fn(|| {
             Some(rows.next()?.map(|(folder, first)| {
                 let mut files = vec![first];
-                while let Some(Ok((_, file))) = rows.next_if(|row| row.as_ref().is_ok_and(|(next, _)| *next == folder))
+                while let Some(Ok((_, file))) =
+                    rows.next_if(|row| row.as_ref().is_ok_and(|(next, _)| *next == folder))
                 {
                     files.push(file);
                 }

@@ -1,4 +1,5 @@
-//! Following the refs: from the difference between two trees, or from a whole tree when the cache is new.
+//! Following the refs: from the difference between two trees, or from a whole tree when the cache
+//! is new.
 
 use std::collections::BTreeMap;
 
@@ -25,7 +26,10 @@ impl Cache {
     /// Brings the cache to `tips`. The caller holds the write lock, or owns the cache.
     pub fn catch_up(&self, stores: &Stores, tips: Tips, progress: Progress<'_>) -> Result<()> {
         let had = self.begin_write()?;
-        for side in Side::BOTH.into_iter().filter(|side| had.get(*side) != tips.get(*side)) {
+        for side in Side::BOTH
+            .into_iter()
+            .filter(|side| had.get(*side) != tips.get(*side))
+        {
             let Some((store, tip)) = stores.get(side)?.zip(tips.get(side)) else {
                 self.execute("DELETE FROM file WHERE side = ?", [side as u8])?;
                 self.derive_everything()?;
@@ -38,7 +42,9 @@ impl Cache {
                 self.load(&objects, tree, progress)?;
             } else {
                 // If git has pruned the old commit, only a new cache can help.
-                let old = objects.tree_of(had.get(side)).or(Err(super::database::Inconsistent))?;
+                let old = objects
+                    .tree_of(had.get(side))
+                    .or(Err(super::database::Inconsistent))?;
                 self.follow(side, &objects, [old, Some(tree)])?;
             }
         }
@@ -46,10 +52,19 @@ impl Cache {
     }
 
     /// Applies the difference between two trees to the stored files.
-    pub fn follow(&self, side: Side, objects: &Objects, trees: [Option<ObjectId>; 2]) -> Result<()> {
+    pub fn follow(
+        &self,
+        side: Side,
+        objects: &Objects,
+        trees: [Option<ObjectId>; 2],
+    ) -> Result<()> {
         for difference in objects.diff(b"", trees, &layout::holds_records)? {
             if let Some(file) = FileId::at(&difference.path) {
-                self.put(side, &file, objects.contents(difference.new)?.map(Into::into));
+                self.put(
+                    side,
+                    &file,
+                    objects.contents(difference.new)?.map(Into::into),
+                );
             }
         }
         Ok(())
@@ -57,18 +72,29 @@ impl Cache {
 
     /// Fills an empty cache. Other threads read and parse the beads while this one writes them.
     fn load(&self, objects: &Objects, tree: ObjectId, progress: Progress<'_>) -> Result<()> {
-        // Stopping above the beads' folders leaves the other records, and up to 1,024 shards of beads.
-        let top = objects.diff(b"", [None, Some(tree)], &|path| layout::holds_records(path) && !is_shard(path))?;
-        let (shards, others): (Vec<_>, Vec<_>) = top.into_iter().partition(|found| is_shard(&found.path));
+        // Stopping above the beads' folders leaves the other records, and up to 1,024 shards of
+        // beads.
+        let top = objects.diff(b"", [None, Some(tree)], &|path| {
+            layout::holds_records(path) && !is_shard(path)
+        })?;
+        let (shards, others): (Vec<_>, Vec<_>) =
+            top.into_iter().partition(|found| is_shard(&found.path));
         let shards: Vec<_> = shards
             .into_iter()
             .filter_map(|shard| Some((shard.new.filter(|new| new.is_tree())?.id, shard.path)))
             .collect();
-        let categories = &Settings::parse(objects.file(Some(tree), &FileId::settings())?.as_deref()).categories();
+        let categories =
+            &Settings::parse(objects.file(Some(tree), &FileId::settings())?.as_deref())
+                .categories();
         self.categories.replace(Some(categories.clone()));
         let mut bulk = Bulk::start(self)?;
         let mut store = |folders: Vec<Folder>| -> Result<()> {
-            for Folder { name, files, derived } in folders {
+            for Folder {
+                name,
+                files,
+                derived,
+            } in folders
+            {
                 for file in files {
                     self.execute(
                         "REPLACE INTO file VALUES (?, ?, ?, ?)",
@@ -84,7 +110,10 @@ impl Cache {
             let objects = objects.clone();
             move |(done, (tree, path)): (usize, &(ObjectId, Vec<u8>))| {
                 let found = objects.diff(path, [None, Some(*tree)], &layout::holds_records);
-                (done, found.and_then(|found| read_folders(&objects, found, categories)))
+                (
+                    done,
+                    found.and_then(|found| read_folders(&objects, found, categories)),
+                )
             }
         };
         threads::map_in_order((1..).zip(&shards), 2, reader, |(done, folders)| {
@@ -99,17 +128,29 @@ fn is_shard(path: &[u8]) -> bool {
     matches!(path.strip_prefix(b"beads/"), Some([_, b'/', _]))
 }
 
-fn read_folders(objects: &Objects, found: Vec<Difference>, categories: &Categories) -> Result<Vec<Folder>> {
+fn read_folders(
+    objects: &Objects,
+    found: Vec<Difference>,
+    categories: &Categories,
+) -> Result<Vec<Folder>> {
     let mut folders: BTreeMap<String, Vec<File>> = BTreeMap::new();
     for difference in found {
         if let Some(FileId { folder, name }) = FileId::at(&difference.path)
             && let Some(body) = objects.contents(difference.new)?
         {
-            folders.entry(folder).or_default().push(File { side: Side::Shared, name, body });
+            folders.entry(folder).or_default().push(File {
+                side: Side::Shared,
+                name,
+                body,
+            });
         }
     }
     Ok(folders
         .into_iter()
-        .map(|(name, files)| Folder { derived: Derived::of(&name, &files, categories), name, files })
+        .map(|(name, files)| Folder {
+            derived: Derived::of(&name, &files, categories),
+            name,
+            files,
+        })
         .collect())
 }

@@ -1,5 +1,5 @@
-//! Which of the project's commits mention which ids. Like the full-text index, it is a file of its own that is
-//! brought up to date when asked.
+//! Which of the project's commits mention which ids. Like the full-text index, it is a file of its
+//! own that is brought up to date when asked.
 
 use std::path::Path;
 
@@ -33,13 +33,17 @@ impl Citations {
             return Ok(None);
         }
         super::database::open_beside(stores, "commits.sqlite", |path: &Path| {
-            let index = Citations { db: Connection::open(path)? };
+            let index = Citations {
+                db: Connection::open(path)?,
+            };
             index.catch_up(stores, &tips).map(|()| Some(index))
         })
     }
 
     fn source(&self) -> rusqlite::Result<Option<String>> {
-        self.db.query_row("SELECT tips FROM source", [], |row| row.get(0)).optional()
+        self.db
+            .query_row("SELECT tips FROM source", [], |row| row.get(0))
+            .optional()
     }
 
     fn catch_up(&self, stores: &Stores, tips: &[ObjectId]) -> Result<()> {
@@ -47,14 +51,22 @@ impl Citations {
         if self.source().is_ok_and(|had| had.as_ref() == Some(&wanted)) {
             return Ok(());
         }
-        self.db.execute_batch(&format!("PRAGMA synchronous = OFF; BEGIN IMMEDIATE; {SCHEMA}"))?;
+        self.db.execute_batch(&format!(
+            "PRAGMA synchronous = OFF; BEGIN IMMEDIATE; {SCHEMA}"
+        ))?;
         let (repo, had) = (&stores.project, self.source()?.unwrap_or_default());
-        let had: Vec<ObjectId> =
-            had.split_whitespace().filter_map(|hex| ObjectId::from_hex(hex.as_bytes()).ok()).collect();
-        // A host that accepts only branches has the tracker on one, and each of its commits names a bead.
+        let had: Vec<ObjectId> = had
+            .split_whitespace()
+            .filter_map(|hex| ObjectId::from_hex(hex.as_bytes()).ok())
+            .collect();
+        // A host that accepts only branches has the tracker on one, and each of its commits names a
+        // bead.
         let objects = repo.objects();
         let code = |tips: &[ObjectId]| {
-            tips.iter().copied().filter(|tip| !objects.looks_like_tracker(*tip)).collect::<Vec<_>>()
+            tips.iter()
+                .copied()
+                .filter(|tip| !objects.looks_like_tracker(*tip))
+                .collect::<Vec<_>>()
         };
         let (had, tips) = (code(&had), code(tips));
         for gone in repo.commits_after(&had, &tips)? {
@@ -68,7 +80,9 @@ impl Citations {
             let subject = excerpt(commit.message.lines().next().unwrap_or_default(), 200);
             for word in ids::mentioned(&commit.message) {
                 let row = (word, commit.id.to_string(), commit.time, &subject);
-                self.db.prepare_cached("REPLACE INTO citation VALUES (?, ?, ?, ?)")?.execute(row)?;
+                self.db
+                    .prepare_cached("REPLACE INTO citation VALUES (?, ?, ?, ?)")?
+                    .execute(row)?;
             }
         }
         self.db.execute("DELETE FROM source", [])?;
@@ -77,9 +91,16 @@ impl Citations {
     }
 
     pub fn of(&self, id: &str) -> Result<Vec<Citation>> {
-        let mut statement = self.db.prepare_cached("SELECT hash, time, subject FROM citation WHERE word = ?")?;
-        let rows = statement
-            .query_map([id], |row| Ok(Citation { commit: row.get(0)?, date: row.get(1)?, subject: row.get(2)? }))?;
+        let mut statement = self
+            .db
+            .prepare_cached("SELECT hash, time, subject FROM citation WHERE word = ?")?;
+        let rows = statement.query_map([id], |row| {
+            Ok(Citation {
+                commit: row.get(0)?,
+                date: row.get(1)?,
+                subject: row.get(2)?,
+            })
+        })?;
         Ok(rows.collect::<Result<_, _>>()?)
     }
 }

@@ -48,18 +48,23 @@ impl std::error::Error for Inconsistent {}
 
 /// Whether an error lies in the cache, so that a new cache may cure it.
 pub fn is_fault(error: &anyhow::Error) -> bool {
-    error.chain().any(|cause| match cause.downcast_ref::<rusqlite::Error>() {
-        Some(error) => error.sqlite_error_code() != Some(rusqlite::ErrorCode::DiskFull),
-        None => cause.is::<Inconsistent>(),
-    })
+    error
+        .chain()
+        .any(|cause| match cause.downcast_ref::<rusqlite::Error>() {
+            Some(error) => error.sqlite_error_code() != Some(rusqlite::ErrorCode::DiskFull),
+            None => cause.is::<Inconsistent>(),
+        })
 }
 
 impl Cache {
     /// The cache at `path`, unless it is missing, unreadable or of another version.
     pub fn open(path: &Path) -> Option<Cache> {
         Cache::checked(
-            Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)
-                .ok()?,
+            Connection::open_with_flags(
+                path,
+                OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
+            )
+            .ok()?,
             path,
         )
     }
@@ -67,20 +72,35 @@ impl Cache {
     /// [`Cache::open`] for a reader, which then writes nothing: not even the index of SQLite's log,
     /// whose file every first opener would otherwise truncate and fill again.
     pub fn open_to_read(path: &Path) -> Option<Cache> {
-        let escaped = path.to_str()?.replace('%', "%25").replace('?', "%3f").replace('#', "%23");
-        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let db = Connection::open_with_flags(format!("file:{escaped}?readonly_shm=1"), flags).ok()?;
+        let escaped = path
+            .to_str()?
+            .replace('%', "%25")
+            .replace('?', "%3f")
+            .replace('#', "%23");
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
+            | OpenFlags::SQLITE_OPEN_URI
+            | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let db =
+            Connection::open_with_flags(format!("file:{escaped}?readonly_shm=1"), flags).ok()?;
         db.execute_batch("BEGIN").ok()?;
         let cache = Cache::checked(db, path)?;
         // Fresh memory costs a page fault, which is dearer than reading a page from the file again.
-        cache.db.execute_batch("PRAGMA cache_size = 40").ok().map(|()| cache)
+        cache
+            .db
+            .execute_batch("PRAGMA cache_size = 40")
+            .ok()
+            .map(|()| cache)
     }
 
     fn checked(db: Connection, path: &Path) -> Option<Cache> {
         db.busy_timeout(BUSY_TIMEOUT).ok()?;
-        // Leaving the log in place saves two flushes a command, and lets a read-only directory be read.
-        db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).ok()?;
-        let version: i64 = db.query_row("PRAGMA user_version", [], |row| row.get(0)).ok()?;
+        // Leaving the log in place saves two flushes a command, and lets a read-only directory be
+        // read.
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)
+            .ok()?;
+        let version: i64 = db
+            .query_row("PRAGMA user_version", [], |row| row.get(0))
+            .ok()?;
         (version == VERSION).then(|| Cache::around(db, Some(path)))
     }
 
@@ -89,7 +109,8 @@ impl Cache {
         Cache::empty(Connection::open_in_memory()?)
     }
 
-    /// Makes a cache under another name, lets `fill` fill it, and puts it in place. The caller holds the write lock.
+    /// Makes a cache under another name, lets `fill` fill it, and puts it in place. The caller
+    /// holds the write lock.
     pub fn replace(path: &Path, fill: impl FnOnce(&Cache) -> Result<()>) -> Result<Cache> {
         let draft = path.with_extension("new");
         let failed = || format!("cannot write the cache {}", path.display());
@@ -102,7 +123,11 @@ impl Cache {
             fill(&cache)?;
             cache.db.execute_batch("PRAGMA journal_mode = WAL")?;
             drop(cache);
-            fs::File::options().write(true).open(&draft).and_then(|file| file.sync_all()).with_context(failed)?;
+            fs::File::options()
+                .write(true)
+                .open(&draft)
+                .and_then(|file| file.sync_all())
+                .with_context(failed)?;
             remove(path);
             fs::rename(&draft, path).with_context(failed)
         })();
@@ -128,7 +153,8 @@ impl Cache {
         }
     }
 
-    /// Starts a snapshot if none is open, which never waits for a writer, and returns the commits that it shows.
+    /// Starts a snapshot if none is open, which never waits for a writer, and returns the commits
+    /// that it shows.
     pub fn begin_read(&self) -> Result<Tips> {
         if self.db.is_autocommit() {
             self.db.execute_batch("BEGIN")?;
@@ -139,9 +165,15 @@ impl Cache {
     /// Starts a change. The caller holds the write lock.
     pub fn begin_write(&self) -> Result<Tips> {
         self.roll_back();
-        // NORMAL can lose the last changes to a power cut but never tears them, and the refs bring them back.
-        let safety = if self.path.is_some() { "PRAGMA synchronous = NORMAL;" } else { "" };
-        self.db.execute_batch(&format!("{safety} BEGIN IMMEDIATE"))?;
+        // NORMAL can lose the last changes to a power cut but never tears them, and the refs bring
+        // them back.
+        let safety = if self.path.is_some() {
+            "PRAGMA synchronous = NORMAL;"
+        } else {
+            ""
+        };
+        self.db
+            .execute_batch(&format!("{safety} BEGIN IMMEDIATE"))?;
         self.tips()
     }
 
@@ -149,9 +181,15 @@ impl Cache {
     pub fn commit(&self, tips: Tips) -> Result<()> {
         self.reindex()?;
         let hex = |tip: Option<ObjectId>| tip.map(|tip| tip.to_string());
-        self.execute("UPDATE source SET shared = ?, private = ?", (hex(tips.shared), hex(tips.private)))?;
+        self.execute(
+            "UPDATE source SET shared = ?, private = ?",
+            (hex(tips.shared), hex(tips.private)),
+        )?;
         self.db.execute_batch("COMMIT")?;
-        let log = self.path.as_deref().and_then(|path| fs::metadata(beside(path, "-wal")).ok());
+        let log = self
+            .path
+            .as_deref()
+            .and_then(|path| fs::metadata(beside(path, "-wal")).ok());
         if log.is_some_and(|log| log.len() > LONGEST_LOG) {
             // A reader in the way only puts this off until the next write.
             self.db.busy_timeout(Duration::ZERO)?;
@@ -174,9 +212,15 @@ impl Cache {
 
     fn tips(&self) -> Result<Tips> {
         let read = |row: &Row<'_>| Ok([row.get::<_, Option<String>>(0)?, row.get(1)?]);
-        let hex = self.one("SELECT shared, private FROM source", [], read)?.ok_or(Inconsistent)?;
-        let [shared, private] = hex.map(|hex| hex.map(|hex| ObjectId::from_hex(hex.as_bytes()).or(Err(Inconsistent))));
-        Ok(Tips { shared: shared.transpose()?, private: private.transpose()? })
+        let hex = self
+            .one("SELECT shared, private FROM source", [], read)?
+            .ok_or(Inconsistent)?;
+        let [shared, private] =
+            hex.map(|hex| hex.map(|hex| ObjectId::from_hex(hex.as_bytes()).or(Err(Inconsistent))));
+        Ok(Tips {
+            shared: shared.transpose()?,
+            private: private.transpose()?,
+        })
     }
 
     pub(super) fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
@@ -189,7 +233,11 @@ impl Cache {
         params: impl Params,
         read: impl FnOnce(&Row<'_>) -> rusqlite::Result<T>,
     ) -> Result<Option<T>> {
-        Ok(self.db.prepare_cached(sql)?.query_row(params, read).optional()?)
+        Ok(self
+            .db
+            .prepare_cached(sql)?
+            .query_row(params, read)
+            .optional()?)
     }
 
     pub(super) fn all<T>(
@@ -198,20 +246,37 @@ impl Cache {
         params: impl Params,
         read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
-        Ok(self.db.prepare_cached(sql)?.query_map(params, read)?.collect::<Result<_, _>>()?)
+        Ok(self
+            .db
+            .prepare_cached(sql)?
+            .query_map(params, read)?
+            .collect::<Result<_, _>>()?)
     }
 
     pub(super) fn count(&self, sql: &str, params: impl Params) -> Result<usize> {
-        let count = self.one(sql, params, |row| row.get::<_, Option<i64>>(0))?.flatten();
-        Ok(count.and_then(|count| count.try_into().ok()).unwrap_or_default())
+        let count = self
+            .one(sql, params, |row| row.get::<_, Option<i64>>(0))?
+            .flatten();
+        Ok(count
+            .and_then(|count| count.try_into().ok())
+            .unwrap_or_default())
     }
 }
 
-/// Opens a lesser index beside the cache. One that is damaged is made again, in memory if it cannot be on disk.
-pub(super) fn open_beside<T>(stores: &Stores, name: &str, open: impl Fn(&Path) -> Result<T>) -> Result<T> {
+/// Opens a lesser index beside the cache. One that is damaged is made again, in memory if it cannot
+/// be on disk.
+pub(super) fn open_beside<T>(
+    stores: &Stores,
+    name: &str,
+    open: impl Fn(&Path) -> Result<T>,
+) -> Result<T> {
     let path = stores.cache_path().with_file_name(name);
     open(&path)
-        .or_else(|_| fs::remove_file(&path).map_err(Into::into).and_then(|()| open(&path)))
+        .or_else(|_| {
+            fs::remove_file(&path)
+                .map_err(Into::into)
+                .and_then(|()| open(&path))
+        })
         .or_else(|_| open(Path::new(":memory:")))
 }
 

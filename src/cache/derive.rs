@@ -5,7 +5,8 @@ use anyhow::Result;
 use super::Cache;
 use crate::graph::{Facts, Node, Standing};
 use crate::model::{
-    Bead, BeadFlags, BlockingKind, Categories, Comment, Edge, Key, Landing, Life, Time, Updates, field, ids,
+    Bead, BeadFlags, BlockingKind, Categories, Comment, Edge, Key, Landing, Life, Time, Updates,
+    field, ids,
 };
 use crate::store::Side;
 use crate::store::layout::{self, FileId};
@@ -116,34 +117,56 @@ const BLOCKING_KINDS: [BlockingKind; 5] = [
 const LIVES: [Life; 3] = [Life::Live, Life::Pinned, Life::Finished];
 
 pub(super) fn blocking_kind(code: u8) -> Option<BlockingKind> {
-    BLOCKING_KINDS.into_iter().find(|blocking| *blocking as u8 == code)
+    BLOCKING_KINDS
+        .into_iter()
+        .find(|blocking| *blocking as u8 == code)
 }
 
 impl Derived {
     pub fn of(folder: &str, files: &[File], categories: &Categories) -> Derived {
         let mut derived = Derived::default();
         let mut note = |file: &File, error: anyhow::Error| {
-            derived.damage.push((FileId::new(folder, &file.name).path(), format!("{error:#}")));
+            derived
+                .damage
+                .push((FileId::new(folder, &file.name).path(), format!("{error:#}")));
         };
         let Some(key) = Key::parse(folder) else {
             for file in files {
-                drop(FileId::new(folder, &file.name).parse(&file.body).map_err(|error| note(file, error)));
+                drop(
+                    FileId::new(folder, &file.name)
+                        .parse(&file.body)
+                        .map_err(|error| note(file, error)),
+                );
             }
             return derived;
         };
-        let copies = files.iter().filter(|file| file.name == layout::BEAD).filter_map(|file| {
-            Bead::parse(key, file.side == Side::Private, &file.body).map_err(|error| note(file, error)).ok()
-        });
-        let Some(bead) = Bead::prevailing(copies) else { return derived };
+        let copies = files
+            .iter()
+            .filter(|file| file.name == layout::BEAD)
+            .filter_map(|file| {
+                Bead::parse(key, file.side == Side::Private, &file.body)
+                    .map_err(|error| note(file, error))
+                    .ok()
+            });
+        let Some(bead) = Bead::prevailing(copies) else {
+            return derived;
+        };
         let bead = bead.with_categories(categories);
         let mut comments = Vec::new();
-        for file in files.iter().filter(|file| file.side == Side::of(bead.private)) {
+        for file in files
+            .iter()
+            .filter(|file| file.side == Side::of(bead.private))
+        {
             if file.name.starts_with(layout::EDGE) {
                 match Edge::parse(&file.body) {
                     Ok(edge) if edge.record.is_removed() || bead.is_deleted() => {}
                     Ok(edge) => {
                         let blocking = edge.blocking_kind().map(|blocking| blocking as u8);
-                        derived.edges.push(EdgeRow { target: edge.target, kind: edge.kind().to_owned(), blocking });
+                        derived.edges.push(EdgeRow {
+                            target: edge.target,
+                            kind: edge.kind().to_owned(),
+                            blocking,
+                        });
                     }
                     Err(error) => note(file, error),
                 }
@@ -152,7 +175,9 @@ impl Derived {
             }
         }
         derived.edges.sort();
-        derived.edges.dedup_by(|one, other| (one.target, &one.kind) == (other.target, &other.kind));
+        derived
+            .edges
+            .dedup_by(|one, other| (one.target, &one.kind) == (other.target, &other.kind));
         derived.row = Some(Row::of(&bead, &Comment::in_order(comments)));
         derived
     }
@@ -165,7 +190,10 @@ pub(super) const NODE_COLUMNS: &str =
 
 pub(super) fn read_node(row: &rusqlite::Row<'_>, first: usize) -> rusqlite::Result<Node> {
     let life = row.get::<_, u8>(first + 1)?;
-    let life = LIVES.into_iter().find(|known| *known as u8 == life).ok_or(rusqlite::Error::InvalidQuery)?;
+    let life = LIVES
+        .into_iter()
+        .find(|known| *known as u8 == life)
+        .ok_or(rusqlite::Error::InvalidQuery)?;
     Ok(Node {
         facts: Facts {
             private: row.get(first)?,
@@ -199,7 +227,10 @@ impl Row {
             key: bead.key,
             id: bead.id().to_owned(),
             deleted: bead.is_deleted(),
-            node: Node { facts: Facts::of(bead), standing: Standing::default() },
+            node: Node {
+                facts: Facts::of(bead),
+                standing: Standing::default(),
+            },
             status: bead.status().to_owned(),
             flags: bead.flags(),
             priority: bead.priority(),
@@ -231,7 +262,10 @@ impl Row {
                 .collect();
         }
         let former = self.former.iter().map(|id| (2, id.as_str()));
-        [(0, self.id.as_str()), (1, ids::split(&self.id).1)].into_iter().chain(former).collect()
+        [(0, self.id.as_str()), (1, ids::split(&self.id).1)]
+            .into_iter()
+            .chain(former)
+            .collect()
     }
 
     pub fn memberships(&self) -> Vec<Membership<'_>> {
@@ -241,12 +275,36 @@ impl Row {
         let Node { facts, standing } = self.node;
         let ready = self.offered.max(standing.held_until());
         let held = standing.blocked || standing.deferred_until > facts.deferred_until;
-        let own = self.facets.iter().map(String::as_str).chain(["*"]).chain(held.then_some("held"));
-        let timed = own.map(|facet| (facet, Time::ZERO)).chain((ready != Time::NEVER).then_some(("ready", ready)));
+        let own = self
+            .facets
+            .iter()
+            .map(String::as_str)
+            .chain(["*"])
+            .chain(held.then_some("held"));
+        let timed = own
+            .map(|facet| (facet, Time::ZERO))
+            .chain((ready != Time::NEVER).then_some(("ready", ready)));
         let (status, id) = (self.status.as_str(), self.id.as_str());
-        let (flags, priority, age, key) = (self.flags.bits(), self.priority, self.created.0.saturating_neg(), self.key);
+        let (flags, priority, age, key) = (
+            self.flags.bits(),
+            self.priority,
+            self.created.0.saturating_neg(),
+            self.key,
+        );
         let position = self.position;
-        timed.map(|(facet, wake)| Membership { facet, status, flags, priority, age, position, id, key, wake }).collect()
+        timed
+            .map(|(facet, wake)| Membership {
+                facet,
+                status,
+                flags,
+                priority,
+                age,
+                position,
+                id,
+                key,
+                wake,
+            })
+            .collect()
     }
 }
 
@@ -256,8 +314,10 @@ impl Cache {
             "SELECT id, deleted, status, flags, priority, created, offered, facets, former, lead_time, position, {NODE_COLUMNS} FROM bead WHERE key = ?"
         );
         self.one(&sql, [key], |row| {
-            let list =
-                |column| serde_json::from_str(row.get_ref(column)?.as_str()?).or(Err(rusqlite::Error::InvalidQuery));
+            let list = |column| {
+                serde_json::from_str(row.get_ref(column)?.as_str()?)
+                    .or(Err(rusqlite::Error::InvalidQuery))
+            };
             Ok(Row {
                 key,
                 id: row.get(0)?,
@@ -299,12 +359,25 @@ impl Cache {
             row.lead_time,
             row.position,
         ];
-        self.execute("REPLACE INTO bead VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", params)
-            .map(drop)
+        self.execute(
+            "REPLACE INTO bead VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params,
+        )
+        .map(drop)
     }
 
     pub(super) fn insert_membership(&self, member: &Membership<'_>) -> Result<()> {
-        let Membership { facet, status, flags, priority, age, position, id, key, wake } = *member;
+        let Membership {
+            facet,
+            status,
+            flags,
+            priority,
+            age,
+            position,
+            id,
+            key,
+            wake,
+        } = *member;
         self.execute(
             "INSERT INTO facet VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (facet, status, flags, priority, age, position, id, key, wake),
@@ -313,22 +386,32 @@ impl Cache {
     }
 
     pub(super) fn insert_name(&self, kind: u8, name: &str, key: Key) -> Result<()> {
-        self.execute("INSERT INTO name VALUES (?, ?, ?)", (kind, name, key)).map(drop)
+        self.execute("INSERT INTO name VALUES (?, ?, ?)", (kind, name, key))
+            .map(drop)
     }
 
     pub(super) fn insert_edge(&self, source: &str, edge: &EdgeRow) -> Result<()> {
-        self.execute("INSERT INTO edge VALUES (?, ?, ?, ?)", (source, edge.target, &edge.kind, edge.blocking)).map(drop)
+        self.execute(
+            "INSERT INTO edge VALUES (?, ?, ?, ?)",
+            (source, edge.target, &edge.kind, edge.blocking),
+        )
+        .map(drop)
     }
 
     pub(super) fn insert_damage(&self, folder: &str, damage: &[(String, String)]) -> Result<()> {
         for (path, problem) in damage {
-            self.execute("REPLACE INTO damage VALUES (?, ?, ?)", (folder, path, problem))?;
+            self.execute(
+                "REPLACE INTO damage VALUES (?, ?, ?)",
+                (folder, path, problem),
+            )?;
         }
         Ok(())
     }
 
     pub(super) fn add_to_count(&self, member: &Membership<'_>, change: i64) -> Result<()> {
-        let sql = "INSERT INTO counts VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET size = size + ?4";
-        self.execute(sql, (member.facet, member.status, member.flags, change)).map(drop)
+        let sql =
+            "INSERT INTO counts VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET size = size + ?4";
+        self.execute(sql, (member.facet, member.status, member.flags, change))
+            .map(drop)
     }
 }

@@ -1,5 +1,5 @@
-//! Which commits changed which beads. It is a file of its own, brought up to date when asked, so that each commit's
-//! tree is read once.
+//! Which commits changed which beads. It is a file of its own, brought up to date when asked, so
+//! that each commit's tree is read once.
 
 use std::path::Path;
 
@@ -23,7 +23,11 @@ pub fn commits_touching(
     key: Key,
     progress: super::catch_up::Progress<'_>,
 ) -> Result<Vec<ObjectId>> {
-    let name = if side == Side::Shared { "history.sqlite" } else { "private-history.sqlite" };
+    let name = if side == Side::Shared {
+        "history.sqlite"
+    } else {
+        "private-history.sqlite"
+    };
     super::database::open_beside(stores, name, |path: &Path| {
         let db = Connection::open(path)?;
         db.busy_timeout(std::time::Duration::from_secs(60))?;
@@ -34,32 +38,49 @@ pub fn commits_touching(
             "SELECT hash FROM touch JOIN known USING (number) WHERE key = ? ORDER BY time DESC, number DESC",
         )?;
         let hashes = statement.query_map([key], |row| row.get::<_, String>(0))?;
-        hashes.map(|hash| Ok(ObjectId::from_hex(hash?.as_bytes())?)).collect()
+        hashes
+            .map(|hash| Ok(ObjectId::from_hex(hash?.as_bytes())?))
+            .collect()
     })
 }
 
 fn source(db: &Connection) -> Result<Option<ObjectId>> {
-    let tip: Option<String> = db.query_row("SELECT tip FROM source", [], |row| row.get(0)).optional()?;
-    Ok(tip.map(|tip| ObjectId::from_hex(tip.as_bytes())).transpose()?)
+    let tip: Option<String> = db
+        .query_row("SELECT tip FROM source", [], |row| row.get(0))
+        .optional()?;
+    Ok(tip
+        .map(|tip| ObjectId::from_hex(tip.as_bytes()))
+        .transpose()?)
 }
 
-fn catch_up(db: &Connection, repo: &Repo, tip: ObjectId, progress: super::catch_up::Progress<'_>) -> Result<()> {
+fn catch_up(
+    db: &Connection,
+    repo: &Repo,
+    tip: ObjectId,
+    progress: super::catch_up::Progress<'_>,
+) -> Result<()> {
     db.execute_batch(&format!("BEGIN IMMEDIATE; {SCHEMA}"))?;
     if !source(db)?.is_some_and(|had| repo.is_ancestor(had, tip).unwrap_or_default()) {
         db.execute_batch("DELETE FROM known; DELETE FROM touch")?;
     }
     let is_known = |id: ObjectId| {
-        db.prepare_cached("SELECT 1 FROM known WHERE hash = ?").and_then(|mut query| query.exists([id.to_string()]))
+        db.prepare_cached("SELECT 1 FROM known WHERE hash = ?")
+            .and_then(|mut query| query.exists([id.to_string()]))
             == Ok(true)
     };
-    let (commits, objects) = (repo.walk(Some(tip), &is_known).collect::<Result<Vec<_>>>()?, repo.objects());
+    let (commits, objects) = (
+        repo.walk(Some(tip), &is_known)
+            .collect::<Result<Vec<_>>>()?,
+        repo.objects(),
+    );
     for (done, (id, commit)) in commits.iter().rev().enumerate() {
         progress("Indexing history", done + 1, commits.len());
         let number = db
             .prepare_cached("INSERT INTO known (hash, time) VALUES (?, ?)")?
             .insert((id.to_string(), commit.recorded))?;
         for key in objects.beads_touched(commit)? {
-            db.prepare_cached("REPLACE INTO touch VALUES (?, ?)")?.execute((key, number))?;
+            db.prepare_cached("REPLACE INTO touch VALUES (?, ?)")?
+                .execute((key, number))?;
         }
     }
     db.execute("DELETE FROM source", [])?;

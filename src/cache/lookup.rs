@@ -36,44 +36,79 @@ impl Cache {
         if let Some(categories) = &*self.categories.borrow() {
             return Ok(categories.clone());
         }
-        let settings = Settings::parse(self.written_file(Side::Shared, &FileId::settings())?.as_deref());
-        Ok(self.categories.borrow_mut().insert(settings.categories()).clone())
+        let settings = Settings::parse(
+            self.written_file(Side::Shared, &FileId::settings())?
+                .as_deref(),
+        );
+        Ok(self
+            .categories
+            .borrow_mut()
+            .insert(settings.categories())
+            .clone())
     }
 
     fn written_file(&self, side: Side, file: &FileId) -> Result<Option<Vec<u8>>> {
         let sql = "SELECT body FROM file WHERE folder = ? AND name = ? AND side = ?";
-        self.one(sql, (&file.folder, &file.name, side as u8), |row| row.get(0))
+        self.one(sql, (&file.folder, &file.name, side as u8), |row| {
+            row.get(0)
+        })
     }
 
     /// The name and body of each file in a folder whose name begins with `prefix`.
     pub fn files(&self, side: Side, folder: &str, prefix: &str) -> Result<Vec<(String, Vec<u8>)>> {
         self.write_files()?;
-        let sql = "SELECT name, body FROM file WHERE folder = ? AND name >= ? AND name < ? AND side = ?";
-        self.all(sql, (folder, prefix, format!("{prefix}{LAST}"), side as u8), |row| Ok((row.get(0)?, row.get(1)?)))
+        let sql =
+            "SELECT name, body FROM file WHERE folder = ? AND name >= ? AND name < ? AND side = ?";
+        self.all(
+            sql,
+            (folder, prefix, format!("{prefix}{LAST}"), side as u8),
+            |row| Ok((row.get(0)?, row.get(1)?)),
+        )
     }
 
-    /// How many of [`Cache::files`] are not marked as removed. A record has one field a line, so no text looks like the mark.
+    /// How many of [`Cache::files`] are not marked as removed. A record has one field a line, so no
+    /// text looks like the mark.
     pub fn file_count(&self, side: Side, folder: &str, prefix: &str) -> Result<usize> {
-        let sql =
-            "SELECT count(*) FROM file WHERE folder = ? AND name >= ? AND name < ? AND side = ? AND NOT instr(body, ?)";
-        self.count(sql, (folder, prefix, format!("{prefix}{LAST}"), side as u8, b"\n  \"tombstone\": true"))
+        let sql = "SELECT count(*) FROM file WHERE folder = ? AND name >= ? AND name < ? AND side = ? AND NOT instr(body, ?)";
+        self.count(
+            sql,
+            (
+                folder,
+                prefix,
+                format!("{prefix}{LAST}"),
+                side as u8,
+                b"\n  \"tombstone\": true",
+            ),
+        )
     }
 
     pub fn folder_size(&self, side: Side, folder: &str) -> Result<usize> {
-        self.count("SELECT sum(length(body)) FROM file WHERE folder = ? AND side = ?", (folder, side as u8))
+        self.count(
+            "SELECT sum(length(body)) FROM file WHERE folder = ? AND side = ?",
+            (folder, side as u8),
+        )
     }
 
     /// The beads whose stored record contains this text. It reads every one.
     pub fn containing(&self, text: &str) -> Result<Vec<Key>> {
         let sql = "SELECT key FROM file JOIN bead ON key = folder AND side = private WHERE name = ? AND NOT deleted AND NOT flags & ? AND instr(body, ?) > 0";
-        self.all(sql, (layout::BEAD, BeadFlags::PEER.bits(), text.as_bytes()), |row| row.get(0))
+        self.all(
+            sql,
+            (layout::BEAD, BeadFlags::PEER.bits(), text.as_bytes()),
+            |row| row.get(0),
+        )
     }
 
-    /// The mean time from making to closing, in milliseconds, of all finished beads or of those in a facet.
+    /// The mean time from making to closing, in milliseconds, of all finished beads or of those in
+    /// a facet.
     pub fn mean_lead_time(&self, facet: Option<&super::Facet>) -> Result<f64> {
         let sql = "SELECT avg(lead_time) FROM bead WHERE NOT flags & ?2 AND (?1 IS NULL OR key IN (SELECT key FROM facet WHERE facet = ?1))";
         Ok(self
-            .one(sql, (facet.map(super::Facet::name), BeadFlags::PEER.bits()), |row| row.get::<_, Option<f64>>(0))?
+            .one(
+                sql,
+                (facet.map(super::Facet::name), BeadFlags::PEER.bits()),
+                |row| row.get::<_, Option<f64>>(0),
+            )?
             .flatten()
             .unwrap_or_default())
     }
@@ -89,19 +124,27 @@ impl Cache {
         self.all("SELECT key FROM bead WHERE private", [], |row| row.get(0))
     }
 
-    /// The beads that the private store has a record of, even where the shared copy is the one that counts.
+    /// The beads that the private store has a record of, even where the shared copy is the one that
+    /// counts.
     pub fn private_folders(&self) -> Result<Vec<Key>> {
-        self.all("SELECT folder FROM file WHERE side = 1 AND name = ?", [layout::BEAD], |row| row.get(0))
+        self.all(
+            "SELECT folder FROM file WHERE side = 1 AND name = ?",
+            [layout::BEAD],
+            |row| row.get(0),
+        )
     }
 
     /// A bead, deleted or not.
     pub fn bead(&self, key: Key) -> Result<Option<Bead>> {
-        let sql =
-            "SELECT private, body FROM bead JOIN file ON folder = key AND name = ?2 AND side = private WHERE key = ?1";
-        let found =
-            self.one(sql, (key, layout::BEAD), |row| Ok(Bead::parse(key, row.get(0)?, row.get_ref(1)?.as_blob()?)))?;
+        let sql = "SELECT private, body FROM bead JOIN file ON folder = key AND name = ?2 AND side = private WHERE key = ?1";
+        let found = self.one(sql, (key, layout::BEAD), |row| {
+            Ok(Bead::parse(key, row.get(0)?, row.get_ref(1)?.as_blob()?))
+        })?;
         let categories = self.categories()?;
-        Ok(found.transpose().or(Err(Inconsistent))?.map(|bead| bead.with_categories(&categories)))
+        Ok(found
+            .transpose()
+            .or(Err(Inconsistent))?
+            .map(|bead| bead.with_categories(&categories)))
     }
 
     /// A bead that the index itself has named.
@@ -111,68 +154,109 @@ impl Cache {
 
     /// A bead's id, and whether it is deleted.
     pub fn id_of(&self, key: Key) -> Result<Option<(String, bool)>> {
-        self.one("SELECT id, deleted FROM bead WHERE key = ?", [key], |row| Ok((row.get(0)?, row.get(1)?)))
+        self.one("SELECT id, deleted FROM bead WHERE key = ?", [key], |row| {
+            Ok((row.get(0)?, row.get(1)?))
+        })
     }
 
     pub fn named(&self, how: Named, name: &str) -> Result<Vec<Key>> {
-        self.all("SELECT key FROM name WHERE kind = ? AND name = ?", (how as u8, name), |row| row.get(0))
+        self.all(
+            "SELECT key FROM name WHERE kind = ? AND name = ?",
+            (how as u8, name),
+            |row| row.get(0),
+        )
     }
 
     /// Up to `limit` names that begin with `start`, in order.
     pub fn names_from(&self, how: Named, start: &str, limit: usize) -> Result<Vec<(String, Key)>> {
         let sql = "SELECT name, key FROM name WHERE kind = ? AND name >= ? AND name < ? LIMIT ?";
         let limit = i64::try_from(limit).unwrap_or(-1);
-        self.all(sql, (how as u8, start, format!("{start}{LAST}"), limit), |row| Ok((row.get(0)?, row.get(1)?)))
+        self.all(
+            sql,
+            (how as u8, start, format!("{start}{LAST}"), limit),
+            |row| Ok((row.get(0)?, row.get(1)?)),
+        )
     }
 
     /// The source and type of each edge that points at a bead, from beads that are not deleted.
     pub fn edges_to(&self, key: Key) -> Result<Vec<(Key, String)>> {
-        self.all("SELECT source, type FROM edge WHERE target = ?", [key], |row| Ok((row.get(0)?, row.get(1)?)))
+        self.all(
+            "SELECT source, type FROM edge WHERE target = ?",
+            [key],
+            |row| Ok((row.get(0)?, row.get(1)?)),
+        )
     }
 
     /// The target and type of each edge of a bead that is not deleted.
     pub fn edges_from(&self, key: Key) -> Result<Vec<(Key, String)>> {
-        self.all("SELECT target, type FROM edge WHERE source = ?", [key], |row| Ok((row.get(0)?, row.get(1)?)))
+        self.all(
+            "SELECT target, type FROM edge WHERE source = ?",
+            [key],
+            |row| Ok((row.get(0)?, row.get(1)?)),
+        )
     }
 
     /// How many beads have a `blocks` edge to this one.
     pub fn blocked_count(&self, key: Key) -> Result<usize> {
-        self.count("SELECT count(*) FROM edge WHERE target = ? AND blocking = ?", (key, BlockingKind::Blocks as u8))
+        self.count(
+            "SELECT count(*) FROM edge WHERE target = ? AND blocking = ?",
+            (key, BlockingKind::Blocks as u8),
+        )
     }
 
     /// Each label in use, with the number of beads that have it.
     pub fn labels(&self) -> Result<Vec<(String, usize)>> {
         let sql = "SELECT substr(facet, 3), sum(size) FROM counts WHERE facet > 'l:' AND facet < 'l;' AND size > 0 AND NOT flags & ? GROUP BY facet";
-        self.all(sql, [BeadFlags::PEER.bits()], |row| Ok((row.get(0)?, row.get::<_, u32>(1)? as usize)))
+        self.all(sql, [BeadFlags::PEER.bits()], |row| {
+            Ok((row.get(0)?, row.get::<_, u32>(1)? as usize))
+        })
     }
 
     /// How many beads there are, deleted ones aside.
     pub fn bead_count(&self) -> Result<usize> {
-        self.count("SELECT sum(size) FROM counts WHERE facet = '*' AND NOT flags & ?", [BeadFlags::PEER.bits()])
+        self.count(
+            "SELECT sum(size) FROM counts WHERE facet = '*' AND NOT flags & ?",
+            [BeadFlags::PEER.bits()],
+        )
     }
 
     /// The path of each record that cannot be read, and why.
     pub fn damage(&self) -> Result<Vec<(String, String)>> {
-        self.all("SELECT path, problem FROM damage", [], |row| Ok((row.get(0)?, row.get(1)?)))
+        self.all("SELECT path, problem FROM damage", [], |row| {
+            Ok((row.get(0)?, row.get(1)?))
+        })
     }
 
     fn edges(&self, sql: &str, key: Key) -> Result<Vec<(Key, BlockingKind)>> {
-        self.all(sql, [key], |row| Ok((row.get(0)?, blocking_kind(row.get(1)?).ok_or(rusqlite::Error::InvalidQuery)?)))
+        self.all(sql, [key], |row| {
+            Ok((
+                row.get(0)?,
+                blocking_kind(row.get(1)?).ok_or(rusqlite::Error::InvalidQuery)?,
+            ))
+        })
     }
 }
 
 impl Graph for Cache {
     fn node(&self, key: Key) -> Result<Option<Node>> {
-        self.one(&format!("SELECT {NODE_COLUMNS} FROM bead WHERE key = ? AND NOT deleted"), [key], |row| {
-            read_node(row, 0)
-        })
+        self.one(
+            &format!("SELECT {NODE_COLUMNS} FROM bead WHERE key = ? AND NOT deleted"),
+            [key],
+            |row| read_node(row, 0),
+        )
     }
 
     fn blocking_from(&self, key: Key) -> Result<Vec<(Key, BlockingKind)>> {
-        self.edges("SELECT target, blocking FROM edge WHERE source = ? AND blocking IS NOT NULL", key)
+        self.edges(
+            "SELECT target, blocking FROM edge WHERE source = ? AND blocking IS NOT NULL",
+            key,
+        )
     }
 
     fn blocking_to(&self, key: Key) -> Result<Vec<(Key, BlockingKind)>> {
-        self.edges("SELECT source, blocking FROM edge WHERE target = ? AND blocking IS NOT NULL", key)
+        self.edges(
+            "SELECT source, blocking FROM edge WHERE target = ? AND blocking IS NOT NULL",
+            key,
+        )
     }
 }

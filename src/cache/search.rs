@@ -1,4 +1,5 @@
-//! The full-text index. It is a file of its own, brought up to date by each search, so writes never pay for it.
+//! The full-text index. It is a file of its own, brought up to date by each search, so writes never
+//! pay for it.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -24,7 +25,8 @@ pub struct SearchIndex {
     db: Connection,
 }
 
-/// Scripts that put no spaces between words. Each of their characters is indexed alone, and sought as part of a phrase.
+/// Scripts that put no spaces between words. Each of their characters is indexed alone, and sought
+/// as part of a phrase.
 fn is_unspaced(letter: char) -> bool {
     matches!(letter, '\u{2e80}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3ffff}')
 }
@@ -42,7 +44,8 @@ fn spaced(text: &str) -> String {
 }
 
 impl SearchIndex {
-    /// The index as of `tips`, which is where `cache` stands. One that cannot be kept on disk is built in memory.
+    /// The index as of `tips`, which is where `cache` stands. One that cannot be kept on disk is
+    /// built in memory.
     pub fn current(
         cache: &Cache,
         stores: &Stores,
@@ -50,16 +53,28 @@ impl SearchIndex {
         progress: super::catch_up::Progress<'_>,
     ) -> Result<SearchIndex> {
         super::database::open_beside(stores, "search.sqlite", |path: &Path| {
-            let index = SearchIndex { db: Connection::open(path)? };
+            let index = SearchIndex {
+                db: Connection::open(path)?,
+            };
             index.db.busy_timeout(std::time::Duration::from_secs(60))?;
-            index.catch_up(cache, stores, tips, progress).map(|()| index)
+            index
+                .catch_up(cache, stores, tips, progress)
+                .map(|()| index)
         })
     }
 
     fn source(&self) -> Result<Option<[Option<String>; 2]>> {
-        match self.db.query_row("PRAGMA user_version", [], |row| row.get(0))? {
+        match self
+            .db
+            .query_row("PRAGMA user_version", [], |row| row.get(0))?
+        {
             0 => Ok(None),
-            1 => Ok(self.db.query_row("SELECT * FROM source", [], |row| Ok([row.get(0)?, row.get(1)?])).optional()?),
+            1 => Ok(self
+                .db
+                .query_row("SELECT * FROM source", [], |row| {
+                    Ok([row.get(0)?, row.get(1)?])
+                })
+                .optional()?),
             _ => anyhow::bail!("the search index is of another version"),
         }
     }
@@ -79,64 +94,102 @@ impl SearchIndex {
         let mut stale = BTreeSet::new();
         if let Some(had) = self.source()? {
             for (side, had) in Side::BOTH.into_iter().zip(had) {
-                let Some(objects) = stores.get(side)?.map(|store| store.repo.objects()) else { continue };
-                let had = had.map(|hex| ObjectId::from_hex(hex.as_bytes())).transpose()?;
+                let Some(objects) = stores.get(side)?.map(|store| store.repo.objects()) else {
+                    continue;
+                };
+                let had = had
+                    .map(|hex| ObjectId::from_hex(hex.as_bytes()))
+                    .transpose()?;
                 let differences = objects.diff(
                     b"",
                     [objects.tree_of(had)?, objects.tree_of(tips.get(side))?],
                     &layout::holds_records,
                 )?;
-                let files = differences.iter().filter_map(|difference| FileId::at(&difference.path));
-                stale.extend(files.map(|file| if file.folder == layout::MEMORIES { file.name } else { file.folder }));
+                let files = differences
+                    .iter()
+                    .filter_map(|difference| FileId::at(&difference.path));
+                stale.extend(files.map(|file| {
+                    if file.folder == layout::MEMORIES {
+                        file.name
+                    } else {
+                        file.folder
+                    }
+                }));
             }
         } else {
             self.db.execute_batch(SCHEMA)?;
-            stale.extend(cache.names_from(Named::Id, "", usize::MAX)?.into_iter().map(|(_, key)| key.to_string()));
-            stale.extend(cache.files(Side::Shared, layout::MEMORIES, "")?.into_iter().map(|(name, _)| name));
+            stale.extend(
+                cache
+                    .names_from(Named::Id, "", usize::MAX)?
+                    .into_iter()
+                    .map(|(_, key)| key.to_string()),
+            );
+            stale.extend(
+                cache
+                    .files(Side::Shared, layout::MEMORIES, "")?
+                    .into_iter()
+                    .map(|(name, _)| name),
+            );
         }
         for (done, name) in stale.iter().enumerate() {
             progress("Indexing text", done + 1, stale.len());
             self.replace(name, document(cache, name)?)?;
         }
         self.db.execute("DELETE FROM source", [])?;
-        self.db.execute("INSERT INTO source VALUES (?, ?)", wanted)?;
+        self.db
+            .execute("INSERT INTO source VALUES (?, ?)", wanted)?;
         Ok(self.db.execute_batch("COMMIT")?)
     }
 
     fn replace(&self, name: &str, document: Option<[String; 3]>) -> Result<()> {
-        let mut remove = self.db.prepare_cached("DELETE FROM document WHERE name = ? RETURNING number")?;
-        if let Some(number) = remove.query_row([name], |row| row.get::<_, i64>(0)).optional()? {
-            self.db.prepare_cached("DELETE FROM words WHERE rowid = ?")?.execute([number])?;
+        let mut remove = self
+            .db
+            .prepare_cached("DELETE FROM document WHERE name = ? RETURNING number")?;
+        if let Some(number) = remove
+            .query_row([name], |row| row.get::<_, i64>(0))
+            .optional()?
+        {
+            self.db
+                .prepare_cached("DELETE FROM words WHERE rowid = ?")?
+                .execute([number])?;
         }
         if let Some([heading, title, body]) = document {
             let number = self
                 .db
                 .prepare_cached("INSERT INTO document (name, heading) VALUES (?, ?)")?
                 .insert((name, heading.to_lowercase()))?;
-            self.db.prepare_cached("INSERT INTO words (rowid, title, body) VALUES (?, ?, ?)")?.execute((
-                number,
-                spaced(&title),
-                spaced(&body),
-            ))?;
+            self.db
+                .prepare_cached("INSERT INTO words (rowid, title, body) VALUES (?, ?, ?)")?
+                .execute((number, spaced(&title), spaced(&body)))?;
         }
         Ok(())
     }
 
     fn names(&self, sql: &str, text: &str) -> Result<Vec<String>> {
-        Ok(self.db.prepare(sql)?.query_map([text], |row| row.get(0))?.collect::<Result<_, _>>()?)
+        Ok(self
+            .db
+            .prepare(sql)?
+            .query_map([text], |row| row.get(0))?
+            .collect::<Result<_, _>>()?)
     }
 
     /// The documents whose id, title or external ref contains the text, in any case.
     pub fn by_heading(&self, text: &str) -> Result<Vec<String>> {
-        self.names("SELECT name FROM document WHERE instr(heading, ?) > 0", &text.to_lowercase())
+        self.names(
+            "SELECT name FROM document WHERE instr(heading, ?) > 0",
+            &text.to_lowercase(),
+        )
     }
 
     /// The documents that hold every word, best first by BM25.
     pub fn ranked(&self, text: &str) -> Result<Vec<String>> {
         // Quoting makes each word a phrase, whatever query syntax it resembles.
-        let words = text.split_whitespace().filter(|word| word.contains(char::is_alphanumeric));
-        let phrases: Vec<String> =
-            words.map(|word| format!("\"{}\"", spaced(word).replace(['"', '\0'], " "))).collect();
+        let words = text
+            .split_whitespace()
+            .filter(|word| word.contains(char::is_alphanumeric));
+        let phrases: Vec<String> = words
+            .map(|word| format!("\"{}\"", spaced(word).replace(['"', '\0'], " ")))
+            .collect();
         if phrases.is_empty() {
             return Ok(Vec::new());
         }
@@ -152,16 +205,27 @@ fn document(cache: &Cache, name: &str) -> Result<Option<[String; 3]>> {
             .file(Side::Shared, &FileId::new(layout::MEMORIES, name))?
             .and_then(|bytes| Memory::parse(&bytes).ok());
         let memory = memory.filter(|memory| !memory.record.is_removed());
-        return Ok(memory.map(|memory| [memory.key(), memory.key(), memory.value()].map(str::to_owned)));
+        return Ok(
+            memory.map(|memory| [memory.key(), memory.key(), memory.value()].map(str::to_owned))
+        );
     };
-    let Some(bead) = cache.bead(key)?.filter(|bead| !bead.is_deleted()) else { return Ok(None) };
-    let mut body: Vec<String> =
-        field::LONG_TEXT.into_iter().chain([field::CLOSE_REASON]).map(|field| bead.get(field).to_owned()).collect();
+    let Some(bead) = cache.bead(key)?.filter(|bead| !bead.is_deleted()) else {
+        return Ok(None);
+    };
+    let mut body: Vec<String> = field::LONG_TEXT
+        .into_iter()
+        .chain([field::CLOSE_REASON])
+        .map(|field| bead.get(field).to_owned())
+        .collect();
     let comments = cache
         .files(Side::of(bead.private), name, layout::COMMENT)?
         .into_iter()
         .filter_map(|(_, bytes)| Comment::parse(&bytes).ok());
-    body.extend(comments.filter(|comment| !comment.record.is_removed()).map(|comment| comment.text().to_owned()));
+    body.extend(
+        comments
+            .filter(|comment| !comment.record.is_removed())
+            .map(|comment| comment.text().to_owned()),
+    );
     let heading = [bead.id(), bead.title(), bead.get(field::EXTERNAL_REF)].join("\n");
     Ok(Some([heading, bead.title().to_owned(), body.join("\n")]))
 }

@@ -55,27 +55,34 @@ struct Plan {
 
 impl Plan {
     fn params(&self, partition: &Partition) -> impl rusqlite::Params {
-        params_from_iter(
-            self.params.iter().cloned().chain([partition.status.clone().into(), partition.flags.bits().into()]),
-        )
+        params_from_iter(self.params.iter().cloned().chain([
+            partition.status.clone().into(),
+            partition.flags.bits().into(),
+        ]))
     }
 }
 
 impl Cache {
     pub fn partitions(&self, facet: &Facet) -> Result<Vec<Partition>> {
-        self.all("SELECT status, flags, size FROM counts WHERE facet = ? AND size > 0", [facet.name()], |row| {
-            Ok(Partition {
-                status: row.get(0)?,
-                flags: BeadFlags::from_bits_retain(row.get(1)?),
-                size: row.get::<_, u32>(2)? as usize,
-            })
-        })
+        self.all(
+            "SELECT status, flags, size FROM counts WHERE facet = ? AND size > 0",
+            [facet.name()],
+            |row| {
+                Ok(Partition {
+                    status: row.get(0)?,
+                    flags: BeadFlags::from_bits_retain(row.get(1)?),
+                    size: row.get::<_, u32>(2)? as usize,
+                })
+            },
+        )
     }
 
     /// The first `limit` matches, or all of them.
     pub fn select(&self, selection: &Selection<'_>, limit: Option<usize>) -> Result<Vec<Hit>> {
         let plan = self.plan(selection)?;
-        let most = limit.and_then(|limit| i64::try_from(limit).ok()).unwrap_or(-1);
+        let most = limit
+            .and_then(|limit| i64::try_from(limit).ok())
+            .unwrap_or(-1);
         let sql = format!(
             "SELECT priority, age, position, id, key FROM facet f WHERE {} ORDER BY 1, 2, 3, 4 LIMIT {most}",
             plan.conditions
@@ -101,10 +108,14 @@ impl Cache {
     pub fn select_among(&self, selection: &Selection<'_>, keys: &[Key]) -> Result<Vec<Hit>> {
         let mut hits = Vec::new();
         for &key in keys {
-            let Some(row) = self.row(key)?.filter(|row| !row.deleted) else { continue };
+            let Some(row) = self.row(key)?.filter(|row| !row.deleted) else {
+                continue;
+            };
             let members = row.memberships();
             let has = |facet: &Facet| {
-                members.iter().any(|member| member.facet == facet.name() && member.wake <= selection.now)
+                members
+                    .iter()
+                    .any(|member| member.facet == facet.name() && member.wake <= selection.now)
             };
             if (selection.partitions)(&row.status, row.flags)
                 && selection.all_of.iter().all(has)
@@ -112,7 +123,10 @@ impl Cache {
                 && !selection.none_of.iter().any(has)
                 && row.id.starts_with(selection.id_start)
                 && (selection.priorities.is_empty()
-                    || selection.priorities.iter().any(|range| range.contains(&row.priority)))
+                    || selection
+                        .priorities
+                        .iter()
+                        .any(|range| range.contains(&row.priority)))
             {
                 hits.push(Hit {
                     priority: row.priority,
@@ -133,26 +147,50 @@ impl Cache {
         let plan = self.plan(selection)?;
         if !plan.plain {
             let sql = format!("SELECT count(*) FROM facet f WHERE {}", plan.conditions);
-            return plan.partitions.iter().map(|partition| self.count(&sql, plan.params(partition))).sum();
+            return plan
+                .partitions
+                .iter()
+                .map(|partition| self.count(&sql, plan.params(partition)))
+                .sum();
         }
         let mut total: usize = plan.partitions.iter().map(|partition| partition.size).sum();
         if plan.facet == Facet::Ready.name() {
-            let sql = "SELECT status, flags FROM facet INDEXED BY facet_wake WHERE wake > 0 AND wake > ?";
+            let sql =
+                "SELECT status, flags FROM facet INDEXED BY facet_wake WHERE wake > 0 AND wake > ?";
             let asleep = self.all(sql, [selection.now], |row| {
-                Ok((row.get::<_, String>(0)?, BeadFlags::from_bits_retain(row.get(1)?)))
+                Ok((
+                    row.get::<_, String>(0)?,
+                    BeadFlags::from_bits_retain(row.get(1)?),
+                ))
             })?;
-            total = total
-                .saturating_sub(asleep.iter().filter(|(status, flags)| (selection.partitions)(status, *flags)).count());
+            total = total.saturating_sub(
+                asleep
+                    .iter()
+                    .filter(|(status, flags)| (selection.partitions)(status, *flags))
+                    .count(),
+            );
         }
         Ok(total)
     }
 
     fn plan(&self, selection: &Selection<'_>) -> Result<Plan> {
         let mut facets = Vec::new();
-        for facet in selection.all_of.iter().chain(selection.all_of.is_empty().then_some(&Facet::All)) {
+        for facet in selection
+            .all_of
+            .iter()
+            .chain(selection.all_of.is_empty().then_some(&Facet::All))
+        {
             let mut partitions = self.partitions(facet)?;
-            partitions.retain(|partition| (selection.partitions)(&partition.status, partition.flags));
-            facets.push((partitions.iter().map(|partition| partition.size).sum::<usize>(), facet.name(), partitions));
+            partitions
+                .retain(|partition| (selection.partitions)(&partition.status, partition.flags));
+            facets.push((
+                partitions
+                    .iter()
+                    .map(|partition| partition.size)
+                    .sum::<usize>(),
+                facet.name(),
+                partitions,
+            ));
         }
         facets.sort_by_key(|(size, ..)| std::cmp::Reverse(*size));
         let (_, facet, partitions) = facets.pop().unwrap_or_default();
@@ -176,17 +214,35 @@ impl Cache {
         for group in selection.any_of {
             require("EXISTS", group.iter().map(Facet::name).collect());
         }
-        require("NOT EXISTS", selection.none_of.iter().map(Facet::name).collect());
+        require(
+            "NOT EXISTS",
+            selection.none_of.iter().map(Facet::name).collect(),
+        );
         if !selection.priorities.is_empty() {
-            let between =
-                |range: &RangeInclusive<i64>| format!("priority BETWEEN {} AND {}", range.start(), range.end());
-            tests.push(format!("({})", selection.priorities.iter().map(between).collect::<Vec<_>>().join(" OR ")));
+            let between = |range: &RangeInclusive<i64>| {
+                format!("priority BETWEEN {} AND {}", range.start(), range.end())
+            };
+            tests.push(format!(
+                "({})",
+                selection
+                    .priorities
+                    .iter()
+                    .map(between)
+                    .collect::<Vec<_>>()
+                    .join(" OR ")
+            ));
         }
         if !selection.id_start.is_empty() {
             tests.push("instr(id, ?) = 1".into());
             params.push(selection.id_start.to_owned().into());
         }
         let conditions = tests.join(" AND ") + " AND status = ? AND flags = ?";
-        Ok(Plan { facet, partitions, conditions, params, plain: tests.len() == 1 })
+        Ok(Plan {
+            facet,
+            partitions,
+            conditions,
+            params,
+            plain: tests.len() == 1,
+        })
     }
 }

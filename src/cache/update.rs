@@ -10,9 +10,12 @@ use crate::store::layout::FileId;
 use crate::store::{Body, Side};
 
 impl Cache {
-    /// Stores or removes a file. Only [`Cache::file`] and [`Cache::files`] reflect it before [`Cache::reindex`].
+    /// Stores or removes a file. Only [`Cache::file`] and [`Cache::files`] reflect it before
+    /// [`Cache::reindex`].
     pub fn put(&self, side: Side, file: &FileId, body: Option<Body>) {
-        self.unwritten.borrow_mut().insert((file.clone(), side), body);
+        self.unwritten
+            .borrow_mut()
+            .insert((file.clone(), side), body);
     }
 
     pub(super) fn write_files(&self) -> Result<()> {
@@ -43,7 +46,9 @@ impl Cache {
     pub fn reindex(&self) -> Result<()> {
         self.write_files()?;
         let folders = self.dirty.take();
-        if self.recategorized.take() || (folders.len() > 1000 && folders.len() * 8 > self.bead_count()?) {
+        if self.recategorized.take()
+            || (folders.len() > 1000 && folders.len() * 8 > self.bead_count()?)
+        {
             return self.derive_everything();
         }
         let mut change = Change::default();
@@ -61,13 +66,27 @@ impl Cache {
     }
 
     fn reindex_folder(&self, folder: &str, change: &mut Change) -> Result<()> {
-        let files = self.all("SELECT side, name, body FROM file WHERE folder = ?", [folder], |row| {
-            Ok(File { side: Side::of(row.get(0)?), name: row.get(1)?, body: row.get(2)? })
-        })?;
-        let Derived { mut row, edges, damage } = Derived::of(folder, &files, &self.categories()?);
+        let files = self.all(
+            "SELECT side, name, body FROM file WHERE folder = ?",
+            [folder],
+            |row| {
+                Ok(File {
+                    side: Side::of(row.get(0)?),
+                    name: row.get(1)?,
+                    body: row.get(2)?,
+                })
+            },
+        )?;
+        let Derived {
+            mut row,
+            edges,
+            damage,
+        } = Derived::of(folder, &files, &self.categories()?);
         self.execute("DELETE FROM damage WHERE folder = ?", [folder])?;
         self.insert_damage(folder, &damage)?;
-        let Some(key) = Key::parse(folder) else { return Ok(()) };
+        let Some(key) = Key::parse(folder) else {
+            return Ok(());
+        };
 
         let old = self.row(key)?;
         if let Some((row, old)) = row.as_mut().filter(|row| !row.deleted).zip(old.as_ref()) {
@@ -75,36 +94,60 @@ impl Cache {
         }
         self.replace_row(old.as_ref(), row.as_ref())?;
 
-        let old_edges =
-            self.all("SELECT target, type, blocking FROM edge WHERE source = ? ORDER BY 1, 2", [key], |row| {
-                Ok(EdgeRow { target: row.get(0)?, kind: row.get(1)?, blocking: row.get(2)? })
-            })?;
-        for edge in old_edges.iter().filter(|edge| edges.binary_search(edge).is_err()) {
+        let old_edges = self.all(
+            "SELECT target, type, blocking FROM edge WHERE source = ? ORDER BY 1, 2",
+            [key],
+            |row| {
+                Ok(EdgeRow {
+                    target: row.get(0)?,
+                    kind: row.get(1)?,
+                    blocking: row.get(2)?,
+                })
+            },
+        )?;
+        for edge in old_edges
+            .iter()
+            .filter(|edge| edges.binary_search(edge).is_err())
+        {
             self.execute(
                 "DELETE FROM edge WHERE source = ? AND target = ? AND type = ?",
                 (key, edge.target, &edge.kind),
             )?;
         }
-        for edge in edges.iter().filter(|edge| old_edges.binary_search(edge).is_err()) {
+        for edge in edges
+            .iter()
+            .filter(|edge| old_edges.binary_search(edge).is_err())
+        {
             self.insert_edge(folder, edge)?;
         }
-        if edges != old_edges || old.as_ref().and_then(Row::facts) != row.as_ref().and_then(Row::facts) {
+        if edges != old_edges
+            || old.as_ref().and_then(Row::facts) != row.as_ref().and_then(Row::facts)
+        {
             change.beads.push(key);
-            let parents = old_edges.iter().filter(|edge| edge.blocking == Some(BlockingKind::Parent as u8));
-            change.former_parents.extend(parents.map(|edge| edge.target));
+            let parents = old_edges
+                .iter()
+                .filter(|edge| edge.blocking == Some(BlockingKind::Parent as u8));
+            change
+                .former_parents
+                .extend(parents.map(|edge| edge.target));
         }
         Ok(())
     }
 
     fn replace_row(&self, old: Option<&Row>, new: Option<&Row>) -> Result<()> {
-        let Some(key) = new.or(old).map(|row| row.key).filter(|_| old != new) else { return Ok(()) };
+        let Some(key) = new.or(old).map(|row| row.key).filter(|_| old != new) else {
+            return Ok(());
+        };
         match new {
             Some(row) => self.insert_row(row)?,
             None => drop(self.execute("DELETE FROM bead WHERE key = ?", [key])?),
         }
         let [before, after] = [old, new].map(|row| row.map(Row::names).unwrap_or_default());
         for (kind, name) in before.iter().filter(|name| !after.contains(name)) {
-            self.execute("DELETE FROM name WHERE kind = ? AND name = ? AND key = ?", (kind, name, key))?;
+            self.execute(
+                "DELETE FROM name WHERE kind = ? AND name = ? AND key = ?",
+                (kind, name, key),
+            )?;
         }
         for (kind, name) in after.iter().filter(|name| !before.contains(name)) {
             self.insert_name(*kind, name, key)?;

@@ -36,11 +36,19 @@ impl<'a> Context<'a> {
             None => Clock::System,
             Some(Ok(time)) => Clock::Fixed(time),
             Some(Err(text)) => {
-                return Code::InvalidInput
-                    .fail(format!("BEADS_NOW is {text:?}, not an RFC 3339 time"), "Correct it or unset it.");
+                return Code::InvalidInput.fail(
+                    format!("BEADS_NOW is {text:?}, not an RFC 3339 time"),
+                    "Correct it or unset it.",
+                );
             }
         };
-        Ok(Context { globals, notes, clock, typed_name, unchanged: Cell::default() })
+        Ok(Context {
+            globals,
+            notes,
+            clock,
+            typed_name,
+            unchanged: Cell::default(),
+        })
     }
 
     pub fn tracker(&self) -> Result<Tracker> {
@@ -50,11 +58,17 @@ impl<'a> Context<'a> {
     /// The tracker, for a command that has `--dry-run`.
     pub fn tracker_for(&self, dry_run: bool) -> Result<Tracker> {
         let mut seed = [0; 32];
-        getrandom::fill(&mut seed).map_err(|error| anyhow::anyhow!("cannot get random numbers: {error}"))?;
+        getrandom::fill(&mut seed)
+            .map_err(|error| anyhow::anyhow!("cannot get random numbers: {error}"))?;
         let session = Session {
             clock: self.clock,
             random: Random::from_seed(&seed),
-            actor: self.globals.actor.clone().filter(|actor| !actor.trim().is_empty()).or_else(|| variable("BD_ACTOR")),
+            actor: self
+                .globals
+                .actor
+                .clone()
+                .filter(|actor| !actor.trim().is_empty())
+                .or_else(|| variable("BD_ACTOR")),
             default_actor: variable("BEADS_ACTOR"),
             login: variable("USER").or_else(|| variable("USERNAME")),
             email: variable("GIT_AUTHOR_EMAIL"),
@@ -70,13 +84,18 @@ impl<'a> Context<'a> {
         tracker::open(&self.start()?, session)
     }
 
-    /// The write of a command that does nothing else. If it changes nothing, the command confirms nothing.
+    /// The write of a command that does nothing else. If it changes nothing, the command confirms
+    /// nothing.
     pub fn write<T>(&self, change: impl FnMut(&mut Tx<'_>) -> Result<T>) -> Result<T> {
         self.write_to(&self.tracker()?, change)
     }
 
     /// [`Context::write`] on a tracker that is open already.
-    pub fn write_to<T>(&self, tracker: &Tracker, mut change: impl FnMut(&mut Tx<'_>) -> Result<T>) -> Result<T> {
+    pub fn write_to<T>(
+        &self,
+        tracker: &Tracker,
+        mut change: impl FnMut(&mut Tx<'_>) -> Result<T>,
+    ) -> Result<T> {
         tracker.write(|tx| {
             let value = change(tx)?;
             self.unchanged.set(tx.is_empty());
@@ -86,7 +105,9 @@ impl<'a> Context<'a> {
 
     /// Runs `work` on the tracker. None where there is no tracker, and none can be fetched.
     pub fn if_tracked<T>(&self, work: impl FnOnce(Tracker) -> Result<T>) -> Result<Option<T>> {
-        let opened = self.tracker().and_then(|tracker| tracker.read(|_| Ok(())).map(|()| tracker));
+        let opened = self
+            .tracker()
+            .and_then(|tracker| tracker.read(|_| Ok(())).map(|()| tracker));
         match opened {
             Err(error)
                 if matches!(Code::of(&error), Code::NoRepository | Code::NoTracker)
@@ -98,8 +119,9 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Prints a report now and whenever the tracker changes, until its reader has gone. It holds no lock meanwhile.
-    /// With `redraw`, each replaces the last on a terminal, and comes at least that often, since time changes answers too.
+    /// Prints a report now and whenever the tracker changes, until its reader has gone. It holds no
+    /// lock meanwhile. With `redraw`, each replaces the last on a terminal, and comes at least that
+    /// often, since time changes answers too.
     pub fn watch(
         &self,
         redraw: Option<Duration>,
@@ -112,7 +134,12 @@ impl<'a> Context<'a> {
             let tips = Some(tracker.read(|view| Ok(view.tips))?);
             if tips != seen || redraw.is_some_and(|longest| shown.elapsed() > longest) {
                 (seen, shown) = (tips, std::time::Instant::now());
-                if !output::interim(&report(&tracker)?, self.globals, self.notes, redraw.map(|_| &mut last))? {
+                if !output::interim(
+                    &report(&tracker)?,
+                    self.globals,
+                    self.notes,
+                    redraw.map(|_| &mut last),
+                )? {
                     return Ok(Report::said(serde_json::Value::Null, ""));
                 }
             }
@@ -133,7 +160,11 @@ impl<'a> Context<'a> {
 
     /// For a command that writes something other than the tracker.
     pub fn require_writable(&self) -> Result<()> {
-        if self.is_readonly() { Err(Session::refusal_to_write()) } else { Ok(()) }
+        if self.is_readonly() {
+            Err(Session::refusal_to_write())
+        } else {
+            Ok(())
+        }
     }
 
     fn is_readonly(&self) -> bool {
@@ -142,15 +173,31 @@ impl<'a> Context<'a> {
 
     /// Where to look for the repository. bd's ways of naming a database name a place inside it.
     fn start(&self) -> Result<PathBuf> {
-        let from_environment = || ["BEADS_DB", "BD_DB", "BEADS_DIR"].into_iter().find_map(variable).map(PathBuf::from);
-        let named =
-            self.globals.db.clone().or_else(|| self.globals.directory.is_none().then(from_environment).flatten());
+        let from_environment = || {
+            ["BEADS_DB", "BD_DB", "BEADS_DIR"]
+                .into_iter()
+                .find_map(variable)
+                .map(PathBuf::from)
+        };
+        let named = self.globals.db.clone().or_else(|| {
+            self.globals
+                .directory
+                .is_none()
+                .then(from_environment)
+                .flatten()
+        });
         let path = std::path::absolute(named.as_deref().unwrap_or(Path::new(".")))
             .context("cannot find the current directory")?;
-        match path.ancestors().take(3).find(|directory| directory.is_dir()) {
+        match path
+            .ancestors()
+            .take(3)
+            .find(|directory| directory.is_dir())
+        {
             Some(directory) => Ok(directory.to_owned()),
-            None => Code::NoRepository
-                .fail(format!("{} does not exist", path.display()), "Correct --db or BEADS_DIR, or unset it."),
+            None => Code::NoRepository.fail(
+                format!("{} does not exist", path.display()),
+                "Correct --db or BEADS_DIR, or unset it.",
+            ),
         }
     }
 
@@ -169,6 +216,9 @@ impl<'a> Context<'a> {
 
     /// [`Context::date`] for a flag that an empty value clears.
     pub fn date_or_empty(&self, text: &str) -> Result<Option<Time>> {
-        Some(text).filter(|text| !text.trim().is_empty()).map(|text| self.date(text)).transpose()
+        Some(text)
+            .filter(|text| !text.trim().is_empty())
+            .map(|text| self.date(text))
+            .transpose()
     }
 }

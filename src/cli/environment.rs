@@ -4,14 +4,21 @@ use crate::model::read_switch;
 
 /// An environment variable that is set and not empty.
 pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+    std::env::var(name)
+        .ok()
+        .filter(|value| !value.trim().is_empty())
 }
 
 pub fn switch(name: &str) -> bool {
-    variable(name).and_then(|value| read_switch(&value)).unwrap_or_default()
+    variable(name)
+        .and_then(|value| read_switch(&value))
+        .unwrap_or_default()
 }
 
 /// Whether the environment says that an agent reads the output.
 pub fn is_agent() -> bool {
-    switch("BD_AGENT_MODE") || ["CLAUDE_CODE", "CLAUDECODE"].into_iter().any(|name| variable(name).is_some())
+    switch("BD_AGENT_MODE")
+        || ["CLAUDE_CODE", "CLAUDECODE"]
+            .into_iter()
+            .any(|name| variable(name).is_some())
 }

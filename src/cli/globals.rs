@@ -12,7 +12,13 @@ pub struct Globals {
     #[arg(long, global = true)]
     pub brief: bool,
     /// Give only these fields of each entry
-    #[arg(long, global = true, value_delimiter = ',', value_name = "NAMES", conflicts_with = "brief")]
+    #[arg(
+        long,
+        global = true,
+        value_delimiter = ',',
+        value_name = "NAMES",
+        conflicts_with = "brief"
+    )]
     pub fields: Vec<String>,
     /// Who is acting [default: git's user.name]
     #[arg(long, global = true, value_name = "NAME")]
@@ -43,6 +49,12 @@ pub struct Globals {
     #[arg(visible_aliases = ["no-daemon", "no-auto-flush", "no-auto-import", "allow-stale", "no-db"])]
     pub verbose: bool,
     /// Accepted for bd's scripts, and ignored
-    #[arg(long, global = true, value_name = "VALUE", hide_short_help = true, visible_alias = "dolt-auto-commit")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "VALUE",
+        hide_short_help = true,
+        visible_alias = "dolt-auto-commit"
+    )]
     pub lock_timeout: Option<String>,
 }

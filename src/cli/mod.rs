@@ -1,6 +1,7 @@
 //! The command line: a thin front end over `tracker`. A command returns one result, rendered once.
 //!
-//! Each module uses only those declared above it, except that parsing and help read the table of commands.
+//! Each module uses only those declared above it, except that parsing and help read the table of
+//! commands.
 
 mod environment;
 
@@ -35,13 +36,22 @@ use crate::tracker::engine::Notes;
 pub fn main() -> ExitCode {
     let notes = Notes::default();
     let invocation = argv::Invocation::new(std::env::args_os().skip(1));
-    let mut globals = Globals { json: invocation.wants_json, ..Globals::default() };
+    let mut globals = Globals {
+        json: invocation.wants_json,
+        ..Globals::default()
+    };
     let result = run(invocation, &mut globals, &notes);
     output::finish(result, &globals, &notes)
 }
 
 fn run(invocation: argv::Invocation, globals: &mut Globals, notes: &Notes) -> Result<Report> {
-    let argv::Prepared { spec, typed_name, parser, args, warnings } = invocation.prepare()?;
+    let argv::Prepared {
+        spec,
+        typed_name,
+        parser,
+        args,
+        warnings,
+    } = invocation.prepare()?;
     for warning in warnings {
         notes.add(warning);
     }
@@ -60,7 +70,9 @@ fn run(invocation: argv::Invocation, globals: &mut Globals, notes: &Notes) -> Re
         }
         None => match context.if_tracked(|tracker| glance::report(&tracker))? {
             Some(report) => Ok(report),
-            None if globals.json => Code::Usage.fail("no command was given", "`git bd help` lists them."),
+            None if globals.json => {
+                Code::Usage.fail("no command was given", "`git bd help` lists them.")
+            }
             None => Ok(help::overview()),
         },
     }

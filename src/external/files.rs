@@ -29,9 +29,16 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// [`replace`] for a path that the user typed, in which a missing directory is more likely a slip.
 pub fn save_as(path: &Path, bytes: &[u8]) -> Result<()> {
-    if let Some(directory) = path.parent().filter(|directory| *directory != "" && !directory.is_dir()) {
+    if let Some(directory) = path
+        .parent()
+        .filter(|directory| *directory != "" && !directory.is_dir())
+    {
         return Code::Io.fail(
-            format!("cannot write {}: there is no directory {}", path.display(), directory.display()),
+            format!(
+                "cannot write {}: there is no directory {}",
+                path.display(),
+                directory.display()
+            ),
             "Create it, or correct the path.",
         );
     }
@@ -40,7 +47,11 @@ pub fn save_as(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// A new file with the usual permissions, in a directory that is made if it is missing.
 pub fn temporary_in(directory: &Path, prefix: &str) -> std::io::Result<(File, tempfile::TempPath)> {
-    let create = || tempfile::Builder::new().prefix(prefix).make_in(directory, |path| File::create_new(path));
+    let create = || {
+        tempfile::Builder::new()
+            .prefix(prefix)
+            .make_in(directory, |path| File::create_new(path))
+    };
     let file = create().or_else(|_| fs::create_dir_all(directory).and_then(|()| create()))?;
     Ok(file.into_parts())
 }
@@ -52,7 +63,10 @@ pub struct Block {
 }
 
 impl Block {
-    pub const HASH: Block = Block { begin: "# >>> git-bd >>>", end: "# <<< git-bd <<<" };
+    pub const HASH: Block = Block {
+        begin: "# >>> git-bd >>>",
+        end: "# <<< git-bd <<<",
+    };
 
     /// Where the block is, from its first mark to the end of the line of its second.
     pub fn find(&self, text: &str) -> Option<Range<usize>> {
@@ -61,7 +75,10 @@ impl Block {
             let places = text.match_indices(mark).map(|(at, _)| at);
             places.filter(|&at| {
                 matches!(
-                    text[..at].trim_end_matches([' ', '\t', '\u{feff}']).chars().next_back(),
+                    text[..at]
+                        .trim_end_matches([' ', '\t', '\u{feff}'])
+                        .chars()
+                        .next_back(),
                     None | Some('\r' | '\n')
                 )
             })
@@ -69,15 +86,23 @@ impl Block {
         let first = marks(self.begin).next()?;
         let end = marks(self.end).find(|&at| at > first)? + self.end.len();
         let start = marks(self.begin).take_while(|&at| at < end).last()?;
-        let line_break = ["\r\n", "\n", "\r"].into_iter().find(|line_break| text[end..].starts_with(line_break));
+        let line_break = ["\r\n", "\n", "\r"]
+            .into_iter()
+            .find(|line_break| text[end..].starts_with(line_break));
         Some(start..end + line_break.map_or(0, str::len))
     }
 
     /// The text as it was before [`Block::added_to`].
     pub fn removed_from(&self, text: &str) -> String {
-        let Some(range) = self.find(text) else { return text.to_owned() };
+        let Some(range) = self.find(text) else {
+            return text.to_owned();
+        };
         let (before, block) = (&text[..range.start], &text[range.clone()]);
-        let before = if ends_line(block) { before } else { before.strip_suffix(line_ending(block)).unwrap_or(before) };
+        let before = if ends_line(block) {
+            before
+        } else {
+            before.strip_suffix(line_ending(block)).unwrap_or(before)
+        };
         [before, &text[range.end..]].concat()
     }
 
@@ -87,22 +112,31 @@ impl Block {
         let block = format!("{}\n{body}{}", self.begin, self.end).replace('\n', ending);
         match self.find(text) {
             Some(range) => {
-                let line_break = if ends_line(&text[range.clone()]) { ending } else { "" };
+                let line_break = if ends_line(&text[range.clone()]) {
+                    ending
+                } else {
+                    ""
+                };
                 [&text[..range.start], &block, line_break, &text[range.end..]].concat()
             }
             None if text.is_empty() || text.ends_with('\n') || text.ends_with(ending) => {
                 format!("{text}{block}{ending}")
             }
-            // A file that lacks its last newline goes on lacking it, which is how removal knows to take ours away.
+            // A file that lacks its last newline goes on lacking it, which is how removal knows to
+            // take ours away.
             None => format!("{text}{ending}{block}"),
         }
     }
 
-    /// [`Block::added_to`] for a file that may not exist. One that exists and is empty gets no last newline, which is
-    /// how removal knows to keep it.
+    /// [`Block::added_to`] for a file that may not exist. One that exists and is empty gets no last
+    /// newline, which is how removal knows to keep it.
     pub fn added_to_file(&self, old: Option<&str>, body: &str) -> String {
         let new = self.added_to(old.unwrap_or_default(), body);
-        if old == Some("") { new.trim_end().to_owned() } else { new }
+        if old == Some("") {
+            new.trim_end().to_owned()
+        } else {
+            new
+        }
     }
 
     /// None if the file was made for the block.
@@ -113,12 +147,18 @@ impl Block {
     pub fn add_to(&self, path: &Path, body: &str) -> Result<()> {
         let old = read_if_present(path)?;
         let new = self.added_to_file(old.as_deref(), body);
-        if Some(&new) == old.as_ref() { Ok(()) } else { replace(path, new.as_bytes()) }
+        if Some(&new) == old.as_ref() {
+            Ok(())
+        } else {
+            replace(path, new.as_bytes())
+        }
     }
 
     /// Takes the block out of a file, and removes a file that was made for it.
     pub fn remove_from(&self, path: &Path) -> Result<()> {
-        let Some(old) = read_if_present(path)?.filter(|text| self.find(text).is_some()) else { return Ok(()) };
+        let Some(old) = read_if_present(path)?.filter(|text| self.find(text).is_some()) else {
+            return Ok(());
+        };
         match self.removed_from_file(&old) {
             None if !path.is_symlink() => {
                 fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))
@@ -144,8 +184,12 @@ pub fn line_ending(text: &str) -> &'static str {
 pub fn read_if_present(path: &Path) -> Result<Option<String>> {
     match fs::read_to_string(path) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
-        Err(error) if error.kind() == std::io::ErrorKind::InvalidData => Code::InvalidInput
-            .fail(format!("{} is not UTF-8 text", path.display()), "Save it as UTF-8, then try again."),
-        read => read.map(Some).with_context(|| format!("cannot read {}", path.display())),
+        Err(error) if error.kind() == std::io::ErrorKind::InvalidData => Code::InvalidInput.fail(
+            format!("{} is not UTF-8 text", path.display()),
+            "Save it as UTF-8, then try again.",
+        ),
+        read => read
+            .map(Some)
+            .with_context(|| format!("cannot read {}", path.display())),
     }
 }

@@ -8,8 +8,15 @@ use anyhow::Result;
 use super::{Output, Timeouts, platform, process};
 use crate::model::Code;
 
-/// Variables that a hook inherits and that would point git at another repository than the one named.
-const INHERITED: &[&str] = &["GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_NAMESPACE"];
+/// Variables that a hook inherits and that would point git at another repository than the one
+/// named.
+const INHERITED: &[&str] = &[
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+    "GIT_NAMESPACE",
+];
 
 #[derive(Clone)]
 pub struct Git {
@@ -22,7 +29,11 @@ impl Git {
     fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new("git");
         // We read git's messages, so they must be in English.
-        command.current_dir(&self.directory).env("GIT_DIR", &self.git_dir).env("LC_ALL", "C").args(args);
+        command
+            .current_dir(&self.directory)
+            .env("GIT_DIR", &self.git_dir)
+            .env("LC_ALL", "C")
+            .args(args);
         for name in INHERITED {
             command.env_remove(name);
         }
@@ -42,14 +53,24 @@ impl Git {
 
     /// Runs git with this on its standard input, and returns its output.
     pub fn feed(&self, args: &[&str], input: &str) -> Result<String> {
-        let timeouts = Timeouts { silence: std::time::Duration::MAX, deadline: None, attended: true };
-        checked(args, process::run_within(&mut self.command(args), input, timeouts).map_err(not_started)?)
+        let timeouts = Timeouts {
+            silence: std::time::Duration::MAX,
+            deadline: None,
+            attended: true,
+        };
+        checked(
+            args,
+            process::run_within(&mut self.command(args), input, timeouts).map_err(not_started)?,
+        )
     }
 
     /// Adds a file to the commit that a hook is running for, unless it is ignored.
     pub fn stage(&self, path: &std::path::Path) -> Result<()> {
         let path = path.to_string_lossy();
-        if self.attempt(&["check-ignore", "--quiet", "--", &path])?.succeeded() {
+        if self
+            .attempt(&["check-ignore", "--quiet", "--", &path])?
+            .succeeded()
+        {
             return Ok(());
         }
         let args = ["add", "--", &path];
@@ -58,19 +79,29 @@ impl Git {
         checked(&args, process::run(&mut command).map_err(not_started)?).map(drop)
     }
 
-    /// Runs a git command that talks to a remote. Unless a person is watching, it fails rather than prompts.
+    /// Runs a git command that talks to a remote. Unless a person is watching, it fails rather than
+    /// prompts.
     pub fn over_network(&self, args: &[&str], input: &str, timeouts: Timeouts) -> Result<Output> {
         let mut command = self.command(args);
         if !timeouts.attended {
-            command.env("GIT_TERMINAL_PROMPT", "0").env("SSH_ASKPASS_REQUIRE", "never").env("GCM_INTERACTIVE", "never");
+            command
+                .env("GIT_TERMINAL_PROMPT", "0")
+                .env("SSH_ASKPASS_REQUIRE", "never")
+                .env("GCM_INTERACTIVE", "never");
         }
         process::run_within(&mut command, input, timeouts).map_err(not_started)
     }
 
-    /// Starts git's automatic upkeep and does not wait for it. Failing to is no reason to fail a write.
+    /// Starts git's automatic upkeep and does not wait for it. Failing to is no reason to fail a
+    /// write.
     pub fn start_upkeep(&self) {
         let mut command = self.command(&["gc", "--auto", "--quiet"]);
-        platform::detach(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()));
+        platform::detach(
+            command
+                .stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null()),
+        );
         if let Ok(mut child) = command.spawn() {
             std::thread::spawn(move || child.wait());
         }
@@ -78,7 +109,10 @@ impl Git {
 }
 
 fn not_started(error: std::io::Error) -> anyhow::Error {
-    Code::Io.error(format!("cannot run git: {error}"), "Install git 2.39 or later and put it on PATH.")
+    Code::Io.error(
+        format!("cannot run git: {error}"),
+        "Install git 2.39 or later and put it on PATH.",
+    )
 }
 
 fn checked(args: &[&str], output: Output) -> Result<String> {
@@ -93,6 +127,8 @@ fn checked(args: &[&str], output: Output) -> Result<String> {
 
 /// What git prints for a question about the user's settings, in a repository or outside one.
 pub fn ask(args: &[&str]) -> Option<String> {
-    let output = process::run(Command::new("git").args(args)).ok().filter(Output::succeeded)?;
+    let output = process::run(Command::new("git").args(args))
+        .ok()
+        .filter(Output::succeeded)?;
     Some(output.stdout.trim().to_owned())
 }

@@ -5,7 +5,11 @@ pub use imp::*;
 /// The width of the terminal on standard output.
 pub fn terminal_width() -> Option<usize> {
     let from_window = || terminal_size::terminal_size().map(|(width, _)| width.0.into());
-    std::env::var("COLUMNS").ok().and_then(|width| width.parse().ok()).filter(|width| *width > 0).or_else(from_window)
+    std::env::var("COLUMNS")
+        .ok()
+        .and_then(|width| width.parse().ok())
+        .filter(|width| *width > 0)
+        .or_else(from_window)
 }
 
 pub fn terminal_height() -> Option<usize> {
@@ -38,7 +42,8 @@ mod imp {
     use std::time::Duration;
     use std::{fs, io};
 
-    /// Starts the command in a session of its own: it cannot prompt on our terminal, and can be stopped as a group.
+    /// Starts the command in a session of its own: it cannot prompt on our terminal, and can be
+    /// stopped as a group.
     pub fn detach(command: &mut Command) {
         // SAFETY: `setsid` is async-signal-safe, as code between fork and exec must be.
         unsafe {
@@ -57,21 +62,27 @@ mod imp {
         }
     }
 
-    /// Starts a process that ends a detached child's group if we die first, however we die: that closes its input.
-    /// It comes first, and the child names itself to it, so that there is no moment at which the child is unwatched.
+    /// Starts a process that ends a detached child's group if we die first, however we die: that
+    /// closes its input. It comes first, and the child names itself to it, so that there is no
+    /// moment at which the child is unwatched.
     pub fn watch_over(watched: &mut Command, grace: Duration) -> Option<Child> {
-        let mut command =
-            super::shell("read g || exit; read _; kill -s TERM -- -$g && sleep $1 && kill -s KILL -- -$g");
+        let mut command = super::shell(
+            "read g || exit; read _; kill -s TERM -- -$g && sleep $1 && kill -s KILL -- -$g",
+        );
         command.arg(grace.as_secs().to_string());
         let (piped, nothing) = (std::process::Stdio::piped, std::process::Stdio::null);
         detach(command.stdin(piped()).stdout(nothing()).stderr(nothing()));
         let watchdog = command.spawn().ok()?;
         let pipe = std::os::fd::AsRawFd::as_raw_fd(watchdog.stdin.as_ref()?);
-        // SAFETY: between fork and exec this only fills a buffer on the stack, and calls `getpid` and `write`.
+        // SAFETY: between fork and exec this only fills a buffer on the stack, and calls `getpid`
+        // and `write`.
         unsafe {
             watched.pre_exec(move || {
                 let mut line = [0; 11];
-                io::Write::write_fmt(&mut &mut line[..], format_args!("{:10}\n", std::process::id()))?;
+                io::Write::write_fmt(
+                    &mut &mut line[..],
+                    format_args!("{:10}\n", std::process::id()),
+                )?;
                 libc::write(pipe, line.as_ptr().cast(), line.len());
                 Ok(())
             });
@@ -79,7 +90,8 @@ mod imp {
         Some(watchdog)
     }
 
-    /// Calls `handler` when we are asked to end. A hang-up that `nohup` has us ignore stays ignored.
+    /// Calls `handler` when we are asked to end. A hang-up that `nohup` has us ignore stays
+    /// ignored.
     pub fn on_interrupt(handler: fn()) -> Result<(), ctrlc::Error> {
         // SAFETY: ignoring a signal runs no code of ours.
         let ignore_hangup = || unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) };
@@ -104,22 +116,45 @@ mod imp {
         fs::set_permissions(path, fs::Permissions::from_mode(mode | (mode & 0o444) >> 2))
     }
 
-    /// The arguments of the few processes above this one, nearest first, as far as they can be read.
+    /// The arguments of the few processes above this one, nearest first, as far as they can be
+    /// read.
     pub fn ancestors_arguments() -> Vec<Vec<String>> {
         let from_proc = |process: u32| {
             let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-            let parent = status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()?;
+            let parent = status
+                .lines()
+                .find_map(|line| line.strip_prefix("PPid:"))?
+                .trim()
+                .parse()
+                .ok()?;
             let arguments = fs::read(format!("/proc/{process}/cmdline")).ok()?;
-            Some((parent, String::from_utf8_lossy(&arguments).split('\0').map(str::to_owned).collect()))
+            Some((
+                parent,
+                String::from_utf8_lossy(&arguments)
+                    .split('\0')
+                    .map(str::to_owned)
+                    .collect(),
+            ))
         };
         let from_ps = |process: u32| {
-            let line = Command::new("ps").args(["-o", "ppid=,args=", "-p", &process.to_string()]).output().ok()?.stdout;
+            let line = Command::new("ps")
+                .args(["-o", "ppid=,args=", "-p", &process.to_string()])
+                .output()
+                .ok()?
+                .stdout;
             let line = String::from_utf8_lossy(&line);
             let mut words = line.split_whitespace().map(str::to_owned);
             Some((words.next()?.parse().ok()?, words.collect()))
         };
-        let read = |process: u32| (process > 1).then(|| from_proc(process).or_else(|| from_ps(process))).flatten();
-        let ancestors = std::iter::successors(read(std::os::unix::process::parent_id()), |(parent, _)| read(*parent));
+        let read = |process: u32| {
+            (process > 1)
+                .then(|| from_proc(process).or_else(|| from_ps(process)))
+                .flatten()
+        };
+        let ancestors =
+            std::iter::successors(read(std::os::unix::process::parent_id()), |(parent, _)| {
+                read(*parent)
+            });
         ancestors.take(8).map(|(_, arguments)| arguments).collect()
     }
 }

@@ -36,7 +36,8 @@ pub struct Timeouts {
 
 impl Timeouts {
     pub fn is_spent(&self) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        self.deadline
+            .is_some_and(|deadline| Instant::now() >= deadline)
     }
 }
 
@@ -58,14 +59,24 @@ pub fn run_within(command: &mut Command, input: &str, timeouts: Timeouts) -> io:
     if !timeouts.attended {
         platform::detach(command);
     }
-    let stdin = if input.is_empty() { Stdio::null() } else { Stdio::piped() };
-    let mut child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let stdin = if input.is_empty() {
+        Stdio::null()
+    } else {
+        Stdio::piped()
+    };
+    let mut child = command
+        .stdin(stdin)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()?;
     if let Some((mut pipe, input)) = child.stdin.take().zip(Some(input.to_owned())) {
         std::thread::spawn(move || pipe.write_all(input.as_bytes()));
     }
     let (sender, chunks) = mpsc::channel();
-    let pipes: [Option<Box<dyn Read + Send>>; 2] =
-        [child.stdout.take().map(|pipe| Box::new(pipe) as _), child.stderr.take().map(|pipe| Box::new(pipe) as _)];
+    let pipes: [Option<Box<dyn Read + Send>>; 2] = [
+        child.stdout.take().map(|pipe| Box::new(pipe) as _),
+        child.stderr.take().map(|pipe| Box::new(pipe) as _),
+    ];
     for (stream, mut pipe) in pipes.into_iter().flatten().enumerate() {
         let sender = sender.clone();
         std::thread::spawn(move || {
@@ -93,10 +104,12 @@ pub fn run_within(command: &mut Command, input: &str, timeouts: Timeouts) -> io:
             break None;
         }
     };
-    // Its last words may still be in the pipes. Those need not close: a helper that it left running, as ssh does,
-    // may hold them.
+    // Its last words may still be in the pipes. Those need not close: a helper that it left
+    // running, as ssh does, may hold them.
     let grace = Instant::now() + LAST_WORDS;
-    while let Ok((stream, bytes)) = chunks.recv_timeout(grace.saturating_duration_since(Instant::now())) {
+    while let Ok((stream, bytes)) =
+        chunks.recv_timeout(grace.saturating_duration_since(Instant::now()))
+    {
         streams[stream].extend(bytes);
     }
     Ok(Output {

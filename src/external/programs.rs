@@ -13,8 +13,11 @@ use crate::model::Code;
 pub fn edit(editor: &str, file: &Path) -> Result<()> {
     let mut command = platform::shell(&format!("{editor} \"$@\""));
     // Standard output is for the command's own result.
-    let status =
-        command.arg(file).stdout(std::io::stderr()).status().with_context(|| format!("cannot run {editor}"))?;
+    let status = command
+        .arg(file)
+        .stdout(std::io::stderr())
+        .status()
+        .with_context(|| format!("cannot run {editor}"))?;
     if !status.success() {
         return Code::Refused.fail(
             format!("the editor {editor:?} failed ({status}), so nothing was changed"),
@@ -26,12 +29,19 @@ pub fn edit(editor: &str, file: &Path) -> Result<()> {
 
 /// Passes text through a shell command, and returns what that prints.
 pub fn filter(script: &str, input: &str) -> Result<String> {
-    let timeouts = super::Timeouts { silence: std::time::Duration::from_secs(600), deadline: None, attended: true };
+    let timeouts = super::Timeouts {
+        silence: std::time::Duration::from_secs(600),
+        deadline: None,
+        attended: true,
+    };
     let output = super::process::run_within(&mut platform::shell(script), input, timeouts)
         .with_context(|| format!("cannot run {script}"))?;
     if !output.succeeded() {
         return Code::Refused.fail(
-            format!("`{script}` failed, so nothing was changed: {}", output.stderr.trim()),
+            format!(
+                "`{script}` failed, so nothing was changed: {}",
+                output.stderr.trim()
+            ),
             "Correct the command in git config.",
         );
     }
@@ -45,20 +55,36 @@ pub fn page(pager: &str, text: &str) -> bool {
     for (name, value) in [("LESS", "FRX"), ("LV", "-c")] {
         command.env(name, std::env::var_os(name).unwrap_or(value.into()));
     }
-    let Ok(mut child) = command.stdin(Stdio::piped()).spawn() else { return false };
+    let Ok(mut child) = command.stdin(Stdio::piped()).spawn() else {
+        return false;
+    };
     // Ctrl-C is the pager's. If it ended us, the shell and the pager would fight over the terminal.
     let _ = platform::on_interrupt(|| {});
     // A reader who quits early closes the pipe.
-    let _ = child.stdin.take().map(|mut input| input.write_all(text.as_bytes()));
-    child.wait().is_ok_and(|status| !matches!(status.code(), Some(126 | 127)))
+    let _ = child
+        .stdin
+        .take()
+        .map(|mut input| input.write_all(text.as_bytes()));
+    child
+        .wait()
+        .is_ok_and(|status| !matches!(status.code(), Some(126 | 127)))
 }
 
-/// Opens a file in `browser`, a shell command, or else as the system would. A browser may run long, and is not waited for.
+/// Opens a file in `browser`, a shell command, or else as the system would. A browser may run long,
+/// and is not waited for.
 pub fn browse(browser: Option<&str>, file: &Path) -> Result<()> {
     let browser = browser.unwrap_or(platform::OPENER);
     let mut command = platform::shell(&format!("{browser} \"$@\""));
-    platform::detach(command.arg(file).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()));
-    let mut child = command.spawn().with_context(|| format!("cannot run {browser}"))?;
+    platform::detach(
+        command
+            .arg(file)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null()),
+    );
+    let mut child = command
+        .spawn()
+        .with_context(|| format!("cannot run {browser}"))?;
     for _ in 0..50 {
         match child.try_wait()? {
             Some(status) if status.success() => break,

@@ -11,8 +11,8 @@ const WORKERS: usize = 2;
 const AHEAD: usize = 4 * WORKERS;
 const LOST: &str = "a worker thread stopped";
 
-/// Maps `inputs` on other threads, `batch` at a time, while this one gives the results to `take` in order.
-/// `worker` makes each thread's function. Inputs that do not fill one batch start no thread.
+/// Maps `inputs` on other threads, `batch` at a time, while this one gives the results to `take` in
+/// order. `worker` makes each thread's function. Inputs that do not fill one batch start no thread.
 pub fn map_in_order<I: Send, O: Send, W: FnMut(I) -> O + Send>(
     inputs: impl IntoIterator<Item = I>,
     batch: usize,
@@ -28,11 +28,17 @@ pub fn map_in_order<I: Send, O: Send, W: FnMut(I) -> O + Send>(
     thread::scope(|scope| {
         let mut lanes = Vec::new();
         for _ in 0..WORKERS {
-            let ((jobs, queue), (done, results)) = (mpsc::channel::<Vec<I>>(), mpsc::channel::<Vec<O>>());
+            let ((jobs, queue), (done, results)) =
+                (mpsc::channel::<Vec<I>>(), mpsc::channel::<Vec<O>>());
             let mut work = worker();
-            let serve =
-                move || queue.iter().try_for_each(|job| done.send(job.into_iter().map(&mut work).collect()).ok());
-            thread::Builder::new().spawn_scoped(scope, serve).context("cannot start a thread")?;
+            let serve = move || {
+                queue
+                    .iter()
+                    .try_for_each(|job| done.send(job.into_iter().map(&mut work).collect()).ok())
+            };
+            thread::Builder::new()
+                .spawn_scoped(scope, serve)
+                .context("cannot start a thread")?;
             lanes.push((jobs, results));
         }
         let (mut sent, mut taken) = (0, 0);
@@ -41,7 +47,12 @@ pub fn map_in_order<I: Send, O: Send, W: FnMut(I) -> O + Send>(
                 lanes[sent % WORKERS].0.send(waiting).ok().context(LOST)?;
                 (waiting, sent) = (next_batch(), sent + 1);
             } else {
-                lanes[taken % WORKERS].1.recv().context(LOST)?.into_iter().try_for_each(&mut take)?;
+                lanes[taken % WORKERS]
+                    .1
+                    .recv()
+                    .context(LOST)?
+                    .into_iter()
+                    .try_for_each(&mut take)?;
                 taken += 1;
             }
         }
@@ -62,13 +73,22 @@ mod tests {
                 Ok(())
             };
             map_in_order(0..length, 3, || |number| number * 2, take).unwrap();
-            assert_eq!(seen, (0..length).map(|number| number * 2).collect::<Vec<_>>());
+            assert_eq!(
+                seen,
+                (0..length).map(|number| number * 2).collect::<Vec<_>>()
+            );
         }
     }
 
     #[test]
     fn the_first_error_ends_an_endless_job() {
-        let take = |number| if number < 50 { Ok(()) } else { anyhow::bail!("stopped at {number}") };
+        let take = |number| {
+            if number < 50 {
+                Ok(())
+            } else {
+                anyhow::bail!("stopped at {number}")
+            }
+        };
         let error = map_in_order(0.., 3, || |number: u64| number, take).unwrap_err();
         assert_eq!(error.to_string(), "stopped at 50");
     }

@@ -33,7 +33,9 @@ impl Program {
             Program::Words(words) => {
                 // A relative path means the same when the worker runs in another directory.
                 let name = Path::new(words.first().map_or("", String::as_str));
-                let found = (name.components().count() > 1).then(|| std::path::absolute(name).ok()).flatten();
+                let found = (name.components().count() > 1)
+                    .then(|| std::path::absolute(name).ok())
+                    .flatten();
                 let mut command = Command::new(found.as_deref().unwrap_or(name));
                 command.args(words.iter().skip(1));
                 command
@@ -48,21 +50,35 @@ impl Program {
         let mut places = std::env::split_paths(&path)
             .chain([Default::default()])
             .map(|directory| directory.join(command.get_program()));
-        cfg!(windows) || places.any(|path| path.is_absolute() && path.is_file() && platform::is_executable(&path))
+        cfg!(windows)
+            || places
+                .any(|path| path.is_absolute() && path.is_file() && platform::is_executable(&path))
     }
 }
 
 /// A word as one would type it to a shell.
 fn quoted(word: &str) -> String {
-    let is_plain =
-        !word.is_empty() && word.chars().all(|letter| letter.is_alphanumeric() || "-_./:=,+@".contains(letter));
-    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    let is_plain = !word.is_empty()
+        && word
+            .chars()
+            .all(|letter| letter.is_alphanumeric() || "-_./:=,+@".contains(letter));
+    if is_plain {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
 }
 
 impl std::fmt::Display for Program {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Program::Words(words) => f.write_str(&words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")),
+            Program::Words(words) => f.write_str(
+                &words
+                    .iter()
+                    .map(|word| quoted(word))
+                    .collect::<Vec<_>>()
+                    .join(" "),
+            ),
             Program::Script(script) => f.write_str(script),
         }
     }
@@ -81,13 +97,24 @@ impl Worker {
         stdin.write_all(input.as_bytes())?;
         stdin.rewind()?;
         std::fs::create_dir_all(log.parent().unwrap_or(log))?;
-        let output = platform::for_owner_only(File::options().append(true).create(true)).open(log)?;
+        let output =
+            platform::for_owner_only(File::options().append(true).create(true)).open(log)?;
         let mut command = program.command();
-        command.current_dir(directory.unwrap_or(Path::new("."))).envs(variables.iter().copied());
-        platform::detach(command.stdin(stdin).stdout(output.try_clone()?).stderr(output));
+        command
+            .current_dir(directory.unwrap_or(Path::new(".")))
+            .envs(variables.iter().copied());
+        platform::detach(
+            command
+                .stdin(stdin)
+                .stdout(output.try_clone()?)
+                .stderr(output),
+        );
         let mut watchdog = platform::watch_over(&mut command, GRACE);
         let child = command.spawn().inspect_err(|_| dismiss(&mut watchdog));
-        Ok(Worker { child: child.with_context(|| format!("cannot run {program}"))?, watchdog })
+        Ok(Worker {
+            child: child.with_context(|| format!("cannot run {program}"))?,
+            watchdog,
+        })
     }
 
     /// Waits until the workers of a process that has died must have ended too.

@@ -22,10 +22,16 @@ fn peek(letters: &mut Peekable<Chars<'_>>) -> Option<char> {
 /// Reads on for as long as the operators bind at least as tightly as `least`.
 fn expression(letters: &mut Peekable<Chars<'_>>, least: u8, depth: usize) -> Option<i64> {
     let first = peek(letters).filter(|_| depth <= limits::NESTING)?;
-    let mut value = match letters.next_if(|letter| "(-".contains(*letter)).map(|_| first) {
+    let mut value = match letters
+        .next_if(|letter| "(-".contains(*letter))
+        .map(|_| first)
+    {
         Some('-') => expression(letters, 3, depth + 1)?.checked_neg()?,
         Some(_) => expression(letters, 0, depth + 1).filter(|_| letters.next() == Some(')'))?,
-        None => std::iter::from_fn(|| letters.next_if(char::is_ascii_digit)).collect::<String>().parse().ok()?,
+        None => std::iter::from_fn(|| letters.next_if(char::is_ascii_digit))
+            .collect::<String>()
+            .parse()
+            .ok()?,
     };
     loop {
         let (binds, right, apply): (u8, u8, Operator) = match peek(letters) {
@@ -50,7 +56,14 @@ mod tests {
 
     #[test]
     fn follows_precedence_and_refuses_the_rest() {
-        for (text, value) in [("1 + 2*3", 7), ("(1+2)*3", 9), ("2^3^2", 512), ("-2^2", -4), ("10-3-2", 5), ("7/2", 3)] {
+        for (text, value) in [
+            ("1 + 2*3", 7),
+            ("(1+2)*3", 9),
+            ("2^3^2", 512),
+            ("-2^2", -4),
+            ("10-3-2", 5),
+            ("7/2", 3),
+        ] {
             assert_eq!(evaluate(text), Some(value), "{text}");
         }
         for text in ["", "1/0", "2^99", "(1", "1 2", "x", &"(".repeat(100_000)] {

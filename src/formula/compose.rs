@@ -29,8 +29,13 @@ pub(super) struct Kitchen<'a> {
     chain: Vec<String>,
 }
 
-/// Resolves everything but conditions and variables, which only the bounds of loops see here. Also returns warnings.
-pub fn expand(formula: Formula, library: &dyn Library, given: &Values) -> Result<(Formula, Vec<String>)> {
+/// Resolves everything but conditions and variables, which only the bounds of loops see here. Also
+/// returns warnings.
+pub fn expand(
+    formula: Formula,
+    library: &dyn Library,
+    given: &Values,
+) -> Result<(Formula, Vec<String>)> {
     let mut kitchen = Kitchen {
         library,
         values: Values::new(),
@@ -45,10 +50,15 @@ pub fn expand(formula: Formula, library: &dyn Library, given: &Values) -> Result
         return Ok((formula, Vec::new()));
     }
     kitchen.values = variables::known(&formula, given);
-    let (compose, mut steps) = (std::mem::take(&mut formula.compose), std::mem::take(&mut formula.steps));
+    let (compose, mut steps) = (
+        std::mem::take(&mut formula.compose),
+        std::mem::take(&mut formula.steps),
+    );
     check::unique_ids(&steps)?;
     steps = kitchen.unroll(steps)?;
-    kitchen.branch(&mut steps, &compose).with_context(|| formula.source.clone())?;
+    kitchen
+        .branch(&mut steps, &compose)
+        .with_context(|| formula.source.clone())?;
     kitchen.settle(&mut steps)?;
     steps = kitchen.advise(steps, &std::mem::take(&mut formula.advice))?;
     steps = kitchen.expand_all(steps, &compose, &formula)?;
@@ -62,14 +72,41 @@ pub fn expand(formula: Formula, library: &dyn Library, given: &Values) -> Result
     Ok((Formula { steps, ..formula }, kitchen.warnings))
 }
 
-/// One formula with two expanded ones as its parts. `join` ties the second part to the first, whose id it is given.
-pub fn compound(name: &str, parts: [Formula; 2], join: impl FnOnce(&mut Step, String)) -> Result<Formula> {
-    let mut whole = Formula { formula: name.into(), kind: "workflow".into(), ..Formula::default() };
-    for Formula { formula: title, description, vars, steps: mut children, .. } in parts {
-        let id = if whole.steps.iter().any(|part| part.id == title) { format!("{title}-2") } else { title.clone() };
+/// One formula with two expanded ones as its parts. `join` ties the second part to the first, whose
+/// id it is given.
+pub fn compound(
+    name: &str,
+    parts: [Formula; 2],
+    join: impl FnOnce(&mut Step, String),
+) -> Result<Formula> {
+    let mut whole = Formula {
+        formula: name.into(),
+        kind: "workflow".into(),
+        ..Formula::default()
+    };
+    for Formula {
+        formula: title,
+        description,
+        vars,
+        steps: mut children,
+        ..
+    } in parts
+    {
+        let id = if whole.steps.iter().any(|part| part.id == title) {
+            format!("{title}-2")
+        } else {
+            title.clone()
+        };
         order::qualify(&mut children, &format!("{id}."))?;
         adopt(&mut whole.vars, vars);
-        whole.steps.push(Step { id, title, description, kind: "molecule".into(), children, ..Step::default() });
+        whole.steps.push(Step {
+            id,
+            title,
+            description,
+            kind: "molecule".into(),
+            children,
+            ..Step::default()
+        });
     }
     if let [first, second] = whole.steps.as_mut_slice() {
         join(second, first.id.clone());
@@ -96,22 +133,33 @@ impl Kitchen<'_> {
     ) -> Result<T> {
         let path = format!("{} -> {name}", self.chain.join(" -> "));
         if self.chain.iter().any(|outer| outer == name) {
-            return Code::Cycle
-                .fail(format!("the formula {name} includes itself: {path}"), "Remove one of those references.");
+            return Code::Cycle.fail(
+                format!("the formula {name} includes itself: {path}"),
+                "Remove one of those references.",
+            );
         }
         if self.chain.len() > limits::NESTING {
-            return Code::LimitExceeded.fail("formulas include each other past 128 levels of nesting", "Flatten them.");
+            return Code::LimitExceeded.fail(
+                "formulas include each other past 128 levels of nesting",
+                "Flatten them.",
+            );
         }
         let formula = self.library.load(name).with_context(|| path)?;
-        self.budget.spend_bytes(serde_json::to_string(&formula)?.len().max(4096))?;
+        self.budget
+            .spend_bytes(serde_json::to_string(&formula)?.len().max(4096))?;
         if let Some(kind) = kind.filter(|kind| *kind != formula.kind) {
             return Err(formula.fault(
-                format!("{name} is used as an {kind}, but its type is {}", formula.kind),
+                format!(
+                    "{name} is used as an {kind}, but its type is {}",
+                    formula.kind
+                ),
                 "Correct its `type`.",
             ));
         }
         self.chain.push(name.to_owned());
-        let value = self.inherit(formula).and_then(|formula| work(self, formula));
+        let value = self
+            .inherit(formula)
+            .and_then(|formula| work(self, formula));
         self.chain.pop();
         value
     }
@@ -124,8 +172,10 @@ impl Kitchen<'_> {
         let mut merged = Formula::default();
         for parent in &mut parents {
             adopt(&mut formula.vars, std::mem::take(&mut parent.vars));
-            for (own, theirs) in [(&mut formula.phase, &parent.phase), (&mut formula.description, &parent.description)]
-            {
+            for (own, theirs) in [
+                (&mut formula.phase, &parent.phase),
+                (&mut formula.description, &parent.description),
+            ] {
                 if own.is_empty() {
                     own.clone_from(theirs);
                 }
@@ -142,35 +192,75 @@ impl Kitchen<'_> {
             add_new(&mut merged.compose.map, &layer.compose.map);
             add_new(&mut merged.compose.aspects, &layer.compose.aspects);
         }
-        let Formula { steps, template, advice, compose, .. } = merged;
+        let Formula {
+            steps,
+            template,
+            advice,
+            compose,
+            ..
+        } = merged;
         Ok(Formula {
             steps,
             template,
             advice,
-            compose: Compose { unknown: formula.compose.unknown, ..compose },
+            compose: Compose {
+                unknown: formula.compose.unknown,
+                ..compose
+            },
             ..formula
         })
     }
 
-    /// Applies `compose.branch` and `compose.gate`. A name may be that of a loop, which stands for its steps.
+    /// Applies `compose.branch` and `compose.gate`. A name may be that of a loop, which stands for
+    /// its steps.
     fn branch(&mut self, steps: &mut [Step], compose: &Compose) -> Result<()> {
         let mut changes: Vec<(&String, Step)> = Vec::new();
         for branch in &compose.branch {
-            let needing = |needs: &[String]| Step { needs: needs.to_vec(), ..Step::default() };
-            changes.extend(branch.steps.iter().map(|id| (id, needing(std::slice::from_ref(&branch.from)))));
+            let needing = |needs: &[String]| Step {
+                needs: needs.to_vec(),
+                ..Step::default()
+            };
+            changes.extend(
+                branch
+                    .steps
+                    .iter()
+                    .map(|id| (id, needing(std::slice::from_ref(&branch.from)))),
+            );
             changes.push((&branch.join, needing(&branch.steps)));
         }
         for guard in &compose.gate {
-            let labels = vec![format!("gate:{}", serde_json::json!({"condition": guard.condition}))];
-            self.warnings.push(format!("compose.gate only labels {:?}; a step's own `gate` holds it", guard.before));
-            changes.push((&guard.before, Step { labels, ..Step::default() }));
+            let labels = vec![format!(
+                "gate:{}",
+                serde_json::json!({"condition": guard.condition})
+            )];
+            self.warnings.push(format!(
+                "compose.gate only labels {:?}; a step's own `gate` holds it",
+                guard.before
+            ));
+            changes.push((
+                &guard.before,
+                Step {
+                    labels,
+                    ..Step::default()
+                },
+            ));
         }
         for (id, change) in changes {
             let (mut found, rounds) = (self.gone.contains_key(id), format!("{id}.iter1."));
             self.budget.spend_bytes(self.steps + self.gone.len())?;
             // A loop of no rounds has no step to carry the need.
-            for (_, stand_in) in self.gone.iter_mut().filter(|(name, _)| *name == id || name.starts_with(&rounds)) {
-                stand_in.needs.extend(change.needs.iter().filter(|_| stand_in.members.is_empty()).cloned());
+            for (_, stand_in) in self
+                .gone
+                .iter_mut()
+                .filter(|(name, _)| *name == id || name.starts_with(&rounds))
+            {
+                stand_in.needs.extend(
+                    change
+                        .needs
+                        .iter()
+                        .filter(|_| stand_in.members.is_empty())
+                        .cloned(),
+                );
             }
             visit(steps, &mut |step| {
                 if step.id == *id || step.id.starts_with(&rounds) {
@@ -182,13 +272,21 @@ impl Kitchen<'_> {
                 Ok(())
             })?;
             if !found {
-                return Code::InvalidInput.fail(format!("`compose` names {id:?}, which is no step"), "Correct the id.");
+                return Code::InvalidInput.fail(
+                    format!("`compose` names {id:?}, which is no step"),
+                    "Correct the id.",
+                );
             }
         }
         Ok(())
     }
 
-    fn expand_all(&mut self, mut steps: Vec<Step>, compose: &Compose, formula: &Formula) -> Result<Vec<Step>> {
+    fn expand_all(
+        &mut self,
+        mut steps: Vec<Step>,
+        compose: &Compose,
+        formula: &Formula,
+    ) -> Result<Vec<Step>> {
         steps = self.expand_marked(steps, 0)?;
         self.settle(&mut steps)?;
         let mut done = HashSet::new();
@@ -196,19 +294,35 @@ impl Kitchen<'_> {
             let (pattern, mut found) = (Condition::glob(&rule.select)?, false);
             self.budget.spend_bytes(self.steps)?;
             visit(&mut steps, &mut |step| {
-                if step.id == rule.target || (pattern.is_match(&step.id) && !done.contains(&step.id)) {
-                    (step.expand, step.expand_vars, found) = (rule.with.clone(), rule.vars.clone(), true);
+                if step.id == rule.target
+                    || (pattern.is_match(&step.id) && !done.contains(&step.id))
+                {
+                    (step.expand, step.expand_vars, found) =
+                        (rule.with.clone(), rule.vars.clone(), true);
                 }
                 Ok(())
             })?;
             if rule.with.is_empty() || (!found && rule.select.is_empty()) {
-                let problem = format!("`compose` cannot expand {:?} with {:?}", rule.target, rule.with);
-                return Err(formula.fault(problem, "Name a step as `target`, and a formula as `with`."));
+                let problem = format!(
+                    "`compose` cannot expand {:?} with {:?}",
+                    rule.target, rule.with
+                );
+                return Err(
+                    formula.fault(problem, "Name a step as `target`, and a formula as `with`.")
+                );
             }
-            let before: HashSet<String> = walk(&steps).iter().map(|(step, _)| step.id.clone()).collect();
+            let before: HashSet<String> = walk(&steps)
+                .iter()
+                .map(|(step, _)| step.id.clone())
+                .collect();
             steps = self.expand_marked(steps, 0)?;
             self.settle(&mut steps)?;
-            done.extend(walk(&steps).iter().map(|(step, _)| step.id.clone()).filter(|id| !before.contains(id)));
+            done.extend(
+                walk(&steps)
+                    .iter()
+                    .map(|(step, _)| step.id.clone())
+                    .filter(|id| !before.contains(id)),
+            );
         }
         Ok(steps)
     }
@@ -225,10 +339,15 @@ impl Kitchen<'_> {
             let (name, place) = (step.expand.clone(), step.place());
             let group = self.including(&name, Some("expansion"), |kitchen, expansion| {
                 if depth == DEEPEST_EXPANSION {
-                    return Code::LimitExceeded.fail("expansions nest past the limit of 5 levels", "Flatten them.");
+                    return Code::LimitExceeded.fail(
+                        "expansions nest past the limit of 5 levels",
+                        "Flatten them.",
+                    );
                 }
                 if expansion.template.is_empty() {
-                    return Err(expansion.fault("the expansion has no steps", "Add some under `template`."));
+                    return Err(
+                        expansion.fault("the expansion has no steps", "Add some under `template`.")
+                    );
                 }
                 let own = own_values(&expansion.vars, &step.expand_vars, &kitchen.values)?;
                 let about = [
@@ -237,10 +356,14 @@ impl Kitchen<'_> {
                     ("target.title", &step.title),
                     ("target.description", &step.description),
                 ];
-                let names = about.into_iter().chain(own.iter().map(|(name, value)| (name.as_str(), value)));
-                let names: Vec<(&str, &str)> = names.map(|(name, value)| (name, value.as_str())).collect();
+                let names = about
+                    .into_iter()
+                    .chain(own.iter().map(|(name, value)| (name.as_str(), value)));
+                let names: Vec<(&str, &str)> =
+                    names.map(|(name, value)| (name, value.as_str())).collect();
                 let group = kitchen.budget.instantiate(&expansion.template, &names)?;
-                let group = order::replace(step.clone(), group, &mut kitchen.gone, &mut kitchen.budget)?;
+                let group =
+                    order::replace(step.clone(), group, &mut kitchen.gone, &mut kitchen.budget)?;
                 kitchen.steps = kitchen.steps.saturating_sub(1 + walk(&step.children).len());
                 let group = kitchen.unroll(group)?;
                 kitchen.expand_marked(group, depth + 1)
@@ -251,18 +374,25 @@ impl Kitchen<'_> {
     }
 }
 
-/// The values of an expansion's variables: those passed to it, else the outer formula's, else its own defaults.
+/// The values of an expansion's variables: those passed to it, else the outer formula's, else its
+/// own defaults.
 fn own_values(
     declared: &BTreeMap<String, Variable>,
     passed: &BTreeMap<String, Text>,
     outer: &Values,
 ) -> Result<Values> {
-    let mut values: Values = passed.iter().map(|(name, value)| (name.clone(), value.0.clone())).collect();
+    let mut values: Values = passed
+        .iter()
+        .map(|(name, value)| (name.clone(), value.0.clone()))
+        .collect();
     for (name, variable) in declared {
-        let fallback = outer.get(name).or(variable.default.as_ref().map(|default| &default.0));
+        let fallback = outer
+            .get(name)
+            .or(variable.default.as_ref().map(|default| &default.0));
         match values.get(name).or(fallback).cloned() {
             Some(value) if value.contains("{{") => values.extend([(name.clone(), value)]),
-            Some(value) => variables::check(name, variable, &value).map(|()| values.extend([(name.clone(), value)]))?,
+            Some(value) => variables::check(name, variable, &value)
+                .map(|()| values.extend([(name.clone(), value)]))?,
             None if variable.required => return Err(variables::missing(&[name])),
             None => {}
         }
@@ -284,7 +414,11 @@ fn upsert(steps: &mut Vec<Step>, more: Vec<Step>) -> Result<()> {
 }
 
 fn add_new<T: Clone + PartialEq>(all: &mut Vec<T>, more: &[T]) {
-    let new: Vec<T> = more.iter().filter(|item| !all.contains(item)).cloned().collect();
+    let new: Vec<T> = more
+        .iter()
+        .filter(|item| !all.contains(item))
+        .cloned()
+        .collect();
     all.extend(new);
 }
 

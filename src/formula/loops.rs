@@ -24,16 +24,21 @@ impl Kitchen<'_> {
             for (value, number) in self.values_of(&step, &repeat)?.zip(1..) {
                 let value = value.to_string();
                 let names = [(repeat.var.as_str(), value.as_str())];
-                let mut round = self.budget.instantiate(&repeat.body, &names[..usize::from(!repeat.var.is_empty())])?;
+                let mut round = self
+                    .budget
+                    .instantiate(&repeat.body, &names[..usize::from(!repeat.var.is_empty())])?;
                 size += walk(&round).len();
                 check_steps(size)?;
                 order::qualify(&mut round, &format!("{}.iter{number}.", step.id))?;
                 if let Some(first) = round.first_mut().filter(|_| !repeat.until.is_empty()) {
-                    first
-                        .labels
-                        .push(format!("loop:{}", serde_json::json!({"until": repeat.until, "max": repeat.max})));
-                    self.warnings
-                        .push(format!("{} has `until`, so it gets one round; nothing repeats it", step.place()));
+                    first.labels.push(format!(
+                        "loop:{}",
+                        serde_json::json!({"until": repeat.until, "max": repeat.max})
+                    ));
+                    self.warnings.push(format!(
+                        "{} has `until`, so it gets one round; nothing repeats it",
+                        step.place()
+                    ));
                 }
                 order::inherit(&mut round, &previous, &mut self.budget)?;
                 previous.needs = order::exits(&round);
@@ -49,13 +54,24 @@ impl Kitchen<'_> {
 
     fn values_of(&self, step: &Step, repeat: &Loop) -> Result<RangeInclusive<i64>> {
         let number = |text: &str| {
-            let text = fill(text, &mut |name, _| self.values.get(name).map(String::as_str))?;
+            let text = fill(text, &mut |name, _| {
+                self.values.get(name).map(String::as_str)
+            })?;
             arithmetic::evaluate(&text).ok_or_else(|| {
-                step.fault(format!("has the bound {text:?}, which is not a whole number"), Hint::CorrectArithmetic)
+                step.fault(
+                    format!("has the bound {text:?}, which is not a whole number"),
+                    Hint::CorrectArithmetic,
+                )
             })
         };
-        let values = match (&repeat.count, repeat.range.split_once(".."), repeat.until.is_empty()) {
-            _ if repeat.body.is_empty() => return Err(step.fault("is a loop with no body", "Add steps to `body`.")),
+        let values = match (
+            &repeat.count,
+            repeat.range.split_once(".."),
+            repeat.until.is_empty(),
+        ) {
+            _ if repeat.body.is_empty() => {
+                return Err(step.fault("is a loop with no body", "Add steps to `body`."));
+            }
             (Some(count), None, true) => 1..=number(count.as_str().unwrap_or(&count.to_string()))?,
             (None, Some((first, last)), true) => number(first)?..=number(last)?,
             (None, None, false) if repeat.max.is_some() => 1..=1,

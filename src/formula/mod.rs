@@ -1,7 +1,8 @@
 //! Parsing and cooking workflow templates. Nothing here does I/O.
 //!
-//! Cooking has two stages. [`expand`] settles which steps there can be, and [`bind`] applies the variables to them.
-//! Both take and give a [`Formula`], so an expanded one can be stored and bound later.
+//! Cooking has two stages. [`expand`] settles which steps there can be, and [`bind`] applies the
+//! variables to them. Both take and give a [`Formula`], so an expanded one can be stored and bound
+//! later.
 
 mod advice;
 mod arithmetic;

@@ -11,7 +11,8 @@ fn is_unset<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// Declares a table whose keys are all optional, are left out when empty, and may have unknown ones among them.
+/// Declares a table whose keys are all optional, are left out when empty, and may have unknown ones
+/// among them.
 macro_rules! table {
     ($(#[$about:meta])* $name:ident { $($(#[$note:meta])* $field:ident: $kind:ty),* $(,)? }) => {
         $(#[$about])*
@@ -70,10 +71,16 @@ table!(Variable {
 /// `name = "text"` is short for a variable with that default.
 fn variables<'de, D: Deserializer<'de>>(source: D) -> Result<BTreeMap<String, Variable>, D::Error> {
     let read = |(name, value): (String, Value)| {
-        let table = if value.is_object() { value } else { serde_json::json!({"default": value}) };
+        let table = if value.is_object() {
+            value
+        } else {
+            serde_json::json!({"default": value})
+        };
         match Variable::deserialize(table) {
             Ok(variable) => Ok((name, variable)),
-            Err(error) => Err(serde::de::Error::custom(format!("variable {name}: {error}"))),
+            Err(error) => Err(serde::de::Error::custom(format!(
+                "variable {name}: {error}"
+            ))),
         }
     };
     Object::deserialize(source)?.into_iter().map(read).collect()
@@ -153,7 +160,10 @@ table!(Compose {
 });
 
 table!(Branch { from: String, steps: Vec<String>, join: String, });
-table!(Guard { before: String, condition: String });
+table!(Guard {
+    before: String,
+    condition: String
+});
 table!(Expansion { target: String, select: String, with: String, vars: BTreeMap<String, Text>, });
 table!(Advice { target: String, before: Option<Step>, after: Option<Step>, around: Around, });
 table!(Around { before: Vec<Step>, after: Vec<Step>, });
@@ -170,7 +180,10 @@ pub fn walk(steps: &[Step]) -> Vec<(&Step, Option<&Step>)> {
 }
 
 /// Visits each step and its descendants, those in the bodies of loops too.
-pub(super) fn visit(steps: &mut [Step], each: &mut dyn FnMut(&mut Step) -> anyhow::Result<()>) -> anyhow::Result<()> {
+pub(super) fn visit(
+    steps: &mut [Step],
+    each: &mut dyn FnMut(&mut Step) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
     for step in steps {
         each(step)?;
         visit(&mut step.children, each)?;
@@ -182,8 +195,16 @@ pub(super) fn visit(steps: &mut [Step], each: &mut dyn FnMut(&mut Step) -> anyho
 }
 
 impl Formula {
-    pub(super) fn fault(&self, problem: impl std::fmt::Display, hint: impl Into<Hint>) -> anyhow::Error {
-        let place = if self.source.is_empty() { &self.formula } else { &self.source };
+    pub(super) fn fault(
+        &self,
+        problem: impl std::fmt::Display,
+        hint: impl Into<Hint>,
+    ) -> anyhow::Error {
+        let place = if self.source.is_empty() {
+            &self.formula
+        } else {
+            &self.source
+        };
         Code::InvalidInput.error(format!("{place}: {problem}"), hint)
     }
 }
@@ -200,27 +221,49 @@ impl Advice {
 impl Step {
     /// Where the step was written.
     pub fn place(&self) -> String {
-        format!("{}{}step {:?}", self.origin, if self.origin.is_empty() { "" } else { ": " }, self.id)
+        format!(
+            "{}{}step {:?}",
+            self.origin,
+            if self.origin.is_empty() { "" } else { ": " },
+            self.id
+        )
     }
 
-    pub(super) fn fault(&self, problem: impl std::fmt::Display, hint: impl Into<Hint>) -> anyhow::Error {
+    pub(super) fn fault(
+        &self,
+        problem: impl std::fmt::Display,
+        hint: impl Into<Hint>,
+    ) -> anyhow::Error {
         Code::InvalidInput.error(format!("{} {problem}", self.place()), hint)
     }
 
     /// Every gate that holds the step, each naming the step that declared it.
     pub fn all_gates(&self) -> impl Iterator<Item = Gate> {
-        let named =
-            |gate: &Gate| Gate { of: if gate.of.is_empty() { &self.id } else { &gate.of }.clone(), ..gate.clone() };
+        let named = |gate: &Gate| Gate {
+            of: if gate.of.is_empty() {
+                &self.id
+            } else {
+                &gate.of
+            }
+            .clone(),
+            ..gate.clone()
+        };
         self.gate.iter().chain(&self.gates).map(named)
     }
 
     pub(super) fn all_conditions(&self) -> impl Iterator<Item = &String> {
-        self.conditions.iter().chain([&self.condition]).filter(|condition| !condition.trim().is_empty())
+        self.conditions
+            .iter()
+            .chain([&self.condition])
+            .filter(|condition| !condition.trim().is_empty())
     }
 
     /// The ids of the steps that it points at.
     pub(super) fn references(&mut self) -> impl Iterator<Item = &mut String> {
-        self.needs.iter_mut().chain(&mut self.if_failed).chain(self.waits.iter_mut().map(|wait| &mut wait.children_of))
+        self.needs
+            .iter_mut()
+            .chain(&mut self.if_failed)
+            .chain(self.waits.iter_mut().map(|wait| &mut wait.children_of))
     }
 
     /// Every text that reaches the step's bead or its gates.
@@ -237,9 +280,18 @@ impl Step {
         ];
         texts.extend(&mut self.labels);
         for gate in self.gate.iter_mut().chain(&mut self.gates) {
-            texts.extend([&mut gate.kind, &mut gate.id.0, &mut gate.timeout.0, &mut gate.branch]);
+            texts.extend([
+                &mut gate.kind,
+                &mut gate.id.0,
+                &mut gate.timeout.0,
+                &mut gate.branch,
+            ]);
         }
-        let mut values: Vec<&mut Value> = self.metadata.values_mut().chain(&mut self.priority).collect();
+        let mut values: Vec<&mut Value> = self
+            .metadata
+            .values_mut()
+            .chain(&mut self.priority)
+            .collect();
         while let Some(value) = values.pop() {
             match value {
                 Value::String(text) => texts.push(text),

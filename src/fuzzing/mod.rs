@@ -1,4 +1,5 @@
-//! An entry point for each parser, which takes any bytes and panics if a property of that parser fails.
+//! An entry point for each parser, which takes any bytes and panics if a property of that parser
+//! fails.
 //!
 //! `cargo test` feeds them seeded mutations, and `fuzz/run` feeds them by coverage.
 
@@ -30,9 +31,16 @@ pub const TARGETS: &[(&str, Target)] = &[
 #[track_caller]
 fn accepted<T>(result: Result<T>) -> Option<T> {
     if let Err(error) = &result {
-        let Failure { code, message, hint } = Failure::of(error);
+        let Failure {
+            code,
+            message,
+            hint,
+        } = Failure::of(error);
         let lacks_hint = matches!(hint, crate::model::Hint::Text(text) if text.is_empty());
-        assert!(code != Code::Io && !message.is_empty() && !lacks_hint, "a bare refusal: {message}");
+        assert!(
+            code != Code::Io && !message.is_empty() && !lacks_hint,
+            "a bare refusal: {message}"
+        );
     }
     result.ok()
 }

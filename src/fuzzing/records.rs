@@ -9,7 +9,9 @@ use crate::merge::merge;
 use crate::model::{Bead, Comment, Conflict, Edge, Key, Memory, Object, Record, Time};
 
 pub fn stored(bytes: &[u8]) -> bool {
-    let Ok(record) = Record::parse(bytes) else { return false };
+    let Ok(record) = Record::parse(bytes) else {
+        return false;
+    };
     let written = record.to_bytes();
     let again = Record::parse(&written).expect("a written record is readable");
     assert_eq!((&again, again.to_bytes()), (&record, written));
@@ -36,18 +38,26 @@ pub fn stored(bytes: &[u8]) -> bool {
     if let Ok(conflict) = Conflict::parse(bytes) {
         let (mut swapped, lost) = (Record::default(), conflict.lost());
         swapped.place(conflict.cell(), &lost, None);
-        assert!(swapped.fields().all(|(field, value)| lost.get(field) == Some(value)));
+        assert!(
+            swapped
+                .fields()
+                .all(|(field, value)| lost.get(field) == Some(value))
+        );
     }
     true
 }
 
 /// Whatever is imported can be stored, and its export imports as the same line.
 pub fn jsonl(bytes: &[u8]) -> bool {
-    let Some(text) = accepted(text::decode(bytes.to_vec())) else { return false };
+    let Some(text) = accepted(text::decode(bytes.to_vec())) else {
+        return false;
+    };
     let mut understood = false;
     for item in accepted(text::items(&text)).unwrap_or_default() {
         assert!((1..=1 + text.matches('\n').count()).contains(&item.line));
-        let Some(first) = accepted(reexport(item)).flatten() else { continue };
+        let Some(first) = accepted(reexport(item)).flatten() else {
+            continue;
+        };
         let json = &Value::from(first.clone()).to_string();
         let second = reexport(Item { line: 1, json }).expect("an exported line can be imported");
         assert_eq!(second, Some(first));
@@ -57,23 +67,37 @@ pub fn jsonl(bytes: &[u8]) -> bool {
 }
 
 fn reexport(item: Item<'_>) -> anyhow::Result<Option<Object>> {
-    let mut reader = Reader { now: Time(1_800_000_000_000), warnings: Vec::new() };
+    let mut reader = Reader {
+        now: Time(1_800_000_000_000),
+        warnings: Vec::new(),
+    };
     Ok(match reader.read(item.parse()?)? {
         Line::Header => None,
-        Line::Memory(memory) => {
-            Some(line::write_memory(&Memory::parse(&memory.record.to_bytes()).expect("the memory can be stored")))
-        }
+        Line::Memory(memory) => Some(line::write_memory(
+            &Memory::parse(&memory.record.to_bytes()).expect("the memory can be stored"),
+        )),
         Line::Bead(incoming) => {
-            let Incoming { record, edges, comments, .. } = *incoming;
+            let Incoming {
+                record,
+                edges,
+                comments,
+                ..
+            } = *incoming;
             let key = Key::of_id(record.text("id"));
             let bead = Bead::parse(key, false, &record.to_bytes()).expect("the bead can be stored");
             let edge = |edge: &Edge| {
-                (edge.written_id().to_owned(), Edge::parse(&edge.record.to_bytes()).expect("the edge can be stored"))
+                (
+                    edge.written_id().to_owned(),
+                    Edge::parse(&edge.record.to_bytes()).expect("the edge can be stored"),
+                )
             };
-            let comment =
-                |comment: &Comment| Comment::parse(&comment.record.to_bytes()).expect("the comment can be stored");
-            let (edges, comments): (Vec<_>, Vec<_>) =
-                (edges.iter().map(edge).collect(), comments.iter().map(comment).collect());
+            let comment = |comment: &Comment| {
+                Comment::parse(&comment.record.to_bytes()).expect("the comment can be stored")
+            };
+            let (edges, comments): (Vec<_>, Vec<_>) = (
+                edges.iter().map(edge).collect(),
+                comments.iter().map(comment).collect(),
+            );
             Some(line::write_bead(&bead, &edges, &comments))
         }
     })

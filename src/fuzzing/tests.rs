@@ -37,8 +37,13 @@ const PIECES: &[&str] = &[
 ];
 
 fn inputs(target: &str) -> Vec<Vec<u8>> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/fuzz").join(target);
-    let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("fixtures/fuzz")
+        .join(target);
+    let mut paths: Vec<_> = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     paths.sort();
     paths.iter().map(|path| fs::read(path).unwrap()).collect()
 }
@@ -70,8 +75,18 @@ fn every_parser_keeps_its_properties() {
             let outcome = panic::catch_unwind(|| target(bytes));
             outcome.unwrap_or_else(|_| panic!("{name} fails on \"{}\"", bytes.escape_ascii()))
         };
-        assert_ne!(inputs.iter().filter(|bytes| accepts(bytes)).count(), 0, "{name} accepts no kept input");
-        let accepted = (0..CASES).map(|seed| mutated(&inputs, &mut Rng::with_seed(seed))).filter(accepts).count();
-        assert!((20..CASES as usize).contains(&accepted), "{name} accepts {accepted} of {CASES} mutations");
+        assert_ne!(
+            inputs.iter().filter(|bytes| accepts(bytes)).count(),
+            0,
+            "{name} accepts no kept input"
+        );
+        let accepted = (0..CASES)
+            .map(|seed| mutated(&inputs, &mut Rng::with_seed(seed)))
+            .filter(accepts)
+            .count();
+        assert!(
+            (20..CASES as usize).contains(&accepted),
+            "{name} accepts {accepted} of {CASES} mutations"
+        );
     }
 }

@@ -1,7 +1,7 @@
 //! Finding beads that wait on themselves, by any mix of edge types.
 //!
-//! An edge does not simply order two beads: a child cannot start until its parent may, yet the parent
-//! cannot finish until the child has. So each bead is three moments, and edges order those.
+//! An edge does not simply order two beads: a child cannot start until its parent may, yet the
+//! parent cannot finish until the child has. So each bead is three moments, and edges order those.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
@@ -37,15 +37,24 @@ impl Moment {
             // A waiter waits for the children of its target even when that target is finished.
             !live_only
                 || other.node.is_live()
-                || matches!(other.blocking, BlockingKind::AllChildren | BlockingKind::AnyChildren)
+                || matches!(
+                    other.blocking,
+                    BlockingKind::AllChildren | BlockingKind::AnyChildren
+                )
         };
         Ok(match self {
-            Moment::Start(key) => {
-                graph.targets(key)?.iter().filter(counts).map(|to| Moment::awaited(to.key, to.blocking)).collect()
-            }
-            Moment::ChildrenDone(key) => {
-                graph.children(key)?.iter().filter(counts).map(|child| Moment::Finish(child.key)).collect()
-            }
+            Moment::Start(key) => graph
+                .targets(key)?
+                .iter()
+                .filter(counts)
+                .map(|to| Moment::awaited(to.key, to.blocking))
+                .collect(),
+            Moment::ChildrenDone(key) => graph
+                .children(key)?
+                .iter()
+                .filter(counts)
+                .map(|child| Moment::Finish(child.key))
+                .collect(),
             Moment::Finish(key) => vec![Moment::Start(key), Moment::ChildrenDone(key)],
         })
     }
@@ -64,14 +73,23 @@ pub enum Step {
 pub type Cycle = Vec<(Key, Step)>;
 
 /// The loop that an edge would close. Finished beads count, since any of them can be reopened.
-pub fn closed_by(graph: &impl Graph, from: Key, to: Key, blocking: BlockingKind) -> Result<Option<Cycle>> {
+pub fn closed_by(
+    graph: &impl Graph,
+    from: Key,
+    to: Key,
+    blocking: BlockingKind,
+) -> Result<Option<Cycle>> {
     let mut arcs = vec![(Moment::Start(from), Moment::awaited(to, blocking))];
     if blocking == BlockingKind::Parent {
         arcs.push((Moment::ChildrenDone(to), Moment::Finish(from)));
     }
     let next = |moment: Moment| {
         let mut next = moment.waits_for(graph, false)?;
-        next.extend(arcs.iter().filter(|(tail, _)| *tail == moment).map(|(_, head)| *head));
+        next.extend(
+            arcs.iter()
+                .filter(|(tail, _)| *tail == moment)
+                .map(|(_, head)| *head),
+        );
         Ok(next)
     };
     for &(tail, head) in &arcs {
@@ -83,7 +101,11 @@ pub fn closed_by(graph: &impl Graph, from: Key, to: Key, blocking: BlockingKind)
 }
 
 /// The shortest loop that leaves `tail` by way of `head`.
-fn shortest_return(tail: Moment, head: Moment, next: &impl Fn(Moment) -> Result<Vec<Moment>>) -> Result<Option<Cycle>> {
+fn shortest_return(
+    tail: Moment,
+    head: Moment,
+    next: &impl Fn(Moment) -> Result<Vec<Moment>>,
+) -> Result<Option<Cycle>> {
     let mut came_from = HashMap::from([(head, tail)]);
     let mut queue = VecDeque::from([head]);
     while let Some(moment) = queue.pop_front().filter(|_| !came_from.contains_key(&tail)) {
@@ -120,12 +142,23 @@ pub fn find(graph: &impl Graph, roots: &[Key]) -> Result<Vec<Cycle>> {
     for knot in knots(graph, roots)? {
         let members: HashSet<Moment> = knot.iter().copied().collect();
         let next = |moment: Moment| -> Result<Vec<Moment>> {
-            Ok(moment.waits_for(graph, true)?.into_iter().filter(|later| members.contains(later)).collect())
+            Ok(moment
+                .waits_for(graph, true)?
+                .into_iter()
+                .filter(|later| members.contains(later))
+                .collect())
         };
-        let Some(&head) = next(knot[0])?.first() else { continue };
-        // A loop of parents shows up among the starts and again among the finishes, and is reported once.
+        let Some(&head) = next(knot[0])?.first() else {
+            continue;
+        };
+        // A loop of parents shows up among the starts and again among the finishes, and is reported
+        // once.
         if let Some(cycle) = shortest_return(knot[0], head, &next)?
-            && cycle.iter().filter(|(key, _)| reported.insert(*key)).count() > 0
+            && cycle
+                .iter()
+                .filter(|(key, _)| reported.insert(*key))
+                .count()
+                > 0
         {
             cycles.push(cycle);
         }
@@ -133,7 +166,8 @@ pub fn find(graph: &impl Graph, roots: &[Key]) -> Result<Vec<Cycle>> {
     Ok(cycles)
 }
 
-/// Strongly connected components, by Tarjan's method with an explicit stack: chains can be very long.
+/// Strongly connected components, by Tarjan's method with an explicit stack: chains can be very
+/// long.
 fn knots(graph: &impl Graph, roots: &[Key]) -> Result<Vec<Vec<Moment>>> {
     const SETTLED: usize = usize::MAX;
     struct Visit {
@@ -145,7 +179,11 @@ fn knots(graph: &impl Graph, roots: &[Key]) -> Result<Vec<Vec<Moment>>> {
     let mut positions: HashMap<Moment, usize> = HashMap::new();
     let mut open: Vec<Moment> = Vec::new();
     let starts = roots.iter().rev().map(|key| Moment::Start(*key)).collect();
-    let mut path = vec![Visit { position: SETTLED, lowest: SETTLED, unvisited: starts }];
+    let mut path = vec![Visit {
+        position: SETTLED,
+        lowest: SETTLED,
+        unvisited: starts,
+    }];
     while let Some(mut visit) = path.pop() {
         if let Some(moment) = visit.unvisited.pop() {
             let known = positions.get(&moment).copied();

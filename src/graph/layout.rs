@@ -10,7 +10,8 @@ use crate::model::{BlockingKind, Key};
 /// A bead in a drawing.
 pub struct Placed {
     pub key: Key,
-    /// The places of what it waits for, its children among them. All are earlier, so an edge that closes a loop is left out.
+    /// The places of what it waits for, its children among them. All are earlier, so an edge that
+    /// closes a loop is left out.
     pub after: Vec<usize>,
     /// The length of the longest chain before it.
     pub layer: usize,
@@ -18,19 +19,30 @@ pub struct Placed {
     pub group: usize,
 }
 
-/// What comes directly before each bead. A child that a sibling waits for reaches its parent through that sibling.
+/// What comes directly before each bead. A child that a sibling waits for reaches its parent
+/// through that sibling.
 fn earlier(graph: &impl Graph, keys: &[Key]) -> Result<Vec<Vec<usize>>> {
     let index: HashMap<Key, usize> = keys.iter().copied().zip(0..).collect();
     let (mut blockers, mut children) = (vec![Vec::new(); keys.len()], vec![Vec::new(); keys.len()]);
     for (at, key) in keys.iter().enumerate() {
-        for (target, blocking) in
-            graph.targets(*key)?.iter().filter_map(|target| Some((*index.get(&target.key)?, target.blocking)))
+        for (target, blocking) in graph
+            .targets(*key)?
+            .iter()
+            .filter_map(|target| Some((*index.get(&target.key)?, target.blocking)))
         {
-            if blocking == BlockingKind::Parent { children[target].push(at) } else { blockers[at].push(target) }
+            if blocking == BlockingKind::Parent {
+                children[target].push(at)
+            } else {
+                blockers[at].push(target)
+            }
         }
     }
     let direct = |(own, children): (&Vec<usize>, &Vec<usize>)| {
-        let awaited: HashSet<usize> = children.iter().flat_map(|child| &blockers[*child]).copied().collect();
+        let awaited: HashSet<usize> = children
+            .iter()
+            .flat_map(|child| &blockers[*child])
+            .copied()
+            .collect();
         let mut own = own.clone();
         own.sort_unstable();
         own.dedup();
@@ -61,21 +73,47 @@ fn groups(earlier: &[Vec<usize>]) -> Vec<usize> {
     groups.into_iter().flatten().collect()
 }
 
-/// Lays out `keys`, keeping their order where the edges allow. Going depth first keeps each chain together.
+/// Lays out `keys`, keeping their order where the edges allow. Going depth first keeps each chain
+/// together.
 pub fn arrange(graph: &impl Graph, keys: &[Key]) -> Result<Vec<Placed>> {
     let earlier = earlier(graph, keys)?;
-    let (groups, awaited): (_, HashSet<usize>) = (groups(&earlier), earlier.iter().flatten().copied().collect());
+    let (groups, awaited): (_, HashSet<usize>) = (
+        groups(&earlier),
+        earlier.iter().flatten().copied().collect(),
+    );
     let mut starts: Vec<usize> = (0..keys.len()).collect();
-    starts.sort_by_key(|at| (earlier[*at].is_empty() && !awaited.contains(at), groups[*at], awaited.contains(at)));
+    starts.sort_by_key(|at| {
+        (
+            earlier[*at].is_empty() && !awaited.contains(at),
+            groups[*at],
+            awaited.contains(at),
+        )
+    });
 
-    let (mut placed, mut places, mut seen) = (Vec::<Placed>::new(), vec![None; keys.len()], vec![false; keys.len()]);
+    let (mut placed, mut places, mut seen) = (
+        Vec::<Placed>::new(),
+        vec![None; keys.len()],
+        vec![false; keys.len()],
+    );
     let mut pending: Vec<(usize, bool)> = starts.into_iter().rev().map(|at| (at, false)).collect();
     while let Some((at, is_due)) = pending.pop() {
         if is_due {
-            let after: Vec<usize> = earlier[at].iter().filter_map(|before| places[*before]).collect();
-            let layer = after.iter().map(|before| placed[*before].layer + 1).max().unwrap_or_default();
+            let after: Vec<usize> = earlier[at]
+                .iter()
+                .filter_map(|before| places[*before])
+                .collect();
+            let layer = after
+                .iter()
+                .map(|before| placed[*before].layer + 1)
+                .max()
+                .unwrap_or_default();
             places[at] = Some(placed.len());
-            placed.push(Placed { key: keys[at], after, layer, group: groups[at] });
+            placed.push(Placed {
+                key: keys[at],
+                after,
+                layer,
+                group: groups[at],
+            });
         } else if !std::mem::replace(&mut seen[at], true) {
             pending.push((at, true));
             pending.extend(earlier[at].iter().rev().map(|before| (*before, false)));

@@ -36,7 +36,8 @@ impl Facts {
 pub struct Standing {
     /// An edge holds it or one of its ancestors.
     pub blocked: bool,
-    /// When the last deferral among it and its ancestors ends. A time, so that the clock changes nothing stored.
+    /// When the last deferral among it and its ancestors ends. A time, so that the clock changes
+    /// nothing stored.
     pub deferred_until: Time,
     /// It is on a failure path that was not taken.
     pub skipped: bool,
@@ -44,7 +45,11 @@ pub struct Standing {
 
 impl Standing {
     pub fn held_until(&self) -> Time {
-        if self.blocked { Time::NEVER } else { self.deferred_until }
+        if self.blocked {
+            Time::NEVER
+        } else {
+            self.deferred_until
+        }
     }
 }
 
@@ -81,16 +86,25 @@ pub trait Graph {
     /// The scheduling edges that point at a bead.
     fn blocking_to(&self, key: Key) -> Result<Vec<(Key, BlockingKind)>>;
 
-    /// What a bead depends on. A shared bead never depends on a private one, which other clones cannot see.
+    /// What a bead depends on. A shared bead never depends on a private one, which other clones
+    /// cannot see.
     fn targets(&self, key: Key) -> Result<Vec<Neighbour>> {
-        let Some(own) = self.node(key)? else { return Ok(Vec::new()) };
-        neighbours(self, self.blocking_from(key)?, |target| own.facts.private || !target.private)
+        let Some(own) = self.node(key)? else {
+            return Ok(Vec::new());
+        };
+        neighbours(self, self.blocking_from(key)?, |target| {
+            own.facts.private || !target.private
+        })
     }
 
     /// What depends on a bead.
     fn dependents(&self, key: Key) -> Result<Vec<Neighbour>> {
-        let Some(own) = self.node(key)? else { return Ok(Vec::new()) };
-        neighbours(self, self.blocking_to(key)?, |source| source.private || !own.facts.private)
+        let Some(own) = self.node(key)? else {
+            return Ok(Vec::new());
+        };
+        neighbours(self, self.blocking_to(key)?, |source| {
+            source.private || !own.facts.private
+        })
     }
 
     fn children(&self, key: Key) -> Result<Vec<Neighbour>> {
@@ -108,7 +122,11 @@ fn neighbours<G: Graph + ?Sized>(
     let mut found = Vec::with_capacity(edges.len());
     for (key, blocking) in edges {
         if let Some(node) = graph.node(key)?.filter(|node| counts(&node.facts)) {
-            found.push(Neighbour { key, blocking, node });
+            found.push(Neighbour {
+                key,
+                blocking,
+                node,
+            });
         }
     }
     Ok(found)
@@ -133,13 +151,19 @@ impl Loaded {
     }
 
     pub fn live(&self) -> impl Iterator<Item = Key> {
-        self.nodes.iter().filter(|(_, facts)| facts.life == Life::Live).map(|(key, _)| *key)
+        self.nodes
+            .iter()
+            .filter(|(_, facts)| facts.life == Life::Live)
+            .map(|(key, _)| *key)
     }
 }
 
 impl Graph for Loaded {
     fn node(&self, key: Key) -> Result<Option<Node>> {
-        Ok(self.nodes.get(&key).map(|facts| Node { facts: *facts, standing: Standing::default() }))
+        Ok(self.nodes.get(&key).map(|facts| Node {
+            facts: *facts,
+            standing: Standing::default(),
+        }))
     }
 
     fn blocking_from(&self, key: Key) -> Result<Vec<(Key, BlockingKind)>> {

@@ -18,7 +18,10 @@ struct Draft<'a, G> {
 
 impl<G: Graph> Graph for Draft<'_, G> {
     fn node(&self, key: Key) -> Result<Option<Node>> {
-        let drafted = |node: Node| Node { standing: *self.standings.get(&key).unwrap_or(&node.standing), ..node };
+        let drafted = |node: Node| Node {
+            standing: *self.standings.get(&key).unwrap_or(&node.standing),
+            ..node
+        };
         Ok(self.graph.node(key)?.map(drafted))
     }
 
@@ -42,9 +45,17 @@ pub struct Change {
 pub fn recompute<G: Graph>(graph: &G, change: &Change) -> Result<HashMap<Key, Standing>> {
     let mut seeds: HashSet<Key> = change.beads.iter().copied().collect();
     for &key in &change.beads {
-        seeds.extend(graph.blocking_to(key)?.into_iter().map(|(dependent, _)| dependent));
+        seeds.extend(
+            graph
+                .blocking_to(key)?
+                .into_iter()
+                .map(|(dependent, _)| dependent),
+        );
     }
-    let mut draft = Draft { graph, standings: HashMap::new() };
+    let mut draft = Draft {
+        graph,
+        standings: HashMap::new(),
+    };
     let skips_redone = draft.derive_skips(&seeds)?;
 
     // A child's state matters to whoever waits for its parent's children.
@@ -59,9 +70,18 @@ pub fn recompute<G: Graph>(graph: &G, change: &Change) -> Result<HashMap<Key, St
         );
     }
     for parent in parents {
-        let waits = |blocking: &BlockingKind| matches!(blocking, BlockingKind::AllChildren | BlockingKind::AnyChildren);
+        let waits = |blocking: &BlockingKind| {
+            matches!(
+                blocking,
+                BlockingKind::AllChildren | BlockingKind::AnyChildren
+            )
+        };
         seeds.extend(
-            graph.blocking_to(parent)?.iter().filter(|(_, blocking)| waits(blocking)).map(|(waiter, _)| waiter),
+            graph
+                .blocking_to(parent)?
+                .iter()
+                .filter(|(_, blocking)| waits(blocking))
+                .map(|(waiter, _)| waiter),
         );
     }
     draft.derive_holds(seeds)?;
@@ -75,9 +95,19 @@ impl<G: Graph> Draft<'_, G> {
         let mut pending: Vec<Key> = seeds.iter().copied().collect();
         while let Some(key) = pending.pop() {
             if let Some(node) = self.node(key)?.filter(|node| node.standing.skipped) {
-                self.standings.insert(key, Standing { skipped: false, ..node.standing });
+                self.standings.insert(
+                    key,
+                    Standing {
+                        skipped: false,
+                        ..node.standing
+                    },
+                );
                 redone.push(key);
-                pending.extend(self.blocking_to(key)?.into_iter().map(|(dependent, _)| dependent));
+                pending.extend(
+                    self.blocking_to(key)?
+                        .into_iter()
+                        .map(|(dependent, _)| dependent),
+                );
             }
         }
         pending.extend(seeds.iter().chain(&redone));
@@ -85,34 +115,63 @@ impl<G: Graph> Draft<'_, G> {
             if let Some(node) = self.node(key)?.filter(Node::is_pending)
                 && self.targets(key)?.iter().any(skips)
             {
-                self.standings.insert(key, Standing { skipped: true, ..node.standing });
+                self.standings.insert(
+                    key,
+                    Standing {
+                        skipped: true,
+                        ..node.standing
+                    },
+                );
                 redone.push(key);
-                pending.extend(self.blocking_to(key)?.into_iter().map(|(dependent, _)| dependent));
+                pending.extend(
+                    self.blocking_to(key)?
+                        .into_iter()
+                        .map(|(dependent, _)| dependent),
+                );
             }
         }
         Ok(redone)
     }
 
     fn derive_holds(&mut self, seeds: HashSet<Key>) -> Result<()> {
-        // Holds pass only from a live parent to a live child, so that is how far the region reaches.
+        // Holds pass only from a live parent to a live child, so that is how far the region
+        // reaches.
         let mut children: HashMap<Key, Vec<Key>> = HashMap::new();
         let mut pending: Vec<Key> = seeds.into_iter().collect();
         while let Some(key) = pending.pop() {
-            let Some(node) = self.node(key)?.filter(|_| !children.contains_key(&key)) else { continue };
-            self.standings.insert(key, Standing { skipped: node.standing.skipped, ..Standing::default() });
+            let Some(node) = self.node(key)?.filter(|_| !children.contains_key(&key)) else {
+                continue;
+            };
+            self.standings.insert(
+                key,
+                Standing {
+                    skipped: node.standing.skipped,
+                    ..Standing::default()
+                },
+            );
             if node.is_live() {
-                let live = self.children(key)?.into_iter().filter(|child| child.node.is_live());
+                let live = self
+                    .children(key)?
+                    .into_iter()
+                    .filter(|child| child.node.is_live());
                 let live: Vec<Key> = live.map(|child| child.key).collect();
                 pending.extend(&live);
                 children.insert(key, live);
             }
         }
         for &key in children.keys() {
-            let Some(node) = self.node(key)? else { continue };
-            let mut own = Standing { deferred_until: node.facts.deferred_until, ..node.standing };
+            let Some(node) = self.node(key)? else {
+                continue;
+            };
+            let mut own = Standing {
+                deferred_until: node.facts.deferred_until,
+                ..node.standing
+            };
             for target in self.targets(key)? {
                 match target.blocking {
-                    BlockingKind::Parent if target.node.is_live() => own = inherit(own, target.node.standing),
+                    BlockingKind::Parent if target.node.is_live() => {
+                        own = inherit(own, target.node.standing)
+                    }
                     _ => own.blocked = own.blocked || holds(self, &target)?,
                 }
             }
@@ -143,8 +202,12 @@ fn inherit(child: Standing, parent: Standing) -> Standing {
 
 fn skips(target: &Neighbour) -> bool {
     match target.blocking {
-        BlockingKind::Conditional => target.node.facts.life == Life::Finished && !target.node.facts.failed,
-        BlockingKind::Blocks | BlockingKind::Parent => target.node.is_live() && target.node.standing.skipped,
+        BlockingKind::Conditional => {
+            target.node.facts.life == Life::Finished && !target.node.facts.failed
+        }
+        BlockingKind::Blocks | BlockingKind::Parent => {
+            target.node.is_live() && target.node.standing.skipped
+        }
         BlockingKind::AllChildren | BlockingKind::AnyChildren => false,
     }
 }
@@ -157,7 +220,11 @@ pub fn holds(graph: &impl Graph, target: &Neighbour) -> Result<bool> {
         BlockingKind::Parent => false,
         BlockingKind::AllChildren | BlockingKind::AnyChildren => {
             let children = graph.children(target.key)?;
-            let finished = || children.iter().any(|child| child.node.facts.life == Life::Finished);
+            let finished = || {
+                children
+                    .iter()
+                    .any(|child| child.node.facts.life == Life::Finished)
+            };
             children.iter().any(|child| child.node.is_pending())
                 && !(target.blocking == BlockingKind::AnyChildren && finished())
         }
@@ -184,18 +251,27 @@ pub fn explain(graph: &impl Graph, key: Key, now: Time) -> Result<Vec<Hold>> {
     let mut lineage = vec![key];
     let mut seen = HashSet::from([key]);
     while let Some(on) = lineage.pop() {
-        let Some(node) = graph.node(on)?.filter(|node| node.is_live() && node.standing.held_until() > now) else {
+        let Some(node) = graph
+            .node(on)?
+            .filter(|node| node.is_live() && node.standing.held_until() > now)
+        else {
             continue;
         };
         for target in graph.targets(on)? {
             if target.blocking == BlockingKind::Parent && seen.insert(target.key) {
                 lineage.push(target.key);
             } else if holds(graph, &target)? {
-                found.push(Hold { on, cause: Cause::Edge(target) });
+                found.push(Hold {
+                    on,
+                    cause: Cause::Edge(target),
+                });
             }
         }
         if node.facts.deferred_until > now {
-            found.push(Hold { on, cause: Cause::DeferredUntil(node.facts.deferred_until) });
+            found.push(Hold {
+                on,
+                cause: Cause::DeferredUntil(node.facts.deferred_until),
+            });
         }
     }
     Ok(found)

@@ -55,13 +55,19 @@ fn words(line: &str) -> Result<Vec<String>> {
         let may_open = !quoted && word.as_ref().is_none_or(|word| word.ends_with('='));
         let ends_word = letters.peek().is_none_or(|next| next.is_whitespace());
         match letter {
-            _ if closers.contains(letter) && (ends_word || !"'’".contains(letter)) => closers = "",
+            _ if closers.contains(letter) && (ends_word || !"'’".contains(letter)) => {
+                closers = ""
+            }
             _ if may_open && !closers_of(letter).is_empty() => {
                 closers = closers_of(letter);
                 word.get_or_insert_default();
             }
             '\\' if quoted => {
-                word.get_or_insert_default().push(letters.next_if(|next| "\"\\".contains(*next)).unwrap_or('\\'));
+                word.get_or_insert_default().push(
+                    letters
+                        .next_if(|next| "\"\\".contains(*next))
+                        .unwrap_or('\\'),
+                );
             }
             // `fixes #12` is text; a comment starts the line or stands apart.
             '#' if !quoted && word.is_none() && (words.is_empty() || ends_word) => break,
@@ -80,34 +86,51 @@ fn words(line: &str) -> Result<Vec<String>> {
 pub fn parse(text: &str, source: &str) -> Result<Vec<(usize, Operation)>> {
     let mut operations = Vec::new();
     for (text, line) in text.lines().zip(1..) {
-        let parsed =
-            words(text).and_then(|words| operation(&words)).with_context(|| format!("{source}, line {line}"))?;
+        let parsed = words(text)
+            .and_then(|words| operation(&words))
+            .with_context(|| format!("{source}, line {line}"))?;
         operations.extend(parsed.map(|operation| (line, operation)));
     }
     Ok(operations)
 }
 
 fn operation(words: &[String]) -> Result<Option<Operation>> {
-    let Some((verb, rest)) = words.split_first() else { return Ok(None) };
-    let action = rest.first().map(|action| action.to_lowercase()).unwrap_or_default();
-    Ok(Some(match (verb.to_lowercase().as_str(), action.as_str(), rest) {
-        ("close", _, [id, reason @ ..]) => Operation::Close { id: id.clone(), reason: reason.join(" ") },
-        ("update", _, [id, pairs @ ..]) if !pairs.is_empty() => {
-            Operation::Update { id: id.clone(), changes: changes(pairs)? }
-        }
-        ("create", _, [kind, priority, title @ ..]) if !title.is_empty() => Operation::Create(Changes {
-            title: Some(title.join(" ")),
-            issue_type: Some(kind.clone()),
-            priority: Some(vocabulary::priority(priority)?),
-            ..Changes::default()
-        }),
-        ("dep", "add", [_, from, to, kind @ ..]) if kind.len() < 2 => Operation::AddEdge {
-            from: from.clone(),
-            link: NewEdge::to(to, kind.first().map_or(Edge::BLOCKS, String::as_str)),
+    let Some((verb, rest)) = words.split_first() else {
+        return Ok(None);
+    };
+    let action = rest
+        .first()
+        .map(|action| action.to_lowercase())
+        .unwrap_or_default();
+    Ok(Some(
+        match (verb.to_lowercase().as_str(), action.as_str(), rest) {
+            ("close", _, [id, reason @ ..]) => Operation::Close {
+                id: id.clone(),
+                reason: reason.join(" "),
+            },
+            ("update", _, [id, pairs @ ..]) if !pairs.is_empty() => Operation::Update {
+                id: id.clone(),
+                changes: changes(pairs)?,
+            },
+            ("create", _, [kind, priority, title @ ..]) if !title.is_empty() => {
+                Operation::Create(Changes {
+                    title: Some(title.join(" ")),
+                    issue_type: Some(kind.clone()),
+                    priority: Some(vocabulary::priority(priority)?),
+                    ..Changes::default()
+                })
+            }
+            ("dep", "add", [_, from, to, kind @ ..]) if kind.len() < 2 => Operation::AddEdge {
+                from: from.clone(),
+                link: NewEdge::to(to, kind.first().map_or(Edge::BLOCKS, String::as_str)),
+            },
+            ("dep", "remove" | "rm", [_, from, to]) => Operation::RemoveEdge {
+                from: from.clone(),
+                to: to.clone(),
+            },
+            _ => return invalid(format!("cannot read {:?}", excerpt(&words.join(" "), 60))),
         },
-        ("dep", "remove" | "rm", [_, from, to]) => Operation::RemoveEdge { from: from.clone(), to: to.clone() },
-        _ => return invalid(format!("cannot read {:?}", excerpt(&words.join(" "), 60))),
-    }))
+    ))
 }
 
 fn changes(pairs: &[String]) -> Result<Changes> {
@@ -132,31 +155,63 @@ fn changes(pairs: &[String]) -> Result<Changes> {
 
 impl Operation {
     pub fn apply(&self, line: usize, tx: &mut Tx<'_>) -> Result<Outcome> {
-        let outcome = |op, target: &str, sentence| Outcome { line, op, target: target.to_owned(), sentence };
+        let outcome = |op, target: &str, sentence| Outcome {
+            line,
+            op,
+            target: target.to_owned(),
+            sentence,
+        };
         Ok(match self {
             Operation::Close { id, reason } => {
                 let id = tx.resolve(id)?.id().to_owned();
-                if !reason.is_empty() && reason.split(' ').all(|word| word.contains('-') && tx.resolve(word).is_ok()) {
-                    return invalid(format!("{reason:?} could be the reason or more to close; give each id a line"));
+                if !reason.is_empty()
+                    && reason
+                        .split(' ')
+                        .all(|word| word.contains('-') && tx.resolve(word).is_ok())
+                {
+                    return invalid(format!(
+                        "{reason:?} could be the reason or more to close; give each id a line"
+                    ));
                 }
                 closing::close(tx, &CloseRequest::of_one(&id, reason))?;
                 outcome("close", &id, format!("close {id}"))
             }
             Operation::Update { id, changes } => {
-                let bead = update::update(tx, &UpdateRequest::of_one(id, changes.clone()))?.beads.remove(0).bead;
+                let bead = update::update(tx, &UpdateRequest::of_one(id, changes.clone()))?
+                    .beads
+                    .remove(0)
+                    .bead;
                 outcome("update", bead.id(), format!("update {}", bead.id()))
             }
             Operation::Create(fields) => {
-                let (bead, _) = create::create(tx, &NewBead { fields: fields.clone(), ..NewBead::default() })?;
-                outcome("create", bead.id(), format!("create {}: {}", bead.id(), bead.title()))
+                let (bead, _) = create::create(
+                    tx,
+                    &NewBead {
+                        fields: fields.clone(),
+                        ..NewBead::default()
+                    },
+                )?;
+                outcome(
+                    "create",
+                    bead.id(),
+                    format!("create {}: {}", bead.id(), bead.title()),
+                )
             }
             Operation::AddEdge { from, link } => {
                 let edge = edges::add(tx, from, link)?;
-                outcome("dep.add", &format!("{}->{}", edge.from, edge.to), edge.sentence())
+                outcome(
+                    "dep.add",
+                    &format!("{}->{}", edge.from, edge.to),
+                    edge.sentence(),
+                )
             }
             Operation::RemoveEdge { from, to } => {
                 edges::remove(tx, from, to)?;
-                outcome("dep.remove", &format!("{from}->{to}"), format!("remove the edge from {from} to {to}"))
+                outcome(
+                    "dep.remove",
+                    &format!("{from}->{to}"),
+                    format!("remove the edge from {from} to {to}"),
+                )
             }
         })
     }

@@ -12,7 +12,10 @@ use crate::tracker::engine::{Notes, View};
 use crate::tracker::workflow::distilling;
 use crate::tracker::workflow::pouring::Operand;
 
-const ENDINGS: [(&str, Syntax); 2] = [(".formula.toml", Syntax::Toml), (".formula.json", Syntax::Json)];
+const ENDINGS: [(&str, Syntax); 2] = [
+    (".formula.toml", Syntax::Toml),
+    (".formula.json", Syntax::Json),
+];
 
 #[derive(Clone)]
 pub struct FormulaFolders {
@@ -22,11 +25,18 @@ pub struct FormulaFolders {
 }
 
 pub fn file_name(name: &str, syntax: Syntax) -> String {
-    ENDINGS.iter().filter(|(_, known)| *known == syntax).map(|(ending, _)| format!("{name}{ending}")).collect()
+    ENDINGS
+        .iter()
+        .filter(|(_, known)| *known == syntax)
+        .map(|(ending, _)| format!("{name}{ending}"))
+        .collect()
 }
 
 pub fn write(formula: &Formula, syntax: Syntax) -> Result<String> {
-    let formula = Formula { source: String::new(), ..formula.clone() };
+    let formula = Formula {
+        source: String::new(),
+        ..formula.clone()
+    };
     match syntax {
         Syntax::Json => Ok(serde_json::to_string_pretty(&formula)? + "\n"),
         Syntax::Toml => toml::to_string_pretty(&formula).map_err(|error| {
@@ -46,17 +56,26 @@ impl Library for FormulaFolders {
 
 impl FormulaFolders {
     fn path_of(&self, name: &str) -> Option<PathBuf> {
-        let paths = self
-            .directories
-            .iter()
-            .flat_map(|directory| ENDINGS.map(|(ending, _)| directory.join(format!("{name}{ending}"))));
-        paths.into_iter().find(|path| !name.contains(['/', '\\']) && path.is_file())
+        let paths = self.directories.iter().flat_map(|directory| {
+            ENDINGS.map(|(ending, _)| directory.join(format!("{name}{ending}")))
+        });
+        paths
+            .into_iter()
+            .find(|path| !name.contains(['/', '\\']) && path.is_file())
     }
 
     fn not_found(&self, name: &str) -> anyhow::Error {
-        let places: Vec<String> = self.directories.iter().map(|directory| directory.display().to_string()).collect();
+        let places: Vec<String> = self
+            .directories
+            .iter()
+            .map(|directory| directory.display().to_string())
+            .collect();
         Code::NotFound.error(
-            format!("no formula named {:?} in {}", excerpt(name, 80), places.join(", ")),
+            format!(
+                "no formula named {:?} in {}",
+                excerpt(name, 80),
+                places.join(", ")
+            ),
             "`git bd formula list` shows the formulas; a path to a file works too.",
         )
     }
@@ -64,11 +83,16 @@ impl FormulaFolders {
     /// Returns the formula and its warnings.
     fn parse(path: &Path) -> Result<(Formula, Vec<String>)> {
         let source = path.display().to_string();
-        let text = text::decode_lines(fs::read(path).with_context(|| format!("cannot read {source}"))?)
-            .with_context(|| source.clone())?;
+        let text =
+            text::decode_lines(fs::read(path).with_context(|| format!("cannot read {source}"))?)
+                .with_context(|| source.clone())?;
         formula::parse(
             &text,
-            if source.to_lowercase().ends_with(".json") { Syntax::Json } else { Syntax::Toml },
+            if source.to_lowercase().ends_with(".json") {
+                Syntax::Json
+            } else {
+                Syntax::Toml
+            },
             &source,
         )
     }
@@ -84,8 +108,14 @@ impl FormulaFolders {
 
     /// The file that a name or a path stands for, if there is one.
     fn file_for(&self, typed: &str) -> Option<PathBuf> {
-        let is_path = [".toml", ".json"].iter().any(|ending| typed.to_lowercase().ends_with(ending));
-        if is_path { Some(typed.into()) } else { self.path_of(typed) }
+        let is_path = [".toml", ".json"]
+            .iter()
+            .any(|ending| typed.to_lowercase().ends_with(ending));
+        if is_path {
+            Some(typed.into())
+        } else {
+            self.path_of(typed)
+        }
     }
 
     /// A formula as it is written, by name or path.
@@ -96,8 +126,9 @@ impl FormulaFolders {
     /// A formula with the others that it names worked in. Those are first looked for beside it.
     pub fn expanded(&self, typed: &str, values: &Values) -> Result<Formula> {
         let (formula, mut library) = (self.find(typed)?, self.clone());
-        let beside =
-            Path::new(&formula.source).parent().filter(|beside| !self.directories.iter().any(|known| known == beside));
+        let beside = Path::new(&formula.source)
+            .parent()
+            .filter(|beside| !self.directories.iter().any(|known| known == beside));
         library.directories.splice(..0, beside.map(Path::to_owned));
         let (formula, warnings) = formula::expand(formula, &library, values)?;
         for warning in warnings {
@@ -112,9 +143,9 @@ impl FormulaFolders {
             return Ok(Operand::Formula(self.expanded(typed, values)?.into()));
         }
         match view.resolve(typed) {
-            Ok(bead) if bead.flags().intersects(BeadFlags::TEMPLATE) => {
-                Ok(Operand::Formula(distilling::template_formula(view, &bead)?.into()))
-            }
+            Ok(bead) if bead.flags().intersects(BeadFlags::TEMPLATE) => Ok(Operand::Formula(
+                distilling::template_formula(view, &bead)?.into(),
+            )),
             Ok(bead) => Ok(Operand::Molecule(bead)),
             Err(error) if Code::of(&error) == Code::NotFound => {
                 Err(self.not_found(typed).context("no bead has that id"))
@@ -133,10 +164,22 @@ impl FormulaFolders {
             .flatten()
             .filter_map(|file| file.file_name().into_string().ok());
         let names: std::collections::BTreeSet<String> = files
-            .filter_map(|file| ENDINGS.iter().find_map(|(ending, _)| file.strip_suffix(ending).map(str::to_owned)))
+            .filter_map(|file| {
+                ENDINGS
+                    .iter()
+                    .find_map(|(ending, _)| file.strip_suffix(ending).map(str::to_owned))
+            })
             .collect();
-        let read =
-            |path: PathBuf| FormulaFolders::parse(&path).inspect_err(|error| self.notes.add(format!("{error:#}"))).ok();
-        names.iter().filter_map(|name| self.path_of(name)).filter_map(read).map(|(formula, _)| formula).collect()
+        let read = |path: PathBuf| {
+            FormulaFolders::parse(&path)
+                .inspect_err(|error| self.notes.add(format!("{error:#}")))
+                .ok()
+        };
+        names
+            .iter()
+            .filter_map(|name| self.path_of(name))
+            .filter_map(read)
+            .map(|(formula, _)| formula)
+            .collect()
     }
 }

@@ -59,20 +59,30 @@ pub struct GraphPlan {
 }
 
 fn invalid<T>(problem: String) -> Result<T> {
-    Code::InvalidInput.fail(problem, "Correct the file; `git bd help create` shows its form.")
+    Code::InvalidInput.fail(
+        problem,
+        "Correct the file; `git bd help create` shows its form.",
+    )
 }
 
 pub fn parse(text: &str, source: &str) -> Result<GraphPlan> {
     if text.trim().is_empty() {
         return invalid(format!("{source} is empty"));
     }
-    let file: File = limits::parse_json(text.as_bytes(), limits::NESTING).with_context(|| source.to_owned())?;
-    let keys: Vec<String> =
-        file.nodes.iter().map(|node| text_of(&node.key).unwrap_or_default().trim().to_owned()).collect();
+    let file: File =
+        limits::parse_json(text.as_bytes(), limits::NESTING).with_context(|| source.to_owned())?;
+    let keys: Vec<String> = file
+        .nodes
+        .iter()
+        .map(|node| text_of(&node.key).unwrap_or_default().trim().to_owned())
+        .collect();
     let mut indexes = HashMap::new();
     for (index, key) in keys.iter().enumerate() {
         if key.is_empty() || indexes.insert(key.as_str(), index).is_some() {
-            return invalid(format!("{source}: node {} needs a key of its own, and has {key:?}", index + 1));
+            return invalid(format!(
+                "{source}: node {} needs a key of its own, and has {key:?}",
+                index + 1
+            ));
         }
     }
     if keys.is_empty() {
@@ -82,21 +92,39 @@ pub fn parse(text: &str, source: &str) -> Result<GraphPlan> {
         Some(index) => Ok(*index),
         None => invalid(format!("no node has the key {key}")),
     };
-    let end =
-        |key: Option<Value>, id: Option<String>| match (key.filter(|key| key != ""), id.filter(|id| !id.is_empty())) {
-            (Some(_), Some(_)) => invalid("both a key and an id are given for one end".into()),
-            (key, id) => Ok(key.map(|key| node(&key)).transpose()?.map(End::Node).or(id.map(End::Existing))),
-        };
+    let end = |key: Option<Value>, id: Option<String>| match (
+        key.filter(|key| key != ""),
+        id.filter(|id| !id.is_empty()),
+    ) {
+        (Some(_), Some(_)) => invalid("both a key and an id are given for one end".into()),
+        (key, id) => Ok(key
+            .map(|key| node(&key))
+            .transpose()?
+            .map(End::Node)
+            .or(id.map(End::Existing))),
+    };
 
     let mut plan = Plan::default();
     for (index, written) in file.nodes.into_iter().enumerate() {
         let origin = format!("{source}, node {:?}", keys[index]);
         let fields = written.fields().with_context(|| origin.clone())?;
         let parent = end(written.parent_key, written.parent_id).with_context(|| origin.clone())?;
-        plan.edges.extend(parent.map(|parent| PlanEdge::new(End::Node(index), parent, Edge::PARENT)));
-        let references = written.metadata_refs.into_iter().flatten().map(|(name, key)| Ok((name, node(&key)?)));
-        let references = references.collect::<Result<_>>().with_context(|| origin.clone())?;
-        plan.nodes.push(PlanNode { origin, id: None, fields, references });
+        plan.edges
+            .extend(parent.map(|parent| PlanEdge::new(End::Node(index), parent, Edge::PARENT)));
+        let references = written
+            .metadata_refs
+            .into_iter()
+            .flatten()
+            .map(|(name, key)| Ok((name, node(&key)?)));
+        let references = references
+            .collect::<Result<_>>()
+            .with_context(|| origin.clone())?;
+        plan.nodes.push(PlanNode {
+            origin,
+            id: None,
+            fields,
+            references,
+        });
     }
     for (link, number) in file.edges.into_iter().flatten().zip(1..) {
         let origin = || format!("{source}, edge {number}");
@@ -104,20 +132,35 @@ pub fn parse(text: &str, source: &str) -> Result<GraphPlan> {
             .with_context(origin)?
             .zip(end(link.to_key, link.to_id).with_context(origin)?)
         else {
-            return invalid(format!("{}: it needs from_key or from_id, and to_key or to_id", origin()));
+            return invalid(format!(
+                "{}: it needs from_key or from_id, and to_key or to_id",
+                origin()
+            ));
         };
         plan.edges.push(PlanEdge::new(
             from,
             to,
-            &Edge::spelt(link.r#type.as_deref().filter(|kind| !kind.is_empty()).unwrap_or(Edge::BLOCKS)),
+            &Edge::spelt(
+                link.r#type
+                    .as_deref()
+                    .filter(|kind| !kind.is_empty())
+                    .unwrap_or(Edge::BLOCKS),
+            ),
         ));
     }
-    Ok(GraphPlan { plan, keys, message: file.commit_message })
+    Ok(GraphPlan {
+        plan,
+        keys,
+        message: file.commit_message,
+    })
 }
 
 impl Node {
     fn fields(&self) -> Result<Changes> {
-        let priority = self.priority.as_ref().map(|value| text_of(value).unwrap_or_else(|| value.to_string()));
+        let priority = self
+            .priority
+            .as_ref()
+            .map(|value| text_of(value).unwrap_or_else(|| value.to_string()));
         let mut fields = Changes {
             title: Some(self.title.clone()),
             issue_type: self.r#type.clone().filter(|kind| !kind.is_empty()),

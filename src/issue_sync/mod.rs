@@ -1,4 +1,5 @@
-//! Two-way sync with an outside issue service. Nothing here knows which: that is behind [`Service`].
+//! Two-way sync with an outside issue service. Nothing here knows which: that is behind
+//! [`Service`].
 
 pub mod github;
 mod pull;
@@ -49,8 +50,8 @@ pub enum Lookup {
     Gone,
 }
 
-/// One project in an outside service. What it makes carries a tag, by which a later run finds it again.
-/// An error with the code `Refused` concerns one issue only, and the run goes on.
+/// One project in an outside service. What it makes carries a tag, by which a later run finds it
+/// again. An error with the code `Refused` concerns one issue only, and the run goes on.
 pub trait Service {
     /// A name for the project that never changes.
     fn scope(&self) -> &str;
@@ -125,20 +126,47 @@ pub fn sync(tracker: &mut Tracker, service: &dyn Service, options: &Options) -> 
     if !tracker.session.dry_run {
         syncing::try_sync(tracker)?;
     }
-    let is_first = tracker.read(|view| issue_links::all(view, service.scope()))?.is_empty();
+    let is_first = tracker
+        .read(|view| issue_links::all(view, service.scope()))?
+        .is_empty();
     tracker.session.dry_run |= is_first && !options.confirmed;
     let tracker = &*tracker;
     let _alone = tracker
         .local()
         .lock_until("issue-sync", Instant::now())?
-        .ok_or_else(|| Code::Locked.error("this sync is already running in this clone", "Wait for it to finish."))?;
+        .ok_or_else(|| {
+            Code::Locked.error(
+                "this sync is already running in this clone",
+                "Wait for it to finish.",
+            )
+        })?;
 
-    let outcome = Outcome { preview: tracker.session.dry_run, ..Outcome::default() };
+    let outcome = Outcome {
+        preview: tracker.session.dry_run,
+        ..Outcome::default()
+    };
     let (pairs, issues, unsent) = Default::default();
-    let mut run = Run { tracker, service, options, pairs, issues, unsent, turn: None, outcome };
+    let mut run = Run {
+        tracker,
+        service,
+        options,
+        pairs,
+        issues,
+        unsent,
+        turn: None,
+        outcome,
+    };
     let (exchanged, ended) = (run.exchange(), run.end_turn());
-    let published = if run.outcome.preview { Ok(()) } else { syncing::try_sync(tracker).map(drop) };
-    run.outcome.failure = exchanged.and(ended).and(published).err().or(run.outcome.failure);
+    let published = if run.outcome.preview {
+        Ok(())
+    } else {
+        syncing::try_sync(tracker).map(drop)
+    };
+    run.outcome.failure = exchanged
+        .and(ended)
+        .and(published)
+        .err()
+        .or(run.outcome.failure);
     Ok(run.outcome)
 }
 
@@ -150,16 +178,28 @@ impl Run<'_> {
             self.take_turn()?;
             self.load()?;
         }
-        self.issues = self.service.issues()?.into_iter().map(|issue| (issue.number, issue)).collect();
+        self.issues = self
+            .service
+            .issues()?
+            .into_iter()
+            .map(|issue| (issue.number, issue))
+            .collect();
         self.pull()?;
-        if self.options.flow == Flow::Pull { Ok(()) } else { self.push() }
+        if self.options.flow == Flow::Pull {
+            Ok(())
+        } else {
+            self.push()
+        }
     }
 
     fn load(&mut self) -> Result<()> {
         self.pairs = self.tracker.read(|view| {
             let mut pairs = BTreeMap::new();
             for link in issue_links::all(view, self.service.scope())? {
-                pairs.extend(view.bead(link.key)?.map(|bead| (bead.key, Pair { bead, link })));
+                pairs.extend(
+                    view.bead(link.key)?
+                        .map(|bead| (bead.key, Pair { bead, link })),
+                );
             }
             Ok(pairs)
         })?;
@@ -179,6 +219,11 @@ fn is_synced(bead: &Bead) -> bool {
 
 impl Action {
     fn of(bead: &Bead, number: Option<u64>, changes: Vec<&'static str>) -> Option<Action> {
-        (!changes.is_empty()).then(|| Action { id: bead.id().into(), title: bead.title().into(), number, changes })
+        (!changes.is_empty()).then(|| Action {
+            id: bead.id().into(),
+            title: bead.title().into(),
+            number,
+            changes,
+        })
     }
 }

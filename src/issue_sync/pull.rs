@@ -8,7 +8,9 @@ use super::reconcile::{self, differences};
 use super::{Action, Issue, Lookup, Pair, Remark, Run, is_synced};
 use crate::model::field::{self, Field, Text};
 use crate::model::vocabulary::{CLOSED, OPEN};
-use crate::model::{Agreed, Bead, Comment, Condition, Fields, Key, Record, Time, digest, excerpt, limits};
+use crate::model::{
+    Agreed, Bead, Comment, Condition, Fields, Key, Record, Time, digest, excerpt, limits,
+};
 use crate::tracker::engine::{Tx, View};
 use crate::tracker::query::filter::Filter;
 use crate::tracker::query::lists;
@@ -37,7 +39,8 @@ struct Taken {
 }
 
 impl Run<'_> {
-    /// With only a push asked for, this just records the issues that an earlier run made and could not record.
+    /// With only a push asked for, this just records the issues that an earlier run made and could
+    /// not record.
     pub(super) fn pull(&mut self) -> Result<()> {
         self.note_departures()?;
         let keys = self.tracker.read(|view| self.owners(view))?;
@@ -48,9 +51,14 @@ impl Run<'_> {
             let mut incoming = Vec::new();
             for (more, issue) in batch.iter().enumerate() {
                 self.progress("Reading issues", done * BATCH + more + 1, issues.len());
-                let Some(&key) = keys.get(&issue.number) else { continue };
+                let Some(&key) = keys.get(&issue.number) else {
+                    continue;
+                };
                 self.unsent.remove(&key);
-                let is_paired = self.pairs.get(&key).is_some_and(|pair| pair.link.number().is_some());
+                let is_paired = self
+                    .pairs
+                    .get(&key)
+                    .is_some_and(|pair| pair.link.number().is_some());
                 let state = (issue.updated.0, issue.remarks);
                 let remarks = match issue.remarks {
                     _ if self.options.flow == Flow::Push => None,
@@ -58,14 +66,26 @@ impl Run<'_> {
                     _ if read.insert(issue.number, state) == Some(state) && is_paired => None,
                     _ => Some(self.service.remarks(issue.number)?),
                 };
-                incoming.push(Incoming { key, issue, remarks });
+                incoming.push(Incoming {
+                    key,
+                    issue,
+                    remarks,
+                });
             }
             let taken: Vec<Option<Taken>> = self.tracker.write(|tx| {
-                tx.message.describe(format!("pull issues from {}", self.service.label()));
+                tx.message
+                    .describe(format!("pull issues from {}", self.service.label()));
                 tx.exempt(|tx| incoming.iter().map(|one| self.take(tx, one)).collect())
             })?;
-            for Taken { pair, changes, conflicts } in taken.into_iter().flatten() {
-                self.outcome.pulled.extend(Action::of(&pair.bead, pair.link.number(), changes));
+            for Taken {
+                pair,
+                changes,
+                conflicts,
+            } in taken.into_iter().flatten()
+            {
+                self.outcome
+                    .pulled
+                    .extend(Action::of(&pair.bead, pair.link.number(), changes));
                 self.outcome.conflicts += conflicts;
                 self.pairs.insert(pair.bead.key, pair);
             }
@@ -77,13 +97,23 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// The bead of each issue: the one paired with it, or that it was made from, or that refers to it, or a new one.
+    /// The bead of each issue: the one paired with it, or that it was made from, or that refers to
+    /// it, or a new one.
     fn owners(&self, view: &View<'_>) -> Result<HashMap<u64, Key>> {
-        let mut owners: HashMap<u64, Key> =
-            self.pairs.values().filter_map(|pair| Some((pair.link.number()?, pair.bead.key))).collect();
+        let mut owners: HashMap<u64, Key> = self
+            .pairs
+            .values()
+            .filter_map(|pair| Some((pair.link.number()?, pair.bead.key)))
+            .collect();
         let mut taken: HashSet<Key> = owners.values().copied().collect();
         let conditions = vec![Condition::Is(field::EXTERNAL_REF, String::new()).negated()];
-        let referring = lists::matching(view, &Filter { conditions, ..Filter::everything() })?;
+        let referring = lists::matching(
+            view,
+            &Filter {
+                conditions,
+                ..Filter::everything()
+            },
+        )?;
         let referring: HashMap<&str, Key> = referring
             .iter()
             .filter(|bead| is_synced(bead))
@@ -91,14 +121,25 @@ impl Run<'_> {
             .collect();
         for issue in self.issues.values() {
             // Anyone can write a tag, so it counts only for a bead that was about to be sent.
-            let made_from = issue.tag.filter(|key| self.pairs.contains_key(key) || self.unsent.contains(key));
-            let names = [issue.url.clone(), format!("{}-{}", self.service.tag(), issue.number)];
-            let named = names.iter().filter_map(|name| referring.get(name.as_str()).copied());
+            let made_from = issue
+                .tag
+                .filter(|key| self.pairs.contains_key(key) || self.unsent.contains(key));
+            let names = [
+                issue.url.clone(),
+                format!("{}-{}", self.service.tag(), issue.number),
+            ];
+            let named = names
+                .iter()
+                .filter_map(|name| referring.get(name.as_str()).copied());
             let fresh = Key::of_id(&format!("{}#{}", self.service.scope(), issue.number));
             let others = named.chain((self.options.flow != Flow::Push).then_some(fresh));
             if !owners.contains_key(&issue.number) {
                 owners.extend(
-                    made_from.into_iter().chain(others).find(|key| taken.insert(*key)).map(|key| (issue.number, key)),
+                    made_from
+                        .into_iter()
+                        .chain(others)
+                        .find(|key| taken.insert(*key))
+                        .map(|key| (issue.number, key)),
                 );
             }
         }
@@ -106,8 +147,15 @@ impl Run<'_> {
     }
 
     fn take(&self, tx: &mut Tx<'_>, incoming: &Incoming<'_>) -> Result<Option<Taken>> {
-        let Incoming { key, issue, remarks } = incoming;
-        let (mut link, now) = (issue_links::of_bead(tx, self.service.scope(), *key)?, tx.now);
+        let Incoming {
+            key,
+            issue,
+            remarks,
+        } = incoming;
+        let (mut link, now) = (
+            issue_links::of_bead(tx, self.service.scope(), *key)?,
+            tx.now,
+        );
         let (mut bead, mut changes) = match tx.stored_bead(*key)? {
             Some(bead) if is_synced(&bead) => (bead, Vec::new()),
             Some(_) => return Ok(None),
@@ -115,31 +163,45 @@ impl Run<'_> {
         };
         let (before, ours, mut agreed) = (bead.record().clone(), Fields::of(&bead), link.agreed());
         if self.options.flow == Flow::Push && agreed.is_none() {
-            self.tracker.note(format!("{} has the issue #{}; a sync that pulls links them", bead.id(), issue.number));
+            self.tracker.note(format!(
+                "{} has the issue #{}; a sync that pulls links them",
+                bead.id(),
+                issue.number
+            ));
             return Ok(None);
         }
         if link.number().is_none() {
             if bead.get(field::EXTERNAL_REF).is_empty() {
                 bead.set(field::EXTERNAL_REF, issue.url.as_str(), now);
             }
-            // If the run that made an issue was cut off, the issue may lack the fields that need a second request.
+            // If the run that made an issue was cut off, the issue may lack the fields that need a
+            // second request.
             if let Some(Agreed { ours: sent, theirs }) = &mut agreed {
                 (sent.closed, theirs.closed) = (false, false);
-                theirs.labels.retain(|label| issue.fields.labels.contains(label));
+                theirs
+                    .labels
+                    .retain(|label| issue.fields.labels.contains(label));
                 theirs.assignee.clone_from(&issue.fields.assignee);
             }
         }
 
         let mut conflicts = 0;
         if self.options.flow != Flow::Push {
-            let pulled =
-                reconcile::pull(&bead, &self.service.fit(&ours), agreed.as_ref(), &issue.fields, issue.updated);
+            let pulled = reconcile::pull(
+                &bead,
+                &self.service.fit(&ours),
+                agreed.as_ref(),
+                &issue.fields,
+                issue.updated,
+            );
             changes.extend(differences(&ours, &pulled.fields));
             self.apply(&mut bead, &pulled.fields, issue, now);
             conflicts = issue_links::keep_losses(tx, &bead, &pulled.losses)?;
             agreed = Some(pulled.agreed);
         }
-        let commented = remarks.as_ref().map_or(Ok(false), |remarks| self.take_remarks(tx, &bead, remarks))?;
+        let commented = remarks
+            .as_ref()
+            .map_or(Ok(false), |remarks| self.take_remarks(tx, &bead, remarks))?;
         let is_new = changes.contains(&"created");
         if commented && !is_new {
             changes.push("comments");
@@ -149,10 +211,15 @@ impl Run<'_> {
         }
         link.agree(Some(issue.number), &agreed.unwrap_or_default(), now);
         issue_links::store(tx, &link)?;
-        Ok(Some(Taken { pair: Pair { bead, link }, changes, conflicts }))
+        Ok(Some(Taken {
+            pair: Pair { bead, link },
+            changes,
+            conflicts,
+        }))
     }
 
-    /// Its key and fields come from the issue alone, so two clones that both pull it make the same bead.
+    /// Its key and fields come from the issue alone, so two clones that both pull it make the same
+    /// bead.
     fn new_bead(&self, tx: &mut Tx<'_>, key: Key, issue: &Issue) -> Result<Bead> {
         let mut bead = Bead::from_record(key, false, Record::new(issue.updated));
         for (field, text) in [
@@ -174,7 +241,11 @@ impl Run<'_> {
     fn apply(&self, bead: &mut Bead, fields: &Fields, issue: &Issue, now: Time) {
         let old = Fields::of(bead);
         if fields.title != old.title {
-            bead.set(field::TITLE, excerpt(&fields.title, limits::TITLE_CHARS), now);
+            bead.set(
+                field::TITLE,
+                excerpt(&fields.title, limits::TITLE_CHARS),
+                now,
+            );
         }
         if fields.body != old.body {
             bead.set(field::DESCRIPTION, fields.body.as_str(), now);
@@ -190,19 +261,29 @@ impl Run<'_> {
         }
         if fields.closed && !old.closed {
             let how = if issue.dropped { "Canceled" } else { "Closed" };
-            bead.set(field::CLOSE_REASON, format!("{how} in {}", self.service.label()), now);
+            bead.set(
+                field::CLOSE_REASON,
+                format!("{how} in {}", self.service.label()),
+                now,
+            );
         }
     }
 
     /// Makes the bead's copies of the remarks agree with them. Returns whether that changed any.
     fn take_remarks(&self, tx: &mut Tx<'_>, bead: &Bead, remarks: &[Remark]) -> Result<bool> {
         let (comments, stem) = (tx.comments(bead)?, format!("{}#", self.service.scope()));
-        let (own, mut changed): (HashSet<String>, _) = (comments.iter().map(Comment::identity).collect(), false);
+        let (own, mut changed): (HashSet<String>, _) =
+            (comments.iter().map(Comment::identity).collect(), false);
         let mut current = HashSet::new();
-        for remark in remarks.iter().filter(|remark| !remark.tag.as_ref().is_some_and(|tag| own.contains(tag))) {
+        for remark in remarks
+            .iter()
+            .filter(|remark| !remark.tag.as_ref().is_some_and(|tag| own.contains(tag)))
+        {
             let id = format!("{}-{}", self.service.tag(), remark.id);
             let mut comment = Comment::new(&id, &remark.author, &remark.text, remark.created);
-            comment.record.init(ORIGIN.name, format!("{stem}{}", remark.id));
+            comment
+                .record
+                .init(ORIGIN.name, format!("{stem}{}", remark.id));
             changed |= issue_links::restore_comment(tx, bead, &comment)?;
             current.insert(comment.identity());
         }
@@ -216,12 +297,19 @@ impl Run<'_> {
         Ok(changed)
     }
 
-    /// Finds out what became of each paired issue that the list lacks. Its bead stays, and is not sent again.
+    /// Finds out what became of each paired issue that the list lacks. Its bead stays, and is not
+    /// sent again.
     fn note_departures(&mut self) -> Result<()> {
         let is_missing = |pair: &&Pair| is_synced(&pair.bead) && pair.link.ended().is_none();
-        let missing =
-            self.pairs.values().filter(is_missing).filter_map(|pair| Some((pair.bead.key, pair.link.number()?)));
-        for (key, number) in missing.filter(|(_, number)| !self.issues.contains_key(number)).collect::<Vec<_>>() {
+        let missing = self
+            .pairs
+            .values()
+            .filter(is_missing)
+            .filter_map(|pair| Some((pair.bead.key, pair.link.number()?)));
+        for (key, number) in missing
+            .filter(|(_, number)| !self.issues.contains_key(number))
+            .collect::<Vec<_>>()
+        {
             let (how, url) = match self.service.look_up(number)? {
                 Lookup::Found(issue) => {
                     self.issues.insert(number, *issue);
@@ -236,9 +324,13 @@ impl Run<'_> {
                     bead.set(field::EXTERNAL_REF, url.as_str(), now);
                 }
             })?;
-            self.tracker
-                .note(format!("the issue #{number} was {how}; {} stays, and is no longer synced", pair.bead.id()));
-            self.outcome.pulled.extend(Action::of(&pair.bead, Some(number), vec!["unlinked"]));
+            self.tracker.note(format!(
+                "the issue #{number} was {how}; {} stays, and is no longer synced",
+                pair.bead.id()
+            ));
+            self.outcome
+                .pulled
+                .extend(Action::of(&pair.bead, Some(number), vec!["unlinked"]));
             self.pairs.insert(key, pair);
         }
         Ok(())

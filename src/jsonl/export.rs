@@ -30,8 +30,17 @@ pub struct Export {
 impl Export {
     /// What was left out, in words.
     pub fn omissions(&self) -> Option<String> {
-        let parts: Vec<String> = self.omitted.iter().map(|(kind, count)| counted(*count, kind)).collect();
-        (!parts.is_empty()).then(|| format!("the export leaves out {}; --all includes them", parts.join(", ")))
+        let parts: Vec<String> = self
+            .omitted
+            .iter()
+            .map(|(kind, count)| counted(*count, kind))
+            .collect();
+        (!parts.is_empty()).then(|| {
+            format!(
+                "the export leaves out {}; --all includes them",
+                parts.join(", ")
+            )
+        })
     }
 
     fn push(&mut self, json: &Object) -> Result<()> {
@@ -44,7 +53,9 @@ impl Export {
 pub fn export(view: &View<'_>, scope: Scope) -> Result<Export> {
     let mut export = Export::default();
     for key in lists::all_keys(view)? {
-        let Some(bead) = view.bead(key)? else { continue };
+        let Some(bead) = view.bead(key)? else {
+            continue;
+        };
         let flags = bead.flags();
         let left_out = match () {
             () if scope.all => None,
@@ -59,7 +70,11 @@ pub fn export(view: &View<'_>, scope: Scope) -> Result<Export> {
             *export.omitted.entry(kind).or_default() += 1;
             continue;
         }
-        export.push(&line::write_bead(&bead, &view.named_edges(&bead, scope.all)?, &view.comments(&bead)?))?;
+        export.push(&line::write_bead(
+            &bead,
+            &view.named_edges(&bead, scope.all)?,
+            &view.comments(&bead)?,
+        ))?;
         export.beads += 1;
     }
     for memory in memories::all(view)? {

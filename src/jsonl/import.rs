@@ -44,7 +44,8 @@ pub struct Imported {
     pub invalid_lines: Vec<usize>,
 }
 
-/// The little of a line that must be known before any is applied, since edges can point at later lines.
+/// The little of a line that must be known before any is applied, since edges can point at later
+/// lines.
 #[derive(serde::Deserialize)]
 struct Head {
     id: Option<Value>,
@@ -68,8 +69,13 @@ pub fn usual_prefix(text: &str) -> Option<String> {
     let mut counts: HashMap<String, usize> = HashMap::new();
     for (id, ..) in text::items(text).ok()?.iter().filter_map(Head::of) {
         let prefix = ids::split(&id).0;
-        let prefix = prefix.strip_suffix("-wisp").or(prefix.strip_suffix("-mol")).unwrap_or(prefix);
-        *counts.entry(ids::check_prefix(prefix).unwrap_or_default().to_owned()).or_default() += 1;
+        let prefix = prefix
+            .strip_suffix("-wisp")
+            .or(prefix.strip_suffix("-mol"))
+            .unwrap_or(prefix);
+        *counts
+            .entry(ids::check_prefix(prefix).unwrap_or_default().to_owned())
+            .or_default() += 1;
     }
     counts
         .into_iter()
@@ -100,17 +106,42 @@ pub fn import(tx: &mut Tx<'_>, text: &str, source: &str, options: Options) -> Re
 
 fn import_records(tx: &mut Tx<'_>, text: &str, source: &str, options: Options) -> Result<Imported> {
     let items = text::items(text).with_context(|| source.to_owned())?;
-    let titles = |beads: Vec<Bead>| beads.iter().map(|bead| (bead.title().to_lowercase(), bead.key)).collect();
-    let open_titles =
-        options.dedup.then(|| lists::matching(tx, &Filter::default()).map(titles)).transpose()?.unwrap_or_default();
+    let titles = |beads: Vec<Bead>| {
+        beads
+            .iter()
+            .map(|bead| (bead.title().to_lowercase(), bead.key))
+            .collect()
+    };
+    let open_titles = options
+        .dedup
+        .then(|| lists::matching(tx, &Filter::default()).map(titles))
+        .transpose()?
+        .unwrap_or_default();
     let (result, warnings, linked) = tx.in_bulk(|tx| {
         let now = tx.now;
         let read = move |(done, item): (usize, &Item<'_>)| {
-            let mut reader = Reader { now, warnings: Vec::new() };
-            (done, item.parse().and_then(|json| reader.read(json)), reader.warnings)
+            let mut reader = Reader {
+                now,
+                warnings: Vec::new(),
+            };
+            (
+                done,
+                item.parse().and_then(|json| reader.read(json)),
+                reader.warnings,
+            )
         };
         let (keys, contested, duplicates, warnings, linked, result) = Default::default();
-        let mut importer = Importer { tx, keys, contested, open_titles, duplicates, warnings, line: 0, linked, result };
+        let mut importer = Importer {
+            tx,
+            keys,
+            contested,
+            open_titles,
+            duplicates,
+            warnings,
+            line: 0,
+            linked,
+            result,
+        };
         let mut keys = Vec::with_capacity(items.len());
         threads::map_in_order(
             &items,
@@ -136,12 +167,17 @@ fn import_records(tx: &mut Tx<'_>, text: &str, source: &str, options: Options) -
                 }
                 match line {
                     Ok(Line::Bead(incoming)) => importer
-                        .bead(key.unwrap_or(Key::of_id(incoming.record.text("id"))), *incoming)
+                        .bead(
+                            key.unwrap_or(Key::of_id(incoming.record.text("id"))),
+                            *incoming,
+                        )
                         .with_context(at_line)?,
                     Ok(Line::Memory(memory)) => importer.memory(memory).with_context(at_line)?,
                     Ok(Line::Header) => return Ok(()),
                     Err(error) if options.skip_invalid => {
-                        importer.warnings.add(item.line, format!("skipped: {error}"));
+                        importer
+                            .warnings
+                            .add(item.line, format!("skipped: {error}"));
                         importer.result.invalid_lines.push(item.line);
                         importer.result.skipped += 1;
                         return Ok(());
@@ -167,21 +203,26 @@ fn import_records(tx: &mut Tx<'_>, text: &str, source: &str, options: Options) -
         tx.note(format!("{source} is empty"));
     }
     holds::note_loops(tx, &linked)?;
-    tx.message.describe(format!("import {}", counted(result.ids.len(), "bead")));
+    tx.message
+        .describe(format!("import {}", counted(result.ids.len(), "bead")));
     Ok(result)
 }
 
 impl Importer<'_, '_> {
-    /// The key of a line's bead: its own, or that of the bead with its id, or one derived from the id.
+    /// The key of a line's bead: its own, or that of the bead with its id, or one derived from the
+    /// id.
     fn identify(&mut self, (id, own, title): (String, Option<Key>, Option<String>)) -> Result<Key> {
         let named = match self.keys.get(&id) {
             Some(key) => vec![*key],
             None => self.tx.keys_named(&id)?,
         };
-        let key = own.or(named.first().copied()).unwrap_or_else(|| Key::of_id(&id));
+        let key = own
+            .or(named.first().copied())
+            .unwrap_or_else(|| Key::of_id(&id));
         // Edges to a duplicate go to the bead that it repeats.
-        if let Some(original) =
-            title.filter(|_| !self.open_titles.is_empty()).and_then(|title| self.open_titles.get(&title.to_lowercase()))
+        if let Some(original) = title
+            .filter(|_| !self.open_titles.is_empty())
+            .and_then(|title| self.open_titles.get(&title.to_lowercase()))
             && self.tx.stored_bead(key)?.is_none()
         {
             self.duplicates.insert(id.clone());
@@ -199,7 +240,12 @@ impl Importer<'_, '_> {
     }
 
     fn bead(&mut self, key: Key, incoming: Incoming) -> Result<()> {
-        let Incoming { record, time, edges, comments } = incoming;
+        let Incoming {
+            record,
+            time,
+            edges,
+            comments,
+        } = incoming;
         let mut new = Bead::from_record(key, false, record);
         new.private = new.wants_privacy();
         self.note_vocabulary(&new);
@@ -209,7 +255,8 @@ impl Importer<'_, '_> {
             return Ok(());
         }
         let Some(mut bead) = self.tx.stored_bead(key)? else {
-            // This is how a pruned bead is exported. As a deleted one it could be undeleted, empty, over the real bead.
+            // This is how a pruned bead is exported. As a deleted one it could be undeleted, empty,
+            // over the real bead.
             if new.is_deleted() && new.record().get("title").is_some_and(|title| title == "") {
                 new.record_mut().init(PRUNED, true);
             }
@@ -230,9 +277,13 @@ impl Importer<'_, '_> {
             self.odd("skipped: the bead exists, and without updated_at this record cannot count as newer");
         }
         if bead.private && !new.private {
-            self.odd("the bead is private here and stays so; `git bd update ID --persistent` shares it");
+            self.odd(
+                "the bead is private here and stays so; `git bd update ID --persistent` shares it",
+            );
         }
-        let withheld = upsert.as_ref().is_none_or(|upsert| upsert.apply(&mut bead, !self.contested.contains(&key)));
+        let withheld = upsert
+            .as_ref()
+            .is_none_or(|upsert| upsert.apply(&mut bead, !self.contested.contains(&key)));
         let mut changed = *bead.record() != before;
         if changed {
             self.tx.store(&mut bead)?;
@@ -263,12 +314,20 @@ impl Importer<'_, '_> {
         let (status, kind) = (bead.status(), bead.issue_type());
         let settings = &self.tx.settings;
         let odd_status = !vocabulary::is_built_in_status(status)
-            && !settings.custom_statuses().iter().any(|(name, _)| name == status);
-        let odd_type = !vocabulary::is_built_in_type(kind) && !settings.custom_types().iter().any(|name| name == kind);
+            && !settings
+                .custom_statuses()
+                .iter()
+                .any(|(name, _)| name == status);
+        let odd_type = !vocabulary::is_built_in_type(kind)
+            && !settings.custom_types().iter().any(|name| name == kind);
         if odd_status {
             self.odd(format!(
                 "the status {status:?} is kept, and counts as {}",
-                if bead.is_finished() { "closed" } else { "unfinished but not ready" }
+                if bead.is_finished() {
+                    "closed"
+                } else {
+                    "unfinished but not ready"
+                }
             ));
         }
         if odd_type && !bead.is_deleted() {
@@ -279,17 +338,25 @@ impl Importer<'_, '_> {
     fn add(&mut self, bead: &mut Bead) -> Result<()> {
         if self.contested.contains(&bead.key) {
             let id = new_ids::alternative_id(self.tx, bead.id(), bead.key)?;
-            self.odd(format!("a different bead has the id {}, so this one is {id}", bead.id()));
+            self.odd(format!(
+                "a different bead has the id {}, so this one is {id}",
+                bead.id()
+            ));
             bead.rename(&id, bead.record().made);
         }
         self.tx.store(bead)?;
         edges::adopt_edges(self.tx, bead)?;
-        *(if bead.is_deleted() { &mut self.result.deleted } else { &mut self.result.created }) += 1;
+        *(if bead.is_deleted() {
+            &mut self.result.deleted
+        } else {
+            &mut self.result.created
+        }) += 1;
         self.result.ids.push(bead.id().to_owned());
         Ok(())
     }
 
-    /// Adds the edges that the bead lacks. One that was removed returns only if the record's `time` is later.
+    /// Adds the edges that the bead lacks. One that was removed returns only if the record's `time`
+    /// is later.
     fn edges(&mut self, bead: &Bead, edges: Vec<Edge>, time: Option<Time>) -> Result<bool> {
         let mut changed = false;
         for mut edge in edges {
@@ -300,15 +367,23 @@ impl Importer<'_, '_> {
             match known {
                 Some(key) => edge.point_at(key),
                 None if edge.written_id().starts_with("external:") => {}
-                None => self.odd("an edge points at a bead that is not here; it is kept, and holds nothing"),
+                None => self.odd(
+                    "an edge points at a bead that is not here; it is kept, and holds nothing",
+                ),
             }
             if let Some(time) = time
                 && let Some(stored) = attachments::stored_edge(self.tx, bead, &edge)?
             {
                 let newer = std::mem::replace(&mut edge, stored).record;
-                let restored = edge.record.stamp(TOMBSTONE) < time && edge.record.clear(TOMBSTONE, time);
-                let metadata = newer.get("metadata").filter(|_| edge.record.stamp("metadata") < time);
-                if !(metadata.is_some_and(|metadata| edge.record.set("metadata", metadata.clone(), time)) || restored) {
+                let restored =
+                    edge.record.stamp(TOMBSTONE) < time && edge.record.clear(TOMBSTONE, time);
+                let metadata = newer
+                    .get("metadata")
+                    .filter(|_| edge.record.stamp("metadata") < time);
+                if !(metadata
+                    .is_some_and(|metadata| edge.record.set("metadata", metadata.clone(), time))
+                    || restored)
+                {
                     continue;
                 }
             }

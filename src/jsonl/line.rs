@@ -6,7 +6,8 @@ use serde_json::Value;
 use crate::model::record::{self, TOMBSTONE};
 use crate::model::vocabulary::{self, OPEN};
 use crate::model::{
-    Bead, Code, Comment, Edge, Hint, Key, Memory, Object, Record, Time, dates, excerpt, ids, limits, read_switch,
+    Bead, Code, Comment, Edge, Hint, Key, Memory, Object, Record, Time, dates, excerpt, ids,
+    limits, read_switch,
 };
 
 const TEXTS: &[&str] = &[
@@ -24,10 +25,24 @@ const TEXTS: &[&str] = &[
     "external_ref",
     "spec_id",
 ];
-const TIMES: &[&str] = &["created_at", "updated_at", "started_at", "closed_at", "due_at", "defer_until", "deleted_at"];
+const TIMES: &[&str] = &[
+    "created_at",
+    "updated_at",
+    "started_at",
+    "closed_at",
+    "due_at",
+    "defer_until",
+    "deleted_at",
+];
 const FLAGS: &[&str] = &["ephemeral", "wisp", "no_history", "pinned", "is_template"];
-const DERIVED: &[&str] =
-    &["_type", "dependency_count", "dependent_count", "comment_count", "schema_version", "dependents"];
+const DERIVED: &[&str] = &[
+    "_type",
+    "dependency_count",
+    "dependent_count",
+    "comment_count",
+    "schema_version",
+    "dependents",
+];
 const TOMBSTONE_STATUS: &str = "tombstone";
 
 pub enum Line {
@@ -62,7 +77,10 @@ fn shown(value: &Value) -> String {
 
 /// Text, or a number where text was expected.
 pub fn text_of(value: &Value) -> Option<String> {
-    value.as_str().map(str::to_owned).or_else(|| value.as_number().map(ToString::to_string))
+    value
+        .as_str()
+        .map(str::to_owned)
+        .or_else(|| value.as_number().map(ToString::to_string))
 }
 
 impl Reader {
@@ -81,8 +99,13 @@ impl Reader {
         }
         // A line of the old deletions.jsonl.
         if !json.contains_key("title") && json.contains_key("ts") {
-            for (old, new) in [("ts", "deleted_at"), ("by", "deleted_by"), ("reason", "delete_reason")] {
-                json.shift_remove(old).map(|value| json.insert(new.into(), value));
+            for (old, new) in [
+                ("ts", "deleted_at"),
+                ("by", "deleted_by"),
+                ("reason", "delete_reason"),
+            ] {
+                json.shift_remove(old)
+                    .map(|value| json.insert(new.into(), value));
             }
             json.insert("status".into(), TOMBSTONE_STATUS.into());
         }
@@ -91,29 +114,46 @@ impl Reader {
 
     fn memory(&mut self, mut json: Object) -> Result<Memory> {
         json.shift_remove("_type");
-        if !["key", "value"].iter().all(|name| json.get(*name).is_some_and(Value::is_string)) || json["key"] == "" {
+        if !["key", "value"]
+            .iter()
+            .all(|name| json.get(*name).is_some_and(Value::is_string))
+            || json["key"] == ""
+        {
             return invalid("a memory needs a key and a value, both text".into());
         }
-        let mut memory = Memory { record: self.plain(json, Record::default())? };
+        let mut memory = Memory {
+            record: self.plain(json, Record::default())?,
+        };
         memory.record.made = memory.updated();
         Ok(memory)
     }
 
-    /// Adds every field of `json` to a record, with the known ones checked and spelt as we store them.
+    /// Adds every field of `json` to a record, with the known ones checked and spelt as we store
+    /// them.
     fn plain(&mut self, json: Object, mut record: Record) -> Result<Record> {
         for (name, value) in json {
             let is = |names: &[&str]| names.contains(&name.as_str());
             let value = match value {
                 Value::Null if is(TEXTS) || is(TIMES) || is(FLAGS) => continue,
-                Value::String(text) if text.trim().is_empty() && (is(TIMES) || is(FLAGS)) => continue,
+                Value::String(text) if text.trim().is_empty() && (is(TIMES) || is(FLAGS)) => {
+                    continue;
+                }
                 value if is(TIMES) => self.time(&name, value)?,
                 Value::String(text) if !is(FLAGS) => text.into(),
                 value if is(TEXTS) => text_of(&value)
-                    .map_or_else(|| invalid(format!("{name} is {}, not text", shown(&value))), Ok)?
+                    .map_or_else(
+                        || invalid(format!("{name} is {}, not text", shown(&value))),
+                        Ok,
+                    )?
                     .into(),
-                value if is(FLAGS) => match value.as_bool().or_else(|| read_switch(text_of(&value)?.trim())) {
+                value if is(FLAGS) => match value
+                    .as_bool()
+                    .or_else(|| read_switch(text_of(&value)?.trim()))
+                {
                     Some(on) => on.into(),
-                    None => return invalid(format!("{name} is {}, not true or false", shown(&value))),
+                    None => {
+                        return invalid(format!("{name} is {}, not true or false", shown(&value)));
+                    }
                 },
                 value => value,
             };
@@ -127,11 +167,18 @@ impl Reader {
         if Time::parse(text).is_some() && text.contains('T') {
             return Ok(value);
         }
-        let Some(time) = dates::absolute(text, &chrono::Utc).filter(|time| time.is_writable()) else {
-            return invalid(format!("{name} is {}, not a year-first date such as 2027-01-15T10:30:00Z", shown(&value)));
+        let Some(time) = dates::absolute(text, &chrono::Utc).filter(|time| time.is_writable())
+        else {
+            return invalid(format!(
+                "{name} is {}, not a year-first date such as 2027-01-15T10:30:00Z",
+                shown(&value)
+            ));
         };
-        if chrono::FixedOffset::east_opt(3600).and_then(|zone| dates::absolute(text, &zone)) != Some(time) {
-            self.warnings.push("times without a zone were read as UTC".into());
+        if chrono::FixedOffset::east_opt(3600).and_then(|zone| dates::absolute(text, &zone))
+            != Some(time)
+        {
+            self.warnings
+                .push("times without a zone were read as UTC".into());
         }
         Ok(time.into())
     }
@@ -144,16 +191,29 @@ impl Reader {
         ids::check(id)?;
         self.warnings.extend(json.keys().filter_map(|name| {
             let meant = resembled_field(name).filter(|meant| !json.contains_key(*meant))?;
-            Some(format!("the field {name:?} is kept but means nothing; {meant} may have been meant"))
+            Some(format!(
+                "the field {name:?} is kept but means nothing; {meant} may have been meant"
+            ))
         }));
         if json.get("priority").is_some_and(Value::is_null) {
-            self.warnings.push("a null priority was read as 0, the most urgent".into());
+            self.warnings
+                .push("a null priority was read as 0, the most urgent".into());
         }
         let mut take = |name: &str| json.shift_remove(name).filter(|value| !value.is_null());
         for name in DERIVED {
             drop(take(name));
         }
-        let [key, labels, former, metadata, priority, edges, comments, parent, original_status] = [
+        let [
+            key,
+            labels,
+            former,
+            metadata,
+            priority,
+            edges,
+            comments,
+            parent,
+            original_status,
+        ] = [
             "key",
             "labels",
             "former_ids",
@@ -168,12 +228,21 @@ impl Reader {
 
         let mut record = self.plain(json, Record::default())?;
         record.init("id", id);
-        record.init("priority", priority.as_ref().map_or(Ok(0), |priority| self.priority(priority))?);
+        record.init(
+            "priority",
+            priority
+                .as_ref()
+                .map_or(Ok(0), |priority| self.priority(priority))?,
+        );
         if let Some(foreign) = key.filter(|key| key.as_str().and_then(Key::parse).is_none()) {
-            self.warnings.push("`key` is not a git-bd key, and is kept as `source_key`".into());
+            self.warnings
+                .push("`key` is not a git-bd key, and is kept as `source_key`".into());
             record.init("source_key", foreign);
         }
-        for (family, name, values) in [("label:", "label", labels), ("former:", "former id", former)] {
+        for (family, name, values) in [
+            ("label:", "label", labels),
+            ("former:", "former id", former),
+        ] {
             for value in names(name, values)? {
                 record.init(&format!("{family}{value}"), true);
             }
@@ -196,25 +265,48 @@ impl Reader {
             .into_iter()
             .map(|edge| self.edge(id, edge, record.made))
             .collect::<Result<Vec<_>>>()?;
-        if parent.is_some_and(|parent| parent != "") && !edges.iter().any(|edge| edge.kind() == Edge::PARENT) {
-            self.warnings.push("`parent` is derived and was ignored; only a parent-child dependency sets it".into());
+        if parent.is_some_and(|parent| parent != "")
+            && !edges.iter().any(|edge| edge.kind() == Edge::PARENT)
+        {
+            self.warnings.push(
+                "`parent` is derived and was ignored; only a parent-child dependency sets it"
+                    .into(),
+            );
         }
         let comments = list("comments", comments)?
             .into_iter()
             .map(|comment| self.comment(comment, &record))
             .collect::<Result<_>>()?;
-        Ok(Incoming { record, time, edges, comments })
+        Ok(Incoming {
+            record,
+            time,
+            edges,
+            comments,
+        })
     }
 
     /// Fills in the status, type and times that every bead has. Returns the record's own time.
-    fn settle_state(&mut self, record: &mut Record, original_status: Option<Value>) -> Result<Option<Time>> {
-        let spelt = |value: String, default: &str| if value.is_empty() { default.to_owned() } else { value };
+    fn settle_state(
+        &mut self,
+        record: &mut Record,
+        original_status: Option<Value>,
+    ) -> Result<Option<Time>> {
+        let spelt = |value: String, default: &str| {
+            if value.is_empty() {
+                default.to_owned()
+            } else {
+                value
+            }
+        };
         let mut status = spelt(vocabulary::status(record.text("status")), OPEN);
         let mut time = record.time("updated_at").or(record.time("created_at"));
         if status == TOMBSTONE_STATUS {
             record.init(TOMBSTONE, true);
             record.init("title", record.text("title").to_owned());
-            status = original_status.as_ref().and_then(text_of).unwrap_or(OPEN.into());
+            status = original_status
+                .as_ref()
+                .and_then(text_of)
+                .unwrap_or(OPEN.into());
             time = time.max(record.time("deleted_at"));
         } else if record.get("title").is_none() {
             return invalid(format!("{} has no title", record.text("id")));
@@ -252,7 +344,8 @@ impl Reader {
         match whole.or_else(|| vocabulary::priority(value.as_str()?).ok()) {
             Some(priority) => {
                 if !(0..=4).contains(&priority) {
-                    self.warnings.push("a priority outside 0-4 was kept as it is".into());
+                    self.warnings
+                        .push("a priority outside 0-4 was kept as it is".into());
                 }
                 Ok(priority)
             }
@@ -266,7 +359,9 @@ impl Reader {
             Value::Object(json) if json.contains_key("dependency_type") => {
                 [("depends_on_id", "id"), ("type", "dependency_type")]
                     .iter()
-                    .filter_map(|(ours, theirs)| Some((ours.to_string(), json.get(*theirs)?.clone())))
+                    .filter_map(|(ours, theirs)| {
+                        Some((ours.to_string(), json.get(*theirs)?.clone()))
+                    })
                     .collect()
             }
             Value::Object(json) => json,
@@ -279,22 +374,34 @@ impl Reader {
                 .map(|text| text.trim().to_owned())
                 .filter(|text| !text.is_empty())
         };
-        let (source, target, kind) =
-            (take("issue_id"), take("depends_on_id"), take("type").unwrap_or(Edge::BLOCKS.into()));
-        let Some(target) = target else { return invalid("a dependency has no depends_on_id".into()) };
+        let (source, target, kind) = (
+            take("issue_id"),
+            take("depends_on_id"),
+            take("type").unwrap_or(Edge::BLOCKS.into()),
+        );
+        let Some(target) = target else {
+            return invalid("a dependency has no depends_on_id".into());
+        };
         limits::check_name("edge type", &kind)?;
         if source.is_some_and(|source| source != from) {
-            self.warnings
-                .push("a dependency's issue_id names another bead; it was kept on the bead that lists it".into());
+            self.warnings.push(
+                "a dependency's issue_id names another bead; it was kept on the bead that lists it"
+                    .into(),
+            );
         }
         let kind = Edge::spelt(&kind);
         if let Some(meant) = Edge::resembles(&kind) {
-            self.warnings
-                .push(format!("the edge type {kind:?} is kept but holds nothing; {meant} may have been meant"));
+            self.warnings.push(format!(
+                "the edge type {kind:?} is kept but holds nothing; {meant} may have been meant"
+            ));
         }
-        json.shift_remove("target").map(|value| json.insert("source_target".into(), value));
+        json.shift_remove("target")
+            .map(|value| json.insert("source_target".into(), value));
         let edge = Edge::new(Key::of_id(&target), &target, &kind, made);
-        Ok(Edge { record: self.plain(json, edge.record)?, ..edge })
+        Ok(Edge {
+            record: self.plain(json, edge.record)?,
+            ..edge
+        })
     }
 
     fn comment(&mut self, value: Value, bead: &Record) -> Result<Comment> {
@@ -303,7 +410,9 @@ impl Reader {
             other => Object::from_iter([("text".to_owned(), other)]),
         };
         json.shift_remove("issue_id");
-        let Some(text) = json.get("text").and_then(text_of) else { return invalid("a comment has no text".into()) };
+        let Some(text) = json.get("text").and_then(text_of) else {
+            return invalid("a comment has no text".into());
+        };
         json.insert("text".into(), text.into());
         limits::check_field("a comment", &json["text"])?;
         let mut record = self.plain(json, Record::default())?;
@@ -317,7 +426,16 @@ impl Reader {
 
 /// The field that a file written by hand or by another tool probably means by `name`.
 fn resembled_field(name: &str) -> Option<&'static str> {
-    let known = || [TEXTS, TIMES, &["priority", "labels", "dependencies", "comments"]].into_iter().flatten().copied();
+    let known = || {
+        [
+            TEXTS,
+            TIMES,
+            &["priority", "labels", "dependencies", "comments"],
+        ]
+        .into_iter()
+        .flatten()
+        .copied()
+    };
     if known().any(|field| field == name) || DERIVED.contains(&name) {
         return None;
     }
@@ -356,7 +474,11 @@ pub fn write_bead(bead: &Bead, edges: &[(String, Edge)], comments: &[Comment]) -
     json.insert("key".into(), bead.key.as_str().into());
     // A claim that has ended still sets the next one's generation.
     json.shift_remove("claim");
-    json.extend(bead.record().get("claim").map(|claim| ("claim".into(), claim.clone())));
+    json.extend(
+        bead.record()
+            .get("claim")
+            .map(|claim| ("claim".into(), claim.clone())),
+    );
     if bead.is_deleted() {
         json.insert("status".into(), TOMBSTONE_STATUS.into());
         json.shift_remove("original_status");
@@ -365,12 +487,21 @@ pub fn write_bead(bead: &Bead, edges: &[(String, Edge)], comments: &[Comment]) -
         }
     }
     if !edges.is_empty() {
-        json.insert("dependencies".into(), edges.iter().map(|(id, edge)| edge.to_json(bead.id(), id)).collect());
+        json.insert(
+            "dependencies".into(),
+            edges
+                .iter()
+                .map(|(id, edge)| edge.to_json(bead.id(), id))
+                .collect(),
+        );
     }
     if !comments.is_empty() {
         json.insert(
             "comments".into(),
-            comments.iter().map(|comment| Value::from(comment.to_export(bead.id()))).collect(),
+            comments
+                .iter()
+                .map(|comment| Value::from(comment.to_export(bead.id())))
+                .collect(),
         );
     }
     json

@@ -1,4 +1,5 @@
-//! The merge as a git merge driver sees it: three versions of one record's file, or of a whole export.
+//! The merge as a git merge driver sees it: three versions of one record's file, or of a whole
+//! export.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,14 +19,28 @@ pub struct MergedFile {
 
 /// An empty `base` is git's way of saying that there is none.
 pub fn merge_file(base: &str, ours: &str, theirs: &str) -> Result<MergedFile> {
-    let stored = |text: &str| Record::parse(text.as_bytes()).ok().filter(|_| text.contains("\"~made\""));
+    let stored = |text: &str| {
+        Record::parse(text.as_bytes())
+            .ok()
+            .filter(|_| text.contains("\"~made\""))
+    };
     if let Some((ours, theirs)) = stored(ours).zip(stored(theirs)) {
         let merged = merge(stored(base).as_ref(), &ours, &theirs);
-        let losses = merged.losses.into_iter().map(|loss| (merged.record.text("id").to_owned(), loss)).collect();
-        return Ok(MergedFile { text: String::from_utf8(merged.record.to_bytes())?, losses });
+        let losses = merged
+            .losses
+            .into_iter()
+            .map(|loss| (merged.record.text("id").to_owned(), loss))
+            .collect();
+        return Ok(MergedFile {
+            text: String::from_utf8(merged.record.to_bytes())?,
+            losses,
+        });
     }
-    let (base, ours, theirs) =
-        (lines(base).context("the base")?, lines(ours).context("our side")?, lines(theirs).context("their side")?);
+    let (base, ours, theirs) = (
+        lines(base).context("the base")?,
+        lines(ours).context("our side")?,
+        lines(theirs).context("their side")?,
+    );
     let mut losses = Vec::new();
     let mut merged = Vec::new();
     for name in ours.keys().chain(theirs.keys()).collect::<BTreeSet<_>>() {
@@ -34,9 +49,13 @@ pub fn merge_file(base: &str, ours: &str, theirs: &str) -> Result<MergedFile> {
             [base, ours, theirs] if base == ours || ours == theirs => {
                 versions[2].map(|entry| (entry, entry.text.to_owned()))
             }
-            [base, _, theirs] if base == theirs => versions[1].map(|entry| (entry, entry.text.to_owned())),
+            [base, _, theirs] if base == theirs => {
+                versions[1].map(|entry| (entry, entry.text.to_owned()))
+            }
             _ => match versions {
-                [base, Some(ours), Some(theirs)] => Some((ours, merge_lines(base, ours, theirs, &mut losses)?)),
+                [base, Some(ours), Some(theirs)] => {
+                    Some((ours, merge_lines(base, ours, theirs, &mut losses)?))
+                }
                 // An edit outlives the removal of its line.
                 [_, ours, theirs] => ours.or(theirs).map(|entry| (entry, entry.text.to_owned())),
             },
@@ -44,7 +63,10 @@ pub fn merge_file(base: &str, ours: &str, theirs: &str) -> Result<MergedFile> {
         merged.extend(line.map(|(entry, text)| (entry.place.clone(), text + "\n")));
     }
     merged.sort();
-    Ok(MergedFile { text: merged.into_iter().map(|(_, text)| text).collect(), losses })
+    Ok(MergedFile {
+        text: merged.into_iter().map(|(_, text)| text).collect(),
+        losses,
+    })
 }
 
 struct Entry<'a> {
@@ -58,16 +80,30 @@ struct Entry<'a> {
 fn lines(text: &str) -> Result<BTreeMap<(u8, String), Entry<'_>>> {
     let mut entries = BTreeMap::new();
     for item in text::items(text)? {
-        let json: Object = item.parse().with_context(|| format!("line {}", item.line))?;
+        let json: Object = item
+            .parse()
+            .with_context(|| format!("line {}", item.line))?;
         let field = |name: &str| json.get(name).and_then(line::text_of);
         let (name, place) = match (field("id"), field("key")) {
-            (Some(id), key) => {
-                ((1, key.filter(|key| Key::parse(key).is_some()).unwrap_or(Key::of_id(&id).to_string())), (1, id))
-            }
+            (Some(id), key) => (
+                (
+                    1,
+                    key.filter(|key| Key::parse(key).is_some())
+                        .unwrap_or(Key::of_id(&id).to_string()),
+                ),
+                (1, id),
+            ),
             (None, Some(key)) => ((2, key.clone()), (2, key)),
             (None, None) => ((0, item.json.to_owned()), (0, String::new())),
         };
-        entries.insert(name, Entry { text: item.json, json, place });
+        entries.insert(
+            name,
+            Entry {
+                text: item.json,
+                json,
+                place,
+            },
+        );
     }
     Ok(entries)
 }
@@ -80,7 +116,12 @@ fn merge_lines(
 ) -> Result<String> {
     let name = &ours.place.1;
     let read = |entry: &Entry<'_>| {
-        Reader { now: Time::ZERO, warnings: Vec::new() }.read(entry.json.clone()).with_context(|| name.clone())
+        Reader {
+            now: Time::ZERO,
+            warnings: Vec::new(),
+        }
+        .read(entry.json.clone())
+        .with_context(|| name.clone())
     };
     let mut cells = |base: Option<&Record>, ours: &Record, theirs: &Record| {
         let merged = merge(base, ours, theirs);
@@ -89,9 +130,21 @@ fn merge_lines(
     };
     let json = match (base.map(read).transpose()?, read(ours)?, read(theirs)?) {
         (base, Line::Bead(one), Line::Bead(other)) => {
-            let base = base.and_then(|base| if let Line::Bead(base) = base { Some(base) } else { None });
-            let record = cells(base.as_ref().map(|base| &base.record), &one.record, &other.record);
-            let key = [ours, theirs].iter().find_map(|entry| Key::parse(entry.json.get("key")?.as_str()?));
+            let base = base.and_then(|base| {
+                if let Line::Bead(base) = base {
+                    Some(base)
+                } else {
+                    None
+                }
+            });
+            let record = cells(
+                base.as_ref().map(|base| &base.record),
+                &one.record,
+                &other.record,
+            );
+            let key = [ours, theirs]
+                .iter()
+                .find_map(|entry| Key::parse(entry.json.get("key")?.as_str()?));
             let mut json = rejoin(
                 Bead::from_record(key.unwrap_or(Key::of_id(name)), false, record),
                 base.as_deref(),
@@ -100,12 +153,20 @@ fn merge_lines(
             // A file from bd stays in bd's dialect.
             json.retain(|field, _| {
                 !["key", "_type"].contains(&field.as_str())
-                    || [ours, theirs].iter().any(|entry| entry.json.contains_key(field))
+                    || [ours, theirs]
+                        .iter()
+                        .any(|entry| entry.json.contains_key(field))
             });
             json
         }
         (base, Line::Memory(mut one), Line::Memory(other)) => {
-            let base = base.and_then(|base| if let Line::Memory(base) = base { Some(base.record) } else { None });
+            let base = base.and_then(|base| {
+                if let Line::Memory(base) = base {
+                    Some(base.record)
+                } else {
+                    None
+                }
+            });
             one.record = cells(base.as_ref(), &one.record, &other.record);
             line::write_memory(&one)
         }
@@ -116,18 +177,32 @@ fn merge_lines(
 
 /// The line for a merged bead, with every comment and each edge that neither side removed.
 fn rejoin(bead: Bead, base: Option<&Incoming>, sides: [&Incoming; 2]) -> Object {
-    let has = |side: &Incoming, identity: &str| side.edges.iter().any(|edge| edge.identity() == identity);
+    let has =
+        |side: &Incoming, identity: &str| side.edges.iter().any(|edge| edge.identity() == identity);
     let (mut edges, mut comments) = (BTreeMap::new(), BTreeMap::new());
     let mut sides = sides;
     sides.sort_by_cached_key(|side| (side.time, side.record.to_bytes()));
     for side in sides {
         for edge in &side.edges {
             let identity = edge.identity();
-            if !base.is_some_and(|base| has(base, &identity)) || sides.iter().all(|side| has(side, &identity)) {
-                edges.insert((edge.written_id(), edge.kind()), (edge.written_id().to_owned(), edge.clone()));
+            if !base.is_some_and(|base| has(base, &identity))
+                || sides.iter().all(|side| has(side, &identity))
+            {
+                edges.insert(
+                    (edge.written_id(), edge.kind()),
+                    (edge.written_id().to_owned(), edge.clone()),
+                );
             }
         }
-        comments.extend(side.comments.iter().map(|comment| ((comment.created(), comment.identity()), comment.clone())));
+        comments.extend(
+            side.comments
+                .iter()
+                .map(|comment| ((comment.created(), comment.identity()), comment.clone())),
+        );
     }
-    line::write_bead(&bead, &edges.into_values().collect::<Vec<_>>(), &comments.into_values().collect::<Vec<_>>())
+    line::write_bead(
+        &bead,
+        &edges.into_values().collect::<Vec<_>>(),
+        &comments.into_values().collect::<Vec<_>>(),
+    )
 }

@@ -9,19 +9,29 @@ use crate::model::{Code, Hint, limits};
 pub fn decode(bytes: Vec<u8>) -> Result<String> {
     let wide = |little: bool| {
         let unit = |pair: &[u8]| {
-            if little { u16::from_le_bytes([pair[0], pair[1]]) } else { u16::from_be_bytes([pair[0], pair[1]]) }
+            if little {
+                u16::from_le_bytes([pair[0], pair[1]])
+            } else {
+                u16::from_be_bytes([pair[0], pair[1]])
+            }
         };
         let text = String::from_utf16(&bytes.chunks_exact(2).map(unit).collect::<Vec<_>>()).ok();
-        text.filter(|text| bytes.len().is_multiple_of(2) && !text.contains('\0')).ok_or_else(|| {
-            Code::InvalidInput.error("the file starts like UTF-16 but is not valid UTF-16", "Save it as UTF-8.")
-        })
+        text.filter(|text| bytes.len().is_multiple_of(2) && !text.contains('\0'))
+            .ok_or_else(|| {
+                Code::InvalidInput.error(
+                    "the file starts like UTF-16 but is not valid UTF-16",
+                    "Save it as UTF-8.",
+                )
+            })
     };
     let mut text = match bytes.as_slice() {
         [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => wide(true)?,
         [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => wide(false)?,
         _ => String::from_utf8(bytes).map_err(|error| {
-            let line =
-                1 + error.as_bytes()[..error.utf8_error().valid_up_to()].iter().filter(|byte| **byte == b'\n').count();
+            let line = 1 + error.as_bytes()[..error.utf8_error().valid_up_to()]
+                .iter()
+                .filter(|byte| **byte == b'\n')
+                .count();
             Code::InvalidInput.error(
                 format!("line {line} is not UTF-8 or UTF-16 text"),
                 "Save the file as UTF-8: its encoding cannot be guessed.",
@@ -35,7 +45,11 @@ pub fn decode(bytes: Vec<u8>) -> Result<String> {
 /// [`decode`], with every kind of line ending made a newline.
 pub fn decode_lines(bytes: Vec<u8>) -> Result<String> {
     let text = decode(bytes)?;
-    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
+    Ok(if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text
+    })
 }
 
 /// One JSON value of a file, not yet parsed.
@@ -47,18 +61,29 @@ pub struct Item<'a> {
 
 impl<'a> Item<'a> {
     pub fn parse<T: serde::Deserialize<'a>>(&self) -> Result<T> {
-        if ["<<<<<<<", "=======", ">>>>>>>", "|||||||"].iter().any(|marker| self.json.starts_with(marker)) {
-            return Code::InvalidInput.fail("this is a git merge conflict marker", Hint::ResolveOrSkipConflict);
+        if ["<<<<<<<", "=======", ">>>>>>>", "|||||||"]
+            .iter()
+            .any(|marker| self.json.starts_with(marker))
+        {
+            return Code::InvalidInput.fail(
+                "this is a git merge conflict marker",
+                Hint::ResolveOrSkipConflict,
+            );
         }
         if self.json.len() > limits::LINE_BYTES {
             return Code::LimitExceeded.fail(
-                format!("the line has {} bytes; the limit is 16 MiB a line", self.json.len()),
+                format!(
+                    "the line has {} bytes; the limit is 16 MiB a line",
+                    self.json.len()
+                ),
                 Hint::ShortenOrSkipLine,
             );
         }
         if !self.json.starts_with('{') {
-            return Code::InvalidInput
-                .fail("this is not a JSON object", "Each line of the file holds one JSON object.");
+            return Code::InvalidInput.fail(
+                "this is not a JSON object",
+                "Each line of the file holds one JSON object.",
+            );
         }
         limits::parse_json(self.json.as_bytes(), limits::NESTING)
     }
@@ -69,13 +94,22 @@ pub fn items(text: &str) -> Result<Vec<Item<'_>>> {
     let start = text.trim_start();
     let values: Option<Vec<&RawValue>> = if start.starts_with('[') {
         Some(limits::parse_json(text.as_bytes(), limits::NESTING + 1)?)
-    } else if start.lines().next().is_some_and(|first| !first.trim_end().ends_with('}')) {
-        serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>().ok()
+    } else if start
+        .lines()
+        .next()
+        .is_some_and(|first| !first.trim_end().ends_with('}'))
+    {
+        serde_json::Deserializer::from_str(text)
+            .into_iter()
+            .collect::<Result<_, _>>()
+            .ok()
     } else {
         None
     };
     let Some(values) = values else {
-        let lines = text.split('\n').map(|line| line.trim_start_matches('\u{feff}').trim());
+        let lines = text
+            .split('\n')
+            .map(|line| line.trim_start_matches('\u{feff}').trim());
         return Ok(lines
             .zip(1..)
             .filter(|(json, _)| !json.is_empty())
@@ -87,7 +121,10 @@ pub fn items(text: &str) -> Result<Vec<Item<'_>>> {
         let offset = value.get().as_ptr().addr() - text.as_ptr().addr();
         line += text[counted..offset].matches('\n').count();
         counted = offset;
-        Item { line, json: &text[offset..offset + value.get().len()] }
+        Item {
+            line,
+            json: &text[offset..offset + value.get().len()],
+        }
     };
     Ok(values.into_iter().map(locate).collect())
 }
@@ -99,6 +136,12 @@ pub fn escape_controls(json: String) -> String {
         return json;
     }
     json.chars()
-        .map(|letter| if unescaped(letter) { format!("\\u{:04x}", letter as u32) } else { letter.into() })
+        .map(|letter| {
+            if unescaped(letter) {
+                format!("\\u{:04x}", letter as u32)
+            } else {
+                letter.into()
+            }
+        })
         .collect()
 }

@@ -1,4 +1,5 @@
-//! Laying an imported record over the bead that is already here, so that nothing newer is overwritten.
+//! Laying an imported record over the bead that is already here, so that nothing newer is
+//! overwritten.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +9,8 @@ use crate::model::{Bead, Record, Time};
 pub struct Upsert<'a> {
     new: &'a Bead,
     time: Time,
-    /// The bead as it was, if it has been touched since the record's time. Its later cells then stand.
+    /// The bead as it was, if it has been touched since the record's time. Its later cells then
+    /// stand.
     touched: Option<Record>,
 }
 
@@ -21,7 +23,8 @@ impl<'a> Upsert<'a> {
     /// None if the record is older than the bead's making, or than a record imported before.
     pub fn new(bead: &Bead, new: &'a Bead, time: Time) -> Option<Upsert<'a>> {
         let current = time > bead.updated()
-            || (time == bead.updated() && (new.is_deleted() || exact_time(new) >= exact_time(bead)));
+            || (time == bead.updated()
+                && (new.is_deleted() || exact_time(new) >= exact_time(bead)));
         (current || time > bead.record().made).then(|| Upsert {
             new,
             time,
@@ -30,11 +33,16 @@ impl<'a> Upsert<'a> {
     }
 
     fn may_change(&self, cell: &str) -> bool {
-        let Some(here) = &self.touched else { return true };
-        // A deletion hides every field, so a later edit of any of them outranks it. A label or a comment is no such edit.
-        let edited_later =
-            |cell: &&str| *cell != "updated_at" && !cell.starts_with("label:") && here.stamp(cell) > self.time;
-        here.stamp(cell) <= self.time && !(cell == TOMBSTONE && here.cells().iter().any(edited_later))
+        let Some(here) = &self.touched else {
+            return true;
+        };
+        // A deletion hides every field, so a later edit of any of them outranks it. A label or a
+        // comment is no such edit.
+        let edited_later = |cell: &&str| {
+            *cell != "updated_at" && !cell.starts_with("label:") && here.stamp(cell) > self.time
+        };
+        here.stamp(cell) <= self.time
+            && !(cell == TOMBSTONE && here.cells().iter().any(edited_later))
     }
 
     /// Returns whether anything in the record was withheld. As in bd, labels are only added.
@@ -53,12 +61,18 @@ impl<'a> Upsert<'a> {
             bead.set_assignee(new.assignee(), time);
             bead.set_status(new.status(), time);
         }
-        let fields: BTreeSet<&str> = before.fields().chain(new.record().fields()).map(|(field, _)| field).collect();
+        let fields: BTreeSet<&str> = before
+            .fields()
+            .chain(new.record().fields())
+            .map(|(field, _)| field)
+            .collect();
         let mut withheld = false;
         for field in fields {
             let (cell, value) = (record::cell_of(field), new.record().get(field));
-            let only_added = field == "claim" || field.starts_with("label:") || field.starts_with("former:");
-            let would_publish = bead.private && !new.private && ["ephemeral", "no_history"].contains(&field);
+            let only_added =
+                field == "claim" || field.starts_with("label:") || field.starts_with("former:");
+            let would_publish =
+                bead.private && !new.private && ["ephemeral", "no_history"].contains(&field);
             // bd's tombstones have lost their text, which an undelete should still find.
             let concerned = if new.is_deleted() {
                 cell == TOMBSTONE || field == "updated_at"
@@ -75,7 +89,8 @@ impl<'a> Upsert<'a> {
             }
         }
         if *bead.record() != before {
-            // The record gives every cell as of its own time, so an older record that is imported later must not change them.
+            // The record gives every cell as of its own time, so an older record that is imported
+            // later must not change them.
             bead.record_mut().made = bead.record().made.max(time);
         }
         withheld

@@ -1,4 +1,5 @@
-//! Things in an imported file that are kept but worth a warning, gathered so that each kind is said once.
+//! Things in an imported file that are kept but worth a warning, gathered so that each kind is said
+//! once.
 
 use std::collections::BTreeMap;
 
@@ -20,17 +21,28 @@ impl ImportWarnings {
 
     pub fn warnings(&self) -> Vec<String> {
         let describe = |(what, lines): (&String, &Vec<usize>)| {
-            let shown: Vec<String> = lines.iter().take(LINES_SHOWN).map(usize::to_string).collect();
+            let shown: Vec<String> = lines
+                .iter()
+                .take(LINES_SHOWN)
+                .map(usize::to_string)
+                .collect();
             let more = if lines.len() > LINES_SHOWN {
                 format!(" and {} more", lines.len() - LINES_SHOWN)
             } else {
                 String::new()
             };
-            format!("{} {}{more}: {what}", if lines.len() > 1 { "lines" } else { "line" }, shown.join(", "))
+            format!(
+                "{} {}{more}: {what}",
+                if lines.len() > 1 { "lines" } else { "line" },
+                shown.join(", ")
+            )
         };
         let mut warnings: Vec<String> = self.lines.iter().take(KINDS_SHOWN).map(describe).collect();
         if self.lines.len() > KINDS_SHOWN {
-            warnings.push(format!("and {} more kinds of warning", self.lines.len() - KINDS_SHOWN));
+            warnings.push(format!(
+                "and {} more kinds of warning",
+                self.lines.len() - KINDS_SHOWN
+            ));
         }
         warnings
     }

@@ -1,4 +1,5 @@
-//! The tracker as an MCP server on standard input and output: a thin front end, like `cli`, for clients with no shell.
+//! The tracker as an MCP server on standard input and output: a thin front end, like `cli`, for
+//! clients with no shell.
 
 mod hints;
 mod requests;
@@ -7,8 +8,9 @@ mod tools;
 
 use anyhow::{Context, Result};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    ToolAnnotations,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -39,7 +41,9 @@ impl<F: Fn() -> Result<Tracker> + Send + Sync + 'static> ServerHandler for Serve
             Tool::new(tool.name, tool.about, tool.schema.clone())
                 .annotate(ToolAnnotations::new().read_only(tool.read_only))
         };
-        Ok(ListToolsResult::with_all_items(self.tools.iter().map(describe).collect()))
+        Ok(ListToolsResult::with_all_items(
+            self.tools.iter().map(describe).collect(),
+        ))
     }
 
     async fn call_tool(
@@ -48,7 +52,10 @@ impl<F: Fn() -> Result<Tracker> + Send + Sync + 'static> ServerHandler for Serve
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let Some(tool) = self.tools.iter().find(|tool| tool.name == request.name) else {
-            return Err(ErrorData::invalid_params(format!("there is no tool named {:?}", request.name), None));
+            return Err(ErrorData::invalid_params(
+                format!("there is no tool named {:?}", request.name),
+                None,
+            ));
         };
         let mut notes = Vec::new();
         let answer = (self.open)().and_then(|tracker| {
@@ -57,15 +64,24 @@ impl<F: Fn() -> Result<Tracker> + Send + Sync + 'static> ServerHandler for Serve
             answer
         });
         let content = |text: String| {
-            [text].into_iter().chain(notes.iter().map(|note| format!("Note: {note}"))).map(ContentBlock::text).collect()
+            [text]
+                .into_iter()
+                .chain(notes.iter().map(|note| format!("Note: {note}")))
+                .map(ContentBlock::text)
+                .collect()
         };
         Ok(match answer {
             Ok(serde_json::Value::String(text)) => CallToolResult::success(content(text)),
             Ok(value) => CallToolResult::success(content(value.to_string())),
             Err(error) => {
-                let Failure { code, message, hint } = Failure::of(&error);
+                let Failure {
+                    code,
+                    message,
+                    hint,
+                } = Failure::of(&error);
                 CallToolResult::error(content(
-                    serde_json::json!({"error": message, "code": code, "hint": hints::text(&hint)}).to_string(),
+                    serde_json::json!({"error": message, "code": code, "hint": hints::text(&hint)})
+                        .to_string(),
                 ))
             }
         }
@@ -75,16 +91,25 @@ impl<F: Fn() -> Result<Tracker> + Send + Sync + 'static> ServerHandler for Serve
 
 /// Serves until the client closes standard input.
 pub fn serve(open: impl Fn() -> Result<Tracker> + Send + Sync + 'static) -> Result<()> {
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_time().build().context("cannot start the server")?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()
+        .context("cannot start the server")?;
     let served = runtime.block_on(async {
-        match (Server { open, tools: tools::all() }).serve(rmcp::transport::stdio()).await {
+        match (Server {
+            open,
+            tools: tools::all(),
+        })
+        .serve(rmcp::transport::stdio())
+        .await
+        {
             Ok(session) => Ok(session.waiting().await.map(drop)?),
             // A client may leave before it has said anything.
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(error) => {
-                Code::Usage.fail(format!("no MCP session began: {error}"), "Have an MCP client start `git bd mcp`.")
-            }
+            Err(error) => Code::Usage.fail(
+                format!("no MCP session began: {error}"),
+                "Have an MCP client start `git bd mcp`.",
+            ),
         }
     });
     // A read of standard input may still be waiting.

@@ -1,4 +1,5 @@
-//! The arguments of the tools that offer only a part of an operation's request. The others take the request itself.
+//! The arguments of the tools that offer only a part of an operation's request. The others take the
+//! request itself.
 //!
 //! A field's doc comment is its description in the schema, so it says only what the name does not.
 
@@ -121,39 +122,72 @@ impl Selection {
 
 impl List {
     pub fn criteria(&self) -> Criteria {
-        let statuses = self.status.iter().flat_map(|statuses| statuses.split(',')).map(str::to_owned).collect();
-        Criteria { statuses, ..self.selection.criteria() }
+        let statuses = self
+            .status
+            .iter()
+            .flat_map(|statuses| statuses.split(','))
+            .map(str::to_owned)
+            .collect();
+        Criteria {
+            statuses,
+            ..self.selection.criteria()
+        }
     }
 }
 
 impl Fields {
     fn changes_and_edges(self) -> Result<(Changes, Vec<NewEdge>)> {
         let mut changes = Changes {
-            priority: self.priority.map(|number| vocabulary::priority(&number.to_string())).transpose()?,
+            priority: self
+                .priority
+                .map(|number| vocabulary::priority(&number.to_string()))
+                .transpose()?,
             assignee: self.assignee,
             add_labels: self.labels,
             ..Changes::default()
         };
         changes.set_if_given(field::DESCRIPTION, self.description);
         changes.set_if_given(field::ACCEPTANCE_CRITERIA, self.acceptance_criteria);
-        Ok((changes, self.needs.iter().map(|id| NewEdge::to(id, Edge::BLOCKS)).collect()))
+        Ok((
+            changes,
+            self.needs
+                .iter()
+                .map(|id| NewEdge::to(id, Edge::BLOCKS))
+                .collect(),
+        ))
     }
 }
 
 impl Create {
     pub fn into_request(self) -> Result<NewBead> {
         let (changes, new_edges) = self.fields.changes_and_edges()?;
-        let mut fields = Changes { title: Some(self.title), issue_type: filled(self.kind), ..changes };
+        let mut fields = Changes {
+            title: Some(self.title),
+            issue_type: filled(self.kind),
+            ..changes
+        };
         fields.set_if_given(field::ROLE, self.role);
-        Ok(NewBead { fields, parent: filled(self.parent), new_edges, ..NewBead::default() })
+        Ok(NewBead {
+            fields,
+            parent: filled(self.parent),
+            new_edges,
+            ..NewBead::default()
+        })
     }
 }
 
 impl Update {
     pub fn into_request(self) -> Result<UpdateRequest> {
         let (changes, new_edges) = self.fields.changes_and_edges()?;
-        let changes = Changes { title: self.title, status: filled(self.status), ..changes };
-        Ok(UpdateRequest { new_edges, ..UpdateRequest::of_one(&self.id, changes) })
+        let changes = Changes {
+            title: self.title,
+            status: filled(self.status),
+            ..changes
+        };
+        Ok(UpdateRequest {
+            new_edges,
+            ..UpdateRequest::of_one(&self.id, changes)
+        })
     }
 }
 

@@ -8,9 +8,13 @@ use serde_json::Value;
 
 use crate::model::{Code, Object};
 
-/// Every request that a model makes holds the schemas, so this keeps only each argument's type and description.
+/// Every request that a model makes holds the schemas, so this keeps only each argument's type and
+/// description.
 pub fn schema_of<T: JsonSchema>() -> Object {
-    let derived = SchemaSettings::draft07().into_generator().into_root_schema_for::<T>().to_value();
+    let derived = SchemaSettings::draft07()
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value();
     let mut properties = Object::new();
     for (name, property) in derived["properties"].as_object().into_iter().flatten() {
         let mut property = property.as_object().cloned().unwrap_or_default();
@@ -21,7 +25,10 @@ pub fn schema_of<T: JsonSchema>() -> Object {
         }
         properties.insert(name.clone(), property.into());
     }
-    let mut schema = Object::from_iter([("type".into(), "object".into()), ("properties".into(), properties.into())]);
+    let mut schema = Object::from_iter([
+        ("type".into(), "object".into()),
+        ("properties".into(), properties.into()),
+    ]);
     if let Some(required) = derived.get("required") {
         schema.insert("required".into(), required.clone());
     }
@@ -39,11 +46,12 @@ pub fn read_arguments<T: JsonSchema + DeserializeOwned>(arguments: Object) -> Re
         if kind != "string" && value == "" {
             continue;
         }
-        let value =
-            convert(value, kind).ok_or_else(|| wrong(format!("the argument {name:?} is not a valid {kind}")))?;
+        let value = convert(value, kind)
+            .ok_or_else(|| wrong(format!("the argument {name:?} is not a valid {kind}")))?;
         converted.insert(name, value);
     }
-    serde_json::from_value(converted.into()).map_err(|error| wrong(format!("the arguments do not fit: {error}")))
+    serde_json::from_value(converted.into())
+        .map_err(|error| wrong(format!("the arguments do not fit: {error}")))
 }
 
 /// Hosts send numbers and lists as text, and text that looks like a number as a number.
@@ -52,16 +60,30 @@ fn convert(value: Value, kind: &str) -> Option<Value> {
         ("string", text @ Value::String(_)) => Some(text),
         ("string", other @ (Value::Number(_) | Value::Bool(_))) => Some(other.to_string().into()),
         ("integer", Value::Number(number)) => whole_number(&number.to_string()),
-        ("integer", Value::String(text)) => whole_number(text.trim().trim_start_matches(['P', 'p'])),
-        ("array", Value::Array(items)) => items.into_iter().map(|item| convert(item, "string")).collect(),
+        ("integer", Value::String(text)) => {
+            whole_number(text.trim().trim_start_matches(['P', 'p']))
+        }
+        ("array", Value::Array(items)) => items
+            .into_iter()
+            .map(|item| convert(item, "string"))
+            .collect(),
         ("array", Value::String(text)) => match serde_json::from_str(&text) {
             Ok(Value::Array(items)) => convert(items.into(), kind),
-            _ => Some(text.split(',').map(str::trim).filter(|item| !item.is_empty()).collect()),
+            _ => Some(
+                text.split(',')
+                    .map(str::trim)
+                    .filter(|item| !item.is_empty())
+                    .collect(),
+            ),
         },
         _ => None,
     }
 }
 
 fn whole_number(text: &str) -> Option<Value> {
-    text.strip_suffix(".0").unwrap_or(text).parse::<u64>().ok().map(Value::from)
+    text.strip_suffix(".0")
+        .unwrap_or(text)
+        .parse::<u64>()
+        .ok()
+        .map(Value::from)
 }

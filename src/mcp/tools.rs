@@ -37,29 +37,71 @@ fn tool<T: JsonSchema + DeserializeOwned + 'static>(
     run: fn(&Tracker, T) -> Result<Value>,
     about: &'static str,
 ) -> Tool {
-    let call = Box::new(move |tracker: &Tracker, arguments| run(tracker, read_arguments(arguments)?));
-    Tool { name, about, read_only: false, schema: schema_of::<T>(), call }
+    let call =
+        Box::new(move |tracker: &Tracker, arguments| run(tracker, read_arguments(arguments)?));
+    Tool {
+        name,
+        about,
+        read_only: false,
+        schema: schema_of::<T>(),
+        call,
+    }
 }
 
 fn read_only(tool: Tool) -> Tool {
-    Tool { read_only: true, ..tool }
+    Tool {
+        read_only: true,
+        ..tool
+    }
 }
 
 pub fn all() -> Vec<Tool> {
     vec![
-        read_only(tool("prime", prime, "Call first: your work, what is ready, and the project's memories")),
+        read_only(tool(
+            "prime",
+            prime,
+            "Call first: your work, what is ready, and the project's memories",
+        )),
         read_only(tool("ready", ready, "List the beads that nothing blocks")),
-        read_only(tool("list", list, "List or search beads; unfinished ones unless status is given")),
-        read_only(tool("context", context, "A bead with its goals, comments and the outputs it waited for")),
+        read_only(tool(
+            "list",
+            list,
+            "List or search beads; unfinished ones unless status is given",
+        )),
+        read_only(tool(
+            "context",
+            context,
+            "A bead with its goals, comments and the outputs it waited for",
+        )),
         tool("create", create, "File a bead"),
-        tool("update", update, "Change a bead; labels and needs are added"),
-        tool("claim", claim, "Take a bead, or with no id the next ready one, so that no one else does"),
-        tool("report", report, "Comment. Begin with Progress: 60%, Question:, Answer: or Output: to be understood"),
+        tool(
+            "update",
+            update,
+            "Change a bead; labels and needs are added",
+        ),
+        tool(
+            "claim",
+            claim,
+            "Take a bead, or with no id the next ready one, so that no one else does",
+        ),
+        tool(
+            "report",
+            report,
+            "Comment. Begin with Progress: 60%, Question:, Answer: or Output: to be understood",
+        ),
         tool("close", close, "Finish a bead"),
-        tool("block", block, "File what is missing as a blocker, and release the claim"),
+        tool(
+            "block",
+            block,
+            "File what is missing as a blocker, and release the claim",
+        ),
         tool("handoff", handoff, "Pass unfinished work to another actor"),
         tool("remember", remember, "Keep a lesson for later sessions"),
-        tool("finish", finish, "Call last: syncs, and lists the claims that you must still close or hand off"),
+        tool(
+            "finish",
+            finish,
+            "Call last: syncs, and lists the claims that you must still close or hand off",
+        ),
     ]
 }
 
@@ -85,36 +127,63 @@ fn listed(listing: &Listing<Bead>) -> Value {
 }
 
 fn prime(tracker: &Tracker, _: Nothing) -> Result<Value> {
-    Ok(tracker.read(|view| priming::prime(view, Some(priming::TOOL_WORKFLOW), priming::USUAL_BUDGET))?.into())
+    Ok(tracker
+        .read(|view| priming::prime(view, Some(priming::TOOL_WORKFLOW), priming::USUAL_BUDGET))?
+        .into())
 }
 
 fn ready(tracker: &Tracker, selection: Selection) -> Result<Value> {
     tracker.read(|view| {
         let filter = selection.criteria().narrow(view, Filter::ready())?;
-        Ok(listed(&lists::select(view, &filter, Order::Priority, false, selection.limit())?))
+        Ok(listed(&lists::select(
+            view,
+            &filter,
+            Order::Priority,
+            false,
+            selection.limit(),
+        )?))
     })
 }
 
 fn list(tracker: &Tracker, request: List) -> Result<Value> {
     tracker.read(|view| {
-        let (filter, limit) = (request.criteria().narrow(view, Filter::listed())?, request.selection.limit());
+        let (filter, limit) = (
+            request.criteria().narrow(view, Filter::listed())?,
+            request.selection.limit(),
+        );
         let Some(words) = filled(request.query.clone()) else {
-            return Ok(listed(&lists::select(view, &filter, Order::Priority, false, limit)?));
+            return Ok(listed(&lists::select(
+                view,
+                &filter,
+                Order::Priority,
+                false,
+                limit,
+            )?));
         };
         let found = search::search(view, &words, &filter, None, limit)?;
         let mut json = listed(&found.beads.try_map(|(row, _)| Ok(row.bead))?);
-        json["memories"] = found.memories.iter().map(|(memory, _)| (memory.key(), memory.value())).collect();
+        json["memories"] = found
+            .memories
+            .iter()
+            .map(|(memory, _)| (memory.key(), memory.value()))
+            .collect();
         Ok(json)
     })
 }
 
 fn context(tracker: &Tracker, request: OneBead) -> Result<Value> {
-    tracker.read(|view| Ok(briefing::brief(view, view.find(&request.id)?)?.to_string().into()))
+    tracker.read(|view| {
+        Ok(briefing::brief(view, view.find(&request.id)?)?
+            .to_string()
+            .into())
+    })
 }
 
 fn create(tracker: &Tracker, arguments: Create) -> Result<Value> {
     let request = arguments.into_request()?;
-    Ok(outline(&tracker.write(|tx| create::create(tx, &request))?.0))
+    Ok(outline(
+        &tracker.write(|tx| create::create(tx, &request))?.0,
+    ))
 }
 
 fn update(tracker: &Tracker, arguments: Update) -> Result<Value> {
@@ -127,14 +196,34 @@ fn update(tracker: &Tracker, arguments: Update) -> Result<Value> {
 }
 
 fn claim(tracker: &Tracker, arguments: Claim) -> Result<Value> {
-    let lease = filled(arguments.lease).as_deref().map(dates::duration).transpose()?;
+    let lease = filled(arguments.lease)
+        .as_deref()
+        .map(dates::duration)
+        .transpose()?;
     if let Some(id) = filled(arguments.id) {
-        let request = ClaimRequest { ids: vec![id], terms: ClaimTerms { lease, force: false } };
-        return Ok(outline(&tracker.write(|tx| claims::claim(tx, &request))?[0].bead));
+        let request = ClaimRequest {
+            ids: vec![id],
+            terms: ClaimTerms {
+                lease,
+                force: false,
+            },
+        };
+        return Ok(outline(
+            &tracker.write(|tx| claims::claim(tx, &request))?[0].bead,
+        ));
     }
-    let criteria = Criteria { roles: arguments.role.into_iter().collect(), ..Criteria::default() };
-    let claimed =
-        tracker.write(|tx| claims::claim_next(tx, &criteria.narrow(tx, Filter::ready())?, Order::Priority, lease))?;
+    let criteria = Criteria {
+        roles: arguments.role.into_iter().collect(),
+        ..Criteria::default()
+    };
+    let claimed = tracker.write(|tx| {
+        claims::claim_next(
+            tx,
+            &criteria.narrow(tx, Filter::ready())?,
+            Order::Priority,
+            lease,
+        )
+    })?;
     Ok(claimed.as_ref().map_or(Value::Null, outline))
 }
 
@@ -144,7 +233,9 @@ fn report(tracker: &Tracker, request: CommentRequest) -> Result<Value> {
 
 fn close(tracker: &Tracker, arguments: Close) -> Result<Value> {
     let request = arguments.into_request();
-    Ok(outline(&tracker.write(|tx| closing::close(tx, &request))?[0].bead))
+    Ok(outline(
+        &tracker.write(|tx| closing::close(tx, &request))?[0].bead,
+    ))
 }
 
 fn block(tracker: &Tracker, request: BlockRequest) -> Result<Value> {
@@ -153,17 +244,25 @@ fn block(tracker: &Tracker, request: BlockRequest) -> Result<Value> {
 }
 
 fn handoff(tracker: &Tracker, request: HandoffRequest) -> Result<Value> {
-    Ok(outline(&tracker.write(|tx| handoffs::hand_off(tx, &request))?))
+    Ok(outline(
+        &tracker.write(|tx| handoffs::hand_off(tx, &request))?,
+    ))
 }
 
 fn remember(tracker: &Tracker, request: RememberRequest) -> Result<Value> {
-    let request = RememberRequest { key: filled(request.key), ..request };
-    Ok(json!(tracker.write(|tx| remembering::remember(tx, &request))?))
+    let request = RememberRequest {
+        key: filled(request.key),
+        ..request
+    };
+    Ok(json!(
+        tracker.write(|tx| remembering::remember(tx, &request))?
+    ))
 }
 
 fn finish(tracker: &Tracker, _: Nothing) -> Result<Value> {
     let synced = syncing::try_sync(tracker)?.is_some();
-    Ok(
-        json!({"synced": synced, "still_held": session_end::unfinished(tracker)?.iter().map(outline).collect::<Value>()}),
-    )
+    Ok(json!({
+        "synced": synced,
+        "still_held": session_end::unfinished(tracker)?.iter().map(outline).collect::<Value>(),
+    }))
 }

@@ -29,12 +29,20 @@ pub struct Merged {
 
 /// `base` is the record as both sides last agreed on it, if they ever did.
 pub fn merge(base: Option<&Record>, ours: &Record, theirs: &Record) -> Merged {
-    if let Some(record) = past_pruning(base, ours, theirs).or_else(|| past_pruning(base, theirs, ours)) {
-        return Merged { record, losses: Vec::new() };
+    if let Some(record) =
+        past_pruning(base, ours, theirs).or_else(|| past_pruning(base, theirs, ours))
+    {
+        return Merged {
+            record,
+            losses: Vec::new(),
+        };
     }
     // Against a stub, all the text of two beads that outlived it would look new, and be kept twice.
     let base = base.filter(|base| !base.flag(PRUNED) || ours.flag(PRUNED));
-    let mut merged = Merged { record: Record::new(ours.made.max(theirs.made)), losses: Vec::new() };
+    let mut merged = Merged {
+        record: Record::new(ours.made.max(theirs.made)),
+        losses: Vec::new(),
+    };
     let versions = |cell| [ours, theirs].map(|record| Version::of(record, cell, base));
     let holder = contest::holder_winner(&versions(HOLDER_CELL));
     let cells: BTreeSet<&str> = ours.cells().union(&theirs.cells()).copied().collect();
@@ -42,9 +50,18 @@ pub fn merge(base: Option<&Record>, ours: &Record, theirs: &Record) -> Merged {
         merged.decide(cell, base, &versions(cell), holder);
     }
     // Whoever knows the bead by the id that lost can still find it.
-    for record in [ours, theirs].into_iter().filter(|record| record.edited("id").is_some()) {
-        if record.text("id") != merged.record.text("id") && ours.edited("id").and(theirs.edited("id")).is_some() {
-            merged.record.set(&format!("former:{}", record.text("id")), true, merged.record.stamp("id"));
+    for record in [ours, theirs]
+        .into_iter()
+        .filter(|record| record.edited("id").is_some())
+    {
+        if record.text("id") != merged.record.text("id")
+            && ours.edited("id").and(theirs.edited("id")).is_some()
+        {
+            merged.record.set(
+                &format!("former:{}", record.text("id")),
+                true,
+                merged.record.stamp("id"),
+            );
         }
     }
     merged
@@ -52,18 +69,36 @@ pub fn merge(base: Option<&Record>, ours: &Record, theirs: &Record) -> Merged {
 
 /// [`merge`], against a base that may itself come from a merge of several.
 ///
-/// A line that lost in that merge may have survived in the sides, which met by other routes. It then looks new on the
-/// side that has it, though the other side may have removed it. So the text that lacks it is kept as a loss.
+/// A line that lost in that merge may have survived in the sides, which met by other routes. It
+/// then looks new on the side that has it, though the other side may have removed it. So the text
+/// that lacks it is kept as a loss.
 pub fn merge_over(base: Option<&Merged>, ours: &Record, theirs: &Record) -> Merged {
     let mut merged = merge(base.map(|base| &base.record), ours, theirs);
     let Some(base) = base else { return merged };
     for Loss { cell, fields, .. } in base.losses.iter().filter(|loss| merges_by_line(&loss.cell)) {
-        let lines = |record: &'_ Record| record.text(cell).lines().map(str::to_owned).collect::<BTreeSet<_>>();
+        let lines = |record: &'_ Record| {
+            record
+                .text(cell)
+                .lines()
+                .map(str::to_owned)
+                .collect::<BTreeSet<_>>()
+        };
         let added = &lines(&merged.record) - &lines(&base.record);
-        let lost = fields.get(cell).and_then(|text| text.as_str()).unwrap_or_default();
-        let disputed: BTreeSet<String> = lost.lines().filter(|line| added.contains(*line)).map(Into::into).collect();
+        let lost = fields
+            .get(cell)
+            .and_then(|text| text.as_str())
+            .unwrap_or_default();
+        let disputed: BTreeSet<String> = lost
+            .lines()
+            .filter(|line| added.contains(*line))
+            .map(Into::into)
+            .collect();
         for side in [ours, theirs].map(|side| Version::of(side, cell, Some(&base.record))) {
-            let loss = Loss { cell: cell.clone(), fields: side.fields, stamp: side.stamp };
+            let loss = Loss {
+                cell: cell.clone(),
+                fields: side.fields,
+                stamp: side.stamp,
+            };
             if !disputed.is_subset(&lines(side.record)) && !merged.losses.contains(&loss) {
                 merged.losses.push(loss);
             }
@@ -73,27 +108,41 @@ pub fn merge_over(base: Option<&Merged>, ours: &Record, theirs: &Record) -> Merg
 }
 
 impl Merged {
-    fn decide(&mut self, cell: &str, base: Option<&Record>, sides: &[Version<'_>; 2], holder: Option<usize>) {
+    fn decide(
+        &mut self,
+        cell: &str,
+        base: Option<&Record>,
+        sides: &[Version<'_>; 2],
+        holder: Option<usize>,
+    ) {
         let [one, other] = sides;
         if one.fields == other.fields {
-            return self.record.place(cell, &one.fields, one.edited.max(other.edited));
+            return self
+                .record
+                .place(cell, &one.fields, one.edited.max(other.edited));
         }
         let above_both = Some(one.stamp.max(other.stamp).plus(1));
         let follows_holder = holder.filter(|_| [HOLDER_CELL, STATUS_CELL].contains(&cell));
         if follows_holder.is_none() {
             if let Some(winner) = contest::uncontested(cell, sides, base.is_some()) {
                 let (winner, loser) = (&sides[winner], &sides[1 - winner]);
-                // With no base, a record made later than the other may hold a value that the other never saw.
+                // With no base, a record made later than the other may hold a value that the other
+                // never saw.
                 let unseen = base.is_none() && loser.record.made > winner.record.made;
                 if unseen && !loser.fields.is_empty() {
                     self.lose(cell, winner, loser);
                 }
                 // The edit must still be later than the making of the merged record.
                 let outrun = unseen && winner.changed && winner.stamp <= loser.stamp;
-                return self.record.place(cell, &winner.fields, if outrun { above_both } else { winner.edited });
+                return self.record.place(
+                    cell,
+                    &winner.fields,
+                    if outrun { above_both } else { winner.edited },
+                );
             }
             if let Some(text) = base.and_then(|base| merged_text(cell, base, sides)) {
-                let fields = Object::from_iter((!text.is_empty()).then(|| (cell.to_owned(), text.into())));
+                let fields =
+                    Object::from_iter((!text.is_empty()).then(|| (cell.to_owned(), text.into())));
                 return self.record.place(cell, &fields, above_both);
             }
         }
@@ -107,10 +156,20 @@ impl Merged {
 
     fn lose(&mut self, cell: &str, winner: &Version<'_>, loser: &Version<'_>) {
         let same_claim = cell == HOLDER_CELL && contest::same_claim(winner, loser);
-        let matters = |field: &&String| !(INCIDENTAL.contains(&field.as_str()) || same_claim && *field == "claim");
-        let mut fields = winner.fields.keys().chain(loser.fields.keys()).filter(matters);
+        let matters = |field: &&String| {
+            !(INCIDENTAL.contains(&field.as_str()) || same_claim && *field == "claim")
+        };
+        let mut fields = winner
+            .fields
+            .keys()
+            .chain(loser.fields.keys())
+            .filter(matters);
         if fields.any(|field| winner.fields.get(field) != loser.fields.get(field)) {
-            self.losses.push(Loss { cell: cell.to_owned(), fields: loser.fields.clone(), stamp: loser.stamp });
+            self.losses.push(Loss {
+                cell: cell.to_owned(),
+                fields: loser.fields.clone(),
+                stamp: loser.stamp,
+            });
         }
     }
 }
@@ -124,20 +183,28 @@ fn merged_text(cell: &str, base: &Record, sides: &[Version<'_>; 2]) -> Option<St
     if !merges_by_line(cell) || !sides.iter().all(|side| is_text(side.record)) {
         return None;
     }
-    let mut edits = sides.each_ref().map(|side| (side.stamp, side.record.text(cell)));
+    let mut edits = sides
+        .each_ref()
+        .map(|side| (side.stamp, side.record.text(cell)));
     edits.sort();
     // A longer text would make the bead refuse every later edit.
-    text::merge(base.text(cell), edits[0].1, edits[1].1).filter(|text| text.len() <= limits::FIELD_BYTES)
+    text::merge(base.text(cell), edits[0].1, edits[1].1)
+        .filter(|text| text.len() <= limits::FIELD_BYTES)
 }
 
-/// A pruned record has no cells left to merge, so it stands or falls whole: it falls if `whole` was edited.
+/// A pruned record has no cells left to merge, so it stands or falls whole: it falls if `whole` was
+/// edited.
 fn past_pruning(base: Option<&Record>, pruned: &Record, whole: &Record) -> Option<Record> {
     if !pruned.flag(PRUNED) || whole.flag(PRUNED) {
         return None;
     }
-    // With no base the pruner cannot have seen the other's edits, however early their clock puts them.
+    // With no base the pruner cannot have seen the other's edits, however early their clock puts
+    // them.
     let unseen = || {
-        whole.cells().iter().any(|cell| whole.edited(cell).is_some())
+        whole
+            .cells()
+            .iter()
+            .any(|cell| whole.edited(cell).is_some())
             || whole.time("updated_at") > pruned.time("updated_at")
     };
     // Having outlived another pruning is no edit.

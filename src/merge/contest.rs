@@ -20,13 +20,26 @@ pub struct Version<'a> {
 impl<'a> Version<'a> {
     pub fn of(record: &'a Record, cell: &str, base: Option<&Record>) -> Version<'a> {
         let (fields, edited) = (record.cell(cell), record.edited(cell));
-        let changed = base.map_or(edited.is_some(), |base| edited != base.edited(cell) || fields != base.cell(cell));
-        Version { record, fields, edited, stamp: record.stamp(cell), changed }
+        let changed = base.map_or(edited.is_some(), |base| {
+            edited != base.edited(cell) || fields != base.cell(cell)
+        });
+        Version {
+            record,
+            fields,
+            edited,
+            stamp: record.stamp(cell),
+            changed,
+        }
     }
 
-    /// Whether a command edited it after the record was made. An import moves the making up to its own time.
+    /// Whether a command edited it after the record was made. An import moves the making up to its
+    /// own time.
     fn is_own_work(&self) -> bool {
-        self.stamp > self.record.made && self.record.time("updated_at").is_none_or(|time| time > self.record.made)
+        self.stamp > self.record.made
+            && self
+                .record
+                .time("updated_at")
+                .is_none_or(|time| time > self.record.made)
     }
 
     fn closes(&self) -> bool {
@@ -36,7 +49,13 @@ impl<'a> Version<'a> {
 
 /// The side with the greater `rank`, then the higher stamp, then the greater value.
 fn best<R: Ord>(sides: &[Version<'_>; 2], rank: impl Fn(usize) -> R) -> usize {
-    let key = |side: usize| (rank(side), sides[side].stamp, Value::from(sides[side].fields.clone()).to_string());
+    let key = |side: usize| {
+        (
+            rank(side),
+            sides[side].stamp,
+            Value::from(sides[side].fields.clone()).to_string(),
+        )
+    };
     usize::from(key(1) > key(0))
 }
 
@@ -47,7 +66,9 @@ pub fn uncontested(cell: &str, sides: &[Version<'_>; 2], has_base: bool) -> Opti
         !has_base
             && !side.changed
             && side.fields.is_empty()
-            && ["label:", "former:"].iter().any(|set| cell.starts_with(set))
+            && ["label:", "former:"]
+                .iter()
+                .any(|set| cell.starts_with(set))
     };
     (0..2).find(|&side| {
         let (this, other) = (&sides[side], &sides[1 - side]);
@@ -72,7 +93,8 @@ pub fn holder_winner(sides: &[Version<'_>; 2]) -> Option<usize> {
         return None;
     }
     if same_claim(&sides[0], &sides[1]) {
-        // A heartbeat does not undo a release. Nor can stamps order heartbeats, since a merge raises the one it keeps.
+        // A heartbeat does not undo a release. Nor can stamps order heartbeats, since a merge
+        // raises the one it keeps.
         let progress = |claim: &Claim| (claim.released, claim.confirmed, claim.expires());
         return Some(best(sides, |side| claims[side].as_ref().map(progress)));
     }

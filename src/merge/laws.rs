@@ -9,7 +9,8 @@ use crate::model::{Bead, Claim, Holder, Key, Object, Record, Time, field};
 
 const CASES: u64 = 1000;
 
-/// Whether `kept` says all that `written` did. A renewal or a release of a claim stands for its earlier states.
+/// Whether `kept` says all that `written` did. A renewal or a release of a claim stands for its
+/// earlier states.
 pub fn covers(kept: &Object, written: &Object) -> bool {
     let claim = |fields: &Object| {
         let mut record = Record::default();
@@ -20,7 +21,9 @@ pub fn covers(kept: &Object, written: &Object) -> bool {
     let same_claim = || {
         claim(kept)
             .zip(claim(written))
-            .is_some_and(|(kept, written)| kept.nonce == written.nonce && progress(&kept) >= progress(&written))
+            .is_some_and(|(kept, written)| {
+                kept.nonce == written.nonce && progress(&kept) >= progress(&written)
+            })
     };
     kept.keys().chain(written.keys()).all(|field| {
         kept.get(field) == written.get(field)
@@ -44,7 +47,12 @@ pub fn edit_lines(text: &str, rng: &mut Rng) -> String {
 
 pub(super) fn original(made: Time) -> Record {
     let mut record = Record::new(made);
-    for (field, value) in [("id", "bd-1"), ("title", "first"), ("status", "open"), ("description", "a\nb\nc\nd")] {
+    for (field, value) in [
+        ("id", "bd-1"),
+        ("title", "first"),
+        ("status", "open"),
+        ("description", "a\nb\nc\nd"),
+    ] {
         record.init(field, value);
     }
     record.init("label:old", true);
@@ -56,14 +64,29 @@ pub(super) fn original(made: Time) -> Record {
 pub(super) fn edited(record: &Record, now: i64, change: impl FnOnce(&mut Bead, Time)) -> Record {
     let mut bead = Bead::from_record(Key::of_id("bd-1"), false, record.clone());
     change(&mut bead, Time(now));
-    bead.set(field::UPDATED_AT, Time(now).after(bead.updated()), Time(now));
+    bead.set(
+        field::UPDATED_AT,
+        Time(now).after(bead.updated()),
+        Time(now),
+    );
     bead.into_record()
 }
 
 pub(super) fn claim(bead: &mut Bead, actor: &str, confirmed: bool, now: Time) {
-    let holder = Holder { actor: actor.into(), place: actor.into(), clone: actor.into() };
-    let claim =
-        Claim { confirmed, ..Claim::next(bead.record(), &holder, format!("{actor} {confirmed} {}", now.0), now) };
+    let holder = Holder {
+        actor: actor.into(),
+        place: actor.into(),
+        clone: actor.into(),
+    };
+    let claim = Claim {
+        confirmed,
+        ..Claim::next(
+            bead.record(),
+            &holder,
+            format!("{actor} {confirmed} {}", now.0),
+            now,
+        )
+    };
     bead.set_status("in_progress", now);
     bead.set_assignee(actor, now);
     claim.store(bead.record_mut(), now);
@@ -93,7 +116,11 @@ fn after_random_edits(record: &Record, actor: &str, rng: &mut Rng) -> Record {
             match rng.u8(..12) {
                 0 => _ = bead.record_mut().set("title", word, now),
                 1 => _ = bead.set_label(word, on, now),
-                2 => _ = bead.record_mut().put("metadata:key", on.then(|| word.into()), now),
+                2 => {
+                    _ = bead
+                        .record_mut()
+                        .put("metadata:key", on.then(|| word.into()), now)
+                }
                 3 => bead.set_status(["open", "closed", "blocked"][rng.usize(..3)], now),
                 4 => bead.set_assignee(if on { word } else { "" }, now),
                 5 => claim(bead, actor, on, now),
@@ -118,7 +145,12 @@ fn for_all(law: impl Fn(u64, Option<&Record>, &Record, &Record)) {
         let [ours, theirs] = ["ours", "theirs"].map(|actor| after_random_edits(&base, actor, rng));
         law(seed, Some(&base), &ours, &theirs);
         law(seed, None, &ours, &theirs);
-        law(seed, None, &ours, &after_random_edits(&original(Time(rng.i64(0..30))), "stranger", rng));
+        law(
+            seed,
+            None,
+            &ours,
+            &after_random_edits(&original(Time(rng.i64(0..30))), "stranger", rng),
+        );
     }
 }
 
@@ -126,7 +158,11 @@ fn for_all(law: impl Fn(u64, Option<&Record>, &Record, &Record)) {
 fn swapping_the_sides_changes_nothing() {
     for_all(|seed, base, ours, theirs| {
         for ours in [ours, &stub(ours, 20)] {
-            assert_eq!(merge(base, ours, theirs), merge(base, theirs, ours), "seed {seed}");
+            assert_eq!(
+                merge(base, ours, theirs),
+                merge(base, theirs, ours),
+                "seed {seed}"
+            );
         }
     });
 }
@@ -136,9 +172,18 @@ fn merging_again_changes_nothing() {
     for_all(|seed, base, ours, theirs| {
         let merged = merge(base, ours, theirs).record;
         // Once a side has been merged, it is itself the base.
-        for (base, side) in [(base, &merged), (None, &merged), (Some(ours), ours), (Some(theirs), theirs)] {
+        for (base, side) in [
+            (base, &merged),
+            (None, &merged),
+            (Some(ours), ours),
+            (Some(theirs), theirs),
+        ] {
             let again = merge(base, &merged, side);
-            assert_eq!((&again.record, again.losses.len()), (&merged, 0), "seed {seed}");
+            assert_eq!(
+                (&again.record, again.losses.len()),
+                (&merged, 0),
+                "seed {seed}"
+            );
         }
     });
 }
@@ -147,23 +192,35 @@ fn merging_again_changes_nothing() {
 fn a_changed_value_is_kept_or_reported() {
     for_all(|seed, base, ours, theirs| {
         let merged = merge(base, ours, theirs);
-        for (side, cell) in
-            [ours, theirs].into_iter().flat_map(|side| side.cells().into_iter().map(move |cell| (side, cell)))
+        for (side, cell) in [ours, theirs]
+            .into_iter()
+            .flat_map(|side| side.cells().into_iter().map(move |cell| (side, cell)))
         {
             if side.edited(cell) == base.and_then(|base| base.edited(cell)) {
                 continue;
             }
             let written = side.cell(cell);
-            let reported = merged.losses.iter().any(|loss| loss.cell == cell && loss.fields == written);
+            let reported = merged
+                .losses
+                .iter()
+                .any(|loss| loss.cell == cell && loss.fields == written);
             let kept = match base.filter(|_| field::is_long_text(cell)) {
                 None => covers(&merged.record.cell(cell), &written),
                 Some(base) => {
-                    let has = |record: &Record, line| record.text(cell).lines().any(|other| other == line);
+                    let has = |record: &Record, line| {
+                        record.text(cell).lines().any(|other| other == line)
+                    };
                     let mut lines = base.text(cell).lines().chain(side.text(cell).lines());
-                    lines.all(|line| has(side, line) == has(base, line) || has(side, line) == has(&merged.record, line))
+                    lines.all(|line| {
+                        has(side, line) == has(base, line)
+                            || has(side, line) == has(&merged.record, line)
+                    })
                 }
             };
-            assert!(kept || reported, "seed {seed}: {cell} was {written:?}, and the merge gave {merged:#?}");
+            assert!(
+                kept || reported,
+                "seed {seed}: {cell} was {written:?}, and the merge gave {merged:#?}"
+            );
         }
     });
 }
@@ -173,8 +230,15 @@ fn the_next_edit_outranks_what_a_merge_replaced() {
     for_all(|seed, base, ours, theirs| {
         let merged = merge(base, ours, theirs).record;
         for side in [ours, theirs] {
-            for cell in side.cells().into_iter().filter(|cell| side.cell(cell) != merged.cell(cell)) {
-                assert!(merged.stamp(cell) >= side.stamp(cell), "seed {seed}: the stamp of {cell} fell");
+            for cell in side
+                .cells()
+                .into_iter()
+                .filter(|cell| side.cell(cell) != merged.cell(cell))
+            {
+                assert!(
+                    merged.stamp(cell) >= side.stamp(cell),
+                    "seed {seed}: the stamp of {cell} fell"
+                );
             }
         }
     });

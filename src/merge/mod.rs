@@ -1,5 +1,5 @@
-//! The cell-level three-way merge. It never stops and never asks, and swapping its sides changes nothing.
-//! Nothing here does I/O.
+//! The cell-level three-way merge. It never stops and never asks, and swapping its sides changes
+//! nothing. Nothing here does I/O.
 
 mod cells;
 mod contest;

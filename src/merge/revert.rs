@@ -16,7 +16,8 @@ pub struct Undoing<'a> {
     pub is_bead: bool,
 }
 
-/// The cells in which two versions of a record differ. Ids that it once had stay, whatever is undone.
+/// The cells in which two versions of a record differ. Ids that it once had stay, whatever is
+/// undone.
 fn differing<'a>(one: &'a Record, other: &'a Record) -> Vec<&'a str> {
     let plain = |record: &Record, cell: &str| {
         let mut fields = record.cell(cell);
@@ -25,12 +26,18 @@ fn differing<'a>(one: &'a Record, other: &'a Record) -> Vec<&'a str> {
         fields
     };
     let cells: BTreeSet<&str> = one.cells().union(&other.cells()).copied().collect();
-    let counts = |cell: &&str| *cell != "updated_at" && !cell.starts_with("former:") && !cell.starts_with("trailer:");
-    cells.into_iter().filter(counts).filter(|cell| plain(one, cell) != plain(other, cell)).collect()
+    let counts = |cell: &&str| {
+        *cell != "updated_at" && !cell.starts_with("former:") && !cell.starts_with("trailer:")
+    };
+    cells
+        .into_iter()
+        .filter(counts)
+        .filter(|cell| plain(one, cell) != plain(other, cell))
+        .collect()
 }
 
-/// The `current` record without the change from `old` to `new`, if that changes it. If later edits have changed the
-/// same cells, the error names them.
+/// The `current` record without the change from `old` to `new`, if that changes it. If later edits
+/// have changed the same cells, the error names them.
 pub fn revert(
     [old, new]: [Option<&Record>; 2],
     current: Option<Record>,
@@ -39,7 +46,10 @@ pub fn revert(
     let (Some(new), Some(mut record)) = (new, current.clone()) else {
         return Ok(old.cloned().filter(|_| new.is_none() && current.is_none()));
     };
-    let later = differing(new, &record).into_iter().map(str::to_owned).collect::<Vec<_>>();
+    let later = differing(new, &record)
+        .into_iter()
+        .map(str::to_owned)
+        .collect::<Vec<_>>();
     let Some(old) = old else {
         return match later.as_slice() {
             _ if record.is_removed() => Ok(None),
@@ -54,10 +64,19 @@ pub fn revert(
             later => Err(later.join(", ")),
         };
     };
-    let left = differing(old, &record).into_iter().map(str::to_owned).collect::<Vec<_>>();
-    let cells: Vec<&str> =
-        differing(old, new).into_iter().filter(|cell| left.iter().any(|left| left == cell)).collect();
-    let clashing: Vec<&str> = cells.iter().copied().filter(|cell| later.iter().any(|later| later == cell)).collect();
+    let left = differing(old, &record)
+        .into_iter()
+        .map(str::to_owned)
+        .collect::<Vec<_>>();
+    let cells: Vec<&str> = differing(old, new)
+        .into_iter()
+        .filter(|cell| left.iter().any(|left| left == cell))
+        .collect();
+    let clashing: Vec<&str> = cells
+        .iter()
+        .copied()
+        .filter(|cell| later.iter().any(|later| later == cell))
+        .collect();
     if !clashing.is_empty() {
         return Err(clashing.join(", "));
     }
@@ -76,7 +95,10 @@ pub fn revert(
                     confirmed: undoing.confirmed,
                     ..old
                 },
-                None => Claim { released: true, ..claim },
+                None => Claim {
+                    released: true,
+                    ..claim
+                },
             };
             fields.insert("claim".into(), serde_json::json!(restored));
         }

@@ -44,7 +44,12 @@ pub struct Bead {
 impl Bead {
     /// A bead that knows no custom status yet; see [`Bead::with_categories`].
     pub fn from_record(key: Key, private: bool, record: Record) -> Bead {
-        Bead { key, private, record, categories: Categories::default() }
+        Bead {
+            key,
+            private,
+            record,
+            categories: Categories::default(),
+        }
     }
 
     /// What a listing shows for the target of an edge that is no bead here. It is never stored.
@@ -73,17 +78,27 @@ impl Bead {
     pub fn parse(key: Key, private: bool, bytes: &[u8]) -> Result<Bead> {
         let record = Record::parse(bytes)?;
         ensure!(!record.text("id").is_empty(), "it has no id");
-        for field in ["title", "status", "issue_type", "assignee"].into_iter().chain(LONG_TEXT.map(|field| field.name))
+        for field in ["title", "status", "issue_type", "assignee"]
+            .into_iter()
+            .chain(LONG_TEXT.map(|field| field.name))
         {
-            ensure!(record.get(field).is_none_or(Value::is_string), "its {field} is not text");
+            ensure!(
+                record.get(field).is_none_or(Value::is_string),
+                "its {field} is not text"
+            );
         }
-        ensure!(record.get("priority").is_none_or(Value::is_i64), "its priority is not a whole number");
+        ensure!(
+            record.get("priority").is_none_or(Value::is_i64),
+            "its priority is not a whole number"
+        );
         Ok(Bead::from_record(key, private, record))
     }
 
     /// The copy that counts. A bead is in both stores after a move, or a crash during one.
     pub fn prevailing(copies: impl IntoIterator<Item = Bead>) -> Option<Bead> {
-        copies.into_iter().min_by_key(|bead| (bead.is_deleted(), bead.is_deleted() != bead.private))
+        copies
+            .into_iter()
+            .min_by_key(|bead| (bead.is_deleted(), bead.is_deleted() != bead.private))
     }
 
     /// The stored form, for code that treats all cells alike.
@@ -108,14 +123,16 @@ impl Bead {
         self.record.get(field.name).is_some()
     }
 
-    /// Changes a field and stamps its cell. None, false and empty text remove it. Returns whether that changed anything.
+    /// Changes a field and stamps its cell. None, false and empty text remove it. Returns whether
+    /// that changed anything.
     pub fn set<T>(&mut self, field: Field<T>, value: impl Fits<T>, now: Time) -> bool {
         self.record.write(field, value, now)
     }
 
     /// [`Bead::set`] for a field of any type.
     pub fn assign(&mut self, assignment: &Assignment, now: Time) -> bool {
-        self.record.put(assignment.name, assignment.value.clone(), now)
+        self.record
+            .put(assignment.name, assignment.value.clone(), now)
     }
 
     pub fn clear<T>(&mut self, field: Field<T>, now: Time) -> bool {
@@ -141,7 +158,9 @@ impl Bead {
     }
 
     pub fn status(&self) -> &str {
-        Some(self.get(field::STATUS)).filter(|status| !status.is_empty()).unwrap_or(OPEN)
+        Some(self.get(field::STATUS))
+            .filter(|status| !status.is_empty())
+            .unwrap_or(OPEN)
     }
 
     /// The built-in status that its own stands for; see [`Categories::meaning`].
@@ -154,14 +173,23 @@ impl Bead {
         self.categories.of(self.status())
     }
 
-    /// Orders beads that were made at the same moment: as their plan had them, or else `.9` before `.10`.
+    /// Orders beads that were made at the same moment: as their plan had them, or else `.9` before
+    /// `.10`.
     pub fn position(&self) -> i64 {
-        let by_id = || if super::ids::depth(self.id()) > 0 { self.id().len() as i64 } else { 0 };
+        let by_id = || {
+            if super::ids::depth(self.id()) > 0 {
+                self.id().len() as i64
+            } else {
+                0
+            }
+        };
         self.get(field::PLAN_POSITION).unwrap_or_else(by_id)
     }
 
     pub fn issue_type(&self) -> &str {
-        Some(self.get(field::ISSUE_TYPE)).filter(|kind| !kind.is_empty()).unwrap_or("task")
+        Some(self.get(field::ISSUE_TYPE))
+            .filter(|kind| !kind.is_empty())
+            .unwrap_or("task")
     }
 
     pub fn priority(&self) -> i64 {
@@ -180,7 +208,9 @@ impl Bead {
     /// Each long text that it has, after its heading.
     pub fn texts(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let headings = ["Description", "Design", "Acceptance criteria", "Notes"].into_iter();
-        headings.zip(LONG_TEXT.map(|field| self.get(field))).filter(|(_, text)| !text.is_empty())
+        headings
+            .zip(LONG_TEXT.map(|field| self.get(field)))
+            .filter(|(_, text)| !text.is_empty())
     }
 
     pub fn created(&self) -> Time {
@@ -201,7 +231,8 @@ impl Bead {
     }
 
     pub fn set_label(&mut self, label: &str, present: bool, now: Time) -> bool {
-        self.record.set_flag(&super::record::label_cell(label), present, now)
+        self.record
+            .set_flag(&super::record::label_cell(label), present, now)
     }
 
     pub fn metadata(&self, name: &str) -> Option<&Value> {
@@ -209,7 +240,10 @@ impl Bead {
     }
 
     pub fn all_metadata(&self) -> Object {
-        self.record.family("metadata:").map(|(name, value)| (name.into(), value.clone())).collect()
+        self.record
+            .family("metadata:")
+            .map(|(name, value)| (name.into(), value.clone()))
+            .collect()
     }
 
     /// Sets one key of the metadata, or with no value removes it.
@@ -217,9 +251,11 @@ impl Bead {
         self.record.put(&format!("metadata:{name}"), value, now);
     }
 
-    /// Records that a commit's `Closes:` line has been obeyed. Returns false if it had been already.
+    /// Records that a commit's `Closes:` line has been obeyed. Returns false if it had been
+    /// already.
     pub fn mark_trailer(&mut self, commit_identity: &str, now: Time) -> bool {
-        self.record.set_flag(&format!("trailer:{commit_identity}"), true, now)
+        self.record
+            .set_flag(&format!("trailer:{commit_identity}"), true, now)
     }
 
     pub fn former_ids(&self) -> impl Iterator<Item = &str> {
@@ -243,10 +279,15 @@ impl Bead {
         self.record.revive(now);
     }
 
-    /// Stamps the tombstone cell later than `copy` has it, so that this bead wins a merge against that copy.
+    /// Stamps the tombstone cell later than `copy` has it, so that this bead wins a merge against
+    /// that copy.
     pub fn outrank_removal(&mut self, copy: &Record, now: Time) {
         let cell = field::TOMBSTONE.name;
-        self.record.place(cell, &self.record.cell(cell), Some(now.after(copy.stamp(cell))));
+        self.record.place(
+            cell,
+            &self.record.cell(cell),
+            Some(now.after(copy.stamp(cell))),
+        );
     }
 
     pub fn life(&self) -> Life {
@@ -262,7 +303,8 @@ impl Bead {
     }
 
     pub fn has_failed(&self) -> bool {
-        self.status() == FAILED || (!self.is_live() && vocabulary::reports_failure(self.get(field::CLOSE_REASON)))
+        self.status() == FAILED
+            || (!self.is_live() && vocabulary::reports_failure(self.get(field::CLOSE_REASON)))
     }
 
     /// The peer whose bead this is a read-only copy of.
@@ -285,13 +327,18 @@ impl Bead {
         let bits = [
             (BeadFlags::TEMPLATE, self.get(field::IS_TEMPLATE)),
             (BeadFlags::GATE, kind == "gate"),
-            (BeadFlags::INFRASTRUCTURE, vocabulary::INFRASTRUCTURE.contains(&kind)),
+            (
+                BeadFlags::INFRASTRUCTURE,
+                vocabulary::INFRASTRUCTURE.contains(&kind),
+            ),
             (BeadFlags::NOT_WORK, vocabulary::NOT_WORK.contains(&kind)),
             (BeadFlags::WISP, self.get(field::EPHEMERAL)),
             (BeadFlags::PINNED, self.get(field::PINNED)),
             (BeadFlags::PEER, self.peer().is_some()),
         ];
-        bits.into_iter().filter_map(|(flag, on)| on.then_some(flag)).collect()
+        bits.into_iter()
+            .filter_map(|(flag, on)| on.then_some(flag))
+            .collect()
     }
 
     /// When the bead's own deferral ends: zero without one, never for one with no date.
@@ -321,7 +368,10 @@ impl Bead {
     pub fn offered_from(&self) -> Time {
         match self.status_meaning() {
             OPEN | DEFERRED => Time::ZERO,
-            _ => self.claim().and_then(|claim| claim.expires()).unwrap_or(Time::NEVER),
+            _ => self
+                .claim()
+                .and_then(|claim| claim.expires())
+                .unwrap_or(Time::NEVER),
         }
     }
 
@@ -332,7 +382,9 @@ impl Bead {
         }
         let was_finished = self.is_finished();
         self.record.clear(field::WHEN_MERGED.name, now);
-        if self.status_meaning() == DEFERRED && Life::of(self.categories.meaning(status)) == Life::Live {
+        if self.status_meaning() == DEFERRED
+            && Life::of(self.categories.meaning(status)) == Life::Live
+        {
             self.record.clear("defer_until", now);
         }
         self.record.set("status", status, now);
@@ -360,30 +412,48 @@ impl Bead {
 
     fn release_claim(&mut self, now: Time) {
         if let Some(claim) = Claim::of(&self.record) {
-            Claim { released: true, ..claim }.store(&mut self.record, now);
+            Claim {
+                released: true,
+                ..claim
+            }
+            .store(&mut self.record, now);
         }
     }
 
     /// bd's `Bead` shape: the scalar fields, with labels and metadata.
     pub fn to_json(&self) -> Object {
         let mut json = Object::new();
-        let hidden: &[&str] = if self.claim().is_some() { &[] } else { &["claim"] };
+        let hidden: &[&str] = if self.claim().is_some() {
+            &[]
+        } else {
+            &["claim"]
+        };
         self.record.publish(ORDER, hidden, &mut json);
         // Clients insist on these, whatever the stored record lacks.
         json.entry("title").or_insert_with(|| "".into());
         json.entry("status").or_insert_with(|| self.status().into());
-        json.entry("priority").or_insert_with(|| self.priority().into());
-        json.entry("issue_type").or_insert_with(|| self.issue_type().into());
-        json.entry("created_at").or_insert_with(|| self.created().into());
-        json.entry("updated_at").or_insert_with(|| self.updated().into());
+        json.entry("priority")
+            .or_insert_with(|| self.priority().into());
+        json.entry("issue_type")
+            .or_insert_with(|| self.issue_type().into());
+        json.entry("created_at")
+            .or_insert_with(|| self.created().into());
+        json.entry("updated_at")
+            .or_insert_with(|| self.updated().into());
         json.extend(self.peer().map(|name| ("peer".into(), name.into())));
         let metadata = self.all_metadata();
         if !metadata.is_empty() {
             json.insert("metadata".into(), metadata.into());
         }
-        let lists = [("labels", self.labels().collect::<Vec<_>>()), ("former_ids", self.former_ids().collect())];
+        let lists = [
+            ("labels", self.labels().collect::<Vec<_>>()),
+            ("former_ids", self.former_ids().collect()),
+        ];
         json.extend(
-            lists.into_iter().filter(|(_, list)| !list.is_empty()).map(|(name, list)| (name.into(), list.into())),
+            lists
+                .into_iter()
+                .filter(|(_, list)| !list.is_empty())
+                .map(|(name, list)| (name.into(), list.into())),
         );
         json
     }

@@ -28,7 +28,12 @@ impl Category {
     }
 
     pub fn parse(name: &str) -> Option<Category> {
-        let all = [Category::Active, Category::Wip, Category::Done, Category::Frozen];
+        let all = [
+            Category::Active,
+            Category::Wip,
+            Category::Done,
+            Category::Frozen,
+        ];
         all.into_iter().find(|category| category.name() == name)
     }
 
@@ -43,15 +48,20 @@ impl Category {
     }
 }
 
-/// The category of each of a tracker's custom statuses. Every bead carries a copy, so cloning it is cheap.
+/// The category of each of a tracker's custom statuses. Every bead carries a copy, so cloning it is
+/// cheap.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Categories(Option<Arc<BTreeMap<String, Category>>>);
 
 impl Categories {
     /// Built-in statuses keep their meaning, whatever `custom` says of them.
     pub fn new(custom: impl IntoIterator<Item = (String, Category)>) -> Categories {
-        let is_custom = |name: &str| !vocabulary::is_built_in_status(name) && Life::of(name) == Life::Live;
-        let custom: BTreeMap<_, _> = custom.into_iter().filter(|(name, _)| is_custom(name)).collect();
+        let is_custom =
+            |name: &str| !vocabulary::is_built_in_status(name) && Life::of(name) == Life::Live;
+        let custom: BTreeMap<_, _> = custom
+            .into_iter()
+            .filter(|(name, _)| is_custom(name))
+            .collect();
         Categories((!custom.is_empty()).then(|| Arc::new(custom)))
     }
 
@@ -60,9 +70,11 @@ impl Categories {
         self.0.as_ref()?.get(status).copied()
     }
 
-    /// The status to judge a bead by: `open`, `closed` or `deferred` for a custom status that stands for one of
-    /// those, and otherwise the status itself.
+    /// The status to judge a bead by: `open`, `closed` or `deferred` for a custom status that
+    /// stands for one of those, and otherwise the status itself.
     pub fn meaning<'a>(&self, status: &'a str) -> &'a str {
-        self.of(status).and_then(Category::model_status).unwrap_or(status)
+        self.of(status)
+            .and_then(Category::model_status)
+            .unwrap_or(status)
     }
 }

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Object, Record, Time};
 
-/// An actor in a place. Agents often share one git name, so the name alone does not tell them apart.
+/// An actor in a place. Agents often share one git name, so the name alone does not tell them
+/// apart.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Holder {
     pub actor: String,
@@ -67,7 +68,11 @@ impl Claim {
 
     /// Names the claim's holder to someone who does not hold it, and who may have the same name.
     pub fn holder_as_seen_by(&self, other: &Holder) -> String {
-        let place = if self.actor == other.actor { " in another worktree, clone or session" } else { "" };
+        let place = if self.actor == other.actor {
+            " in another worktree, clone or session"
+        } else {
+            ""
+        };
         format!("{}{place}", self.actor)
     }
 

@@ -22,18 +22,27 @@ impl Comment {
 
     pub fn parse(bytes: &[u8]) -> Result<Comment> {
         let record = Record::parse(bytes)?;
-        ensure!(record.get("text").is_some_and(Value::is_string), "it has no text");
+        ensure!(
+            record.get("text").is_some_and(Value::is_string),
+            "it has no text"
+        );
         Ok(Comment { record })
     }
 
     /// The comments that are not removed, oldest first.
     pub fn in_order(mut comments: Vec<Comment>) -> Vec<Comment> {
         comments.retain(|comment| !comment.record.is_removed());
-        comments.sort_by_key(|comment| (comment.created(), comment.record.get("id").and_then(Value::as_i64)));
+        comments.sort_by_key(|comment| {
+            (
+                comment.created(),
+                comment.record.get("id").and_then(Value::as_i64),
+            )
+        });
         comments
     }
 
-    /// The hash that names the comment's file. Ids repeat between bd databases, so they play no part.
+    /// The hash that names the comment's file. Ids repeat between bd databases, so they play no
+    /// part.
     pub fn identity(&self) -> String {
         digest(&[self.author(), &self.created().0.to_string(), self.text()])
     }
@@ -53,9 +62,16 @@ impl Comment {
     /// The comment as it was imported or made.
     pub fn to_export(&self, issue_id: &str) -> Object {
         let mut json = Object::new();
-        json.insert("id".into(), self.record.get("id").cloned().unwrap_or_else(|| self.identity().into()));
+        json.insert(
+            "id".into(),
+            self.record
+                .get("id")
+                .cloned()
+                .unwrap_or_else(|| self.identity().into()),
+        );
         json.insert("issue_id".into(), issue_id.into());
-        self.record.publish(&["author", "text", "created_at"], &[], &mut json);
+        self.record
+            .publish(&["author", "text", "created_at"], &[], &mut json);
         json
     }
 
@@ -65,7 +81,8 @@ impl Comment {
         if let Some(id) = json.get_mut("id").filter(|id| !id.is_string()) {
             *id = id.to_string().into();
         }
-        json.entry("created_at").or_insert_with(|| self.created().into());
+        json.entry("created_at")
+            .or_insert_with(|| self.created().into());
         json.into()
     }
 }

@@ -78,7 +78,9 @@ impl Condition {
     pub fn visit(&mut self, visit: &mut dyn FnMut(&mut Condition) -> Result<()>) -> Result<()> {
         match self {
             Condition::Not(inner) => inner.visit(visit),
-            Condition::All(parts) | Condition::Any(parts) => parts.iter_mut().try_for_each(|part| part.visit(visit)),
+            Condition::All(parts) | Condition::Any(parts) => {
+                parts.iter_mut().try_for_each(|part| part.visit(visit))
+            }
             comparison => visit(comparison),
         }
     }
@@ -93,7 +95,9 @@ impl Condition {
             Condition::Is(field, value) => text(field).trim() == value,
             Condition::Contains(field, part) => text(field).to_lowercase().contains(part),
             Condition::StartsWith(field, start) => text(field).starts_with(start),
-            Condition::Within(field, range) => bead.get(*field).is_some_and(|time| range.contains(&time)),
+            Condition::Within(field, range) => {
+                bead.get(*field).is_some_and(|time| range.contains(&time))
+            }
             Condition::Flag(field) => bead.get(*field),
             Condition::LabelLike(pattern) => bead.labels().any(|label| pattern.is_match(label)),
             Condition::Priority(range) => range.contains(&bead.priority()),
@@ -101,37 +105,50 @@ impl Condition {
             Condition::Unlabelled => bead.labels().next().is_none(),
             Condition::Metadata(name, wanted) => match (bead.metadata(name), wanted) {
                 (Some(Value::String(value)), Some(wanted)) => value == wanted,
-                (Some(value), Some(wanted)) => serde_json::from_str(wanted).is_ok_and(|wanted: Value| *value == wanted),
+                (Some(value), Some(wanted)) => {
+                    serde_json::from_str(wanted).is_ok_and(|wanted: Value| *value == wanted)
+                }
                 (found, _) => found.is_some(),
             },
             Condition::Among(keys) => keys.contains(&bead.key),
             Condition::StatusLike(status) => bead.status_meaning() == *status,
             Condition::Live => bead.is_live(),
-            Condition::Role(role) => bead.role().trim().to_lowercase() == role.trim().to_lowercase(),
+            Condition::Role(role) => {
+                bead.role().trim().to_lowercase() == role.trim().to_lowercase()
+            }
             Condition::Ready => around.is_ready(bead)?,
             Condition::Blocked => around.is_blocked(bead)?,
-            Condition::Parent(wanted) => {
-                around.parent_ids(bead)?.iter().any(|id| wanted.as_ref().is_none_or(|wanted| wanted == id))
-            }
+            Condition::Parent(wanted) => around
+                .parent_ids(bead)?
+                .iter()
+                .any(|id| wanted.as_ref().is_none_or(|wanted| wanted == id)),
             Condition::Not(inner) => !inner.holds(bead, around)?,
-            Condition::All(parts) => {
-                parts.iter().try_fold(true, |all, part| anyhow::Ok(all && part.holds(bead, around)?))?
-            }
-            Condition::Any(parts) => {
-                parts.iter().try_fold(false, |any, part| anyhow::Ok(any || part.holds(bead, around)?))?
-            }
+            Condition::All(parts) => parts.iter().try_fold(true, |all, part| {
+                anyhow::Ok(all && part.holds(bead, around)?)
+            })?,
+            Condition::Any(parts) => parts.iter().try_fold(false, |any, part| {
+                anyhow::Ok(any || part.holds(bead, around)?)
+            })?,
         })
     }
 
     /// Compiles a regular expression that a user typed.
     pub fn regex(pattern: &str) -> Result<Regex> {
         Regex::new(pattern).map_err(|error| {
-            Code::InvalidInput.error(format!("invalid pattern {pattern:?}: {error}"), "Correct the regular expression.")
+            Code::InvalidInput.error(
+                format!("invalid pattern {pattern:?}: {error}"),
+                "Correct the regular expression.",
+            )
         })
     }
 
     /// Compiles a glob, in which `*` is any text and `?` any one character.
     pub fn glob(pattern: &str) -> Result<Regex> {
-        Condition::regex(&format!("(?s)^{}$", regex_lite::escape(pattern).replace(r"\*", ".*").replace(r"\?", ".")))
+        Condition::regex(&format!(
+            "(?s)^{}$",
+            regex_lite::escape(pattern)
+                .replace(r"\*", ".*")
+                .replace(r"\?", ".")
+        ))
     }
 }

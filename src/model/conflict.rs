@@ -19,7 +19,8 @@ pub struct Conflict {
 }
 
 impl Conflict {
-    /// It holds nothing of the winner or of the merge, so every clone that meets the same loss writes the same file.
+    /// It holds nothing of the winner or of the merge, so every clone that meets the same loss
+    /// writes the same file.
     pub fn new(path: &str, loss: &Loss) -> Conflict {
         let mut record = Record::new(loss.stamp);
         record.init("path", path);
@@ -30,12 +31,20 @@ impl Conflict {
 
     pub fn parse(bytes: &[u8]) -> Result<Conflict> {
         let record = Record::parse(bytes)?;
-        ensure!(record.get("lost").is_some_and(Value::is_object), "it has no value");
+        ensure!(
+            record.get("lost").is_some_and(Value::is_object),
+            "it has no value"
+        );
         Ok(Conflict { record })
     }
 
     pub fn identity(&self) -> String {
-        digest(&[self.path(), self.cell(), &Value::from(self.lost()).to_string(), &self.record.made.0.to_string()])
+        digest(&[
+            self.path(),
+            self.cell(),
+            &Value::from(self.lost()).to_string(),
+            &self.record.made.0.to_string(),
+        ])
     }
 
     /// Where the record that it concerns is stored.
@@ -48,6 +57,10 @@ impl Conflict {
     }
 
     pub fn lost(&self) -> Object {
-        self.record.get("lost").and_then(Value::as_object).cloned().unwrap_or_default()
+        self.record
+            .get("lost")
+            .and_then(Value::as_object)
+            .cloned()
+            .unwrap_or_default()
     }
 }

@@ -1,7 +1,9 @@
 //! The one parser for dates and durations as people type them. It matches the whole text or fails.
 
 use anyhow::Result;
-use chrono::{DateTime, Datelike, Days, Months, NaiveDate, NaiveDateTime, NaiveTime, TimeZone, Weekday};
+use chrono::{
+    DateTime, Datelike, Days, Months, NaiveDate, NaiveDateTime, NaiveTime, TimeZone, Weekday,
+};
 
 use super::{Code, Time, excerpt};
 
@@ -23,7 +25,11 @@ struct Span {
 /// Reads a date or a distance from `now`, whose zone applies where the text gives none.
 /// As in bd, a lone `m` is months here.
 pub fn date<Z: TimeZone>(text: &str, now: &DateTime<Z>, toward: Toward) -> Result<Time> {
-    let lower = text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+    let lower = text
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+        .to_lowercase();
     absolute(text, &now.timezone())
         .or_else(|| relative(&lower, now, toward))
         .or_else(|| named(&lower, now, toward))
@@ -47,11 +53,16 @@ pub struct Boundary {
 impl Boundary {
     /// The first instant that counts as after it. Midnight belongs to the day that it begins.
     pub fn after(&self) -> Time {
-        if self.is_day { self.start } else { self.start.plus(1) }
+        if self.is_day {
+            self.start
+        } else {
+            self.start.plus(1)
+        }
     }
 }
 
-/// Reads a date that bounds a filter. [`date`] is for one that is stored, where `tomorrow` keeps the time of day.
+/// Reads a date that bounds a filter. [`date`] is for one that is stored, where `tomorrow` keeps
+/// the time of day.
 pub fn boundary<Z: TimeZone>(text: &str, now: &DateTime<Z>, toward: Toward) -> Result<Boundary> {
     let time = date(text, now, toward)?;
     let lower = text.trim().to_lowercase();
@@ -59,18 +70,28 @@ pub fn boundary<Z: TimeZone>(text: &str, now: &DateTime<Z>, toward: Toward) -> R
     let is_day = ["today", "tomorrow", "yesterday"].contains(&last_word)
         || last_word.parse::<Weekday>().is_ok()
         || (!lower.contains(':') && absolute(text, &now.timezone()).is_some());
-    let start = if is_day { day_around(time, &now.timezone()).0 } else { time };
+    let start = if is_day {
+        day_around(time, &now.timezone()).0
+    } else {
+        time
+    };
     Ok(Boundary { start, is_day })
 }
 
-/// A warning for a date such as `30m`, which means months although many expect minutes. `time` is its reading.
+/// A warning for a date such as `30m`, which means months although many expect minutes. `time` is
+/// its reading.
 pub fn months_warning(text: &str, time: Time) -> Option<String> {
     let lower = text.trim().to_lowercase();
-    let distance = lower.trim_start_matches(['+', '-']).trim_start_matches("in ").trim_end_matches(" ago");
+    let distance = lower
+        .trim_start_matches(['+', '-'])
+        .trim_start_matches("in ")
+        .trim_end_matches(" ago");
     let number = distance.strip_suffix('m')?.trim();
     number.parse::<f64>().ok()?;
     let day = time.utc().date_naive();
-    Some(format!("in a date, {number}m is {number} months, which gives {day}; for minutes, write {number}min"))
+    Some(format!(
+        "in a date, {number}m is {number} months, which gives {day}; for minutes, write {number}min"
+    ))
 }
 
 /// Reads a positive duration, in milliseconds. As in bd, a lone `m` is minutes here.
@@ -89,12 +110,20 @@ pub fn duration(text: &str) -> Result<i64> {
 
 /// Writes a duration in its two largest units: `1h30m`, `3d`.
 pub fn describe(millis: i64) -> String {
-    let units = [(Time::DAY, "d"), (Time::HOUR, "h"), (Time::MINUTE, "m"), (Time::SECOND, "s")];
+    let units = [
+        (Time::DAY, "d"),
+        (Time::HOUR, "h"),
+        (Time::MINUTE, "m"),
+        (Time::SECOND, "s"),
+    ];
     let Some(first) = units.iter().position(|(size, _)| millis >= *size) else {
         return format!("{}ms", millis.max(0));
     };
     let (size, name) = units[first];
-    match units.get(first + 1).map(|(next, unit)| (millis % size / next, unit)) {
+    match units
+        .get(first + 1)
+        .map(|(next, unit)| (millis % size / next, unit))
+    {
         Some((rest, unit)) if rest > 0 => format!("{}{name}{rest}{unit}", millis / size),
         _ => format!("{}{name}", millis / size),
     }
@@ -110,14 +139,22 @@ pub fn absolute<Z: TimeZone>(text: &str, zone: &Z) -> Option<Time> {
     if !text.get(..4)?.bytes().all(|byte| byte.is_ascii_digit()) {
         return None;
     }
-    let text = text.to_uppercase().replace(" UTC", "Z").replacen('T', " ", 1).replace('/', "-");
+    let text = text
+        .to_uppercase()
+        .replace(" UTC", "Z")
+        .replacen('T', " ", 1)
+        .replace('/', "-");
     let clock = ["%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M"];
-    let zoned = clock.iter().find_map(|form| DateTime::parse_from_str(&text, &format!("{form} %#z")).ok());
+    let zoned = clock
+        .iter()
+        .find_map(|form| DateTime::parse_from_str(&text, &format!("{form} %#z")).ok());
     if let Some(time) = zoned {
         return Some(Time(time.timestamp_millis()));
     }
-    let local = (clock.iter().find_map(|form| NaiveDateTime::parse_from_str(&text, form).ok()))
-        .or_else(|| Some(NaiveDate::parse_from_str(&text, "%Y-%m-%d").ok()?.into()))?;
+    let local = (clock
+        .iter()
+        .find_map(|form| NaiveDateTime::parse_from_str(&text, form).ok()))
+    .or_else(|| Some(NaiveDate::parse_from_str(&text, "%Y-%m-%d").ok()?.into()))?;
     in_zone(local, zone)
 }
 
@@ -125,13 +162,22 @@ pub fn absolute<Z: TimeZone>(text: &str, zone: &Z) -> Option<Time> {
 pub fn day_around<Z: TimeZone>(time: Time, zone: &Z) -> (Time, Time) {
     let day = time.utc().with_timezone(zone).date_naive();
     let start = |day: Option<NaiveDate>| in_zone(day?.into(), zone);
-    (start(Some(day)).unwrap_or(time), start(day.succ_opt()).map_or(time, |next| next.plus(-1)))
+    (
+        start(Some(day)).unwrap_or(time),
+        start(day.succ_opt()).map_or(time, |next| next.plus(-1)),
+    )
 }
 
 /// A wall-clock time that a change to summer time skips means the hour after.
 fn in_zone<Z: TimeZone>(local: NaiveDateTime, zone: &Z) -> Option<Time> {
-    let later = || zone.from_local_datetime(&local.checked_add_signed(chrono::TimeDelta::hours(1))?).earliest();
-    zone.from_local_datetime(&local).earliest().or_else(later).map(|time| Time(time.timestamp_millis()))
+    let later = || {
+        zone.from_local_datetime(&local.checked_add_signed(chrono::TimeDelta::hours(1))?)
+            .earliest()
+    };
+    zone.from_local_datetime(&local)
+        .earliest()
+        .or_else(later)
+        .map(|time| Time(time.timestamp_millis()))
 }
 
 fn relative<Z: TimeZone>(text: &str, now: &DateTime<Z>, toward: Toward) -> Option<Time> {
@@ -146,10 +192,23 @@ fn relative<Z: TimeZone>(text: &str, now: &DateTime<Z>, toward: Toward) -> Optio
 }
 
 fn shift<Z: TimeZone>(now: &DateTime<Z>, span: &Span, toward: Toward) -> Option<Time> {
-    let (months, days) = (Months::new(span.months.try_into().ok()?), Days::new(span.days.try_into().ok()?));
+    let (months, days) = (
+        Months::new(span.months.try_into().ok()?),
+        Days::new(span.days.try_into().ok()?),
+    );
     let (local, millis) = match toward {
-        Toward::Future => (now.naive_local().checked_add_months(months)?.checked_add_days(days)?, span.millis),
-        Toward::Past => (now.naive_local().checked_sub_months(months)?.checked_sub_days(days)?, -span.millis),
+        Toward::Future => (
+            now.naive_local()
+                .checked_add_months(months)?
+                .checked_add_days(days)?,
+            span.millis,
+        ),
+        Toward::Past => (
+            now.naive_local()
+                .checked_sub_months(months)?
+                .checked_sub_days(days)?,
+            -span.millis,
+        ),
     };
     let day = match (span.months, span.days) {
         (0, 0) => Time(now.timestamp_millis()),
@@ -165,19 +224,30 @@ fn named<Z: TimeZone>(text: &str, now: &DateTime<Z>, toward: Toward) -> Option<T
         && !day.contains(':')
     {
         let day = named(day.strip_suffix(" at").unwrap_or(day), now, toward)?;
-        return in_zone(day.utc().with_timezone(&now.timezone()).date_naive().and_time(clock), &now.timezone());
+        return in_zone(
+            day.utc()
+                .with_timezone(&now.timezone())
+                .date_naive()
+                .and_time(clock),
+            &now.timezone(),
+        );
     }
     let (word, toward) = match text.split_once(' ') {
         Some(("next", word)) => (word, Toward::Future),
         Some(("last", word)) => (word, Toward::Past),
         _ => (text, toward),
     };
-    let days = |days| Span { days, ..Span::default() };
+    let days = |days| Span {
+        days,
+        ..Span::default()
+    };
     match (text, word) {
         ("now" | "today", _) => Some(Time(now.timestamp_millis())),
         ("tomorrow", _) => shift(now, &days(1), Toward::Future),
         ("yesterday", _) => shift(now, &days(1), Toward::Past),
-        (_, "week" | "month" | "year") if word != text => shift(now, &span(&format!("1{word}"), true)?, toward),
+        (_, "week" | "month" | "year") if word != text => {
+            shift(now, &span(&format!("1{word}"), true)?, toward)
+        }
         _ => {
             let wanted: Weekday = word.parse().ok()?;
             let gap = match toward {
@@ -196,7 +266,10 @@ fn span(text: &str, in_date: bool) -> Option<Span> {
     while !rest.is_empty() {
         let (number, tail) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.')?);
         let tail = tail.trim_start();
-        let (unit, tail) = tail.split_at(tail.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(tail.len()));
+        let (unit, tail) = tail.split_at(
+            tail.find(|c: char| !c.is_ascii_alphabetic())
+                .unwrap_or(tail.len()),
+        );
         // Beside another unit, as in 1h30m, `m` can only be minutes.
         let lone = parts == 0 && tail.trim().is_empty();
         let (months, size) = match unit {
@@ -233,7 +306,9 @@ mod tests {
     fn read(text: &str) -> Option<String> {
         // A Friday, two hours east of UTC.
         let now = DateTime::parse_from_rfc3339("2027-01-08T12:00:00+02:00").unwrap();
-        date(text, &now, Toward::Future).ok().map(|time| time.to_string())
+        date(text, &now, Toward::Future)
+            .ok()
+            .map(|time| time.to_string())
     }
 
     #[test]
@@ -263,7 +338,18 @@ mod tests {
 
     #[test]
     fn matches_the_whole_text_or_fails() {
-        for text in ["", "3", "3x", "tomorrow maybe", "01/02/2027", "2027-02-30", "week", "+99999y", "in", "1..2h"] {
+        for text in [
+            "",
+            "3",
+            "3x",
+            "tomorrow maybe",
+            "01/02/2027",
+            "2027-02-30",
+            "week",
+            "+99999y",
+            "in",
+            "1..2h",
+        ] {
             assert_eq!(read(text), None, "{text}");
         }
     }
@@ -273,6 +359,10 @@ mod tests {
         assert_eq!(duration("30m").unwrap(), 30 * Time::MINUTE);
         assert_eq!(describe(duration("1.5h").unwrap()), "1h30m");
         assert_eq!(duration("2w").unwrap(), 14 * Time::DAY);
-        assert!(["0s", "-1h", "30", "soon"].iter().all(|text| duration(text).is_err()));
+        assert!(
+            ["0s", "-1h", "30", "soon"]
+                .iter()
+                .all(|text| duration(text).is_err())
+        );
     }
 }

@@ -41,7 +41,12 @@ impl Edge {
     pub const DUPLICATES: &str = "duplicates";
     /// As in bd, it points from the old bead to the one that replaces it.
     pub const SUPERSEDES: &str = "supersedes";
-    pub const SCHEDULING: &[&str] = &[Edge::BLOCKS, Edge::CONDITIONAL, Edge::PARENT, Edge::WAITS_FOR];
+    pub const SCHEDULING: &[&str] = &[
+        Edge::BLOCKS,
+        Edge::CONDITIONAL,
+        Edge::PARENT,
+        Edge::WAITS_FOR,
+    ];
     /// Types that bd knows and that hold nothing.
     pub const INFORMATIVE: &[&str] = &[
         "related",
@@ -72,13 +77,19 @@ impl Edge {
     /// Completes an edge that a command makes. `any_children` matters only to a `waits-for` edge.
     pub fn drawn_by(actor: &str, mut edge: Edge, any_children: bool) -> Edge {
         let now = edge.record.made;
-        // Stamped as an edit, so that another clone's removal of the same edge meets it as a conflict.
+        // Stamped as an edit, so that another clone's removal of the same edge meets it as a
+        // conflict.
         edge.record.place(TOMBSTONE, &Object::new(), Some(now));
         edge.record.init("created_at", now);
         edge.record.init("created_by", actor);
         if edge.kind() == Edge::WAITS_FOR {
-            edge.record
-                .init("metadata", format!(r#"{{"gate":"{}-children"}}"#, if any_children { "any" } else { "all" }));
+            edge.record.init(
+                "metadata",
+                format!(
+                    r#"{{"gate":"{}-children"}}"#,
+                    if any_children { "any" } else { "all" }
+                ),
+            );
         }
         edge
     }
@@ -86,7 +97,8 @@ impl Edge {
     /// Brings a removed edge back, as the same edge drawn anew.
     pub fn restore_as(&mut self, new: &Edge, now: Time) {
         self.record.clear(TOMBSTONE, now);
-        self.record.put("metadata", new.record.get("metadata").cloned(), now);
+        self.record
+            .put("metadata", new.record.get("metadata").cloned(), now);
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Edge> {
@@ -117,12 +129,20 @@ impl Edge {
     }
 
     pub fn blocking_kind(&self) -> Option<BlockingKind> {
-        let any = || self.record.get("metadata").is_some_and(|gate| gate.to_string().contains("any-children"));
+        let any = || {
+            self.record
+                .get("metadata")
+                .is_some_and(|gate| gate.to_string().contains("any-children"))
+        };
         match self.kind() {
             Edge::BLOCKS => Some(BlockingKind::Blocks),
             Edge::CONDITIONAL => Some(BlockingKind::Conditional),
             Edge::PARENT => Some(BlockingKind::Parent),
-            Edge::WAITS_FOR => Some(if any() { BlockingKind::AnyChildren } else { BlockingKind::AllChildren }),
+            Edge::WAITS_FOR => Some(if any() {
+                BlockingKind::AnyChildren
+            } else {
+                BlockingKind::AllChildren
+            }),
             _ => None,
         }
     }
@@ -134,7 +154,11 @@ impl Edge {
     /// The known type that `typed` spells, in any case and with spaces. Others stay as typed.
     pub fn spelt(typed: &str) -> String {
         let plain = typed.trim().to_lowercase().replace(' ', "-");
-        if Edge::is_known(&plain) { plain } else { typed.trim().to_owned() }
+        if Edge::is_known(&plain) {
+            plain
+        } else {
+            typed.trim().to_owned()
+        }
     }
 
     /// The scheduling type that an unknown `kind` looks meant to be.
@@ -153,19 +177,35 @@ impl Edge {
             ("require", Edge::BLOCKS),
         ];
         let kind = kind.to_lowercase();
-        let misspelt = || Edge::SCHEDULING.iter().copied().find(|known| strsim::damerau_levenshtein(known, &kind) <= 2);
-        clues.iter().find(|(clue, _)| kind.contains(clue)).map(|(_, meant)| *meant).or_else(misspelt)
+        let misspelt = || {
+            Edge::SCHEDULING
+                .iter()
+                .copied()
+                .find(|known| strsim::damerau_levenshtein(known, &kind) <= 2)
+        };
+        clues
+            .iter()
+            .find(|(clue, _)| kind.contains(clue))
+            .map(|(_, meant)| *meant)
+            .or_else(misspelt)
     }
 
     /// What the edge means, in words that show which way it points.
     pub fn sentence(&self, from: &str, to: &str) -> String {
         match self.blocking_kind() {
             Some(BlockingKind::Blocks) => format!("{from} waits for {to}"),
-            Some(BlockingKind::Conditional) => format!("{from} waits for {to}, and runs only if that fails"),
-            Some(BlockingKind::Parent) => format!("{from} is a child of {to}, and waits whenever its parent does"),
+            Some(BlockingKind::Conditional) => {
+                format!("{from} waits for {to}, and runs only if that fails")
+            }
+            Some(BlockingKind::Parent) => {
+                format!("{from} is a child of {to}, and waits whenever its parent does")
+            }
             Some(BlockingKind::AllChildren) => format!("{from} waits for all the children of {to}"),
             Some(BlockingKind::AnyChildren) => format!("{from} waits for any one child of {to}"),
-            None => format!("{from} is linked to {to} as {}; neither waits for the other", self.kind()),
+            None => format!(
+                "{from} is linked to {to} as {}; neither waits for the other",
+                self.kind()
+            ),
         }
     }
 
@@ -174,7 +214,11 @@ impl Edge {
         let mut json = Object::new();
         json.insert("issue_id".into(), from_id.into());
         json.insert("depends_on_id".into(), target_id.into());
-        self.record.publish(&["type", "created_at", "created_by", "metadata"], &["target"], &mut json);
+        self.record.publish(
+            &["type", "created_at", "created_by", "metadata"],
+            &["target"],
+            &mut json,
+        );
         json.into()
     }
 }

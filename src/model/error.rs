@@ -36,7 +36,11 @@ pub enum Code {
 impl Code {
     /// A failure of this kind. `hint` is the next step.
     pub fn error(self, message: impl Into<String>, hint: impl Into<Hint>) -> anyhow::Error {
-        anyhow::Error::new(Failure { code: self, message: message.into(), hint: hint.into() })
+        anyhow::Error::new(Failure {
+            code: self,
+            message: message.into(),
+            hint: hint.into(),
+        })
     }
 
     /// [`Code::error`] as a result.
@@ -46,12 +50,17 @@ impl Code {
 
     /// Whether the remote could not be used, which leaves local work unaffected.
     pub fn is_network(self) -> bool {
-        matches!(self, Code::Unreachable | Code::Authentication | Code::Rejected)
+        matches!(
+            self,
+            Code::Unreachable | Code::Authentication | Code::Rejected
+        )
     }
 
     /// The kind of any error. One that carries no code came from the operating system.
     pub fn of(error: &anyhow::Error) -> Code {
-        error.downcast_ref::<Failure>().map_or(Code::Io, |failure| failure.code)
+        error
+            .downcast_ref::<Failure>()
+            .map_or(Code::Io, |failure| failure.code)
     }
 }
 
@@ -67,9 +76,15 @@ impl Failure {
     pub fn of(error: &anyhow::Error) -> Failure {
         let hint = match error.downcast_ref::<Failure>() {
             Some(failure) => failure.hint.clone(),
-            None => "Check the path, its permissions and the free disk space, then try again.".into(),
+            None => {
+                "Check the path, its permissions and the free disk space, then try again.".into()
+            }
         };
-        Failure { code: Code::of(error), message: format!("{error:#}"), hint }
+        Failure {
+            code: Code::of(error),
+            message: format!("{error:#}"),
+            hint,
+        }
     }
 }
 

@@ -48,7 +48,8 @@ pub const WHEN_MERGED: Field<Json> = Field::new("when_merged");
 pub const CLOSED_AT: Field<Date> = Field::new("closed_at");
 pub const CLOSE_REASON: Field<Text> = Field::new("close_reason");
 pub const CLOSED_BY_SESSION: Field<Text> = Field::new("closed_by_session");
-/// Any record may have it. The record is deleted, but kept so that a merge can tell that from its absence.
+/// Any record may have it. The record is deleted, but kept so that a merge can tell that from its
+/// absence.
 pub const TOMBSTONE: Field<Flag> = Field::new("tombstone");
 pub const DELETED_AT: Field<Date> = Field::new("deleted_at");
 pub const DELETED_BY: Field<Text> = Field::new("deleted_by");
@@ -101,13 +102,20 @@ pub fn is_long_text(name: &str) -> bool {
 
 impl<T> Field<T> {
     pub const fn new(name: &'static str) -> Field<T> {
-        Field { name, kind: PhantomData }
+        Field {
+            name,
+            kind: PhantomData,
+        }
     }
 
     /// A new value for this field. None, false and empty text remove it.
     pub fn to(self, value: impl Fits<T>) -> Assignment {
-        let value = Some(value.into()).filter(|value: &Value| !value.is_null() && *value != false && *value != "");
-        Assignment { name: self.name, value }
+        let value = Some(value.into())
+            .filter(|value: &Value| !value.is_null() && *value != false && *value != "");
+        Assignment {
+            name: self.name,
+            value,
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The next step after a failure.
 
-/// A step that needs an option is named here, and each front end words it: a flag means nothing to an MCP client.
+/// A step that needs an option is named here, and each front end words it: a flag means nothing to
+/// an MCP client.
 #[derive(Clone, Debug)]
 pub enum Hint {
     /// A sentence that holds for every front end, and so names no flag.

@@ -14,8 +14,15 @@ pub fn hash_length(count: usize) -> usize {
 
 /// A new id. The bead's random key is the salt.
 pub fn mint(prefix: &str, title: &str, now: Time, salt: Key, length: usize) -> String {
-    let hash = hash_parts([title.as_bytes(), &now.0.to_be_bytes(), salt.as_str().as_bytes()]);
-    let letters = hash.iter().take(length).filter_map(|byte| char::from_digit(u32::from(*byte) % 36, 36));
+    let hash = hash_parts([
+        title.as_bytes(),
+        &now.0.to_be_bytes(),
+        salt.as_str().as_bytes(),
+    ]);
+    let letters = hash
+        .iter()
+        .take(length)
+        .filter_map(|byte| char::from_digit(u32::from(*byte) % 36, 36));
     format!("{prefix}-{}", letters.collect::<String>())
 }
 
@@ -43,7 +50,11 @@ pub fn alternatives(id: &str, key: Key) -> impl Iterator<Item = String> {
     (4..=20).map(move |length| {
         // A leading letter keeps the suffix from reading as the next child's number.
         let suffix = &key.as_str()[..length];
-        let letter = if suffix.bytes().all(|byte| byte.is_ascii_digit()) { "k" } else { "" };
+        let letter = if suffix.bytes().all(|byte| byte.is_ascii_digit()) {
+            "k"
+        } else {
+            ""
+        };
         format!("{stem}{letter}{suffix}")
     })
 }
@@ -68,7 +79,10 @@ pub fn prefix_from_name(name: &str) -> String {
 pub fn check_prefix(prefix: &str) -> Result<&str> {
     let prefix = prefix.trim_end_matches('-');
     let allowed = |letter: char| letter.is_alphanumeric() || "-_".contains(letter);
-    if prefix.starts_with(char::is_alphanumeric) && prefix.chars().all(allowed) && prefix.len() <= 160 {
+    if prefix.starts_with(char::is_alphanumeric)
+        && prefix.chars().all(allowed)
+        && prefix.len() <= 160
+    {
         return Ok(prefix);
     }
     Code::InvalidInput.fail(
@@ -80,7 +94,11 @@ pub fn check_prefix(prefix: &str) -> Result<&str> {
 /// Checks an id that a user chose or imported.
 pub fn check(id: &str) -> Result<()> {
     limits::check_name("id", id)?;
-    if id.starts_with('-') || id.chars().any(|letter| letter.is_whitespace() || letter.is_control()) {
+    if id.starts_with('-')
+        || id
+            .chars()
+            .any(|letter| letter.is_whitespace() || letter.is_control())
+    {
         return Code::InvalidInput.fail(
             format!("{id:?} cannot be an id"),
             "An id has no spaces and does not start with '-', as in bd-a1b2.",
@@ -89,19 +107,29 @@ pub fn check(id: &str) -> Result<()> {
     Ok(())
 }
 
-/// Replaces each mention of the whole id `old` in `text`. `bd-1` is not mentioned by `bd-12` or `bd-1.2`.
+/// Replaces each mention of the whole id `old` in `text`. `bd-1` is not mentioned by `bd-12` or
+/// `bd-1.2`.
 pub fn replace_mentions(text: &str, old: &str, new: &str) -> String {
     map_mentions(text, old, |id| (id == old).then(|| new.to_owned()))
 }
 
 /// Offers `replace` each whole id in `text` that begins with `start`.
-pub fn map_mentions(text: &str, start: &str, mut replace: impl FnMut(&str) -> Option<String>) -> String {
+pub fn map_mentions(
+    text: &str,
+    start: &str,
+    mut replace: impl FnMut(&str) -> Option<String>,
+) -> String {
     let part_of_id = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
     let mut result = String::with_capacity(text.len());
     let mut copied = 0;
-    for (at, _) in text.match_indices(start).filter(|(at, _)| !text[..*at].ends_with(part_of_id)) {
+    for (at, _) in text
+        .match_indices(start)
+        .filter(|(at, _)| !text[..*at].ends_with(part_of_id))
+    {
         let rest = &text[at + start.len()..];
-        let tail = rest[..rest.find(|letter| !part_of_id(letter) && letter != '.').unwrap_or(rest.len())]
+        let tail = rest[..rest
+            .find(|letter| !part_of_id(letter) && letter != '.')
+            .unwrap_or(rest.len())]
             .trim_end_matches('.');
         let end = at + start.len() + tail.len();
         if let Some(new) = (at >= copied).then(|| replace(&text[at..end])).flatten() {
@@ -132,6 +160,9 @@ mod tests {
 
     #[test]
     fn mentions_are_whole_ids() {
-        assert_eq!(replace_mentions("bd-1, bd-12, bd-1.2, xbd-1 (bd-1).", "bd-1", "N"), "N, bd-12, bd-1.2, xbd-1 (N).");
+        assert_eq!(
+            replace_mentions("bd-1, bd-12, bd-1.2, xbd-1 (bd-1).", "bd-1", "N"),
+            "N, bd-12, bd-1.2, xbd-1 (N)."
+        );
     }
 }

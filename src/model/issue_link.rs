@@ -1,4 +1,5 @@
-//! The tie between a bead and an issue in an outside service, with what each said when they were last synced.
+//! The tie between a bead and an issue in an outside service, with what each said when they were
+//! last synced.
 
 use std::collections::BTreeSet;
 
@@ -29,8 +30,9 @@ impl Fields {
     }
 }
 
-/// The base of the next merge. It has a version for each side, since a service cannot hold all that a bead can:
-/// a text that had to be cut, or an assignee with no account, is then no change on either.
+/// The base of the next merge. It has a version for each side, since a service cannot hold all that
+/// a bead can: a text that had to be cut, or an assignee with no account, is then no change on
+/// either.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Agreed {
     pub ours: Fields,
@@ -62,8 +64,13 @@ impl IssueLink {
     }
 
     pub fn parse(bytes: &[u8]) -> Option<IssueLink> {
-        let record = Record::parse(bytes).ok().filter(|record| !record.is_removed())?;
-        Some(IssueLink { key: Key::parse(record.text("bead"))?, record })
+        let record = Record::parse(bytes)
+            .ok()
+            .filter(|record| !record.is_removed())?;
+        Some(IssueLink {
+            key: Key::parse(record.text("bead"))?,
+            record,
+        })
     }
 
     /// The project of the service that it belongs to.
@@ -84,7 +91,8 @@ impl IssueLink {
     pub fn agree(&mut self, number: Option<u64>, agreed: &Agreed, now: Time) {
         self.record.put("number", number.map(Into::into), now);
         if self.agreed().as_ref() != Some(agreed) {
-            self.record.put("agreed", serde_json::to_value(agreed).ok(), now);
+            self.record
+                .put("agreed", serde_json::to_value(agreed).ok(), now);
         }
         self.record.clear("ended", now);
     }
@@ -98,7 +106,8 @@ impl IssueLink {
         self.record.set("ended", how, now);
     }
 
-    /// Whether the comment with this identity was ever sent. One that was deleted there is not sent again.
+    /// Whether the comment with this identity was ever sent. One that was deleted there is not sent
+    /// again.
     pub fn has_sent(&self, identity: &str) -> bool {
         self.record.flag(&format!("sent:{identity}"))
     }

@@ -18,13 +18,18 @@ impl Key {
 
     /// Spells the first 100 bits of `hash`.
     pub(super) fn from_hash(hash: &[u8; 32]) -> Key {
-        let bits = hash[..16].iter().fold(0u128, |bits, byte| bits << 8 | u128::from(*byte));
-        Key(std::array::from_fn(|place| ALPHABET[(bits >> (123 - 5 * place)) as usize & 31]))
+        let bits = hash[..16]
+            .iter()
+            .fold(0u128, |bits, byte| bits << 8 | u128::from(*byte));
+        Key(std::array::from_fn(|place| {
+            ALPHABET[(bits >> (123 - 5 * place)) as usize & 31]
+        }))
     }
 
     pub fn parse(text: &str) -> Option<Key> {
         let letters: [u8; 20] = text.as_bytes().try_into().ok()?;
-        let valid = |letter: &u8| matches!(letter, b'0'..=b'9' | b'a'..=b'z') && !b"ilou".contains(letter);
+        let valid =
+            |letter: &u8| matches!(letter, b'0'..=b'9' | b'a'..=b'z') && !b"ilou".contains(letter);
         letters.iter().all(valid).then_some(Key(letters))
     }
 

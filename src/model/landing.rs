@@ -25,7 +25,11 @@ pub struct Landing {
 impl Landing {
     /// What a live bead waits for.
     pub fn of(bead: &Bead) -> Option<Landing> {
-        Landing::deserialize(bead.get(super::field::WHEN_MERGED).filter(|_| bead.is_live())?).ok()
+        Landing::deserialize(
+            bead.get(super::field::WHEN_MERGED)
+                .filter(|_| bead.is_live())?,
+        )
+        .ok()
     }
 
     pub fn short_commit(&self) -> String {

@@ -33,11 +33,15 @@ pub fn check_title(title: &str) -> Result<()> {
 /// Checks a label, status, type or other short name. `what` says which it is.
 pub fn check_name(what: &str, name: &str) -> Result<()> {
     if name.trim().is_empty() {
-        return Code::InvalidInput.fail(format!("the {what} is empty"), format!("Name the {what}."));
+        return Code::InvalidInput
+            .fail(format!("the {what} is empty"), format!("Name the {what}."));
     }
     if name.len() > NAME_BYTES {
         return Code::LimitExceeded.fail(
-            format!("the {what} has {} bytes; the limit is {NAME_BYTES} bytes", name.len()),
+            format!(
+                "the {what} has {} bytes; the limit is {NAME_BYTES} bytes",
+                name.len()
+            ),
             format!("Use a shorter {what}."),
         );
     }
@@ -95,8 +99,13 @@ pub fn check_nesting(name: &str, value: &Value, outer: usize) -> Result<()> {
 
 fn invalid_json(error: &serde_json::Error) -> anyhow::Error {
     // Callers that read one line at a time name the line themselves.
-    let cause = error.to_string().replace(" at line 1 column ", " at column ");
-    Code::InvalidInput.error(format!("invalid JSON: {cause}"), "Correct the JSON and try again.")
+    let cause = error
+        .to_string()
+        .replace(" at line 1 column ", " at column ");
+    Code::InvalidInput.error(
+        format!("invalid JSON: {cause}"),
+        "Correct the JSON and try again.",
+    )
 }
 
 fn nesting(json: &[u8]) -> usize {

@@ -67,12 +67,26 @@ pub fn excerpt(text: &str, limit: usize) -> String {
     if line.len() == text.len() && line.chars().nth(limit).is_none() {
         return line.to_owned();
     }
-    line.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
+    line.chars()
+        .take(limit.saturating_sub(1))
+        .chain(['…'])
+        .collect()
 }
 
 /// A few words of a title, in lower case, joined by hyphens.
 pub fn slug(text: &str, words: usize) -> String {
-    let runs = text.split(|letter: char| !letter.is_alphanumeric()).filter(|run| !run.is_empty());
-    let joined = runs.take(words).collect::<Vec<_>>().join("-").to_lowercase();
-    joined.chars().take(60).collect::<String>().trim_end_matches('-').to_owned()
+    let runs = text
+        .split(|letter: char| !letter.is_alphanumeric())
+        .filter(|run| !run.is_empty());
+    let joined = runs
+        .take(words)
+        .collect::<Vec<_>>()
+        .join("-")
+        .to_lowercase();
+    joined
+        .chars()
+        .take(60)
+        .collect::<String>()
+        .trim_end_matches('-')
+        .to_owned()
 }

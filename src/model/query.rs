@@ -1,4 +1,5 @@
-//! bd's query language: comparisons joined by parentheses, NOT, AND and OR, in that order of precedence.
+//! bd's query language: comparisons joined by parentheses, NOT, AND and OR, in that order of
+//! precedence.
 
 use anyhow::Result;
 use chrono::{DateTime, TimeZone};
@@ -39,7 +40,8 @@ fn invalid<T>(problem: impl std::fmt::Display) -> Result<T> {
 fn tokens(text: &str) -> Result<Vec<Token>> {
     let (mut tokens, mut rest) = (Vec::new(), text.trim_start());
     while let Some(first) = rest.chars().next() {
-        let length = if let Some(symbol) = SYMBOLS.iter().find(|symbol| rest.starts_with(**symbol)) {
+        let length = if let Some(symbol) = SYMBOLS.iter().find(|symbol| rest.starts_with(**symbol))
+        {
             tokens.push(Token::Symbol(if *symbol == "==" { "=" } else { symbol }));
             symbol.len()
         } else if first == '"' || first == '\'' {
@@ -87,7 +89,10 @@ pub fn parse<Z: TimeZone>(text: &str, now: &DateTime<Z>) -> Result<Query> {
             mentions_pinned: parser.mentions_pinned,
             warnings: parser.warnings,
         }),
-        Some(extra) => invalid(format_args!("expected AND or OR before {}", describe(Some(extra)))),
+        Some(extra) => invalid(format_args!(
+            "expected AND or OR before {}",
+            describe(Some(extra))
+        )),
     }
 }
 
@@ -109,31 +114,51 @@ struct Parser<'a, Z: TimeZone> {
 
 impl<Z: TimeZone> Parser<'_, Z> {
     fn keyword(&mut self, keyword: &str) -> bool {
-        self.tokens.next_if(|token| matches!(token, Token::Word(word) if word.eq_ignore_ascii_case(keyword))).is_some()
+        self.tokens
+            .next_if(
+                |token| matches!(token, Token::Word(word) if word.eq_ignore_ascii_case(keyword)),
+            )
+            .is_some()
     }
 
     fn joined(&mut self, keyword: &str, depth: usize) -> Result<(Condition, String)> {
         let mut parts = Vec::new();
         while parts.is_empty() || self.keyword(keyword) {
-            parts.push(if keyword == "OR" { self.joined("AND", depth)? } else { self.term(depth)? });
+            parts.push(if keyword == "OR" {
+                self.joined("AND", depth)?
+            } else {
+                self.term(depth)?
+            });
         }
         if parts.len() == 1 {
             return Ok(parts.remove(0));
         }
         let (conditions, readings): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
-        let condition = if keyword == "OR" { Condition::Any(conditions) } else { Condition::All(conditions) };
-        Ok((condition, format!("({})", readings.join(&format!(" {keyword} ")))))
+        let condition = if keyword == "OR" {
+            Condition::Any(conditions)
+        } else {
+            Condition::All(conditions)
+        };
+        Ok((
+            condition,
+            format!("({})", readings.join(&format!(" {keyword} "))),
+        ))
     }
 
     fn term(&mut self, depth: usize) -> Result<(Condition, String)> {
         if depth > limits::NESTING {
             return Code::LimitExceeded.fail(
-                format!("the query is nested too deeply; the limit is {} levels of nesting", limits::NESTING),
+                format!(
+                    "the query is nested too deeply; the limit is {} levels of nesting",
+                    limits::NESTING
+                ),
                 "Simplify it.",
             );
         }
         if self.keyword("NOT") {
-            return self.term(depth + 1).map(|(inner, reading)| (inner.negated(), format!("NOT {reading}")));
+            return self
+                .term(depth + 1)
+                .map(|(inner, reading)| (inner.negated(), format!("NOT {reading}")));
         }
         let field = match self.tokens.next() {
             Some(Token::Symbol("(")) => {
@@ -146,29 +171,69 @@ impl<Z: TimeZone> Parser<'_, Z> {
             Some(Token::Word(field)) => field,
             other => return invalid(format_args!("expected a field at {}", describe(other))),
         };
-        let is_compared = matches!(self.tokens.peek(), Some(Token::Symbol(symbol)) if !"()".contains(symbol));
+        let is_compared =
+            matches!(self.tokens.peek(), Some(Token::Symbol(symbol)) if !"()".contains(symbol));
         if !is_compared && ["ready", "blocked"].contains(&field.to_lowercase().as_str()) {
-            return Ok((self.comparison(&field, "=", "true", false)?, format!("{field}=true")));
+            return Ok((
+                self.comparison(&field, "=", "true", false)?,
+                format!("{field}=true"),
+            ));
         }
         let operator = match self.tokens.next() {
             Some(Token::Symbol(symbol)) if !"()".contains(symbol) => symbol,
-            other => return invalid(format_args!("expected a comparison after {field:?} at {}", describe(other))),
+            other => {
+                return invalid(format_args!(
+                    "expected a comparison after {field:?} at {}",
+                    describe(other)
+                ));
+            }
         };
         let (value, quoted) = match self.tokens.next() {
             Some(Token::Word(value)) => (value, false),
             Some(Token::Quoted(value)) => (value, true),
-            other => return invalid(format_args!("expected a value for {field:?} at {}", describe(other))),
+            other => {
+                return invalid(format_args!(
+                    "expected a value for {field:?} at {}",
+                    describe(other)
+                ));
+            }
         };
-        let positive = self.comparison(&field, if operator == "!=" { "=" } else { operator }, &value, quoted)?;
-        let written = if quoted { format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\"")) } else { value };
+        let positive = self.comparison(
+            &field,
+            if operator == "!=" { "=" } else { operator },
+            &value,
+            quoted,
+        )?;
+        let written = if quoted {
+            format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\""))
+        } else {
+            value
+        };
         let reading = format!("{field}{operator}{written}");
-        Ok((if operator == "!=" { positive.negated() } else { positive }, reading))
+        Ok((
+            if operator == "!=" {
+                positive.negated()
+            } else {
+                positive
+            },
+            reading,
+        ))
     }
 
-    fn date_comparison(&mut self, field: Field<Date>, operator: &str, value: &str) -> Result<Condition> {
-        let toward = if field == field::DUE_AT { Toward::Future } else { Toward::Past };
+    fn date_comparison(
+        &mut self,
+        field: Field<Date>,
+        operator: &str,
+        value: &str,
+    ) -> Result<Condition> {
+        let toward = if field == field::DUE_AT {
+            Toward::Future
+        } else {
+            Toward::Past
+        };
         let boundary = dates::boundary(value, self.now, toward)?;
-        self.warnings.extend(dates::months_warning(value, boundary.start));
+        self.warnings
+            .extend(dates::months_warning(value, boundary.start));
         let (midnight, day_end) = dates::day_around(boundary.start, &self.now.timezone());
         Ok(match operator {
             "<" => Condition::before(field, boundary.start),
@@ -180,7 +245,13 @@ impl<Z: TimeZone> Parser<'_, Z> {
         })
     }
 
-    fn comparison(&mut self, field: &str, operator: &str, value: &str, quoted: bool) -> Result<Condition> {
+    fn comparison(
+        &mut self,
+        field: &str,
+        operator: &str,
+        value: &str,
+        quoted: bool,
+    ) -> Result<Condition> {
         let name = field.to_lowercase();
         let name = name.strip_suffix("_at").unwrap_or(&name);
         self.mentions_status |= ["status", "closed"].contains(&name);
@@ -194,19 +265,45 @@ impl<Z: TimeZone> Parser<'_, Z> {
             _ => first..=last,
         };
         if name == "priority" {
-            return vocabulary::priority(value).map(|priority| Condition::Priority(range(priority, priority)));
+            return vocabulary::priority(value)
+                .map(|priority| Condition::Priority(range(priority, priority)));
         }
-        if let Some(field) = [field::CREATED_AT, field::UPDATED_AT, field::CLOSED_AT, field::STARTED_AT, field::DUE_AT]
-            .into_iter()
-            .find(|field| field.name.strip_suffix("_at") == Some(name))
+        if let Some(field) = [
+            field::CREATED_AT,
+            field::UPDATED_AT,
+            field::CLOSED_AT,
+            field::STARTED_AT,
+            field::DUE_AT,
+        ]
+        .into_iter()
+        .find(|field| field.name.strip_suffix("_at") == Some(name))
         {
             return self.date_comparison(field, operator, value);
         }
-        let nothing = value.is_empty() || (!quoted && ["none", "null"].contains(&value.to_lowercase().as_str()));
-        let is = |field| Condition::Is(field, if nothing { String::new() } else { value.to_owned() });
-        let contains = |field| if nothing { is(field) } else { Condition::contains(field, value) };
+        let nothing = value.is_empty()
+            || (!quoted && ["none", "null"].contains(&value.to_lowercase().as_str()));
+        let is = |field| {
+            Condition::Is(
+                field,
+                if nothing {
+                    String::new()
+                } else {
+                    value.to_owned()
+                },
+            )
+        };
+        let contains = |field| {
+            if nothing {
+                is(field)
+            } else {
+                Condition::contains(field, value)
+            }
+        };
         let begins = |field| {
-            value.strip_suffix('*').map_or_else(|| is(field), |start| Condition::StartsWith(field, start.into()))
+            value.strip_suffix('*').map_or_else(
+                || is(field),
+                |start| Condition::StartsWith(field, start.into()),
+            )
         };
         let switch = |on: Condition| match read_switch(value) {
             Some(wanted) => Ok(if wanted { on } else { on.negated() }),

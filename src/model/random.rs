@@ -12,7 +12,10 @@ pub struct Random {
 
 impl Random {
     pub fn from_seed(seed: &[u8]) -> Random {
-        Random { seed: seed.to_vec(), drawn: Cell::new(0) }
+        Random {
+            seed: seed.to_vec(),
+            drawn: Cell::new(0),
+        }
     }
 
     fn draw(&self) -> [u8; 32] {
@@ -35,7 +38,17 @@ impl Random {
         let mut bytes = self.draw();
         bytes[6] = bytes[6] & 0x0f | 0x40;
         bytes[8] = bytes[8] & 0x3f | 0x80;
-        let hex: String = bytes[..16].iter().map(|byte| format!("{byte:02x}")).collect();
-        format!("{}-{}-{}-{}-{}", &hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..])
+        let hex: String = bytes[..16]
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
+        format!(
+            "{}-{}-{}-{}-{}",
+            &hex[..8],
+            &hex[8..12],
+            &hex[12..16],
+            &hex[16..20],
+            &hex[20..]
+        )
     }
 }

@@ -21,14 +21,22 @@ pub const HOLDER_CELL: &str = "assignee";
 
 /// Fields that change together. Each group is one cell, named after its first field.
 const GROUPS: &[&[&str]] = &[
-    &[STATUS_CELL, "closed_at", "close_reason", "closed_by_session"],
+    &[
+        STATUS_CELL,
+        "closed_at",
+        "close_reason",
+        "closed_by_session",
+    ],
     &[HOLDER_CELL, "claim", "started_at"],
     &[TOMBSTONE, "deleted_at", "deleted_by", "delete_reason"],
 ];
 
 /// The cell that a field belongs to.
 pub fn cell_of(field: &str) -> &str {
-    GROUPS.iter().find(|group| group.contains(&field)).map_or(field, |group| group[0])
+    GROUPS
+        .iter()
+        .find(|group| group.contains(&field))
+        .map_or(field, |group| group[0])
 }
 
 /// Each label is a field, and a cell, of its own.
@@ -38,13 +46,22 @@ pub fn label_cell(label: &str) -> String {
 
 /// The fields of a cell.
 pub fn fields_of(cell: &str) -> Vec<&str> {
-    GROUPS.iter().find(|group| group[0] == cell).map_or_else(|| vec![cell], |group| group.to_vec())
+    GROUPS
+        .iter()
+        .find(|group| group[0] == cell)
+        .map_or_else(|| vec![cell], |group| group.to_vec())
 }
 
-/// The name under which a field from outside is stored, clear of the names that have a meaning here.
+/// The name under which a field from outside is stored, clear of the names that have a meaning
+/// here.
 pub fn escape(name: &str) -> String {
-    let reserved = name.contains(':') || name.starts_with('~') || [TOMBSTONE, PRUNED].contains(&name);
-    if reserved { format!("field:{name}") } else { name.to_owned() }
+    let reserved =
+        name.contains(':') || name.starts_with('~') || [TOMBSTONE, PRUNED].contains(&name);
+    if reserved {
+        format!("field:{name}")
+    } else {
+        name.to_owned()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -58,7 +75,10 @@ pub struct Record {
 
 impl Record {
     pub fn new(made: Time) -> Record {
-        Record { made, ..Record::default() }
+        Record {
+            made,
+            ..Record::default()
+        }
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Record> {
@@ -70,12 +90,17 @@ impl Record {
         let made = values.remove(MADE).as_ref().map_or(Ok(Time::ZERO), stamp)?;
         let stamps = match values.remove(STAMPS) {
             None => BTreeMap::new(),
-            Some(Value::Object(stamps)) => {
-                stamps.into_iter().map(|(cell, value)| Ok((cell, stamp(&value)?))).collect::<Result<_>>()?
-            }
+            Some(Value::Object(stamps)) => stamps
+                .into_iter()
+                .map(|(cell, value)| Ok((cell, stamp(&value)?)))
+                .collect::<Result<_>>()?,
             Some(_) => bail!("{STAMPS} is not an object"),
         };
-        Ok(Record { made, values, stamps })
+        Ok(Record {
+            made,
+            values,
+            stamps,
+        })
     }
 
     /// Canonical JSON: sorted, one field a line, stamps last.
@@ -96,7 +121,11 @@ impl Record {
             out.extend(b",\n");
         }
         if !self.stamps.is_empty() {
-            let stamps: BTreeMap<_, _> = self.stamps.iter().map(|(cell, stamp)| (cell, stamp.0)).collect();
+            let stamps: BTreeMap<_, _> = self
+                .stamps
+                .iter()
+                .map(|(cell, stamp)| (cell, stamp.0))
+                .collect();
             writeln!(out, "  \"{STAMPS}\": {},", serde_json::to_string(&stamps)?)?;
         }
         writeln!(out, "  \"{MADE}\": {}\n}}", self.made.0)
@@ -120,9 +149,14 @@ impl Record {
         self.write(field::TOMBSTONE, true, now);
     }
 
-    /// Stamps the record as present, even if it was. Another clone's removal then meets this as a conflict.
+    /// Stamps the record as present, even if it was. Another clone's removal then meets this as a
+    /// conflict.
     pub fn revive(&mut self, now: Time) {
-        self.place(TOMBSTONE, &Object::new(), Some(now.after(self.stamp(TOMBSTONE))));
+        self.place(
+            TOMBSTONE,
+            &Object::new(),
+            Some(now.after(self.stamp(TOMBSTONE))),
+        );
     }
 
     /// A text field; empty when it is absent or something else.
@@ -143,20 +177,29 @@ impl Record {
     }
 
     pub fn fields(&self) -> impl Iterator<Item = (&str, &Value)> {
-        self.values.iter().map(|(field, value)| (field.as_str(), value))
+        self.values
+            .iter()
+            .map(|(field, value)| (field.as_str(), value))
     }
 
     /// The fields that a history shows, under the names that people know. Bookkeeping is left out.
     pub fn shown_fields(&self) -> impl Iterator<Item = (&str, &Value)> {
         let is_bookkeeping = |name: &str| {
-            [field::UPDATED_AT.name, field::CLAIM.name, field::PLAN_POSITION.name].contains(&name)
+            [
+                field::UPDATED_AT.name,
+                field::CLAIM.name,
+                field::PLAN_POSITION.name,
+            ]
+            .contains(&name)
                 || name.starts_with("former:")
                 || name.starts_with("trailer:")
         };
-        self.fields().filter(move |(name, _)| !is_bookkeeping(name)).map(|(name, value)| match name {
-            TOMBSTONE => ("deleted", value),
-            _ => (name.strip_prefix("field:").unwrap_or(name), value),
-        })
+        self.fields()
+            .filter(move |(name, _)| !is_bookkeeping(name))
+            .map(|(name, value)| match name {
+                TOMBSTONE => ("deleted", value),
+                _ => (name.strip_prefix("field:").unwrap_or(name), value),
+            })
     }
 
     pub fn labels(&self) -> impl Iterator<Item = &str> {
@@ -165,13 +208,23 @@ impl Record {
 
     /// The fields whose names start with `prefix`, without it.
     pub fn family<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a str, &'a Value)> {
-        let from = (std::ops::Bound::Included(prefix), std::ops::Bound::Unbounded);
-        self.values.range::<str, _>(from).map_while(move |(field, value)| Some((field.strip_prefix(prefix)?, value)))
+        let from = (
+            std::ops::Bound::Included(prefix),
+            std::ops::Bound::Unbounded,
+        );
+        self.values
+            .range::<str, _>(from)
+            .map_while(move |(field, value)| Some((field.strip_prefix(prefix)?, value)))
     }
 
-    /// Copies fields into `json` as they are shown outside: those of `order` first, then the unknown ones.
+    /// Copies fields into `json` as they are shown outside: those of `order` first, then the
+    /// unknown ones.
     pub fn publish(&self, order: &[&str], hidden: &[&str], json: &mut Object) {
-        json.extend(order.iter().filter_map(|field| Some((field.to_string(), self.get(field)?.clone()))));
+        json.extend(
+            order
+                .iter()
+                .filter_map(|field| Some((field.to_string(), self.get(field)?.clone()))),
+        );
         for (field, value) in self.fields() {
             let name = match field.strip_prefix("field:") {
                 Some(name) => name,
@@ -186,12 +239,19 @@ impl Record {
 
     /// Every cell that has a value or a tombstone.
     pub fn cells(&self) -> BTreeSet<&str> {
-        self.values.keys().map(|field| cell_of(field)).chain(self.stamps.keys().map(String::as_str)).collect()
+        self.values
+            .keys()
+            .map(|field| cell_of(field))
+            .chain(self.stamps.keys().map(String::as_str))
+            .collect()
     }
 
     /// The fields that a cell has now.
     pub fn cell(&self, cell: &str) -> Object {
-        fields_of(cell).into_iter().filter_map(|field| Some((field.to_owned(), self.get(field)?.clone()))).collect()
+        fields_of(cell)
+            .into_iter()
+            .filter_map(|field| Some((field.to_owned(), self.get(field)?.clone())))
+            .collect()
     }
 
     /// The cell's own stamp, if it has been edited since the record was made.
@@ -225,7 +285,8 @@ impl Record {
             None => drop(self.values.remove(field)),
         }
         let cell = cell_of(field);
-        self.stamps.insert(cell.to_owned(), now.after(self.stamp(cell)));
+        self.stamps
+            .insert(cell.to_owned(), now.after(self.stamp(cell)));
         true
     }
 

@@ -17,12 +17,20 @@ impl Settings {
 
     /// Settings that are missing or damaged are empty. The cache reports the damage.
     pub fn parse(bytes: Option<&[u8]>) -> Settings {
-        Settings { record: bytes.and_then(|bytes| Record::parse(bytes).ok()).unwrap_or_default() }
+        Settings {
+            record: bytes
+                .and_then(|bytes| Record::parse(bytes).ok())
+                .unwrap_or_default(),
+        }
     }
 
     /// The name under which a setting is kept; bd has two spellings of the prefix.
     pub fn canonical(key: &str) -> &str {
-        if key == "issue-prefix" { Settings::PREFIX } else { key }
+        if key == "issue-prefix" {
+            Settings::PREFIX
+        } else {
+            key
+        }
     }
 
     pub fn get(&self, key: &str) -> &str {
@@ -38,31 +46,47 @@ impl Settings {
     }
 
     pub fn all(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.record.family(SETTING).filter_map(|(key, value)| Some((key, value.as_str()?)))
+        self.record
+            .family(SETTING)
+            .filter_map(|(key, value)| Some((key, value.as_str()?)))
     }
 
-    /// Checks and stores a value; an empty one unsets the key. Returns whether git-bd reads that key.
+    /// Checks and stores a value; an empty one unsets the key. Returns whether git-bd reads that
+    /// key.
     pub fn set(&mut self, key: &str, value: &str, now: Time) -> Result<bool> {
         let key = Settings::canonical(key);
         limits::check_name("key", key)?;
         let invalid = |expected: &str| {
-            Code::InvalidInput.fail(format!("{value:?} is not a valid value for {key}"), format!("Give {expected}."))
+            Code::InvalidInput.fail(
+                format!("{value:?} is not a valid value for {key}"),
+                format!("Give {expected}."),
+            )
         };
         let mut value = value;
         let mut known = true;
         match key {
             Settings::PREFIX => value = ids::check_prefix(value)?,
             _ if value.is_empty() => {}
-            "issue_id_mode" if !["hash", "counter"].contains(&value) => return invalid("hash or counter"),
+            "issue_id_mode" if !["hash", "counter"].contains(&value) => {
+                return invalid("hash or counter");
+            }
             "min_hash_length" | "max_hash_length" | "hierarchy.max-depth"
-                if !value.parse().is_ok_and(|number: usize| (1..=32).contains(&number)) =>
+                if !value
+                    .parse()
+                    .is_ok_and(|number: usize| (1..=32).contains(&number)) =>
             {
                 return invalid("a number from 1 to 32");
             }
-            "create.require-description" | "close.require-evidence" if read_switch(value).is_none() => {
+            "create.require-description" | "close.require-evidence"
+                if read_switch(value).is_none() =>
+            {
                 return invalid("true or false");
             }
-            "status.custom" if statuses(value).iter().any(|(_, group)| Category::parse(group).is_none()) => {
+            "status.custom"
+                if statuses(value)
+                    .iter()
+                    .any(|(_, group)| Category::parse(group).is_none()) =>
+            {
                 return invalid(
                     "a comma list of NAME or NAME:CATEGORY, the category being active, wip, done or frozen",
                 );
@@ -93,7 +117,8 @@ impl Settings {
     }
 
     pub fn set_value(&mut self, key: &str, value: Option<&str>, now: Time) {
-        self.record.put(&format!("{VALUE}{key}"), value.map(Into::into), now);
+        self.record
+            .put(&format!("{VALUE}{key}"), value.map(Into::into), now);
     }
 
     pub fn prefix(&self) -> &str {
@@ -115,13 +140,18 @@ impl Settings {
 
     pub fn categories(&self) -> Categories {
         let custom = self.custom_statuses().into_iter();
-        Categories::new(custom.filter_map(|(name, category)| Some((name, Category::parse(&category)?))))
+        Categories::new(
+            custom.filter_map(|(name, category)| Some((name, Category::parse(&category)?))),
+        )
     }
 
     /// Whether `list` leaves out a status unless asked for it.
     pub fn hides(&self, status: &str) -> bool {
         vocabulary::Life::of(status) != vocabulary::Life::Live
-            || matches!(self.categories().of(status), Some(Category::Done | Category::Frozen))
+            || matches!(
+                self.categories().of(status),
+                Some(Category::Done | Category::Frozen)
+            )
     }
 }
 
@@ -136,8 +166,13 @@ pub fn read_switch(text: &str) -> Option<bool> {
 
 /// A comma list or a JSON array.
 fn list(text: &str) -> Vec<String> {
-    serde_json::from_str(text)
-        .unwrap_or_else(|_| text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect())
+    serde_json::from_str(text).unwrap_or_else(|_| {
+        text.split(',')
+            .map(str::trim)
+            .filter(|item| !item.is_empty())
+            .map(str::to_owned)
+            .collect()
+    })
 }
 
 fn statuses(text: &str) -> Vec<(String, String)> {

@@ -4,8 +4,16 @@ use super::record::{PRUNED, STATUS_CELL, TOMBSTONE};
 use super::{Bead, Object, Record, Time, field};
 
 /// What a stub keeps: the little that every line of an export must have.
-const KEPT_CELLS: &[&str] = &["id", STATUS_CELL, "priority", "issue_type", "created_at", "updated_at"];
-/// The start of a stub's field that names the tree of the folder it replaced. Two stubs that merge have both.
+const KEPT_CELLS: &[&str] = &[
+    "id",
+    STATUS_CELL,
+    "priority",
+    "issue_type",
+    "created_at",
+    "updated_at",
+];
+/// The start of a stub's field that names the tree of the folder it replaced. Two stubs that merge
+/// have both.
 const REPLACED: &str = "replaced:";
 
 /// The record of a bead's stub. `folder` is the git tree that the bead had.
@@ -41,7 +49,11 @@ pub fn replaced_folders(stub: &Record) -> impl Iterator<Item = &str> {
 /// The bead as it was before its pruning, under the id that the stub has now.
 pub fn restore(stub: &Bead, mut whole: Bead, now: Time) -> Bead {
     for flag in [PRUNED, TOMBSTONE] {
-        whole.record.place(flag, &Object::new(), Some(now.after(stub.record.stamp(flag))));
+        whole.record.place(
+            flag,
+            &Object::new(),
+            Some(now.after(stub.record.stamp(flag))),
+        );
     }
     whole.rename(stub.id(), now);
     whole

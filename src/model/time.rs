@@ -21,7 +21,9 @@ impl Time {
 
     /// Reads RFC 3339.
     pub fn parse(text: &str) -> Option<Time> {
-        DateTime::parse_from_rfc3339(text).ok().map(|time| Time(time.timestamp_millis()))
+        DateTime::parse_from_rfc3339(text)
+            .ok()
+            .map(|time| Time(time.timestamp_millis()))
     }
 
     pub fn plus(self, millis: i64) -> Time {

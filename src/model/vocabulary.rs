@@ -1,4 +1,5 @@
-//! Statuses, types and priorities. The first two are open sets; these are the members with a meaning.
+//! Statuses, types and priorities. The first two are open sets; these are the members with a
+//! meaning.
 
 use anyhow::Result;
 
@@ -22,12 +23,24 @@ pub const STATUSES: &[(&str, &str, &str)] = &[
     (OPEN, "active", "Available once nothing holds it"),
     (IN_PROGRESS, "wip", "Being worked on"),
     ("blocked", "wip", "Marked by hand as stuck"),
-    (DEFERRED, "frozen", "Put off, until a date or until undeferred"),
+    (
+        DEFERRED,
+        "frozen",
+        "Put off, until a date or until undeferred",
+    ),
     (CLOSED, "done", "Finished"),
     (PINNED, "frozen", "Kept for reference; holds nothing"),
     ("hooked", "wip", "Attached to an agent"),
-    (FAILED, "wip", "Tried without success; still holds what depends on it"),
-    (PROPOSED, "wip", "Planned, and never ready until it is approved"),
+    (
+        FAILED,
+        "wip",
+        "Tried without success; still holds what depends on it",
+    ),
+    (
+        PROPOSED,
+        "wip",
+        "Planned, and never ready until it is approved",
+    ),
 ];
 
 /// Each built-in type with its meaning.
@@ -48,7 +61,15 @@ pub const TYPES: &[(&str, &str)] = &[
 ];
 
 /// Types that are never offered as work.
-pub const NOT_WORK: &[&str] = &["gate", "molecule", "message", "merge-request", "agent", "role", "rig"];
+pub const NOT_WORK: &[&str] = &[
+    "gate",
+    "molecule",
+    "message",
+    "merge-request",
+    "agent",
+    "role",
+    "rig",
+];
 /// Types that serve agents' own plumbing. They are hidden from lists and created private.
 pub const INFRASTRUCTURE: &[&str] = &["agent", "rig", "role", "message"];
 
@@ -88,9 +109,12 @@ impl Life {
 pub fn reports_failure(reason: &str) -> bool {
     let reason = reason.trim_start();
     FAILURE_WORDS.iter().any(|word| {
-        reason.split_at_checked(word.len()).is_some_and(|(head, tail)| {
-            head.eq_ignore_ascii_case(word) && !tail.starts_with(|next: char| next.is_alphanumeric() || next == '_')
-        })
+        reason
+            .split_at_checked(word.len())
+            .is_some_and(|(head, tail)| {
+                head.eq_ignore_ascii_case(word)
+                    && !tail.starts_with(|next: char| next.is_alphanumeric() || next == '_')
+            })
     })
 }
 
@@ -116,7 +140,11 @@ pub fn status(typed: &str) -> String {
 /// The type that `typed` spells, in any case and with spaces. Others stay as typed.
 pub fn issue_type(typed: &str) -> String {
     let plain = typed.trim().to_lowercase().replace([' ', '_'], "-");
-    if is_built_in_type(&plain) { plain } else { typed.trim().to_owned() }
+    if is_built_in_type(&plain) {
+        plain
+    } else {
+        typed.trim().to_owned()
+    }
 }
 
 /// [`issue_type`], with the short forms that bd accepts on the command line.

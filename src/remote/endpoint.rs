@@ -26,13 +26,20 @@ impl<'a> Remote<'a> {
     /// The remote that was asked for, or else the tracker's own, if it has one.
     pub fn find(stores: &'a Stores, asked: Option<&str>) -> Result<Option<Remote<'a>>> {
         let project = &stores.project;
-        let chosen = asked.map(str::to_owned).or_else(|| project.config(REMOTE_SETTING));
+        let chosen = asked
+            .map(str::to_owned)
+            .or_else(|| project.config(REMOTE_SETTING));
         let name = match stores.mode {
             Mode::Shared => chosen.or_else(|| usual(project)),
-            Mode::Contributor => chosen.map(|url| address::apart_from(project, &url)).transpose()?,
+            Mode::Contributor => chosen
+                .map(|url| address::apart_from(project, &url))
+                .transpose()?,
             Mode::Stealth if asked.is_none() => None,
             Mode::Stealth => {
-                return Code::Refused.fail("this clone is in stealth mode, and has no remote", Hint::Publish);
+                return Code::Refused.fail(
+                    "this clone is in stealth mode, and has no remote",
+                    Hint::Publish,
+                );
             }
         };
         let Some(name) = name else { return Ok(None) };
@@ -50,7 +57,12 @@ impl<'a> Remote<'a> {
                 format!("Run `git config {REMOTE_REF_SETTING} refs/heads/beads`."),
             );
         }
-        Ok(Some(Remote { repo, name, reference, is_named }))
+        Ok(Some(Remote {
+            repo,
+            name,
+            reference,
+            is_named,
+        }))
     }
 
     /// Another project's tracker, to be fetched into `repo`.
@@ -69,10 +81,15 @@ impl<'a> Remote<'a> {
     }
 
     fn slug(&self) -> String {
-        if self.is_named { self.name.clone() } else { digest(&[&self.name]) }
+        if self.is_named {
+            self.name.clone()
+        } else {
+            digest(&[&self.name])
+        }
     }
 
-    /// Where the user's own `git fetch` leaves the remote's beads. We never move it: that can fail their pull.
+    /// Where the user's own `git fetch` leaves the remote's beads. We never move it: that can fail
+    /// their pull.
     pub fn tracking_ref(&self) -> String {
         format!("{TRACKING}{}/data", self.slug())
     }
@@ -98,38 +115,62 @@ impl<'a> Remote<'a> {
     /// The remote's tip as last heard of, by either route. None if the tracker was never synced.
     pub fn last_known(&self) -> Result<Option<ObjectId>> {
         let follows = |old, new| -> Result<bool> {
-            let squashed = || self.repo.objects().squashed(new).is_ok_and(|listed| listed.contains(old));
+            let squashed = || {
+                self.repo
+                    .objects()
+                    .squashed(new)
+                    .is_ok_and(|listed| listed.contains(old))
+            };
             Ok(self.repo.is_ancestor(old, new)? || squashed())
         };
         Ok(match (self.seen()?, self.tracked()?) {
-            (Some(seen), Some(tracked)) if seen != tracked && follows(seen, tracked)? => Some(tracked),
+            (Some(seen), Some(tracked)) if seen != tracked && follows(seen, tracked)? => {
+                Some(tracked)
+            }
             (seen, tracked) => seen.or(tracked),
         })
     }
 
     /// Whether the remote had this commit when last heard of.
     pub fn is_known_to_have(&self, commit: ObjectId) -> Result<bool> {
-        self.last_known()?.map_or(Ok(false), |known| self.repo.is_ancestor(commit, known))
+        self.last_known()?
+            .map_or(Ok(false), |known| self.repo.is_ancestor(commit, known))
     }
 
-    /// Changes when the remote is renamed or pointed elsewhere, after which what was heard of it no longer holds.
+    /// Changes when the remote is renamed or pointed elsewhere, after which what was heard of it no
+    /// longer holds.
     pub fn fingerprint(&self) -> String {
-        digest(&[&self.name, &self.reference, &self.settings("url").join(" "), &self.settings("pushurl").join(" ")])
+        digest(&[
+            &self.name,
+            &self.reference,
+            &self.settings("url").join(" "),
+            &self.settings("pushurl").join(" "),
+        ])
     }
 
     /// Whether a push to this name or URL, as a pre-push hook is told them, goes to this remote.
     pub fn answers_to(&self, name_or_url: &str) -> bool {
         name_or_url == self.name
-            || ["url", "pushurl"].iter().any(|key| self.settings(key).iter().any(|url| url == name_or_url))
+            || ["url", "pushurl"]
+                .iter()
+                .any(|key| self.settings(key).iter().any(|url| url == name_or_url))
     }
 
     pub(super) fn settings(&self, key: &str) -> Vec<String> {
-        if self.is_named { self.repo.config_all(&format!("remote.{}.{key}", self.name)) } else { Vec::new() }
+        if self.is_named {
+            self.repo.config_all(&format!("remote.{}.{key}", self.name))
+        } else {
+            Vec::new()
+        }
     }
 }
 
-/// `origin`, or the only remote. One named `upstream` is someone else's project, and is never chosen unasked.
+/// `origin`, or the only remote. One named `upstream` is someone else's project, and is never
+/// chosen unasked.
 fn usual(project: &Repo) -> Option<String> {
     let names = project.remote_names();
-    names.iter().find(|name| *name == "origin" || (names.len() == 1 && *name != "upstream")).cloned()
+    names
+        .iter()
+        .find(|name| *name == "origin" || (names.len() == 1 && *name != "upstream"))
+        .cloned()
 }

@@ -1,4 +1,5 @@
-//! The git remote that a tracker travels through, and what ties it to plain `git push` and `git pull`.
+//! The git remote that a tracker travels through, and what ties it to plain `git push` and `git
+//! pull`.
 
 pub mod address;
 mod endpoint;

@@ -35,8 +35,16 @@ const REFUSED_LOGIN: &[&str] = &[
     "Permission denied (",
     "Host key verification failed",
 ];
-const FULL_DISK: &[&str] = &["No space left on device", "Disk quota exceeded", "File too large"];
-const BROKEN_OFF: &[&str] = &["RPC failed", "hung up unexpectedly", "unexpected disconnect"];
+const FULL_DISK: &[&str] = &[
+    "No space left on device",
+    "Disk quota exceeded",
+    "File too large",
+];
+const BROKEN_OFF: &[&str] = &[
+    "RPC failed",
+    "hung up unexpectedly",
+    "unexpected disconnect",
+];
 
 fn mentions(text: &str, phrases: &[&str]) -> bool {
     phrases.iter().any(|phrase| text.contains(phrase))
@@ -47,12 +55,27 @@ fn cause(output: &Output) -> String {
     let noise = |line: &str| {
         line.contains("% (")
             || line.ends_with(", done.")
-            || ["hint:", "Total ", "remote: Total ", "Delta compression", "To ", "error: failed to push"]
-                .iter()
-                .any(|start| line.starts_with(start))
+            || [
+                "hint:",
+                "Total ",
+                "remote: Total ",
+                "Delta compression",
+                "To ",
+                "error: failed to push",
+            ]
+            .iter()
+            .any(|start| line.starts_with(start))
     };
-    let lines = output.stderr.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty() && !noise(line));
-    lines.take(3).map(|line| line.trim_start_matches("fatal: ")).collect::<Vec<_>>().join("; ")
+    let lines = output
+        .stderr
+        .split(['\n', '\r'])
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !noise(line));
+    lines
+        .take(3)
+        .map(|line| line.trim_start_matches("fatal: "))
+        .collect::<Vec<_>>()
+        .join("; ")
 }
 
 impl Remote<'_> {
@@ -65,7 +88,11 @@ impl Remote<'_> {
                 "Your beads are safe here. Check the connection, then run `git bd sync`; git config beads.timeout allows more seconds.",
             );
         }
-        if output.stderr.lines().any(|line| !line.starts_with("remote:") && mentions(line, FULL_DISK)) {
+        if output
+            .stderr
+            .lines()
+            .any(|line| !line.starts_with("remote:") && mentions(line, FULL_DISK))
+        {
             return Code::Io.error(
                 format!("cannot store what {name} sent: {}", cause(output)),
                 "Your beads are safe here. Free some disk space, then run `git bd sync`.",
@@ -85,9 +112,11 @@ impl Remote<'_> {
 
     /// Reads the output of `git push --porcelain`. With several push URLs, the first decides.
     pub(super) fn verdict(&self, output: &Output) -> Result<Pushed> {
-        let result = output.stdout.lines().find_map(|line| match line.split('\t').collect::<Vec<_>>().as_slice() {
-            [flag, _, summary] => Some((*flag, *summary)),
-            _ => None,
+        let result = output.stdout.lines().find_map(|line| {
+            match line.split('\t').collect::<Vec<_>>().as_slice() {
+                [flag, _, summary] => Some((*flag, *summary)),
+                _ => None,
+            }
         });
         match result {
             Some((" " | "*" | "=" | "+", _)) => Ok(Pushed::Accepted),
@@ -95,9 +124,13 @@ impl Remote<'_> {
                 Ok(Pushed::Behind(format!("{summary} {}", cause(output))))
             }
             Some((_, summary)) if summary.contains("shallow update") => Ok(Pushed::Shallow),
-            Some((_, summary)) if summary.contains("[remote rejected]") => Err(self.refusal(summary, output)),
+            Some((_, summary)) if summary.contains("[remote rejected]") => {
+                Err(self.refusal(summary, output))
+            }
             Some(_) => Ok(Pushed::Unknown(self.failure(output))),
-            None if mentions(&output.stderr, BROKEN_OFF) && !mentions(&output.stderr, REFUSED_LOGIN) => {
+            None if mentions(&output.stderr, BROKEN_OFF)
+                && !mentions(&output.stderr, REFUSED_LOGIN) =>
+            {
                 Ok(Pushed::Unknown(self.failure(output)))
             }
             None => Err(self.failure(output)),
@@ -111,10 +144,16 @@ impl Remote<'_> {
                 "If the host accepts only branches, run `git config {REMOTE_REF_SETTING} refs/heads/beads` and sync again."
             ),
         };
-        let said =
-            Some(cause(output)).filter(|said| !said.is_empty()).map(|said| format!("; {said}")).unwrap_or_default();
+        let said = Some(cause(output))
+            .filter(|said| !said.is_empty())
+            .map(|said| format!("; {said}"))
+            .unwrap_or_default();
         Code::Rejected.error(
-            format!("{} refused {}: {summary}{said}", self.label(), self.reference),
+            format!(
+                "{} refused {}: {summary}{said}",
+                self.label(),
+                self.reference
+            ),
             format!("Your beads are safe here. {hint}"),
         )
     }

@@ -12,7 +12,9 @@ const ATTRIBUTES: &str = "**/.beads/issues.jsonl merge=beads\n";
 
 /// Whether `init` or `bootstrap` has run in this clone.
 pub fn is_wired(project: &Repo) -> bool {
-    project.config(DRIVER.0).is_some_and(|driver| driver == DRIVER.1)
+    project
+        .config(DRIVER.0)
+        .is_some_and(|driver| driver == DRIVER.1)
 }
 
 pub fn register_merge_driver(project: &Repo) -> Result<()> {
@@ -22,10 +24,13 @@ pub fn register_merge_driver(project: &Repo) -> Result<()> {
     Block::HASH.add_to(&project.common_dir().join("info/attributes"), ATTRIBUTES)
 }
 
-/// Takes out all that this module adds, the `beads` settings and the record of the remotes; with `data`, every ref.
+/// Takes out all that this module adds, the `beads` settings and the record of the remotes; with
+/// `data`, every ref.
 pub fn remove_all(project: &Repo, data: bool) -> Result<()> {
     for section in ["beads", "beads.run", "beads.peer"] {
-        project.git().attempt(&["config", "--local", "--remove-section", section])?;
+        project
+            .git()
+            .attempt(&["config", "--local", "--remove-section", section])?;
     }
     Block::HASH.remove_from(&project.common_dir().join("info/exclude"))?;
     unwire(project, data)
@@ -36,7 +41,13 @@ pub fn unwire(project: &Repo, data: bool) -> Result<()> {
     let git = project.git();
     // Git fails on what is not there, which is what we want anyway.
     for name in project.remote_names() {
-        git.attempt(&["config", "--local", "--unset-all", &format!("remote.{name}.fetch"), &format!(":{TRACKING}")])?;
+        git.attempt(&[
+            "config",
+            "--local",
+            "--unset-all",
+            &format!("remote.{name}.fetch"),
+            &format!(":{TRACKING}"),
+        ])?;
     }
     project.set_config(DRIVER.0, None)?;
     git.attempt(&["config", "--local", "--remove-section", "merge.beads"])?;
@@ -52,7 +63,8 @@ pub fn unwire(project: &Repo, data: bool) -> Result<()> {
 }
 
 impl Remote<'_> {
-    /// Forced, so that a rewind cannot fail the user's pull; a glob, so that a missing ref cannot either.
+    /// Forced, so that a rewind cannot fail the user's pull; a glob, so that a missing ref cannot
+    /// either.
     fn refspec(&self) -> String {
         format!("+{}*:{}*", self.reference, self.tracking_ref())
     }
@@ -69,7 +81,11 @@ impl Remote<'_> {
 
     /// [`Remote::has_refspec`], counting one that was added since this program read the config.
     pub fn has_refspec_now(&self) -> Result<bool> {
-        let listed = self.repo.git().attempt(&["config", "--get-all", &format!("remote.{}.fetch", self.name)])?;
+        let listed = self.repo.git().attempt(&[
+            "config",
+            "--get-all",
+            &format!("remote.{}.fetch", self.name),
+        ])?;
         Ok(!self.is_named || listed.stdout.lines().any(|line| line == self.refspec()))
     }
 
@@ -81,17 +97,30 @@ impl Remote<'_> {
         let key = format!("remote.{}.fetch", self.name);
         self.repo
             .git()
-            .run(&["config", "--local", "--replace-all", &key, &self.refspec(), &format!(":{TRACKING}")])
+            .run(&[
+                "config",
+                "--local",
+                "--replace-all",
+                &key,
+                &self.refspec(),
+                &format!(":{TRACKING}"),
+            ])
             .map(drop)
     }
 
     /// Deletes the refs of remotes that were renamed or removed, which git leaves behind.
     pub fn drop_orphans(&self) -> Result<()> {
         let (git, names) = (self.repo.git(), self.repo.remote_names());
-        for reference in git.run(&["for-each-ref", "--format=%(refname)", TRACKING, SEEN])?.lines() {
-            let owner =
-                reference.strip_prefix(SEEN).or_else(|| reference.strip_prefix(TRACKING)?.strip_suffix("/data"));
-            if reference != self.seen_ref() && owner.is_some_and(|owner| !names.iter().any(|name| name == owner)) {
+        for reference in git
+            .run(&["for-each-ref", "--format=%(refname)", TRACKING, SEEN])?
+            .lines()
+        {
+            let owner = reference
+                .strip_prefix(SEEN)
+                .or_else(|| reference.strip_prefix(TRACKING)?.strip_suffix("/data"));
+            if reference != self.seen_ref()
+                && owner.is_some_and(|owner| !names.iter().any(|name| name == owner))
+            {
                 git.run(&["update-ref", "-d", reference])?;
             }
         }

@@ -91,7 +91,10 @@ fn clear_up(own: &Tracker, host: &dyn Host) -> Result<()> {
         for session in dead.sessions() {
             let released = host.open(&session)?.write(claims::release_place)?;
             for bead in &released {
-                host.tell(&format!("{} is free again, after a runner that died", bead.id()));
+                host.tell(&format!(
+                    "{} is free again, after a runner that died",
+                    bead.id()
+                ));
             }
         }
         dead.remove();
@@ -113,8 +116,15 @@ pub fn run(request: &Request, own: &Tracker, host: &dyn Host) -> Result<Summary>
     share(own)?;
     own.read(|view| request.check(view))?;
     let registration = Registration::new(own.local(), own.session.random.key().as_str())?;
-    let mut runner =
-        Runner { request, host, own, registration, jobs: Vec::new(), outcomes: Vec::new(), declined: Vec::new() };
+    let mut runner = Runner {
+        request,
+        host,
+        own,
+        registration,
+        jobs: Vec::new(),
+        outcomes: Vec::new(),
+        declined: Vec::new(),
+    };
     let ended = runner.work();
     // Whatever went wrong, no worker is left running and no claim behind.
     runner.stop()?;
@@ -122,12 +132,20 @@ pub fn run(request: &Request, own: &Tracker, host: &dyn Host) -> Result<Summary>
     share(own)?;
     let waiting = own.read(|view| request.waiting(view))?;
     runner.registration.remove();
-    Ok(Summary { outcomes: runner.outcomes, waiting, cancelled })
+    Ok(Summary {
+        outcomes: runner.outcomes,
+        waiting,
+        cancelled,
+    })
 }
 
 /// Syncs, unless that would publish a tracker for the first time.
 fn share(tracker: &Tracker) -> Result<()> {
-    if sync_session::was_synced(tracker)? { syncing::try_sync(tracker).map(drop) } else { Ok(()) }
+    if sync_session::was_synced(tracker)? {
+        syncing::try_sync(tracker).map(drop)
+    } else {
+        Ok(())
+    }
 }
 
 impl Runner<'_> {
@@ -138,15 +156,21 @@ impl Runner<'_> {
             let tips = Some(self.own.tips()?);
             let changed = std::mem::replace(&mut seen, tips) != tips;
             let freed = self.tend(changed)?;
-            if self.jobs.len() < self.request.jobs && (changed || freed || asked.elapsed() > self.request.poll) {
+            if self.jobs.len() < self.request.jobs
+                && (changed || freed || asked.elapsed() > self.request.poll)
+            {
                 let github = github_asked.is_none_or(|asked| asked.elapsed() > GITHUB_INTERVAL);
                 github_asked = github.then(Instant::now).or(github_asked);
                 self.check_gates(github)?;
                 self.close_epics()?;
-                while self.jobs.len() < self.request.jobs && !self.is_cancelled() && self.start_next()? {
+                while self.jobs.len() < self.request.jobs
+                    && !self.is_cancelled()
+                    && self.start_next()?
+                {
                     // Filling many slots through a slow remote can take longer than a lease.
                     if self.tend(false)? {
-                        // A job that ended may open a gate or finish an epic. The next turn handles that before it picks a bead.
+                        // A job that ended may open a gate or finish an epic. The next turn handles
+                        // that before it picks a bead.
                         break;
                     }
                 }
@@ -158,7 +182,13 @@ impl Runner<'_> {
                     }
                 }
             }
-            self.host.show(&self.jobs.iter().map(|job| (&job.bead, job.started.elapsed())).collect::<Vec<_>>());
+            self.host.show(
+                &self
+                    .jobs
+                    .iter()
+                    .map(|job| (&job.bead, job.started.elapsed()))
+                    .collect::<Vec<_>>(),
+            );
             std::thread::sleep(TICK);
         }
         Ok(true)
@@ -168,11 +198,19 @@ impl Runner<'_> {
         self.host.is_interrupted() || self.registration.is_cancelled()
     }
 
-    /// Stops all the workers at once, and only then turns to their claims, which may need the remote.
+    /// Stops all the workers at once, and only then turns to their claims, which may need the
+    /// remote.
     fn stop(&mut self) -> Result<()> {
         let ends: Vec<End> = std::thread::scope(|scope| {
-            let halting: Vec<_> = self.jobs.iter_mut().map(|job| scope.spawn(|| job.halt())).collect();
-            halting.into_iter().map(|thread| thread.join().unwrap_or(End::Cancelled)).collect()
+            let halting: Vec<_> = self
+                .jobs
+                .iter_mut()
+                .map(|job| scope.spawn(|| job.halt()))
+                .collect();
+            halting
+                .into_iter()
+                .map(|thread| thread.join().unwrap_or(End::Cancelled))
+                .collect()
         });
         for (job, end) in std::mem::take(&mut self.jobs).into_iter().zip(ends) {
             self.conclude(job, &end)?;
@@ -181,7 +219,8 @@ impl Runner<'_> {
     }
 
     fn has_prospects(&self) -> Result<bool> {
-        self.own.read(|view| self.request.has_prospects(view, &self.declined))
+        self.own
+            .read(|view| self.request.has_prospects(view, &self.declined))
     }
 
     fn check_gates(&self, github: bool) -> Result<()> {
@@ -194,7 +233,8 @@ impl Runner<'_> {
         .into_iter()
         .filter(|one| one.verdict == Verdict::Resolved);
         for one in opened {
-            self.host.tell(&format!("{} opened: {}", one.gate.id(), one.why));
+            self.host
+                .tell(&format!("{} opened: {}", one.gate.id(), one.why));
         }
         Ok(())
     }
@@ -202,10 +242,14 @@ impl Runner<'_> {
     /// An epic has no work of its own, and other beads may wait for it.
     fn close_epics(&self) -> Result<()> {
         let scope = self.own.read(|view| self.request.epics(view))?;
-        if self.own.read(|view| Ok(!epics::closable(view, &scope)?.is_empty()))? {
+        if self
+            .own
+            .read(|view| Ok(!epics::closable(view, &scope)?.is_empty()))?
+        {
             let closed = self.own.write(|tx| epics::close_eligible(tx, &scope))?;
             for done in &closed {
-                self.host.tell(&format!("{} closed: its children are done", done.epic.id()));
+                self.host
+                    .tell(&format!("{} closed: its children are done", done.epic.id()));
             }
             if !closed.is_empty() {
                 share(self.own)?;
@@ -218,14 +262,18 @@ impl Runner<'_> {
     fn tend(&mut self, changed: bool) -> Result<bool> {
         let before = self.jobs.len();
         for at in (0..before).rev() {
-            let Some(end) = self.jobs[at].tend(self.request, changed, &|session| self.host.open(session))? else {
+            let Some(end) =
+                self.jobs[at].tend(self.request, changed, &|session| self.host.open(session))?
+            else {
                 continue;
             };
             let job = &mut self.jobs[at];
             let tracker = self.host.open(&job.session)?;
             if job.retries(&end, self.request, &tracker)? {
-                self.host.tell(&format!("{} failed, and is tried again", job.bead.id()));
-                job.start(&tracker).unwrap_or_else(|error| tracker.note(format!("{}: {error:#}", job.bead.id())));
+                self.host
+                    .tell(&format!("{} failed, and is tried again", job.bead.id()));
+                job.start(&tracker)
+                    .unwrap_or_else(|error| tracker.note(format!("{}: {error:#}", job.bead.id())));
             } else {
                 let job = self.jobs.remove(at);
                 self.conclude(job, &end)?;
@@ -244,9 +292,18 @@ impl Runner<'_> {
         if tracker.read(|view| self.request.can_claim(view, bead.key))? {
             self.declined.push(bead.key);
         }
-        self.host.tell(&format!("{} {}: {}", bead.id(), bead.status(), outcome.detail));
+        self.host.tell(&format!(
+            "{} {}: {}",
+            bead.id(),
+            bead.status(),
+            outcome.detail
+        ));
         // A bead that was reopened during the run counts once, as it ended.
-        if let Some(at) = self.outcomes.iter().position(|earlier| earlier.bead.key == bead.key) {
+        if let Some(at) = self
+            .outcomes
+            .iter()
+            .position(|earlier| earlier.bead.key == bead.key)
+        {
             outcome.attempts += self.outcomes.remove(at).attempts;
         }
         self.outcomes.push(outcome);
@@ -257,12 +314,32 @@ impl Runner<'_> {
     fn start_next(&mut self) -> Result<bool> {
         let session = format!("run-{}", self.own.session.random.key());
         // Recorded before the claim, so that no crash leaves one unaccounted for.
-        self.registration
-            .record(&self.jobs.iter().map(|job| job.session.as_str()).chain([session.as_str()]).collect::<Vec<_>>())?;
-        let (tracker, lease) = (self.host.open(&session)?, i64::try_from(self.request.lease.as_millis())?);
-        let busy: Vec<Key> = self.jobs.iter().map(|job| job.bead.key).chain(self.declined.iter().copied()).collect();
-        let claimed = tracker
-            .write(|tx| claims::claim_next(tx, &self.request.claimable(tx, &busy)?, Order::Priority, Some(lease)));
+        self.registration.record(
+            &self
+                .jobs
+                .iter()
+                .map(|job| job.session.as_str())
+                .chain([session.as_str()])
+                .collect::<Vec<_>>(),
+        )?;
+        let (tracker, lease) = (
+            self.host.open(&session)?,
+            i64::try_from(self.request.lease.as_millis())?,
+        );
+        let busy: Vec<Key> = self
+            .jobs
+            .iter()
+            .map(|job| job.bead.key)
+            .chain(self.declined.iter().copied())
+            .collect();
+        let claimed = tracker.write(|tx| {
+            claims::claim_next(
+                tx,
+                &self.request.claimable(tx, &busy)?,
+                Order::Priority,
+                Some(lease),
+            )
+        });
         let claimed = match claimed {
             // A remote that is out of reach for a moment must not cost the work that is under way.
             Err(error) if Code::of(&error).is_network() && !self.jobs.is_empty() => {
@@ -271,14 +348,18 @@ impl Runner<'_> {
             }
             claimed => claimed?,
         };
-        let Some((bead, program)) =
-            claimed.and_then(|bead| self.request.program_for(&bead).map(|program| (bead, program.clone())))
-        else {
+        let Some((bead, program)) = claimed.and_then(|bead| {
+            self.request
+                .program_for(&bead)
+                .map(|program| (bead, program.clone()))
+        }) else {
             return Ok(false);
         };
         let mut job = Job::new(&tracker, bead, session, program, self.request.worktree);
         match job.start(&tracker) {
-            Ok(()) => self.host.tell(&format!("{} started: {}", job.bead.id(), job.bead.title())),
+            Ok(()) => self
+                .host
+                .tell(&format!("{} started: {}", job.bead.id(), job.bead.title())),
             Err(error) => tracker.note(format!("{}: {error:#}", job.bead.id())),
         }
         self.jobs.push(job);

@@ -1,5 +1,5 @@
-//! The runners of this clone. Each holds a lock while it lives, and keeps a list of its workers' sessions, so that
-//! another can cancel it or clear up after it.
+//! The runners of this clone. Each holds a lock while it lives, and keeps a list of its workers'
+//! sessions, so that another can cancel it or clear up after it.
 
 use std::fs;
 use std::time::{Duration, Instant};
@@ -30,13 +30,25 @@ fn names(local: &Local) -> Vec<String> {
 }
 
 impl<'a> Registration<'a> {
-    fn take(local: &'a Local, name: String, timeouts: Duration) -> Result<Option<Registration<'a>>> {
-        Ok(local.lock_until(&name, Instant::now() + timeouts)?.map(|lock| Registration { local, name, _lock: lock }))
+    fn take(
+        local: &'a Local,
+        name: String,
+        timeouts: Duration,
+    ) -> Result<Option<Registration<'a>>> {
+        Ok(local
+            .lock_until(&name, Instant::now() + timeouts)?
+            .map(|lock| Registration {
+                local,
+                name,
+                _lock: lock,
+            }))
     }
 
     pub fn new(local: &'a Local, unique: &str) -> Result<Registration<'a>> {
         let taken = Registration::take(local, format!("{PREFIX}{unique}"), Duration::ZERO)?;
-        let own = taken.ok_or_else(|| Code::Locked.error("another runner has this one's name", "Try again."))?;
+        let own = taken.ok_or_else(|| {
+            Code::Locked.error("another runner has this one's name", "Try again.")
+        })?;
         own.record(&[]).map(|()| own)
     }
 

@@ -22,14 +22,24 @@ pub struct Waiting {
 
 impl Request {
     pub fn program_for(&self, bead: &Bead) -> Option<&Program> {
-        self.programs.get(&bead.role().trim().to_lowercase()).or(self.programs.get(""))
+        self.programs
+            .get(&bead.role().trim().to_lowercase())
+            .or(self.programs.get(""))
     }
 
     /// The unfinished beads that the run is about. Wisps count only if they are asked for.
     pub fn scope(&self, view: &View<'_>) -> Result<Filter> {
         let named = resolving::each_id(&self.ids, |id| Ok(view.resolve(id)?.key))?;
-        let parent = self.parent.as_ref().map(|id| anyhow::Ok(view.resolve(id)?.key.to_string())).transpose()?;
-        let wisps = if named.is_empty() && parent.is_none() { BeadFlags::WISP } else { BeadFlags::empty() };
+        let parent = self
+            .parent
+            .as_ref()
+            .map(|id| anyhow::Ok(view.resolve(id)?.key.to_string()))
+            .transpose()?;
+        let wisps = if named.is_empty() && parent.is_none() {
+            BeadFlags::WISP
+        } else {
+            BeadFlags::empty()
+        };
         Ok(Filter {
             hidden: BeadFlags::TEMPLATE | BeadFlags::NOT_WORK | BeadFlags::PINNED | wisps,
             all_of: self.role.as_deref().map(Facet::role).into_iter().collect(),
@@ -42,7 +52,10 @@ impl Request {
 
     /// Where to look for epics to close: the scope whatever its role, and the parent itself.
     pub(super) fn epics(&self, view: &View<'_>) -> Result<Filter> {
-        let mut filter = Filter { all_of: Vec::new(), ..self.scope(view)? };
+        let mut filter = Filter {
+            all_of: Vec::new(),
+            ..self.scope(view)?
+        };
         if let Some(parent) = filter.parent.take() {
             let root = view.resolve(&parent)?.key;
             filter.among = Some([vec![root], view.descendant_keys(root)?].concat());
@@ -57,15 +70,28 @@ impl Request {
         if self.ids.is_empty() {
             filter.none_of.push(Facet::Type("epic".into()));
         }
-        filter.in_any(self.programs.keys().filter(|_| !self.programs.contains_key("")).map(|role| Facet::role(role)));
+        filter.in_any(
+            self.programs
+                .keys()
+                .filter(|_| !self.programs.contains_key(""))
+                .map(|role| Facet::role(role)),
+        );
         if !except.is_empty() {
-            filter.conditions.push(Condition::Among(except.iter().copied().collect()).negated());
+            filter
+                .conditions
+                .push(Condition::Among(except.iter().copied().collect()).negated());
         }
         Ok(filter)
     }
 
     pub(super) fn can_claim(&self, view: &View<'_>, key: Key) -> Result<bool> {
-        Ok(lists::count(view, &Filter { among: Some(vec![key]), ..self.claimable(view, &[])? })? > 0)
+        Ok(lists::count(
+            view,
+            &Filter {
+                among: Some(vec![key]),
+                ..self.claimable(view, &[])?
+            },
+        )? > 0)
     }
 
     /// Refuses a request that cannot be carried out as it was given.
@@ -80,7 +106,10 @@ impl Request {
             );
         }
         if self.worktree && view.tracker.repo().find_commit("HEAD")?.is_none() {
-            return Code::Refused.fail("a worktree needs a commit to start from", "Make the first commit.");
+            return Code::Refused.fail(
+                "a worktree needs a commit to start from",
+                "Make the first commit.",
+            );
         }
         for (flag, value) in [("parent", &self.parent), ("role", &self.role)] {
             refuse_empty_filter(flag, value.as_slice())?;
@@ -89,7 +118,9 @@ impl Request {
         if let Some(id) = &self.parent
             && view.descendant_keys(view.resolve(id)?.key)?.is_empty()
         {
-            view.tracker.note(format!("{id} has no children; to run the bead itself, leave out --parent"));
+            view.tracker.note(format!(
+                "{id} has no children; to run the bead itself, leave out --parent"
+            ));
         }
         let startable = |id: &str| {
             let bead = view.resolve(id)?;
@@ -106,29 +137,52 @@ impl Request {
                 Code::of(&error).error(format!("{error:#}"), hint)
             })?;
             if waves::has_work_below(view, bead.key)? {
-                return Code::Blocked.fail(format!("{id} has unfinished children"), Hint::RunChildren(id.into()));
+                return Code::Blocked.fail(
+                    format!("{id} has unfinished children"),
+                    Hint::RunChildren(id.into()),
+                );
             }
             if !self.can_claim(view, bead.key)? {
-                let why = self.obstacle(view, &bead)?.unwrap_or("it is not work for an agent".into());
-                return Code::NotClaimable.fail(format!("{id} cannot be run: {why}"), "`git bd ready` shows what can.");
+                let why = self
+                    .obstacle(view, &bead)?
+                    .unwrap_or("it is not work for an agent".into());
+                return Code::NotClaimable.fail(
+                    format!("{id} cannot be run: {why}"),
+                    "`git bd ready` shows what can.",
+                );
             }
             Ok(())
         };
         resolving::each_id(&self.ids, startable).map(drop)
     }
 
-    /// Whether there is something to take or close now, or a live worker elsewhere whose end may bring something.
+    /// Whether there is something to take or close now, or a live worker elsewhere whose end may
+    /// bring something.
     pub(super) fn has_prospects(&self, view: &View<'_>, declined: &[Key]) -> Result<bool> {
-        if claims::next_for(view, &view.tracker.actor(), &self.claimable(view, declined)?, Order::Priority)?.is_some() {
+        if claims::next_for(
+            view,
+            &view.tracker.actor(),
+            &self.claimable(view, declined)?,
+            Order::Priority,
+        )?
+        .is_some()
+        {
             return Ok(true);
         }
-        let is_worked_on =
-            |bead: &Bead| bead.claim().and_then(|claim| claim.expires()).is_some_and(|end| end > view.now);
+        let is_worked_on = |bead: &Bead| {
+            bead.claim()
+                .and_then(|claim| claim.expires())
+                .is_some_and(|end| end > view.now)
+        };
         if !epics::closable(view, &self.epics(view)?)?.is_empty() {
             return Ok(true);
         }
         let scope = self.scope(view)?;
-        let plan = Filter { all_of: Vec::new(), statuses: Filter::in_progress().statuses, ..scope.clone() };
+        let plan = Filter {
+            all_of: Vec::new(),
+            statuses: Filter::in_progress().statuses,
+            ..scope.clone()
+        };
         Ok(lists::matching(view, &plan)?.iter().any(is_worked_on)
             || waves::upstream(view, &scope)?.iter().any(is_worked_on))
     }
@@ -143,14 +197,24 @@ impl Request {
             _ if Landing::of(bead).is_some() => "it closes when its code is merged".into(),
             IN_PROGRESS if !is_offered => format!(
                 "{} is working on it",
-                Some(bead.assignee()).filter(|name| !name.is_empty()).unwrap_or("someone")
+                Some(bead.assignee())
+                    .filter(|name| !name.is_empty())
+                    .unwrap_or("someone")
             ),
             status if !is_offered => format!("it is {status}"),
-            _ if bead.claim().is_none() && !["", &view.tracker.actor()].contains(&bead.assignee()) => {
+            _ if bead.claim().is_none()
+                && !["", &view.tracker.actor()].contains(&bead.assignee()) =>
+            {
                 format!("it is assigned to {}", bead.assignee())
             }
-            _ if bead.issue_type() == "epic" && self.ids.is_empty() => "it is an epic, which no worker is given".into(),
-            _ if self.role.as_ref().is_some_and(|role| Facet::role(role) != Facet::role(bead.role())) => {
+            _ if bead.issue_type() == "epic" && self.ids.is_empty() => {
+                "it is an epic, which no worker is given".into()
+            }
+            _ if self
+                .role
+                .as_ref()
+                .is_some_and(|role| Facet::role(role) != Facet::role(bead.role())) =>
+            {
                 "it lacks the role that --role asks for".into()
             }
             _ if self.program_for(bead).is_none() => match bead.role() {
@@ -165,6 +229,13 @@ impl Request {
     /// The work that is left, apart from failure paths that were not taken.
     pub fn waiting(&self, view: &View<'_>) -> Result<Vec<Waiting>> {
         let left = view.beads(waves::work(view, &self.scope(view)?)?)?;
-        left.into_iter().map(|bead| Ok(Waiting { why: self.obstacle(view, &bead)?, bead })).collect()
+        left.into_iter()
+            .map(|bead| {
+                Ok(Waiting {
+                    why: self.obstacle(view, &bead)?,
+                    bead,
+                })
+            })
+            .collect()
     }
 }

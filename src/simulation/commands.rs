@@ -18,11 +18,15 @@ use crate::tracker::query::{conflicts, lists};
 use crate::tracker::sync::resolution;
 
 fn pick<T>(items: Vec<T>, rng: &mut Rng) -> Result<T> {
-    rng.choice(items).ok_or_else(|| Code::NotFound.error("nothing here suits the command", ""))
+    rng.choice(items)
+        .ok_or_else(|| Code::NotFound.error("nothing here suits the command", ""))
 }
 
 fn bead_where(tx: &Tx<'_>, rng: &mut Rng, suits: impl Fn(&Bead) -> bool) -> Result<Bead> {
-    let beads = lists::all_keys(tx)?.into_iter().map(|key| tx.bead(key)).collect::<Result<Vec<_>>>()?;
+    let beads = lists::all_keys(tx)?
+        .into_iter()
+        .map(|key| tx.bead(key))
+        .collect::<Result<Vec<_>>>()?;
     let mut beads: Vec<Bead> = beads.into_iter().flatten().filter(suits).collect();
     // Favouring the first few makes clones meet.
     beads.truncate(rng.usize(1..8));
@@ -41,16 +45,40 @@ fn unique(rng: &mut Rng) -> String {
     format!("text {}", rng.u64(..))
 }
 
-fn update(tx: &mut Tx<'_>, rng: &mut Rng, fill: impl Fn(&mut Changes, &Bead, &mut Rng)) -> Result<()> {
-    let (bead, mut changes) = (any_bead(tx, rng)?, Changes { allow_empty_notes: true, ..Changes::default() });
+fn update(
+    tx: &mut Tx<'_>,
+    rng: &mut Rng,
+    fill: impl Fn(&mut Changes, &Bead, &mut Rng),
+) -> Result<()> {
+    let (bead, mut changes) = (
+        any_bead(tx, rng)?,
+        Changes {
+            allow_empty_notes: true,
+            ..Changes::default()
+        },
+    );
     fill(&mut changes, &bead, rng);
     update::update(tx, &UpdateRequest::of_one(bead.id(), changes)).map(drop)
 }
 
 pub fn create(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
-    let parent = (rng.u8(..3) > 0).then(|| any_bead(tx, rng)).transpose()?.map(|parent| parent.id().to_owned());
-    let fields = Changes { title: Some(unique(rng)), ..Changes::default() };
-    create::create(tx, &NewBead { fields, parent, ..NewBead::default() }).map(drop)
+    let parent = (rng.u8(..3) > 0)
+        .then(|| any_bead(tx, rng))
+        .transpose()?
+        .map(|parent| parent.id().to_owned());
+    let fields = Changes {
+        title: Some(unique(rng)),
+        ..Changes::default()
+    };
+    create::create(
+        tx,
+        &NewBead {
+            fields,
+            parent,
+            ..NewBead::default()
+        },
+    )
+    .map(drop)
 }
 
 pub fn set_field(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
@@ -60,14 +88,19 @@ pub fn set_field(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
         2 => changes.assignee = Some(word(rng)),
         3 => changes.status = Some(["open", "blocked", "in_progress"][rng.usize(..3)].into()),
         4 => changes.defer = Some([Time::ZERO, Time::NEVER][rng.usize(..2)]),
-        _ => changes.metadata.push((word(rng), rng.bool().then(|| unique(rng).into()))),
+        _ => changes
+            .metadata
+            .push((word(rng), rng.bool().then(|| unique(rng).into()))),
     })
 }
 
 pub fn edit_text(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
     update(tx, rng, |changes, bead, rng| match rng.u8(..4) {
         0 => changes.append_notes = Some(unique(rng)),
-        _ => changes.set(field::DESCRIPTION, edit_lines(bead.get(field::DESCRIPTION), rng)),
+        _ => changes.set(
+            field::DESCRIPTION,
+            edit_lines(bead.get(field::DESCRIPTION), rng),
+        ),
     })
 }
 
@@ -75,7 +108,12 @@ pub fn label(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
     update(tx, rng, |changes, bead, rng| {
         let label = word(rng);
         let has = bead.labels().any(|other| other == label);
-        (if has { &mut changes.remove_labels } else { &mut changes.add_labels }).push(label);
+        (if has {
+            &mut changes.remove_labels
+        } else {
+            &mut changes.add_labels
+        })
+        .push(label);
     })
 }
 
@@ -87,23 +125,52 @@ pub fn link(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
     let mut from = any_bead(tx, rng)?;
     let to = bead_where(tx, rng, |to| to.key != from.key && !to.is_deleted())?;
     let kind = [Edge::BLOCKS, Edge::PARENT, Edge::WAITS_FOR, "related"][rng.usize(..4)];
-    edges::link(tx, &mut from, &NewEdge { any_children: rng.bool(), ..NewEdge::to(to.id(), kind) }).map(drop)
+    edges::link(
+        tx,
+        &mut from,
+        &NewEdge {
+            any_children: rng.bool(),
+            ..NewEdge::to(to.id(), kind)
+        },
+    )
+    .map(drop)
 }
 
 pub fn unlink(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
-    let mut from = bead_where(tx, rng, |bead| !bead.is_deleted() && tx.edges(bead).is_ok_and(|all| !all.is_empty()))?;
+    let mut from = bead_where(tx, rng, |bead| {
+        !bead.is_deleted() && tx.edges(bead).is_ok_and(|all| !all.is_empty())
+    })?;
     let (to, _) = pick(tx.named_edges(&from, true)?, rng)?;
     edges::unlink(tx, &mut from, &to).map(drop)
 }
 
 pub fn close(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
-    let closing = CloseRequest { reasons: vec![word(rng)], force: rng.bool(), ..CloseRequest::default() };
-    closing::close(tx, &CloseRequest { ids: vec![any_bead(tx, rng)?.id().to_owned()], ..closing }).map(drop)
+    let closing = CloseRequest {
+        reasons: vec![word(rng)],
+        force: rng.bool(),
+        ..CloseRequest::default()
+    };
+    closing::close(
+        tx,
+        &CloseRequest {
+            ids: vec![any_bead(tx, rng)?.id().to_owned()],
+            ..closing
+        },
+    )
+    .map(drop)
 }
 
 pub fn reopen(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
-    closing::reopen(tx, &[bead_where(tx, rng, |bead| bead.is_finished() && !bead.is_deleted())?.id().to_owned()], None)
-        .map(drop)
+    closing::reopen(
+        tx,
+        &[
+            bead_where(tx, rng, |bead| bead.is_finished() && !bead.is_deleted())?
+                .id()
+                .to_owned(),
+        ],
+        None,
+    )
+    .map(drop)
 }
 
 pub fn delete(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
@@ -111,7 +178,14 @@ pub fn delete(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
 }
 
 pub fn undelete(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
-    restoring::undelete(tx, bead_where(tx, rng, |bead| bead.is_deleted() && !bead.get(field::PRUNED))?.id()).map(drop)
+    restoring::undelete(
+        tx,
+        bead_where(tx, rng, |bead| {
+            bead.is_deleted() && !bead.get(field::PRUNED)
+        })?
+        .id(),
+    )
+    .map(drop)
 }
 
 pub fn gc(tx: &mut Tx<'_>, _: &mut Rng) -> Result<()> {
@@ -119,23 +193,44 @@ pub fn gc(tx: &mut Tx<'_>, _: &mut Rng) -> Result<()> {
 }
 
 pub fn restore(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
-    restoring::restore(tx, bead_where(tx, rng, |bead| bead.get(field::PRUNED))?.id(), None).map(drop)
+    restoring::restore(
+        tx,
+        bead_where(tx, rng, |bead| bead.get(field::PRUNED))?.id(),
+        None,
+    )
+    .map(drop)
 }
 
 pub fn claim(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
-    let terms = ClaimTerms { lease: (rng.u8(..4) > 0).then_some(15 * Time::MINUTE), force: rng.u8(..4) == 0 };
-    claims::claim(tx, &ClaimRequest { ids: vec![any_bead(tx, rng)?.id().to_owned()], terms }).map(drop)
+    let terms = ClaimTerms {
+        lease: (rng.u8(..4) > 0).then_some(15 * Time::MINUTE),
+        force: rng.u8(..4) == 0,
+    };
+    claims::claim(
+        tx,
+        &ClaimRequest {
+            ids: vec![any_bead(tx, rng)?.id().to_owned()],
+            terms,
+        },
+    )
+    .map(drop)
 }
 
 pub fn heartbeat(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
-    let own = |bead: &Bead| !bead.is_deleted() && bead.claim().is_some_and(|claim| claim.actor == tx.actor());
+    let own = |bead: &Bead| {
+        !bead.is_deleted() && bead.claim().is_some_and(|claim| claim.actor == tx.actor())
+    };
     claims::renew_lease(tx, &mut bead_where(tx, rng, own)?, None)
 }
 
 pub fn unclaim(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
     claims::unclaim(
         tx,
-        &[bead_where(tx, rng, |bead| !bead.is_deleted() && bead.claim().is_some())?.id().to_owned()],
+        &[
+            bead_where(tx, rng, |bead| !bead.is_deleted() && bead.claim().is_some())?
+                .id()
+                .to_owned(),
+        ],
         rng.bool(),
     )
     .map(drop)

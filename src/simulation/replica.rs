@@ -28,8 +28,17 @@ impl Replica {
         fs::create_dir_all(path.join("refs/beads"))?;
         std::os::unix::fs::symlink(root.join("objects"), path.join("objects"))?;
         fs::write(path.join("HEAD"), "ref: refs/heads/main\n")?;
-        fs::write(path.join("config"), "[core]\nbare = true\nfsync = none\n[maintenance]\nauto = false\n")?;
-        Ok(Replica { path, name, skew: 0, offline: false, seen: Seen::new() })
+        fs::write(
+            path.join("config"),
+            "[core]\nbare = true\nfsync = none\n[maintenance]\nauto = false\n",
+        )?;
+        Ok(Replica {
+            path,
+            name,
+            skew: 0,
+            offline: false,
+            seen: Seen::new(),
+        })
     }
 
     /// The tracker as one command would open it.
@@ -51,12 +60,19 @@ impl Replica {
             progress: Box::new(|_, _, _| {}),
         };
         let tracker = tracker::open(&self.path, session)?;
-        ensure!(tracker.repo().common_dir().ends_with(&self.name), "GIT_DIR names a real repository; unset it");
+        ensure!(
+            tracker.repo().common_dir().ends_with(&self.name),
+            "GIT_DIR names a real repository; unset it"
+        );
         Ok(tracker)
     }
 
     pub fn tip(&self) -> Option<ObjectId> {
-        fs::read_to_string(self.path.join(DATA_REF)).ok()?.trim().parse().ok()
+        fs::read_to_string(self.path.join(DATA_REF))
+            .ok()?
+            .trim()
+            .parse()
+            .ok()
     }
 
     /// What a fetch from it brings.

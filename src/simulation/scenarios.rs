@@ -24,23 +24,39 @@ fn pair() -> Result<World> {
 }
 
 fn update(world: &mut World, clone: usize, changes: Changes) -> Result<()> {
-    world.clones[clone].skew = world.clones.iter().map(|clone| clone.skew).max().unwrap_or_default() + Time::MINUTE;
-    assert!(world.write(clone, |tx| update::update(tx, &UpdateRequest::of_one("bd-a", changes.clone())).map(drop))?);
+    world.clones[clone].skew = world
+        .clones
+        .iter()
+        .map(|clone| clone.skew)
+        .max()
+        .unwrap_or_default()
+        + Time::MINUTE;
+    assert!(world.write(clone, |tx| {
+        update::update(tx, &UpdateRequest::of_one("bd-a", changes.clone())).map(drop)
+    })?);
     Ok(())
 }
 
 fn status(status: &str) -> Changes {
-    Changes { status: Some(status.into()), ..Changes::default() }
+    Changes {
+        status: Some(status.into()),
+        ..Changes::default()
+    }
 }
 
 fn description(text: &str) -> Changes {
-    Changes { fields: vec![field::DESCRIPTION.to(text)], ..Changes::default() }
+    Changes {
+        fields: vec![field::DESCRIPTION.to(text)],
+        ..Changes::default()
+    }
 }
 
 /// The bead once all have synced, and how many conflicts there are.
 fn outcome(world: &mut World) -> Result<(Bead, usize)> {
     world.converge()?;
-    world.open(0)?.read(|view| Ok((view.find("bd-a")?, conflicts::all(view)?.len())))
+    world
+        .open(0)?
+        .read(|view| Ok((view.find("bd-a")?, conflicts::all(view)?.len())))
 }
 
 #[test]
@@ -64,16 +80,23 @@ fn a_criss_cross_does_not_bring_back_a_removed_line() -> Result<()> {
     update(world, 0, description("one\ntwo\nthree\nfour\nfive"))?;
     update(world, 1, description("zero\none\ntwo\nTHREE\nfour\nfive"))?;
     let (bead, conflicts) = outcome(world)?;
-    assert_eq!((bead.get(field::DESCRIPTION), conflicts), ("one\ntwo\nTHREE\nfour\nfive", 0));
+    assert_eq!(
+        (bead.get(field::DESCRIPTION), conflicts),
+        ("one\ntwo\nTHREE\nfour\nfive", 0)
+    );
     Ok(())
 }
 
-/// The two bases have no base of their own, so their texts contest. The clones had merged them by line.
+/// The two bases have no base of their own, so their texts contest. The clones had merged them by
+/// line.
 #[test]
 fn a_removal_is_not_lost_between_unrelated_bases() -> Result<()> {
     let world = &mut World::new(0)?;
-    let notes =
-        |text: &str| Changes { fields: vec![field::NOTES.to(text)], allow_empty_notes: true, ..Changes::default() };
+    let notes = |text: &str| Changes {
+        fields: vec![field::NOTES.to(text)],
+        allow_empty_notes: true,
+        ..Changes::default()
+    };
     for clone in 0..3 {
         start(world, clone)?;
     }
@@ -84,11 +107,23 @@ fn a_removal_is_not_lost_between_unrelated_bases() -> Result<()> {
     update(world, 1, notes("second"))?;
     world.pull_from_peer(0, 1)?;
     world.pull_from_peer(2, 1)?;
-    let before = world.open(2)?.read(|view| Ok(conflicts::all(view)?.len()))?;
+    let before = world
+        .open(2)?
+        .read(|view| Ok(conflicts::all(view)?.len()))?;
     world.pull_from_peer(2, 0)?;
-    let (bead, conflicts) = world.open(2)?.read(|view| Ok((view.find("bd-a")?, conflicts::all(view)?)))?;
-    assert_eq!((bead.get(field::NOTES), conflicts.len()), ("first\nsecond", before + 1));
-    assert!(conflicts.iter().any(|open| open.conflict.lost().get("notes").is_some_and(|text| text == "second")));
+    let (bead, conflicts) = world
+        .open(2)?
+        .read(|view| Ok((view.find("bd-a")?, conflicts::all(view)?)))?;
+    assert_eq!(
+        (bead.get(field::NOTES), conflicts.len()),
+        ("first\nsecond", before + 1)
+    );
+    assert!(conflicts.iter().any(|open| {
+        open.conflict
+            .lost()
+            .get("notes")
+            .is_some_and(|text| text == "second")
+    }));
     Ok(())
 }
 
@@ -99,7 +134,12 @@ fn a_tracker_that_was_started_later_does_not_unset_a_setting() -> Result<()> {
     world.clones[2].skew = Time::DAY;
     start(world, 2)?;
     assert_eq!(outcome(world)?.1, 0);
-    assert_eq!(world.open(2)?.read(|view| Ok(settings::setting(view, "types.custom")))?, "spike");
+    assert_eq!(
+        world
+            .open(2)?
+            .read(|view| Ok(settings::setting(view, "types.custom")))?,
+        "spike"
+    );
     Ok(())
 }
 
@@ -107,14 +147,21 @@ fn a_tracker_that_was_started_later_does_not_unset_a_setting() -> Result<()> {
 #[test]
 fn a_comment_that_a_pruning_did_not_see_brings_the_whole_bead_back() -> Result<()> {
     let world = &mut pair()?;
-    world.open(0)?.write(|tx| attachments::add_comment(tx, &mut tx.resolve("bd-a")?, "seen", None))?;
+    world
+        .open(0)?
+        .write(|tx| attachments::add_comment(tx, &mut tx.resolve("bd-a")?, "seen", None))?;
     world.pull_from_peer(1, 0)?;
     let line = r#"{"id":"bd-a","title":"A","comments":[{"author":"x","text":"unseen"}]}"#;
-    world.open(1)?.write(|tx| import::import(tx, line, "line", Default::default()))?;
+    world
+        .open(1)?
+        .write(|tx| import::import(tx, line, "line", Default::default()))?;
 
     let tracker = world.open(0)?;
     let comments = |view: &View<'_>| view.comments(&view.find("bd-a")?);
-    let (key, seen) = (tracker.read(|view| view.find("bd-a"))?.key, tracker.read(comments)?);
+    let (key, seen) = (
+        tracker.read(|view| view.find("bd-a"))?.key,
+        tracker.read(comments)?,
+    );
     let mut stub = Record::default();
     stub.init("id", "bd-a");
     stub.set(PRUNED, true, tracker.now());
@@ -123,16 +170,35 @@ fn a_comment_that_a_pruning_did_not_see_brings_the_whole_bead_back() -> Result<(
         (FileId::comment(key, &seen[0]), Content::Removed),
     ];
     let tip = world.clones[0].tip();
-    world.clones[0].set_tip(tracker.repo().write_commit(NewCommit {
-        base: tracker.repo().objects().tree_of(tip)?,
-        parents: tip.into_iter().collect(),
-        edits: edits.into_iter().map(|(file, content)| Edit { path: file.path().into(), content }).collect(),
-        author: &Signature { name: "pruner".into(), email: String::new(), time: tracker.now() },
-        message: "prune",
-    })?)?;
+    world.clones[0].set_tip(
+        tracker.repo().write_commit(NewCommit {
+            base: tracker.repo().objects().tree_of(tip)?,
+            parents: tip.into_iter().collect(),
+            edits: edits
+                .into_iter()
+                .map(|(file, content)| Edit {
+                    path: file.path().into(),
+                    content,
+                })
+                .collect(),
+            author: &Signature {
+                name: "pruner".into(),
+                email: String::new(),
+                time: tracker.now(),
+            },
+            message: "prune",
+        })?,
+    )?;
 
     world.pull_from_peer(0, 1)?;
-    assert_eq!(tracker.read(comments)?.iter().map(|comment| comment.text()).collect::<Vec<_>>(), ["seen", "unseen"]);
+    assert_eq!(
+        tracker
+            .read(comments)?
+            .iter()
+            .map(|comment| comment.text())
+            .collect::<Vec<_>>(),
+        ["seen", "unseen"]
+    );
     assert_eq!(tracker.read(|view| view.find("bd-a"))?.title(), "A");
     Ok(())
 }

@@ -43,10 +43,26 @@ pub const STEPS: &[(usize, &str, Step)] = &[
     (
         2,
         "resolve a conflict",
-        Step::Event(|world, clone| transact(world, clone, Origin::Copy, commands::resolve_conflict, false)),
+        Step::Event(|world, clone| {
+            transact(
+                world,
+                clone,
+                Origin::Copy,
+                commands::resolve_conflict,
+                false,
+            )
+        }),
     ),
-    (8, "sync with the hub", Step::Event(|world, clone| Ok(!world.clones[clone].offline && world.sync(clone)?))),
-    (4, "pull from the hub", Step::Event(|world, clone| Ok(!world.clones[clone].offline && world.pull(clone)?))),
+    (
+        8,
+        "sync with the hub",
+        Step::Event(|world, clone| Ok(!world.clones[clone].offline && world.sync(clone)?)),
+    ),
+    (
+        4,
+        "pull from the hub",
+        Step::Event(|world, clone| Ok(!world.clones[clone].offline && world.pull(clone)?)),
+    ),
     (14, "pull from a peer", Step::Event(pull_from_peer)),
     (4, "go offline or return", Step::Event(toggle_offline)),
     (2, "set the clock", Step::Event(set_clock)),
@@ -54,7 +70,11 @@ pub const STEPS: &[(usize, &str, Step)] = &[
     (3, "import an old export", Step::Event(import_old_export)),
     (3, "undo", Step::Event(undo)),
     (3, "gc", Step::Event(gc)),
-    (2, "restore", Step::Event(|world, clone| transact(world, clone, Origin::Copy, commands::restore, false))),
+    (
+        2,
+        "restore",
+        Step::Event(|world, clone| transact(world, clone, Origin::Copy, commands::restore, false)),
+    ),
     (3, "squash", Step::Event(squash)),
 ];
 
@@ -72,13 +92,21 @@ impl Step {
                 world.pull(clone)?;
                 Ok(transact(world, clone, Origin::Command, change, true)? && world.sync(clone)?)
             }
-            Step::Local(change) | Step::Claiming(change) => transact(world, clone, Origin::Command, change, false),
+            Step::Local(change) | Step::Claiming(change) => {
+                transact(world, clone, Origin::Command, change, false)
+            }
             Step::Event(event) => event(world, clone),
         }
     }
 }
 
-fn transact(world: &mut World, clone: usize, origin: Origin, change: Change, confirmed: bool) -> Result<bool> {
+fn transact(
+    world: &mut World,
+    clone: usize,
+    origin: Origin,
+    change: Change,
+    confirmed: bool,
+) -> Result<bool> {
     let rng = world.rng.fork();
     world.run(clone, origin, |tracker| {
         tracker.write(|tx| {
@@ -113,10 +141,15 @@ pub fn found(world: &mut World) -> Result<()> {
     Ok(())
 }
 
-/// Peers can meet without the hub. Half the time each takes what the other had, which makes a criss-cross.
+/// Peers can meet without the hub. Half the time each takes what the other had, which makes a
+/// criss-cross.
 fn pull_from_peer(world: &mut World, clone: usize) -> Result<bool> {
     let peer = world.any_clone();
-    if world.rng.bool() { world.cross(clone, peer) } else { world.pull_from_peer(clone, peer) }
+    if world.rng.bool() {
+        world.cross(clone, peer)
+    } else {
+        world.pull_from_peer(clone, peer)
+    }
 }
 
 fn toggle_offline(world: &mut World, clone: usize) -> Result<bool> {
@@ -138,7 +171,11 @@ fn export(world: &mut World, clone: usize) -> Result<bool> {
 }
 
 fn import_old_export(world: &mut World, clone: usize) -> Result<bool> {
-    let file = world.rng.choice(&world.files).map_or(BACKLOG, String::as_str).to_owned();
+    let file = world
+        .rng
+        .choice(&world.files)
+        .map_or(BACKLOG, String::as_str)
+        .to_owned();
     world.run(clone, Origin::Copy, |tracker| {
         tracker.write(|tx| import::import(tx, &file, "export", Default::default()).map(drop))
     })
@@ -146,8 +183,13 @@ fn import_old_export(world: &mut World, clone: usize) -> Result<bool> {
 
 /// Takes back the clone's own last change, or anyone's recent one.
 fn undo(world: &mut World, clone: usize) -> Result<bool> {
-    let named = world.rng.bool().then(|| format!("HEAD~{}", world.rng.u8(..4)));
-    world.run(clone, Origin::Copy, |tracker| undo::undo(tracker, named.as_deref()).map(drop))
+    let named = world
+        .rng
+        .bool()
+        .then(|| format!("HEAD~{}", world.rng.u8(..4)));
+    world.run(clone, Origin::Copy, |tracker| {
+        undo::undo(tracker, named.as_deref()).map(drop)
+    })
 }
 
 /// Few beads are closed by chance, so one is closed first. A peer may hear of that, and reopen it.
@@ -158,7 +200,8 @@ fn gc(world: &mut World, clone: usize) -> Result<bool> {
     transact(world, clone, Origin::Command, commands::gc, false)
 }
 
-/// A squash goes through the hub. Without one it stays in the clone, as among peers that have no common remote.
+/// A squash goes through the hub. Without one it stays in the clone, as among peers that have no
+/// common remote.
 fn squash(world: &mut World, clone: usize) -> Result<bool> {
     let kept = [None, Some(0), Some(20 * Time::MINUTE)][world.rng.usize(..3)];
     if world.clones[clone].offline {

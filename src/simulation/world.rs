@@ -45,7 +45,8 @@ pub struct World {
     /// Repeats each merge with the sides swapped.
     mirror: Replica,
     ledger: Ledger,
-    /// The commits that squashes took out. None once a clone has squashed alone: two such histories are both kept.
+    /// The commits that squashes took out. None once a clone has squashed alone: two such histories
+    /// are both kept.
     dropped: Option<BTreeSet<ObjectId>>,
     now: Time,
     _root: TempDir,
@@ -56,7 +57,8 @@ impl World {
         let memory = Path::new("/dev/shm");
         let root = tempfile::tempdir_in(memory).or_else(|_| tempfile::tempdir())?;
         let mut rng = Rng::with_seed(seed);
-        let clones = (0..rng.usize(3..=5)).map(|number| Replica::new(root.path(), format!("clone{number}")));
+        let clones =
+            (0..rng.usize(3..=5)).map(|number| Replica::new(root.path(), format!("clone{number}")));
         Ok(World {
             clones: clones.collect::<Result<_>>()?,
             rng,
@@ -83,59 +85,111 @@ impl World {
 
     /// Often none, so that stamps tie.
     pub fn pass_time(&mut self) {
-        self.now = self.now.plus([0, 1, Time::SECOND, 10 * Time::MINUTE][self.rng.usize(..4)]);
+        self.now = self
+            .now
+            .plus([0, 1, Time::SECOND, 10 * Time::MINUTE][self.rng.usize(..4)]);
     }
 
     pub fn open(&mut self, clone: usize) -> Result<Tracker> {
         self.clones[clone].open(self.now, self.rng.u64(..))
     }
 
-    /// Runs a command and, if it is acknowledged, enters what it wrote in the ledger. Returns whether it wrote.
-    pub fn run(&mut self, clone: usize, origin: Origin, command: impl FnOnce(&Tracker) -> Result<()>) -> Result<bool> {
+    /// Runs a command and, if it is acknowledged, enters what it wrote in the ledger. Returns
+    /// whether it wrote.
+    pub fn run(
+        &mut self,
+        clone: usize,
+        origin: Origin,
+        command: impl FnOnce(&Tracker) -> Result<()>,
+    ) -> Result<bool> {
         let (tracker, before) = (self.open(clone)?, self.clones[clone].tip());
         let outcome = command(&tracker);
         let replica = &mut self.clones[clone];
         let after = replica.tip();
         if let Err(error) = outcome {
-            ensure!(after == before, "a command that failed has written: {error:#}");
-            return if REFUSALS.contains(&Code::of(&error)) { Ok(false) } else { Err(error) };
+            ensure!(
+                after == before,
+                "a command that failed has written: {error:#}"
+            );
+            return if REFUSALS.contains(&Code::of(&error)) {
+                Ok(false)
+            } else {
+                Err(error)
+            };
         }
         let changes = changed_records(&tracker.repo().objects(), [before, after])?;
         let pruned = changes.iter().filter_map(Change::pruned_folder);
-        self.trace.extend(pruned.map(|folder| format!("clone {clone} prunes {folder}bead.json")));
+        self.trace
+            .extend(pruned.map(|folder| format!("clone {clone} prunes {folder}bead.json")));
         let entered = self.ledger.enter(&changes, origin, &mut replica.seen);
-        self.trace.extend(entered.iter().map(|write| format!("clone {clone}: {write}")));
+        self.trace.extend(
+            entered
+                .iter()
+                .map(|write| format!("clone {clone}: {write}")),
+        );
         Ok(after != before)
     }
 
-    pub fn write(&mut self, clone: usize, change: impl FnMut(&mut Tx<'_>) -> Result<()>) -> Result<bool> {
+    pub fn write(
+        &mut self,
+        clone: usize,
+        change: impl FnMut(&mut Tx<'_>) -> Result<()>,
+    ) -> Result<bool> {
         self.run(clone, Origin::Command, |tracker| tracker.write(change))
     }
 
-    /// Squashes all of a clone's history but the last `kept` milliseconds. Returns whether there was enough to.
+    /// Squashes all of a clone's history but the last `kept` milliseconds. Returns whether there
+    /// was enough to.
     pub fn squash(&mut self, clone: usize, kept: Option<i64>) -> Result<bool> {
         let (tracker, before) = (self.open(clone)?, self.clones[clone].tip());
-        squashing::squash_history(&tracker, kept.map_or(Time::NEVER, |kept| tracker.now().plus(-kept)), || Ok(()))?;
+        squashing::squash_history(
+            &tracker,
+            kept.map_or(Time::NEVER, |kept| tracker.now().plus(-kept)),
+            || Ok(()),
+        )?;
         let after = self.clones[clone].tip();
         if after == before {
             return Ok(false);
         }
-        self.trace.push(format!("clone {clone} squashes {before:?} to {after:?}"));
+        self.trace
+            .push(format!("clone {clone} squashes {before:?} to {after:?}"));
         let changes = changed_records(&tracker.repo().objects(), [before, after])?;
-        ensure!(changes.iter().map(|change| &change.path).eq(["format.json"]), "a squash changed a record");
+        ensure!(
+            changes
+                .iter()
+                .map(|change| &change.path)
+                .eq(["format.json"]),
+            "a squash changed a record"
+        );
         let gone = &commits(&tracker, before)? - &commits(&tracker, after)?;
 
-        self.dropped = self.dropped.take().filter(|_| !self.clones[clone].offline).map(|dropped| &dropped | &gone);
+        self.dropped = self
+            .dropped
+            .take()
+            .filter(|_| !self.clones[clone].offline)
+            .map(|dropped| &dropped | &gone);
         Ok(true)
     }
 
     pub fn export(&mut self, clone: usize, all: bool) -> Result<String> {
-        Ok(self.open(clone)?.read(|view| export::export(view, Scope { all, ..Scope::default() }))?.text)
+        Ok(self
+            .open(clone)?
+            .read(|view| {
+                export::export(
+                    view,
+                    Scope {
+                        all,
+                        ..Scope::default()
+                    },
+                )
+            })?
+            .text)
     }
 
     /// Returns whether the clone moved.
     pub fn pull_from_peer(&mut self, clone: usize, peer: usize) -> Result<bool> {
-        self.trace.push(format!("clone {clone} pulls from clone {peer}"));
+        self.trace
+            .push(format!("clone {clone} pulls from clone {peer}"));
         self.merge_commit(clone, self.clones[peer].history())
     }
 
@@ -159,17 +213,27 @@ impl World {
 
     fn merge_commit(&mut self, clone: usize, theirs: Option<(ObjectId, Seen)>) -> Result<bool> {
         let ours = self.clones[clone].tip();
-        let Some((theirs, seen)) = theirs.filter(|(theirs, _)| Some(*theirs) != ours) else { return Ok(false) };
+        let Some((theirs, seen)) = theirs.filter(|(theirs, _)| Some(*theirs) != ours) else {
+            return Ok(false);
+        };
         let tracker = self.open(clone)?;
         let stats = merging::merge_commit(&tracker, theirs)?;
         self.clones[clone].seen.extend(seen);
         if self.detailed {
-            let bases = ours.map(|ours| tracker.repo().merge_bases(ours, theirs)).transpose()?.unwrap_or_default();
+            let bases = ours
+                .map(|ours| tracker.repo().merge_bases(ours, theirs))
+                .transpose()?
+                .unwrap_or_default();
             let merged = self.clones[clone].tip();
-            self.trace.push(format!("  {ours:?} and {theirs} over {bases:?} give {merged:?}"));
+            self.trace.push(format!(
+                "  {ours:?} and {theirs} over {bases:?} give {merged:?}"
+            ));
             for change in changed_records(&tracker.repo().objects(), [ours, merged])? {
                 let show = |cell: &str| {
-                    let (value, stamp) = (serde_json::Value::from(change.new.cell(cell)), change.new.stamp(cell).0);
+                    let (value, stamp) = (
+                        serde_json::Value::from(change.new.cell(cell)),
+                        change.new.stamp(cell).0,
+                    );
                     format!("  {} {cell} becomes {value} at {stamp}", change.path)
                 };
                 self.trace.extend(change.cells().into_iter().map(show));
@@ -197,13 +261,17 @@ impl World {
         self.mirror.set_tip(theirs)?;
         let mirror = self.mirror.open(self.now, 0)?;
         merging::merge_commit(&mirror, ours)?;
-        let differences = changed_records(&mirror.repo().objects(), [Some(merged), self.mirror.tip()])?;
+        let differences =
+            changed_records(&mirror.repo().objects(), [Some(merged), self.mirror.tip()])?;
         for change in &differences {
             // Of two beads with one id, each side renames its own.
             let cells = change.cells();
-            let of_renaming = |cell: &&str| ["id", "updated_at"].contains(cell) || cell.starts_with("former:");
+            let of_renaming =
+                |cell: &&str| ["id", "updated_at"].contains(cell) || cell.starts_with("former:");
             ensure!(
-                change.old.made == change.new.made && cells.contains(&"id") && cells.iter().all(of_renaming),
+                change.old.made == change.new.made
+                    && cells.contains(&"id")
+                    && cells.iter().all(of_renaming),
                 "swapping the sides of a merge changes {cells:?} of {}: {:?} or {:?}",
                 change.path,
                 change.old,
@@ -226,19 +294,37 @@ impl World {
             }
         }
         let tip = self.clones[0].tip().context("there is no tracker")?;
-        ensure!(self.clones.iter().all(|clone| clone.tip() == Some(tip)), "the clones have not converged");
+        ensure!(
+            self.clones.iter().all(|clone| clone.tip() == Some(tip)),
+            "the clones have not converged"
+        );
         // An export is read from the cache, which each clone has built by another route.
-        let exports = order.iter().map(|clone| self.export(*clone, true)).collect::<Result<BTreeSet<_>>>()?;
-        ensure!(exports.len() == 1, "the clones' caches disagree: {exports:#?}");
+        let exports = order
+            .iter()
+            .map(|clone| self.export(*clone, true))
+            .collect::<Result<BTreeSet<_>>>()?;
+        ensure!(
+            exports.len() == 1,
+            "the clones' caches disagree: {exports:#?}"
+        );
 
         let tracker = self.open(0)?;
         let held = commits(&tracker, Some(tip))?;
-        ensure!(self.dropped.iter().all(|dropped| dropped.is_disjoint(&held)), "squashed history is back");
+        ensure!(
+            self.dropped
+                .iter()
+                .all(|dropped| dropped.is_disjoint(&held)),
+            "squashed history is back"
+        );
 
         let records = changed_records(&tracker.repo().objects(), [None, Some(tip)])?;
         let mut ids = BTreeSet::new();
         for bead in records.iter().filter(|record| record.path.ends_with(BEAD)) {
-            ensure!(ids.insert(bead.new.text("id")), "two beads have the id {}", bead.new.text("id"));
+            ensure!(
+                ids.insert(bead.new.text("id")),
+                "two beads have the id {}",
+                bead.new.text("id")
+            );
         }
         for fate in self.ledger.audit(&records)? {
             self.count(fate);
@@ -248,5 +334,9 @@ impl World {
 }
 
 fn commits(tracker: &Tracker, tip: Option<ObjectId>) -> Result<BTreeSet<ObjectId>> {
-    tracker.repo().walk(tip, &|_| false).map(|step| Ok(step?.0)).collect()
+    tracker
+        .repo()
+        .walk(tip, &|_| false)
+        .map(|step| Ok(step?.0))
+        .collect()
 }

@@ -23,12 +23,16 @@ impl Repo {
         Ok(bases)
     }
 
-    /// The merge bases and, where commit times tie, some of their ancestors. Which ones depends on the order of the two.
+    /// The merge bases and, where commit times tie, some of their ancestors. Which ones depends on
+    /// the order of the two.
     fn common_commits(&self, one: ObjectId, other: ObjectId) -> Result<Vec<ObjectId>> {
         if one == other {
             return Ok(vec![one]);
         }
-        let bases = self.gix.merge_bases_many(one, &[other]).map_err(|error| unreadable(other, error))?;
+        let bases = self
+            .gix
+            .merge_bases_many(one, &[other])
+            .map_err(|error| unreadable(other, error))?;
         Ok(bases.into_iter().map(gix::Id::detach).collect())
     }
 
@@ -39,7 +43,9 @@ impl Repo {
 
     /// How many commits `tip` has that `other` lacks.
     pub fn commits_beyond(&self, tip: Option<ObjectId>, other: Option<ObjectId>) -> Result<usize> {
-        let Some(tip) = tip.filter(|tip| Some(*tip) != other) else { return Ok(0) };
+        let Some(tip) = tip.filter(|tip| Some(*tip) != other) else {
+            return Ok(0);
+        };
         let range = other.map_or(tip.to_string(), |other| format!("{other}..{tip}"));
         Ok(self.git().run(&["rev-list", "--count", &range])?.parse()?)
     }

@@ -1,4 +1,5 @@
-//! The project's own commits, as against the tracker's: which are new, what they say, and what they change.
+//! The project's own commits, as against the tracker's: which are new, what they say, and what they
+//! change.
 
 use anyhow::Result;
 use gix::ObjectId;
@@ -8,12 +9,21 @@ use super::Repo;
 use super::objects::unreadable;
 use crate::model::{Time, digest};
 
-/// How many commits one look at the history reads, newest first. Only a first look at a long history meets it.
+/// How many commits one look at the history reads, newest first. Only a first look at a long
+/// history meets it.
 const MOST_COMMITS: usize = 20_000;
 /// The same, for comparing their changes.
 const MOST_PATCHES: &str = "--max-count=2000";
 /// Without context lines, a change is the same after its neighbours have changed.
-const DIFF: &[&str] = &["diff-tree", "-r", "-p", "-U0", "--root", "--no-renames", "--full-index"];
+const DIFF: &[&str] = &[
+    "diff-tree",
+    "-r",
+    "-p",
+    "-U0",
+    "--root",
+    "--no-renames",
+    "--full-index",
+];
 
 pub struct CodeCommit {
     pub id: ObjectId,
@@ -36,18 +46,32 @@ impl Repo {
         Ok(ObjectId::from_hex(output.stdout.trim().as_bytes()).ok())
     }
 
-    /// The tips of a branch here and on `remote`. With no name, that of the project's default branch.
+    /// The tips of a branch here and on `remote`. With no name, that of the project's default
+    /// branch.
     pub fn branch_tips(&self, remote: &str, name: Option<&str>) -> Result<(String, Vec<ObjectId>)> {
         let tracking = format!("refs/remotes/{remote}/");
-        let chosen = name.map(str::to_owned).or_else(|| self.config("beads.defaultBranch"));
-        let chosen =
-            chosen.or_else(|| Some(self.symbolic_ref(&format!("{tracking}HEAD"))?.strip_prefix(&tracking)?.to_owned()));
-        let usual = ["main".to_owned(), "master".to_owned()].into_iter().chain(self.config("init.defaultBranch"));
+        let chosen = name
+            .map(str::to_owned)
+            .or_else(|| self.config("beads.defaultBranch"));
+        let chosen = chosen.or_else(|| {
+            Some(
+                self.symbolic_ref(&format!("{tracking}HEAD"))?
+                    .strip_prefix(&tracking)?
+                    .to_owned(),
+            )
+        });
+        let usual = ["main".to_owned(), "master".to_owned()]
+            .into_iter()
+            .chain(self.config("init.defaultBranch"));
         let names: Vec<String> = chosen.map_or_else(|| usual.collect(), |name| vec![name]);
         for name in &names {
             let mut tips = Vec::new();
             for reference in [format!("refs/heads/{name}"), format!("{tracking}{name}")] {
-                tips.extend(if Repo::is_valid_ref(&reference) { self.read_ref(&reference)? } else { None });
+                tips.extend(if Repo::is_valid_ref(&reference) {
+                    self.read_ref(&reference)?
+                } else {
+                    None
+                });
             }
             tips.dedup();
             if !tips.is_empty() {
@@ -57,18 +81,42 @@ impl Repo {
         Ok((names.into_iter().next().unwrap_or_default(), Vec::new()))
     }
 
-    /// The commits of `tips` that none of `seen` has, newest first. A seen commit may be gone by now.
+    /// The commits of `tips` that none of `seen` has, newest first. A seen commit may be gone by
+    /// now.
     pub fn commits_after(&self, tips: &[ObjectId], seen: &[ObjectId]) -> Result<Vec<CodeCommit>> {
-        let Some(first) = tips.iter().find(|tip| !seen.contains(tip)) else { return Ok(Vec::new()) };
+        let Some(first) = tips.iter().find(|tip| !seen.contains(tip)) else {
+            return Ok(Vec::new());
+        };
         let (objects, mut found) = (self.objects(), Vec::new());
-        let present = |ids: &[ObjectId]| ids.iter().copied().filter(|id| self.gix.has_object(id)).collect::<Vec<_>>();
+        let present = |ids: &[ObjectId]| {
+            ids.iter()
+                .copied()
+                .filter(|id| self.gix.has_object(id))
+                .collect::<Vec<_>>()
+        };
         let order = gix::revision::walk::Sorting::ByCommitTime(Default::default());
-        let walk = self.gix.rev_walk(present(tips)).with_hidden(present(seen)).sorting(order).all();
-        for info in walk.map_err(|error| unreadable(*first, error))?.take(MOST_COMMITS) {
+        let walk = self
+            .gix
+            .rev_walk(present(tips))
+            .with_hidden(present(seen))
+            .sorting(order)
+            .all();
+        for info in walk
+            .map_err(|error| unreadable(*first, error))?
+            .take(MOST_COMMITS)
+        {
             let id = info.map_err(|error| unreadable(*first, error))?.id;
             let commit = objects.commit(id)?;
-            let identity = digest(&[&commit.author.line(), commit.message.lines().next().unwrap_or_default()]);
-            found.push(CodeCommit { id, time: commit.author.time, message: commit.message, identity });
+            let identity = digest(&[
+                &commit.author.line(),
+                commit.message.lines().next().unwrap_or_default(),
+            ]);
+            found.push(CodeCommit {
+                id,
+                time: commit.author.time,
+                message: commit.message,
+                identity,
+            });
         }
         Ok(found)
     }
@@ -77,11 +125,23 @@ impl Repo {
     pub fn all_tips(&self) -> Result<Vec<ObjectId>> {
         let mut tips = Vec::new();
         if self.uses_reftable() {
-            let listing = self.git().run(&["for-each-ref", "--format=%(objectname)", "refs/heads", "refs/remotes"])?;
-            tips.extend(listing.lines().filter_map(|hex| ObjectId::from_hex(hex.as_bytes()).ok()));
+            let listing = self.git().run(&[
+                "for-each-ref",
+                "--format=%(objectname)",
+                "refs/heads",
+                "refs/remotes",
+            ])?;
+            tips.extend(
+                listing
+                    .lines()
+                    .filter_map(|hex| ObjectId::from_hex(hex.as_bytes()).ok()),
+            );
         } else {
             let refs = self.gix.references()?;
-            let branches = refs.local_branches()?.chain(refs.remote_branches()?).flatten();
+            let branches = refs
+                .local_branches()?
+                .chain(refs.remote_branches()?)
+                .flatten();
             tips.extend(branches.filter_map(|branch| branch.try_id().map(gix::Id::detach)));
             let head = std::fs::read(self.gix.git_dir().join("HEAD")).unwrap_or_default();
             tips.extend(ObjectId::from_hex(head.trim_end()).ok());
@@ -93,20 +153,40 @@ impl Repo {
 
     fn patch_ids(&self, diff: &str) -> Result<Vec<String>> {
         let listing = self.git().feed(&["patch-id", "--stable"], diff)?;
-        Ok(listing.lines().filter_map(|line| line.split(' ').next()).map(str::to_owned).collect())
+        Ok(listing
+            .lines()
+            .filter_map(|line| line.split(' ').next())
+            .map(str::to_owned)
+            .collect())
     }
 
     /// The patch id of each commit of `tips` that none of `seen` has.
     pub fn changes_after(&self, tips: &[ObjectId], seen: &[ObjectId]) -> Result<Vec<String>> {
         let hidden = seen.iter().map(|id| format!("^{id}\n"));
-        let range: String = tips.iter().map(|id| format!("{id}\n")).chain(hidden).collect();
-        let commits =
-            self.git().feed(&["rev-list", "--no-merges", "--ignore-missing", MOST_PATCHES, "--stdin"], &range)?;
+        let range: String = tips
+            .iter()
+            .map(|id| format!("{id}\n"))
+            .chain(hidden)
+            .collect();
+        let commits = self.git().feed(
+            &[
+                "rev-list",
+                "--no-merges",
+                "--ignore-missing",
+                MOST_PATCHES,
+                "--stdin",
+            ],
+            &range,
+        )?;
         self.patch_ids(&self.git().feed(&[DIFF, &["--stdin"]].concat(), &commits)?)
     }
 
     /// The patch id of the whole difference between two commits, as a squash of them would have it.
     pub fn change_between(&self, base: ObjectId, tip: ObjectId) -> Result<Vec<String>> {
-        self.patch_ids(&self.git().feed(&[DIFF, &[&base.to_string(), &tip.to_string()]].concat(), "")?)
+        self.patch_ids(
+            &self
+                .git()
+                .feed(&[DIFF, &[&base.to_string(), &tip.to_string()]].concat(), "")?,
+        )
     }
 }

@@ -31,10 +31,14 @@ pub struct Signature {
 impl Signature {
     /// An actor's name as commits spell it.
     pub fn spelling(actor: &str) -> String {
-        Some(clean(actor).trim()).filter(|name| !name.is_empty()).unwrap_or("unknown").to_owned()
+        Some(clean(actor).trim())
+            .filter(|name| !name.is_empty())
+            .unwrap_or("unknown")
+            .to_owned()
     }
 
-    /// The signature as a reflog spells it. Stored hashes are made from this too, so its form must not change.
+    /// The signature as a reflog spells it. Stored hashes are made from this too, so its form must
+    /// not change.
     pub(super) fn line(&self) -> String {
         let gix::actor::Signature { name, email, time } = self.to_gix();
         format!("{name} <{email}> {} +0000", time.seconds)
@@ -50,7 +54,10 @@ impl Signature {
 }
 
 fn clean(text: &str) -> String {
-    text.replace(|letter: char| letter.is_control() || "<>".contains(letter), "")
+    text.replace(
+        |letter: char| letter.is_control() || "<>".contains(letter),
+        "",
+    )
 }
 
 /// The bytes of a file, which the cache and the coming commit share.
@@ -88,7 +95,11 @@ impl Repo {
         };
         let mut buffer = Vec::new();
         let root = match commit.base {
-            Some(tree) => tidy(TreeRef::from_bytes(objects.read(tree, Kind::Tree, &mut buffer)?, objects.hash)?).into(),
+            Some(tree) => tidy(TreeRef::from_bytes(
+                objects.read(tree, Kind::Tree, &mut buffer)?,
+                objects.hash,
+            )?)
+            .into(),
             None => Tree::empty(),
         };
         let trees = TidyTrees(&objects);
@@ -100,7 +111,9 @@ impl Repo {
                 None => editor.remove(parts),
             }
             .map(drop)
-            .map_err(|error| super::objects::unreadable(commit.base.unwrap_or(objects.hash.null()), error))
+            .map_err(|error| {
+                super::objects::unreadable(commit.base.unwrap_or(objects.hash.null()), error)
+            })
         })?;
         let tree = editor.write(|tree| {
             buffer.clear();
@@ -108,7 +121,8 @@ impl Repo {
             sink.add(Kind::Tree, &buffer)
         })?;
 
-        // Git walks history in order of committer time, so a slow clock must not put a commit before its parents.
+        // Git walks history in order of committer time, so a slow clock must not put a commit
+        // before its parents.
         let mut committer = commit.author.clone();
         for parent in &commit.parents {
             committer.time = committer.time.max(objects.commit(*parent)?.recorded);
@@ -133,7 +147,8 @@ impl Repo {
             }
             // Like git, judge the number of loose objects from one directory of the 256.
             Sink::Loose(loose) => {
-                loose.touched_sample && self.exceeds("gc.auto", 6700, 256, &self.objects_dir().join("17"), "")
+                loose.touched_sample
+                    && self.exceeds("gc.auto", 6700, 256, &self.objects_dir().join("17"), "")
             }
         };
         if upkeep_is_due && self.config_switch("maintenance.auto") != Some(false) {
@@ -142,11 +157,26 @@ impl Repo {
         Ok(id)
     }
 
-    fn exceeds(&self, setting: &str, default: i64, sample: usize, directory: &Path, suffix: &str) -> bool {
-        let limit = usize::try_from(self.gix.config_snapshot().integer(setting).unwrap_or(default)).unwrap_or_default();
+    fn exceeds(
+        &self,
+        setting: &str,
+        default: i64,
+        sample: usize,
+        directory: &Path,
+        suffix: &str,
+    ) -> bool {
+        let limit = usize::try_from(
+            self.gix
+                .config_snapshot()
+                .integer(setting)
+                .unwrap_or(default),
+        )
+        .unwrap_or_default();
         let files = fs::read_dir(directory).into_iter().flatten().flatten();
         limit > 0
-            && files.filter(|file| file.file_name().to_string_lossy().ends_with(suffix)).count()
+            && files
+                .filter(|file| file.file_name().to_string_lossy().ends_with(suffix))
+                .count()
                 > limit.div_ceil(sample)
     }
 }
@@ -168,12 +198,19 @@ impl Sink<'_> {
         let packer = || {
             let mut compressor = Compressor::default();
             move |edit: Edit| match &edit.content {
-                Content::Bytes(bytes) if packing => (Some(compressor.pack(hash, Kind::Blob, bytes)), edit),
+                Content::Bytes(bytes) if packing => {
+                    (Some(compressor.pack(hash, Kind::Blob, bytes)), edit)
+                }
                 _ => (None, edit),
             }
         };
         threads::map_in_order(edits, 256, packer, |(packed, Edit { path, content })| {
-            let blob = |id| Some(Entry { kind: EntryKind::Blob, id });
+            let blob = |id| {
+                Some(Entry {
+                    kind: EntryKind::Blob,
+                    id,
+                })
+            };
             let entry = match (&mut *self, packed, content) {
                 (Sink::Pack(pack), Some(packed), _) => blob(pack.append(packed?)?),
                 (sink, _, Content::Bytes(bytes)) => blob(sink.add(Kind::Blob, &bytes)?),
@@ -192,7 +229,8 @@ impl Sink<'_> {
     }
 }
 
-/// Writes loose objects. gix's own writer cannot flush a file before naming it, as `core.fsync` asks.
+/// Writes loose objects. gix's own writer cannot flush a file before naming it, as `core.fsync`
+/// asks.
 struct Loose<'a> {
     repo: &'a Repo,
     compressor: Compressor,
@@ -203,14 +241,20 @@ struct Loose<'a> {
 impl Loose<'_> {
     fn new(repo: &Repo) -> Loose<'_> {
         let compressor = Compressor::default();
-        Loose { repo, compressor, durable: repo.durability().loose_objects, touched_sample: false }
+        Loose {
+            repo,
+            compressor,
+            durable: repo.durability().loose_objects,
+            touched_sample: false,
+        }
     }
 
     fn add(&mut self, kind: Kind, data: &[u8]) -> Result<ObjectId> {
         let id = gix::objs::compute_hash(self.repo.gix.object_hash(), kind, data)?;
         let mut bytes = Vec::new();
         let header = gix::objs::encode::loose_header(kind, data.len() as u64);
-        self.compressor.append(kind, &[header.as_slice(), data].concat(), &mut bytes)?;
+        self.compressor
+            .append(kind, &[header.as_slice(), data].concat(), &mut bytes)?;
         let hex = id.to_string();
         let directory = self.repo.objects_dir().join(&hex[..2]);
         self.touched_sample |= id.first_byte() == 0x17;
@@ -224,7 +268,9 @@ impl Loose<'_> {
             Ok(path.persist(directory.join(&hex[2..]))?)
         };
         // A `git gc` beside us can remove the directory between two of those steps.
-        write().or_else(|_| write()).with_context(|| format!("cannot write an object in {}", directory.display()))?;
+        write()
+            .or_else(|_| write())
+            .with_context(|| format!("cannot write an object in {}", directory.display()))?;
         Ok(id)
     }
 }

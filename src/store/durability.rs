@@ -12,7 +12,8 @@ const PACK: u8 = 2;
 const REFERENCE: u8 = 4;
 
 impl Durability {
-    /// As in git, the list adds to a default of packs alone; `none` drops that default and `-name` a part of it.
+    /// As in git, the list adds to a default of packs alone; `none` drops that default and `-name`
+    /// a part of it.
     pub fn from_config(fsync: &str, fsync_object_files: bool) -> Durability {
         let (mut default, mut added) = (PACK, if fsync_object_files { LOOSE } else { 0 });
         for word in fsync.split(',').map(str::trim) {
@@ -31,7 +32,11 @@ impl Durability {
             }
         }
         let on = |part| (default | added) & part != 0;
-        Durability { loose_objects: on(LOOSE), packs: on(PACK), references: on(REFERENCE) }
+        Durability {
+            loose_objects: on(LOOSE),
+            packs: on(PACK),
+            references: on(REFERENCE),
+        }
     }
 }
 
@@ -42,7 +47,11 @@ mod tests {
     #[test]
     fn follows_git() {
         let read = |value| {
-            let Durability { loose_objects, packs, references } = Durability::from_config(value, false);
+            let Durability {
+                loose_objects,
+                packs,
+                references,
+            } = Durability::from_config(value, false);
             [loose_objects, packs, references]
         };
         assert_eq!(read(""), [false, true, false]);

@@ -28,10 +28,16 @@ pub struct Walk<'a> {
 impl Walk<'_> {
     fn step(&mut self, id: ObjectId) -> Result<(ObjectId, Commit)> {
         let mut commit = self.objects.commit(id)?;
-        commit.parents.retain(|parent| self.repo.gix.has_object(parent) || !self.repo.is_shallow());
+        commit
+            .parents
+            .retain(|parent| self.repo.gix.has_object(parent) || !self.repo.is_shallow());
         for &parent in &commit.parents {
             if self.seen.insert(parent) && !(self.stop)(parent) {
-                self.queue.push((self.objects.commit(parent)?.recorded, std::cmp::Reverse(self.seen.len()), parent));
+                self.queue.push((
+                    self.objects.commit(parent)?.recorded,
+                    std::cmp::Reverse(self.seen.len()),
+                    parent,
+                ));
             }
         }
         Ok((id, commit))
@@ -56,15 +62,24 @@ impl Squashed {
 
     /// Whether both list a commit that none of `others` does.
     pub fn shares_more_than(&self, other: &Squashed, others: &[Squashed]) -> bool {
-        self.0.intersection(&other.0).any(|commit| !others.iter().any(|list| list.0.contains(commit)))
+        self.0
+            .intersection(&other.0)
+            .any(|commit| !others.iter().any(|list| list.0.contains(commit)))
     }
 
-    /// The files that list some commits. Each is named by its contents, so lists never contest in a merge.
+    /// The files that list some commits. Each is named by its contents, so lists never contest in a
+    /// merge.
     pub fn list(commits: &[ObjectId]) -> Vec<Edit> {
         let file = |commits: &[ObjectId]| {
-            let lines: String = commits.iter().map(|id| format!("{}\n", id.to_hex_with_len(DIGITS))).collect();
+            let lines: String = commits
+                .iter()
+                .map(|id| format!("{}\n", id.to_hex_with_len(DIGITS)))
+                .collect();
             let path = format!("{SQUASHED}/{}", digest(&[&lines]));
-            Edit { path: path.into(), content: Content::Bytes(lines.into_bytes().into()) }
+            Edit {
+                path: path.into(),
+                content: Content::Bytes(lines.into_bytes().into()),
+            }
         };
         commits.chunks(LONGEST_LIST).map(file).collect()
     }
@@ -72,24 +87,42 @@ impl Squashed {
 
 impl Repo {
     /// Every commit of `tip`, without those at which `stop` holds or that only they lead to.
-    pub fn walk<'a>(&'a self, tip: Option<ObjectId>, stop: &'a dyn Fn(ObjectId) -> bool) -> Walk<'a> {
-        let queue =
-            tip.filter(|tip| !stop(*tip)).map(|tip| (Time::NEVER, Default::default(), tip)).into_iter().collect();
-        Walk { repo: self, objects: self.objects(), queue, seen: HashSet::new(), stop }
+    pub fn walk<'a>(
+        &'a self,
+        tip: Option<ObjectId>,
+        stop: &'a dyn Fn(ObjectId) -> bool,
+    ) -> Walk<'a> {
+        let queue = tip
+            .filter(|tip| !stop(*tip))
+            .map(|tip| (Time::NEVER, Default::default(), tip))
+            .into_iter()
+            .collect();
+        Walk {
+            repo: self,
+            objects: self.objects(),
+            queue,
+            seen: HashSet::new(),
+            stop,
+        }
     }
 }
 
 impl Objects {
     /// The folder of a commit's lists, if it has any.
     pub fn squash_lists(&self, tip: ObjectId) -> Result<Option<ObjectId>> {
-        Ok(self.entry(self.tree_of(Some(tip))?, SQUASHED)?.filter(|entry| entry.is_tree()).map(|folder| folder.id))
+        Ok(self
+            .entry(self.tree_of(Some(tip))?, SQUASHED)?
+            .filter(|entry| entry.is_tree())
+            .map(|folder| folder.id))
     }
 
     pub fn squashed(&self, tip: ObjectId) -> Result<Squashed> {
         let mut commits = HashSet::new();
         for file in self.diff(b"", [None, self.squash_lists(tip)?], &|_| false)? {
             commits.extend(
-                String::from_utf8_lossy(&self.contents(file.new)?.unwrap_or_default()).lines().map(str::to_owned),
+                String::from_utf8_lossy(&self.contents(file.new)?.unwrap_or_default())
+                    .lines()
+                    .map(str::to_owned),
             );
         }
         Ok(Squashed(commits))
@@ -98,8 +131,9 @@ impl Objects {
     /// The beads in which a commit differs from each of its parents.
     pub fn beads_touched(&self, commit: &Commit) -> Result<Vec<Key>> {
         let mut parents = commit.parents.iter();
-        let against =
-            |parent: Option<&ObjectId>| self.changed_keys([self.tree_of(parent.copied())?, Some(commit.tree)]);
+        let against = |parent: Option<&ObjectId>| {
+            self.changed_keys([self.tree_of(parent.copied())?, Some(commit.tree)])
+        };
         let mut keys = against(parents.next())?;
         for parent in parents {
             let others: HashSet<Key> = against(Some(parent))?.into_iter().collect();

@@ -27,7 +27,10 @@ pub struct FileId {
 
 impl FileId {
     pub fn new(folder: &str, name: impl Into<String>) -> FileId {
-        FileId { folder: folder.to_owned(), name: name.into() }
+        FileId {
+            folder: folder.to_owned(),
+            name: name.into(),
+        }
     }
 
     pub fn format() -> FileId {
@@ -66,16 +69,23 @@ impl FileId {
     /// Reads the file's record, refusing one that is not of the kind that belongs here.
     pub fn parse(&self, bytes: &[u8]) -> Result<Record> {
         match (self.key(), self.folder.as_str()) {
-            (Some(key), _) if self.name == BEAD => Bead::parse(key, false, bytes).map(Bead::into_record),
-            (Some(_), _) if self.name.starts_with(EDGE) => Edge::parse(bytes).map(|edge| edge.record),
-            (Some(_), _) if self.name.starts_with(COMMENT) => Comment::parse(bytes).map(|comment| comment.record),
+            (Some(key), _) if self.name == BEAD => {
+                Bead::parse(key, false, bytes).map(Bead::into_record)
+            }
+            (Some(_), _) if self.name.starts_with(EDGE) => {
+                Edge::parse(bytes).map(|edge| edge.record)
+            }
+            (Some(_), _) if self.name.starts_with(COMMENT) => {
+                Comment::parse(bytes).map(|comment| comment.record)
+            }
             (_, MEMORIES) => Memory::parse(bytes).map(|memory| memory.record),
             (_, CONFLICTS) => Conflict::parse(bytes).map(|conflict| conflict.record),
             _ => Record::parse(bytes),
         }
     }
 
-    /// Whether a value that loses a merge here is worth a conflict record. A comment's name fixes all that matters in it.
+    /// Whether a value that loses a merge here is worth a conflict record. A comment's name fixes
+    /// all that matters in it.
     pub fn keeps_losses(&self) -> bool {
         match self.key() {
             Some(_) => !self.name.starts_with(COMMENT),
@@ -99,10 +109,16 @@ impl FileId {
 
     /// The record at a path. Anything else in the tree is carried along unread.
     pub fn at(path: &[u8]) -> Option<FileId> {
-        let path = str::from_utf8(path).ok().filter(|path| path.ends_with(".json"))?;
+        let path = str::from_utf8(path)
+            .ok()
+            .filter(|path| path.ends_with(".json"))?;
         let (directory, name) = path.rsplit_once('/').unwrap_or(("", path));
         let folder = directory.rsplit('/').next().unwrap_or_default();
-        let known = if Key::parse(folder).is_some() { directory.contains('/') } else { !directory.contains('/') };
+        let known = if Key::parse(folder).is_some() {
+            directory.contains('/')
+        } else {
+            !directory.contains('/')
+        };
         (known && holds_records(directory.as_bytes())).then(|| FileId::new(folder, name))
     }
 }
@@ -113,7 +129,8 @@ pub fn holds_records(directory: &[u8]) -> bool {
         None => !directory.contains(&b'/'),
         Some([_] | [_, b'/', _]) => true,
         Some([first, b'/', second, b'/', key @ ..]) => {
-            key.starts_with(&[*first, *second]) && str::from_utf8(key).is_ok_and(|key| Key::parse(key).is_some())
+            key.starts_with(&[*first, *second])
+                && str::from_utf8(key).is_ok_and(|key| Key::parse(key).is_some())
         }
         Some(_) => false,
     }
@@ -139,7 +156,8 @@ impl Format {
     }
 
     pub fn raise_epoch(&mut self, now: Time) {
-        self.record.write(EPOCH, self.epoch().saturating_add(1), now);
+        self.record
+            .write(EPOCH, self.epoch().saturating_add(1), now);
     }
 
     /// Reads the file, refusing a tracker that this version cannot safely touch.

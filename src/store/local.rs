@@ -11,7 +11,8 @@ use serde::de::DeserializeOwned;
 use crate::external::files;
 use crate::model::Code;
 
-/// The folder `beads-local` in the common git directory. It is apart from the cache, which anyone may delete.
+/// The folder `beads-local` in the common git directory. It is apart from the cache, which anyone
+/// may delete.
 pub struct Local {
     directory: PathBuf,
 }
@@ -23,7 +24,9 @@ pub struct Lock {
 
 impl Local {
     pub(super) fn new(common_dir: &Path) -> Local {
-        Local { directory: common_dir.join("beads-local") }
+        Local {
+            directory: common_dir.join("beads-local"),
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -31,7 +34,13 @@ impl Local {
     }
 
     fn open_lock(&self, name: &str) -> Result<File> {
-        let open = || File::options().write(true).create(true).truncate(false).open(self.path(name));
+        let open = || {
+            File::options()
+                .write(true)
+                .create(true)
+                .truncate(false)
+                .open(self.path(name))
+        };
         open().or_else(|_| fs::create_dir_all(&self.directory).and_then(|()| open())).map_err(|error| {
             Code::ReadOnly.error(
                 format!("cannot write in {}: {error}", self.directory.display()),
@@ -59,7 +68,9 @@ impl Local {
 
     /// Whether the write lock is free, or comes free as soon as an ordinary write would end.
     pub fn is_free_soon(&self) -> Result<bool> {
-        Ok(self.lock_until("write", Instant::now() + Duration::from_millis(300))?.is_some())
+        Ok(self
+            .lock_until("write", Instant::now() + Duration::from_millis(300))?
+            .is_some())
     }
 
     /// Takes the lock with this name, unless it stays taken until `deadline`.
@@ -70,14 +81,18 @@ impl Local {
                 Ok(()) => return Ok(Some(Lock { _file: file })),
                 Err(TryLockError::WouldBlock) if Instant::now() >= deadline => return Ok(None),
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
-                Err(TryLockError::Error(error)) => return Err(error).context("cannot lock the tracker"),
+                Err(TryLockError::Error(error)) => {
+                    return Err(error).context("cannot lock the tracker");
+                }
             }
         }
     }
 
     /// A JSON file of state. One that is missing or damaged is empty.
     pub fn load<T: DeserializeOwned + Default>(&self, name: &str) -> T {
-        self.read(name).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+        self.read(name)
+            .and_then(|text| serde_json::from_str(&text).ok())
+            .unwrap_or_default()
     }
 
     pub fn save(&self, name: &str, state: &impl Serialize) -> Result<()> {
@@ -85,7 +100,9 @@ impl Local {
     }
 
     pub fn read(&self, name: &str) -> Option<String> {
-        fs::read_to_string(self.path(name)).ok().filter(|text| !text.is_empty())
+        fs::read_to_string(self.path(name))
+            .ok()
+            .filter(|text| !text.is_empty())
     }
 
     /// Replaces a file in one step.

@@ -1,4 +1,5 @@
-//! Records as git objects: their layout, snapshots, commits and locks. `docs/internals/storage.md` is the format.
+//! Records as git objects: their layout, snapshots, commits and locks. `docs/internals/storage.md`
+//! is the format.
 
 mod ancestry;
 mod code;

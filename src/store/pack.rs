@@ -1,6 +1,7 @@
 //! Writing many objects as one pack and its index.
 //!
-//! Nothing is stored as a delta: long chains make a cold read of a large tracker several times slower.
+//! Nothing is stored as a delta: long chains make a cold read of a large tracker several times
+//! slower.
 
 use std::collections::hash_map::{Entry, HashMap};
 use std::fs::File;
@@ -39,7 +40,8 @@ pub struct Packed {
 
 impl Pack {
     pub fn new(directory: &Path, hash: gix::hash::Kind) -> Result<Pack> {
-        let (file, path) = temporary_in(directory, UNFINISHED).with_context(|| failure(directory))?;
+        let (file, path) =
+            temporary_in(directory, UNFINISHED).with_context(|| failure(directory))?;
         let mut file = BufWriter::with_capacity(1 << 16, file);
         // The header counts the objects, so it is filled in last.
         file.write_all(&[0; HEADER_BYTES as usize])?;
@@ -61,7 +63,9 @@ impl Pack {
 
     pub fn append(&mut self, Packed { id, entry }: Packed) -> Result<ObjectId> {
         if let Entry::Vacant(place) = self.entries.entry(id) {
-            self.file.write_all(&entry).with_context(|| failure(&self.directory))?;
+            self.file
+                .write_all(&entry)
+                .with_context(|| failure(&self.directory))?;
             place.insert((self.length, crc32fast::hash(&entry)));
             self.length += entry.len() as u64;
         }
@@ -70,14 +74,25 @@ impl Pack {
 
     /// Completes the pack, then writes the index that makes it visible.
     pub fn finish(self, durable: bool) -> Result<()> {
-        let Pack { hash, directory, file, path, entries, .. } = self;
+        let Pack {
+            hash,
+            directory,
+            file,
+            path,
+            entries,
+            ..
+        } = self;
         let finish = || -> Result<()> {
             let mut pack = file.into_inner()?;
             pack.rewind()?;
-            pack.write_all(&data::header::encode(data::Version::V2, entries.len().try_into()?))?;
+            pack.write_all(&data::header::encode(
+                data::Version::V2,
+                entries.len().try_into()?,
+            ))?;
             let checksum = seal(pack, hash, durable)?;
             let (mut index, index_path) = temporary_in(&directory, UNFINISHED)?;
-            // Linux caches one large write in huge pages, and a reader that touches a byte of one maps all of it.
+            // Linux caches one large write in huge pages, and a reader that touches a byte of one
+            // maps all of it.
             for chunk in index_of(entries).chunks(1 << 16) {
                 index.write_all(chunk)?;
             }
@@ -115,7 +130,9 @@ fn index_of(entries: HashMap<ObjectId, (u64, u32)>) -> Vec<u8> {
     entries.sort_unstable();
     let mut index = [*b"\xfftOc", 2u32.to_be_bytes()].concat();
     for byte in 0..=u8::MAX {
-        index.extend((entries.partition_point(|(id, _)| id.first_byte() <= byte) as u32).to_be_bytes());
+        index.extend(
+            (entries.partition_point(|(id, _)| id.first_byte() <= byte) as u32).to_be_bytes(),
+        );
     }
     for (id, _) in &entries {
         index.extend(id.as_bytes());
@@ -136,7 +153,8 @@ fn index_of(entries: HashMap<ObjectId, (u64, u32)>) -> Vec<u8> {
     index
 }
 
-/// Makes zlib streams. Setting up a compressor costs more than most records do, so it is made once and only if needed.
+/// Makes zlib streams. Setting up a compressor costs more than most records do, so it is made once
+/// and only if needed.
 #[derive(Default)]
 pub(super) struct Compressor(Option<deflate::Compress>);
 
@@ -151,24 +169,39 @@ impl Compressor {
         let mut entry = Vec::with_capacity(data.len() + data.len() / 7 + 80);
         header.write_to(data.len() as u64, &mut entry)?;
         self.append(kind, data, &mut entry)?;
-        Ok(Packed { id: gix::objs::compute_hash(hash, kind, data)?, entry })
+        Ok(Packed {
+            id: gix::objs::compute_hash(hash, kind, data)?,
+            entry,
+        })
     }
 
     pub fn append(&mut self, kind: Kind, data: &[u8], out: &mut Vec<u8>) -> Result<()> {
-        // Short texts and trees, which are mostly hashes, barely shrink. Stored as they are, they also read faster.
+        // Short texts and trees, which are mostly hashes, barely shrink. Stored as they are, they
+        // also read faster.
         if let Ok(length) = u16::try_from(data.len())
             && (length < 400 || kind == Kind::Tree)
         {
-            out.extend([0x78, 0x01, 0x01].into_iter().chain(length.to_le_bytes()).chain((!length).to_le_bytes()));
+            out.extend(
+                [0x78, 0x01, 0x01]
+                    .into_iter()
+                    .chain(length.to_le_bytes())
+                    .chain((!length).to_le_bytes()),
+            );
             out.extend(data);
             out.extend(zlib_rs::adler32::adler32(1, data).to_be_bytes());
             return Ok(());
         }
-        let compressor = self.0.get_or_insert_with(|| deflate::Compress::new(Compression::BEST_SPEED));
+        let compressor = self
+            .0
+            .get_or_insert_with(|| deflate::Compress::new(Compression::BEST_SPEED));
         let start = out.len();
         out.resize(start + data.len() + data.len() / 7 + 64, 0);
-        let status = compressor.compress(data, &mut out[start..], deflate::FlushCompress::Finish)?;
-        anyhow::ensure!(status == gix::zlib::Status::StreamEnd, "an object could not be compressed");
+        let status =
+            compressor.compress(data, &mut out[start..], deflate::FlushCompress::Finish)?;
+        anyhow::ensure!(
+            status == gix::zlib::Status::StreamEnd,
+            "an object could not be compressed"
+        );
         out.truncate(start + compressor.total_out() as usize);
         compressor.reset();
         Ok(())

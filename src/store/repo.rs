@@ -26,18 +26,27 @@ impl Repo {
     pub fn discover(directory: &Path) -> Result<Repo> {
         let mut trust = gix::sec::trust::Mapping::<gix::open::Options>::default();
         trust.full = bounded(trust.full);
-        let repo =
-            gix::ThreadSafeRepository::discover_with_environment_overrides_opts(directory, Default::default(), trust);
+        let repo = gix::ThreadSafeRepository::discover_with_environment_overrides_opts(
+            directory,
+            Default::default(),
+            trust,
+        );
         let repo = repo.map(gix::Repository::from).map_err(|error| {
             Code::NoRepository.error(
-                format!("no git repository at or above {}: {error}", directory.display()),
+                format!(
+                    "no git repository at or above {}: {error}",
+                    directory.display()
+                ),
                 "Run this inside a git repository, or make one with `git init`.",
             )
         })?;
         // As with git itself: another user's configuration could name any program to run.
         if repo.git_dir_trust() != gix::sec::Trust::Full {
             return Code::NoRepository.fail(
-                format!("the repository {} belongs to another user", repo.git_dir().display()),
+                format!(
+                    "the repository {} belongs to another user",
+                    repo.git_dir().display()
+                ),
                 "If you trust it, add it to safe.directory in your global git config.",
             );
         }
@@ -47,12 +56,19 @@ impl Repo {
     /// A bare repository of our own, whatever the environment says.
     pub(super) fn open(path: &Path) -> Result<Repo> {
         let options = bounded(gix::open::Options::isolated().open_path_as_is(true));
-        Repo::around(gix::open_opts(path, options).with_context(|| format!("cannot open {}", path.display()))?)
+        Repo::around(
+            gix::open_opts(path, options)
+                .with_context(|| format!("cannot open {}", path.display()))?,
+        )
     }
 
     fn around(gix: gix::Repository) -> Result<Repo> {
         let common_dir = absolute(gix.common_dir());
-        Ok(Repo { gix, common_dir, configured: RefCell::default() })
+        Ok(Repo {
+            gix,
+            common_dir,
+            configured: RefCell::default(),
+        })
     }
 
     /// The git directory that all worktrees share.
@@ -74,23 +90,44 @@ impl Repo {
 
     /// The name of the project's directory.
     pub fn project_name(&self) -> String {
-        let directory = self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git"));
-        directory.unwrap_or(&self.common_dir).file_name().unwrap_or_default().to_string_lossy().into_owned()
+        let directory = self
+            .common_dir
+            .parent()
+            .filter(|_| self.common_dir.ends_with(".git"));
+        directory
+            .unwrap_or(&self.common_dir)
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
     }
 
     pub fn git(&self) -> Git {
         let git_dir = absolute(self.gix.git_dir());
-        Git { directory: self.work_dir().unwrap_or_else(|| git_dir.clone()), git_dir }
+        Git {
+            directory: self.work_dir().unwrap_or_else(|| git_dir.clone()),
+            git_dir,
+        }
     }
 
     /// Sets a key in the repository's own config, or with no value unsets it.
     pub fn set_config(&self, key: &str, value: Option<&str>) -> Result<()> {
         match value {
-            Some(value) => drop(self.git().run(&["config", "--local", "--replace-all", "--", key, value])?),
+            Some(value) => {
+                drop(
+                    self.git()
+                        .run(&["config", "--local", "--replace-all", "--", key, value])?,
+                )
+            }
             // Git fails when the key is not there, which is what we want anyway.
-            None => drop(self.git().attempt(&["config", "--local", "--unset-all", key])?),
+            None => drop(
+                self.git()
+                    .attempt(&["config", "--local", "--unset-all", key])?,
+            ),
         }
-        self.configured.borrow_mut().insert(key.to_owned(), value.map(str::to_owned));
+        self.configured
+            .borrow_mut()
+            .insert(key.to_owned(), value.map(str::to_owned));
         Ok(())
     }
 
@@ -106,14 +143,26 @@ impl Repo {
             .collect()
     }
 
-    /// The last part and the value of each key that begins with `stem` and a dot. Empty counts as unset.
+    /// The last part and the value of each key that begins with `stem` and a dot. Empty counts as
+    /// unset.
     pub fn config_below(&self, stem: &str) -> Result<Vec<(String, String)>> {
-        let listing = self.git().attempt(&["config", "--null", "--get-regexp", &format!("^{stem}[.]")])?.stdout;
-        let entries =
-            listing.split('\0').filter_map(|entry| entry.strip_prefix(stem)?.strip_prefix('.')?.split_once('\n'));
+        let listing = self
+            .git()
+            .attempt(&["config", "--null", "--get-regexp", &format!("^{stem}[.]")])?
+            .stdout;
+        let entries = listing.split('\0').filter_map(|entry| {
+            entry
+                .strip_prefix(stem)?
+                .strip_prefix('.')?
+                .split_once('\n')
+        });
         let latest: std::collections::BTreeMap<&str, &str> = entries.collect();
-        let set = latest.into_iter().filter(|(_, value)| !value.trim().is_empty());
-        Ok(set.map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
+        let set = latest
+            .into_iter()
+            .filter(|(_, value)| !value.trim().is_empty());
+        Ok(set
+            .map(|(name, value)| (name.to_owned(), value.to_owned()))
+            .collect())
     }
 
     /// Checks out a branch at `path`, unless that is done already. A new branch starts at HEAD.
@@ -121,37 +170,64 @@ impl Repo {
         if path.join(".git").exists() {
             return Ok(());
         }
-        let (path, exists) = (path.to_string_lossy(), self.read_ref(&format!("refs/heads/{branch}"))?.is_some());
-        let place: &[&str] = if exists { &[&path, branch] } else { &["-b", branch, &path] };
+        let (path, exists) = (
+            path.to_string_lossy(),
+            self.read_ref(&format!("refs/heads/{branch}"))?.is_some(),
+        );
+        let place: &[&str] = if exists {
+            &[&path, branch]
+        } else {
+            &["-b", branch, &path]
+        };
         // --force lets it take over the entry of a worktree whose directory was deleted.
-        self.git().run(&[&["worktree", "add", "--quiet", "--force"], place].concat()).map(drop)
+        self.git()
+            .run(&[&["worktree", "add", "--quiet", "--force"], place].concat())
+            .map(drop)
     }
 
     /// Returns whether git removed it.
     pub fn remove_worktree(&self, path: &Path) -> bool {
-        self.git().run(&["worktree", "remove", &path.to_string_lossy()]).is_ok()
+        self.git()
+            .run(&["worktree", "remove", &path.to_string_lossy()])
+            .is_ok()
     }
 
     pub fn remote_names(&self) -> Vec<String> {
-        let names = self.gix.remote_names().into_iter().map(|name| name.to_string());
-        names.filter(|name| self.config(&format!("remote.{name}.url")).is_some()).collect()
+        let names = self
+            .gix
+            .remote_names()
+            .into_iter()
+            .map(|name| name.to_string());
+        names
+            .filter(|name| self.config(&format!("remote.{name}.url")).is_some())
+            .collect()
     }
 
     /// A URL as given, and where `insteadOf` and `pushInsteadOf` send a fetch and a push to it.
     pub fn spellings(&self, url: &str) -> Vec<String> {
         let remote = self.gix.remote_at(url).ok();
         let ways = [gix::remote::Direction::Fetch, gix::remote::Direction::Push].into_iter();
-        ways.filter_map(|way| Some(remote.as_ref()?.url(way)?.to_bstring().to_string())).chain([url.into()]).collect()
+        ways.filter_map(|way| Some(remote.as_ref()?.url(way)?.to_bstring().to_string()))
+            .chain([url.into()])
+            .collect()
     }
 
     /// Keeps files of ours out of `git status`, in this clone only.
     pub fn exclude(&self, patterns: &[&str]) -> Result<()> {
         let path = self.common_dir.join("info/exclude");
         let text = files::read_if_present(&path)?.unwrap_or_default();
-        let old =
-            Block::HASH.find(&text).map_or("", |range| &text[range]).lines().filter(|line| !line.starts_with('#'));
+        let old = Block::HASH
+            .find(&text)
+            .map_or("", |range| &text[range])
+            .lines()
+            .filter(|line| !line.starts_with('#'));
         let all: BTreeSet<&str> = old.chain(patterns.iter().copied()).collect();
-        Block::HASH.add_to(&path, &all.into_iter().flat_map(|pattern| [pattern, "\n"]).collect::<String>())
+        Block::HASH.add_to(
+            &path,
+            &all.into_iter()
+                .flat_map(|pattern| [pattern, "\n"])
+                .collect::<String>(),
+        )
     }
 
     /// A value from git config. Empty counts as unset.
@@ -159,7 +235,11 @@ impl Repo {
         if let Some(value) = self.configured.borrow().get(key) {
             return value.clone();
         }
-        self.gix.config_snapshot().string(key).map(|value| value.to_string()).filter(|value| !value.is_empty())
+        self.gix
+            .config_snapshot()
+            .string(key)
+            .map(|value| value.to_string())
+            .filter(|value| !value.is_empty())
     }
 
     pub fn config_switch(&self, key: &str) -> Option<bool> {
@@ -167,7 +247,10 @@ impl Repo {
     }
 
     pub fn objects(&self) -> Objects {
-        Objects::new(self.gix.objects.clone().into_inner(), self.gix.object_hash())
+        Objects::new(
+            self.gix.objects.clone().into_inner(),
+            self.gix.object_hash(),
+        )
     }
 
     pub(super) fn objects_dir(&self) -> &Path {
@@ -175,7 +258,9 @@ impl Repo {
     }
 
     pub(super) fn durability(&self) -> Durability {
-        let legacy = self.config_switch("core.fsyncObjectFiles").unwrap_or_default();
+        let legacy = self
+            .config_switch("core.fsyncObjectFiles")
+            .unwrap_or_default();
         Durability::from_config(&self.config("core.fsync").unwrap_or_default(), legacy)
     }
 }

@@ -36,18 +36,33 @@ pub struct Difference {
 }
 
 impl Objects {
-    fn each_entry(&self, tree: Option<ObjectId>, mut visit: impl FnMut(&[u8], Entry)) -> Result<()> {
-        let Some(tree) = tree.filter(|tree| !tree.is_empty_tree()) else { return Ok(()) };
+    fn each_entry(
+        &self,
+        tree: Option<ObjectId>,
+        mut visit: impl FnMut(&[u8], Entry),
+    ) -> Result<()> {
+        let Some(tree) = tree.filter(|tree| !tree.is_empty_tree()) else {
+            return Ok(());
+        };
         let mut buffer = Vec::new();
         for entry in TreeRefIter::from_bytes(self.read(tree, Kind::Tree, &mut buffer)?, self.hash) {
             let entry = entry.map_err(|error| unreadable(tree, error))?;
-            visit(entry.filename, Entry { kind: entry.mode.kind(), id: entry.oid.to_owned() });
+            visit(
+                entry.filename,
+                Entry {
+                    kind: entry.mode.kind(),
+                    id: entry.oid.to_owned(),
+                },
+            );
         }
         Ok(())
     }
 
     pub fn entry(&self, tree: Option<ObjectId>, path: &str) -> Result<Option<Entry>> {
-        let mut found = tree.map(|id| Entry { kind: EntryKind::Tree, id });
+        let mut found = tree.map(|id| Entry {
+            kind: EntryKind::Tree,
+            id,
+        });
         for part in path.split('/') {
             let directory = found.take().filter(Entry::is_tree).map(|entry| entry.id);
             self.each_entry(directory, |name, entry| {
@@ -59,7 +74,10 @@ impl Objects {
 
     /// The bytes of an entry that is a file.
     pub fn contents(&self, entry: Option<Entry>) -> Result<Option<Vec<u8>>> {
-        entry.filter(Entry::is_file).map(|entry| self.blob(entry.id)).transpose()
+        entry
+            .filter(Entry::is_file)
+            .map(|entry| self.blob(entry.id))
+            .transpose()
     }
 
     pub fn file(&self, tree: Option<ObjectId>, file: &FileId) -> Result<Option<Vec<u8>>> {
@@ -68,26 +86,37 @@ impl Objects {
 
     /// The format of a commit's tracker, or a refusal.
     pub fn format(&self, commit: ObjectId) -> Result<Format> {
-        Format::check(self.file(Some(self.commit(commit)?.tree), &FileId::format())?.as_deref())
+        Format::check(
+            self.file(Some(self.commit(commit)?.tree), &FileId::format())?
+                .as_deref(),
+        )
     }
 
-    /// Whether a commit is here and its tree has a tracker's files. This reads no blob, which a partial clone may lack.
+    /// Whether a commit is here and its tree has a tracker's files. This reads no blob, which a
+    /// partial clone may lack.
     pub fn looks_like_tracker(&self, commit: ObjectId) -> bool {
         let tree = self.tree_of(Some(commit)).ok().flatten();
         let has = |path: &str| self.entry(tree, path).ok().flatten();
-        let routing = gix::objs::compute_hash(self.hash, Kind::Blob, layout::ATTRIBUTES.1.as_bytes()).ok();
+        let routing =
+            gix::objs::compute_hash(self.hash, Kind::Blob, layout::ATTRIBUTES.1.as_bytes()).ok();
         has(&FileId::format().path()).is_some()
             && has(layout::ATTRIBUTES.0).is_some_and(|file| Some(file.id) == routing)
     }
 
     /// The beads that differ between two trees.
     pub fn changed_keys(&self, trees: [Option<ObjectId>; 2]) -> Result<Vec<Key>> {
-        let differences =
-            self.diff(b"", trees, &|path| path.starts_with(b"beads") && path.len() <= "beads/a/b".len())?;
+        let differences = self.diff(b"", trees, &|path| {
+            path.starts_with(b"beads") && path.len() <= "beads/a/b".len()
+        })?;
         Ok(differences
             .iter()
             .filter_map(|found| {
-                Key::parse(str::from_utf8(found.path.strip_prefix(b"beads/")?).ok()?.rsplit('/').next()?)
+                Key::parse(
+                    str::from_utf8(found.path.strip_prefix(b"beads/")?)
+                        .ok()?
+                        .rsplit('/')
+                        .next()?,
+                )
             })
             .collect())
     }
@@ -123,9 +152,18 @@ impl Objects {
             })?;
         }
         for (name, mut pair) in pairs.into_iter().filter(|(_, [old, new])| old != new) {
-            let path = if at.is_empty() { name } else { [at, &name].join(&b'/') };
+            let path = if at.is_empty() {
+                name
+            } else {
+                [at, &name].join(&b'/')
+            };
             if pair.iter().flatten().any(Entry::is_tree) && descend(&path) {
-                self.compare(&path, pair.map(|entry| entry.filter(Entry::is_tree).map(|tree| tree.id)), descend, out)?;
+                self.compare(
+                    &path,
+                    pair.map(|entry| entry.filter(Entry::is_tree).map(|tree| tree.id)),
+                    descend,
+                    out,
+                )?;
                 pair = pair.map(|entry| entry.filter(|entry| !entry.is_tree()));
             }
             if let [old, new] = pair

@@ -60,11 +60,19 @@ pub struct Tips {
 
 impl Tips {
     pub fn get(&self, side: Side) -> Option<ObjectId> {
-        if side == Side::Shared { self.shared } else { self.private }
+        if side == Side::Shared {
+            self.shared
+        } else {
+            self.private
+        }
     }
 
     pub fn set(&mut self, side: Side, tip: ObjectId) {
-        *(if side == Side::Shared { &mut self.shared } else { &mut self.private }) = Some(tip);
+        *(if side == Side::Shared {
+            &mut self.shared
+        } else {
+            &mut self.private
+        }) = Some(tip);
     }
 }
 
@@ -93,7 +101,12 @@ impl Stores {
     pub fn discover(directory: &Path) -> Result<Stores> {
         let project = Repo::discover(directory)?;
         let local = Local::new(project.common_dir());
-        let mut stores = Stores { local, project, mode: Mode::Shared, private: OnceCell::new() };
+        let mut stores = Stores {
+            local,
+            project,
+            mode: Mode::Shared,
+            private: OnceCell::new(),
+        };
         stores.mode = stores.stored_mode()?;
         if stores.mode != Mode::Shared {
             stores.private_repo()?;
@@ -101,24 +114,31 @@ impl Stores {
         Ok(stores)
     }
 
-    /// The mode as it is now. One that cannot be read is an error, since guessing could publish the beads.
+    /// The mode as it is now. One that cannot be read is an error, since guessing could publish the
+    /// beads.
     pub fn stored_mode(&self) -> Result<Mode> {
         let path = self.private_path().join(MODE);
-        let Some(text) = files::read_if_present(&path)? else { return Ok(Mode::Shared) };
-        [Mode::Shared, Mode::Stealth, Mode::Contributor].into_iter().find(|mode| mode.name() == text.trim()).ok_or_else(
-            || {
+        let Some(text) = files::read_if_present(&path)? else {
+            return Ok(Mode::Shared);
+        };
+        [Mode::Shared, Mode::Stealth, Mode::Contributor]
+            .into_iter()
+            .find(|mode| mode.name() == text.trim())
+            .ok_or_else(|| {
                 Code::Damaged.error(
                     format!("{} names no mode", path.display()),
                     "Write one word in that file: stealth, contributor or shared.",
                 )
-            },
-        )
+            })
     }
 
     /// Changes the mode, and moves no history. The caller holds the write lock.
     pub fn set_mode(&mut self, mode: Mode) -> Result<()> {
         self.private_repo()?;
-        files::replace(&self.private_path().join(MODE), format!("{}\n", mode.name()).as_bytes())?;
+        files::replace(
+            &self.private_path().join(MODE),
+            format!("{}\n", mode.name()).as_bytes(),
+        )?;
         self.mode = mode;
         Ok(())
     }
@@ -126,8 +146,15 @@ impl Stores {
     /// The shared history as `mode` has it, and as the modes that use the other repository do.
     pub fn places(&self, mode: Mode) -> Result<[Store<'_>; 2]> {
         let (project, private) = (&self.project, self.private_repo()?);
-        let repos = if mode == Mode::Shared { [project, private] } else { [private, project] };
-        Ok(repos.map(|repo| Store { repo, reference: DATA_REF }))
+        let repos = if mode == Mode::Shared {
+            [project, private]
+        } else {
+            [private, project]
+        };
+        Ok(repos.map(|repo| Store {
+            repo,
+            reference: DATA_REF,
+        }))
     }
 
     pub fn cache_path(&self) -> PathBuf {
@@ -137,18 +164,32 @@ impl Stores {
     /// The folder of the cache and, with `data`, those that hold anything else of ours.
     pub fn own_folders(&self, data: bool) -> Vec<PathBuf> {
         let cache = self.cache_path().parent().map(Path::to_owned);
-        cache.into_iter().chain([self.private_path(), self.local.path("")].into_iter().filter(|_| data)).collect()
+        cache
+            .into_iter()
+            .chain(
+                [self.private_path(), self.local.path("")]
+                    .into_iter()
+                    .filter(|_| data),
+            )
+            .collect()
     }
 
     pub fn shared(&self) -> Store<'_> {
         let private = self.private.get().filter(|_| self.mode != Mode::Shared);
-        Store { repo: private.unwrap_or(&self.project), reference: DATA_REF }
+        Store {
+            repo: private.unwrap_or(&self.project),
+            reference: DATA_REF,
+        }
     }
 
     /// A store, unless it is the private one and nothing has needed that yet.
     pub fn get(&self, side: Side) -> Result<Option<Store<'_>>> {
         match side {
-            Side::Private if self.private.get().is_none() && !self.private_path().try_exists()? => Ok(None),
+            Side::Private
+                if self.private.get().is_none() && !self.private_path().try_exists()? =>
+            {
+                Ok(None)
+            }
             _ => self.make(side).map(Some),
         }
     }
@@ -157,13 +198,23 @@ impl Stores {
     pub fn make(&self, side: Side) -> Result<Store<'_>> {
         Ok(match side {
             Side::Shared => self.shared(),
-            Side::Private => Store { repo: self.private_repo()?, reference: WISPS_REF },
+            Side::Private => Store {
+                repo: self.private_repo()?,
+                reference: WISPS_REF,
+            },
         })
     }
 
     pub fn tips(&self) -> Result<Tips> {
-        let private = self.get(Side::Private)?.map(|store| store.tip()).transpose()?.flatten();
-        Ok(Tips { shared: self.shared().tip()?, private })
+        let private = self
+            .get(Side::Private)?
+            .map(|store| store.tip())
+            .transpose()?
+            .flatten();
+        Ok(Tips {
+            shared: self.shared().tip()?,
+            private,
+        })
     }
 
     /// `git push --mirror` publishes every ref, so what is private needs a repository of its own.
@@ -177,13 +228,15 @@ impl Stores {
         }
         let path = self.private_path();
         if !path.try_exists()? {
-            self.create_private(&path).with_context(|| format!("cannot create {}", path.display()))?;
+            self.create_private(&path)
+                .with_context(|| format!("cannot create {}", path.display()))?;
         }
         let repo = Repo::open(&path)?;
         Ok(self.private.get_or_init(|| repo))
     }
 
-    /// Lays out a bare repository under another name first, so that a crash leaves none or a whole one.
+    /// Lays out a bare repository under another name first, so that a crash leaves none or a whole
+    /// one.
     fn create_private(&self, path: &Path) -> std::io::Result<()> {
         let draft = path.with_extension("new");
         for directory in ["objects/pack", "refs/heads"] {
@@ -193,7 +246,10 @@ impl Stores {
         if let Some(fsync) = self.project.config("core.fsync") {
             config += &format!("\tfsync = {fsync:?}\n");
         }
-        config += &format!("[extensions]\n\tobjectformat = {}\n", self.project.gix.object_hash());
+        config += &format!(
+            "[extensions]\n\tobjectformat = {}\n",
+            self.project.gix.object_hash()
+        );
         fs::write(draft.join("config"), config)?;
         fs::write(draft.join("HEAD"), "ref: refs/heads/main\n")?;
         fs::rename(draft, path)

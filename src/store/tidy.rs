@@ -1,4 +1,5 @@
-//! Trees as an editor must see them. One from another program can be out of order, or repeat a name.
+//! Trees as an editor must see them. One from another program can be out of order, or repeat a
+//! name.
 
 use std::collections::HashSet;
 
@@ -17,14 +18,31 @@ pub(super) fn tidy(mut tree: TreeRef<'_>) -> TreeRef<'_> {
 pub(super) struct TidyTrees<'a>(pub &'a Objects);
 
 impl Find for TidyTrees<'_> {
-    fn try_find<'a>(&self, id: &gix::oid, buffer: &'a mut Vec<u8>) -> gix::Result<Option<Data<'a>>> {
+    fn try_find<'a>(
+        &self,
+        id: &gix::oid,
+        buffer: &'a mut Vec<u8>,
+    ) -> gix::Result<Option<Data<'a>>> {
         let mut stored = Vec::new();
-        let Some(Data { kind, object_hash, data }) = self.0.handle.try_find(id, &mut stored)? else { return Ok(None) };
+        let Some(Data {
+            kind,
+            object_hash,
+            data,
+        }) = self.0.handle.try_find(id, &mut stored)?
+        else {
+            return Ok(None);
+        };
         buffer.clear();
         match TreeRef::from_bytes(data, object_hash) {
-            Ok(tree) if kind == Kind::Tree => tidy(tree).write_to(buffer).map_err(gix::Error::from_error)?,
+            Ok(tree) if kind == Kind::Tree => tidy(tree)
+                .write_to(buffer)
+                .map_err(gix::Error::from_error)?,
             _ => buffer.extend(data),
         }
-        Ok(Some(Data { kind, object_hash, data: buffer }))
+        Ok(Some(Data {
+            kind,
+            object_hash,
+            data: buffer,
+        }))
     }
 }

@@ -16,61 +16,115 @@ impl Repo {
     pub fn write_bundle(&self, reference: &str, path: &Path) -> Result<()> {
         let path = std::path::absolute(path)?;
         let failed = || format!("cannot write {}", path.display());
-        let (_, draft) = files::temporary_in(path.parent().unwrap_or(&path), ".git-bd-").with_context(failed)?;
-        self.git().run(&["bundle", "create", "--quiet", &draft.to_string_lossy(), reference])?;
-        fs::File::open(&draft).and_then(|file| file.sync_all()).with_context(failed)?;
+        let (_, draft) =
+            files::temporary_in(path.parent().unwrap_or(&path), ".git-bd-").with_context(failed)?;
+        self.git().run(&[
+            "bundle",
+            "create",
+            "--quiet",
+            &draft.to_string_lossy(),
+            reference,
+        ])?;
+        fs::File::open(&draft)
+            .and_then(|file| file.sync_all())
+            .with_context(failed)?;
         draft.persist(&path).with_context(failed)
     }
 
     /// Takes in a bundle's objects, moves no ref, and returns the tracker's commit in it.
     pub fn read_bundle(&self, path: &Path) -> Result<ObjectId> {
-        let output = self.git().attempt(&["bundle", "unbundle", &std::path::absolute(path)?.to_string_lossy()])?;
-        let mut tips =
-            output.stdout.lines().filter_map(|line| ObjectId::from_hex(line.split(' ').next()?.as_bytes()).ok());
-        tips.find(|tip| output.succeeded() && self.objects().looks_like_tracker(*tip)).ok_or_else(|| {
-            let cause = Some(output.stderr.trim()).filter(|cause| !cause.is_empty()).unwrap_or("it holds no tracker");
-            Code::InvalidInput
-                .error(format!("cannot restore {}: {cause}", path.display()), "Give a file that `git bd backup` wrote.")
-        })
+        let output = self.git().attempt(&[
+            "bundle",
+            "unbundle",
+            &std::path::absolute(path)?.to_string_lossy(),
+        ])?;
+        let mut tips = output
+            .stdout
+            .lines()
+            .filter_map(|line| ObjectId::from_hex(line.split(' ').next()?.as_bytes()).ok());
+        tips.find(|tip| output.succeeded() && self.objects().looks_like_tracker(*tip))
+            .ok_or_else(|| {
+                let cause = Some(output.stderr.trim())
+                    .filter(|cause| !cause.is_empty())
+                    .unwrap_or("it holds no tracker");
+                Code::InvalidInput.error(
+                    format!("cannot restore {}: {cause}", path.display()),
+                    "Give a file that `git bd backup` wrote.",
+                )
+            })
     }
 
     /// Copies the history of a ref in another repository on this machine, and moves no ref here.
     pub fn copy_history(&self, from: &Repo, reference: &str) -> Result<()> {
-        let options =
-            ["--quiet", "--update-shallow", "--no-write-fetch-head", "--no-tags", "--no-auto-gc", "--no-filter"];
+        let options = [
+            "--quiet",
+            "--update-shallow",
+            "--no-write-fetch-head",
+            "--no-tags",
+            "--no-auto-gc",
+            "--no-filter",
+        ];
         let source = from.common_dir().to_string_lossy();
-        let fetch = ["-c", "protocol.file.allow=always", "fetch", "--no-recurse-submodules"];
-        self.git().run(&[fetch.as_slice(), &options, &["--", &source, reference]].concat()).map(drop)
+        let fetch = [
+            "-c",
+            "protocol.file.allow=always",
+            "fetch",
+            "--no-recurse-submodules",
+        ];
+        self.git()
+            .run(&[fetch.as_slice(), &options, &["--", &source, reference]].concat())
+            .map(drop)
     }
 
     /// Fails if any object of a commit's history is missing.
     pub fn check_connected(&self, tip: ObjectId) -> Result<()> {
-        self.git().run(&["rev-list", "--objects", "--quiet", "--missing=allow-promisor", &tip.to_string()]).map(drop)
+        self.git()
+            .run(&[
+                "rev-list",
+                "--objects",
+                "--quiet",
+                "--missing=allow-promisor",
+                &tip.to_string(),
+            ])
+            .map(drop)
     }
 
-    /// Moves the loose objects that git finds corrupt into `aside`. While they are there, git never writes them again.
+    /// Moves the loose objects that git finds corrupt into `aside`. While they are there, git never
+    /// writes them again.
     pub fn set_aside_corrupt_objects(&self, aside: &Path) -> Result<usize> {
-        let report = self.git().attempt(&["fsck", "--no-dangling", "--no-progress"])?.stderr;
+        let report = self
+            .git()
+            .attempt(&["fsck", "--no-dangling", "--no-progress"])?
+            .stderr;
         let mut moved = 0;
-        for (hex, _) in
-            report.lines().filter_map(|line| line.strip_prefix("error: ")?.split_once(": object corrupt or missing"))
-        {
-            let Some((folder, name)) = hex.split_at_checked(2).filter(|_| ObjectId::from_hex(hex.as_bytes()).is_ok())
+        for (hex, _) in report.lines().filter_map(|line| {
+            line.strip_prefix("error: ")?
+                .split_once(": object corrupt or missing")
+        }) {
+            let Some((folder, name)) = hex
+                .split_at_checked(2)
+                .filter(|_| ObjectId::from_hex(hex.as_bytes()).is_ok())
             else {
                 continue;
             };
             fs::create_dir_all(aside)?;
-            moved += usize::from(fs::rename(self.objects_dir().join(folder).join(name), aside.join(hex)).is_ok());
+            moved += usize::from(
+                fs::rename(self.objects_dir().join(folder).join(name), aside.join(hex)).is_ok(),
+            );
         }
         Ok(moved)
     }
 
     /// Each commit at which a ref has stood and the change that put it there, newest first.
     pub fn reflog(&self, reference: &str) -> Vec<(ObjectId, String)> {
-        let entry = |hex: &str, why: &str| Some((ObjectId::from_hex(hex.as_bytes()).ok()?, why.to_owned()));
+        let entry =
+            |hex: &str, why: &str| Some((ObjectId::from_hex(hex.as_bytes()).ok()?, why.to_owned()));
         if self.uses_reftable() {
-            let listing =
-                self.git().attempt(&["log", "--walk-reflogs", "--format=%H %gs", reference]).unwrap_or_default().stdout;
+            let listing = self
+                .git()
+                .attempt(&["log", "--walk-reflogs", "--format=%H %gs", reference])
+                .unwrap_or_default()
+                .stdout;
             return listing
                 .lines()
                 .filter_map(|line| line.split_once(' ').and_then(|(hex, why)| entry(hex, why)))
@@ -85,14 +139,24 @@ impl Repo {
             .collect()
     }
 
-    /// Takes the entries that name these commits out of a reflog. While one is damaged, `git fsck` and `git gc` fail.
+    /// Takes the entries that name these commits out of a reflog. While one is damaged, `git fsck`
+    /// and `git gc` fail.
     pub fn drop_from_reflog(&self, reference: &str, commits: &HashSet<ObjectId>) -> Result<()> {
         if self.uses_reftable() {
-            let expire = ["reflog", "expire", "--stale-fix", "--expire=never", "--expire-unreachable=never", reference];
+            let expire = [
+                "reflog",
+                "expire",
+                "--stale-fix",
+                "--expire=never",
+                "--expire-unreachable=never",
+                reference,
+            ];
             return self.git().attempt(&expire).map(drop);
         }
         let path = self.common_dir().join("logs").join(reference);
-        let Ok(log) = fs::read(&path) else { return Ok(()) };
+        let Ok(log) = fs::read(&path) else {
+            return Ok(());
+        };
         let is_named = |hex: &[u8]| ObjectId::from_hex(hex).is_ok_and(|id| commits.contains(&id));
         let lines = log.split_inclusive(|byte| *byte == b'\n');
         let kept = lines.filter(|line| !line.split(|byte| *byte == b' ').take(2).any(is_named));
@@ -109,11 +173,14 @@ impl Repo {
             .map(str::to_owned)
             .collect();
         let loose = files_below(&self.common_dir().join(prefix));
-        names.extend(
-            loose
-                .iter()
-                .filter_map(|path| Some(path.strip_prefix(self.common_dir()).ok()?.to_str()?.replace('\\', "/"))),
-        );
+        names.extend(loose.iter().filter_map(|path| {
+            Some(
+                path.strip_prefix(self.common_dir())
+                    .ok()?
+                    .to_str()?
+                    .replace('\\', "/"),
+            )
+        }));
         names.sort();
         names.dedup();
         Ok(names)
@@ -127,7 +194,11 @@ impl Repo {
     /// Deletes a ref, even one that cannot be read.
     pub fn delete_ref(&self, name: &str) -> Result<()> {
         self.remove_ref_file(name);
-        if name.ends_with(".lock") { Ok(()) } else { self.git().run(&["update-ref", "-d", name]).map(drop) }
+        if name.ends_with(".lock") {
+            Ok(())
+        } else {
+            self.git().run(&["update-ref", "-d", name]).map(drop)
+        }
     }
 
     /// The locks on our refs that no running git can still be holding.
@@ -135,7 +206,10 @@ impl Repo {
         let is_old = |path: &Path| {
             path.metadata()
                 .and_then(|file| file.modified())
-                .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > super::refs::STALE_LOCK))
+                .is_ok_and(|time| {
+                    time.elapsed()
+                        .is_ok_and(|age| age > super::refs::STALE_LOCK)
+                })
         };
         files_below(&self.common_dir().join("refs/beads"))
             .into_iter()
@@ -145,6 +219,18 @@ impl Repo {
 }
 
 fn files_below(directory: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path());
-    paths.flat_map(|path| if path.is_dir() { files_below(&path) } else { vec![path] }).collect()
+    let paths = fs::read_dir(directory)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    paths
+        .flat_map(|path| {
+            if path.is_dir() {
+                files_below(&path)
+            } else {
+                vec![path]
+            }
+        })
+        .collect()
 }

@@ -23,7 +23,9 @@ impl Outside for Network {
         let merged = auto_merge::merge_fetched(tracker, sync_session::timeouts(tracker, false))?;
         if merged.conflicts > 0 {
             let conflicts = counted(merged.conflicts, "conflict");
-            tracker.note(format!("merging the fetched beads left {conflicts}; see `git bd conflicts`"));
+            tracker.note(format!(
+                "merging the fetched beads left {conflicts}; see `git bd conflicts`"
+            ));
         }
         Ok(())
     }

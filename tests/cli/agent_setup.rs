@@ -22,13 +22,20 @@ fn setup(repo: &Dir, args: &str) -> Value {
 }
 
 fn hooks(repo: &Dir, file: &str) -> Value {
-    serde_json::from_str::<Value>(repo.read(file).trim_start_matches('\u{feff}')).unwrap()["hooks"].take()
+    serde_json::from_str::<Value>(repo.read(file).trim_start_matches('\u{feff}')).unwrap()["hooks"]
+        .take()
 }
 
 /// What the first hook for an event prints, run by a shell as its host would.
 fn fire(repo: &Dir, file: &str, event: &str, input: Value) -> String {
     let command = hooks(repo, file)[event][0]["hooks"][0]["command"].take();
-    repo.run("sh", &["-c", command.as_str().unwrap()], input.to_string().as_bytes()).ok().stdout
+    repo.run(
+        "sh",
+        &["-c", command.as_str().unwrap()],
+        input.to_string().as_bytes(),
+    )
+    .ok()
+    .stdout
 }
 
 #[track_caller]
@@ -39,10 +46,17 @@ fn assert_restored(repo: &Dir, target: &str, file: &str, text: &str) {
     assert_ne!(with_ours, text);
     assert_eq!(setup(repo, target)["changed"], json!([]), "{with_ours}");
     if file.ends_with(".json") {
-        assert_eq!(hooks(repo, file)["SessionStart"][0]["hooks"][0]["command"], "git bd prime --hook-json");
+        assert_eq!(
+            hooks(repo, file)["SessionStart"][0]["hooks"][0]["command"],
+            "git bd prime --hook-json"
+        );
     }
     if text.contains("\r\n") {
-        assert_eq!(with_ours.matches('\n').count(), with_ours.matches("\r\n").count(), "{with_ours:?}");
+        assert_eq!(
+            with_ours.matches('\n').count(),
+            with_ours.matches("\r\n").count(),
+            "{with_ours:?}"
+        );
     }
     setup(repo, &format!("{target} --remove"));
     assert!(repo.has_file(file), "{text:?} is gone");
@@ -54,13 +68,22 @@ fn each_target_is_printed_added_checked_and_removed() {
     let repo = tracker();
     for (target, files) in TARGETS {
         let printed = setup(&repo, &format!("{target} --print"));
-        assert_has(&repo.refused(&words(&format!("setup {target} --check"))), &format!("`git bd setup {target}`"));
+        assert_has(
+            &repo.refused(&words(&format!("setup {target} --check"))),
+            &format!("`git bd setup {target}`"),
+        );
         assert_eq!(setup(&repo.dir("below"), target)["changed"], json!(files));
-        files.iter().for_each(|file| assert_eq!(repo.read(file), printed["files"][file]));
+        files
+            .iter()
+            .for_each(|file| assert_eq!(repo.read(file), printed["files"][file]));
         setup(&repo, &format!("{target} --check"));
         assert_eq!(setup(&repo, target)["changed"], json!([]));
         setup(&repo, &format!("{target} --remove"));
-        assert_eq!(std::fs::read_dir(&repo.path).unwrap().count(), 2, "{target} left more than .git and below");
+        assert_eq!(
+            std::fs::read_dir(&repo.path).unwrap().count(),
+            2,
+            "{target} left more than .git and below"
+        );
     }
 }
 
@@ -68,9 +91,16 @@ fn each_target_is_printed_added_checked_and_removed() {
 fn removal_gives_back_the_users_text_byte_for_byte() {
     let repo = tracker();
     let about_marks = "Keep out of `<!-- BEGIN GIT-BD -->` to `<!-- END GIT-BD -->`.\n";
-    let lone_marks = ["<!-- END GIT-BD -->\nMine\n", "<!-- BEGIN GIT-BD -->\nMine\n"];
+    let lone_marks = [
+        "<!-- END GIT-BD -->\nMine\n",
+        "<!-- BEGIN GIT-BD -->\nMine\n",
+    ];
     let endings = ["\u{feff}a\r\nb\r\n", "a\r\nb", "a\rb\r", "a\rb"];
-    for text in ["", "\n", "# Mine\n", "Mine", about_marks].iter().chain(&lone_marks).chain(&endings) {
+    for text in ["", "\n", "# Mine\n", "Mine", about_marks]
+        .iter()
+        .chain(&lone_marks)
+        .chain(&endings)
+    {
         assert_restored(&repo, "agents", "AGENTS.md", text);
     }
     for (target, files) in TARGETS {
@@ -105,7 +135,9 @@ fn a_checkout_with_windows_line_endings_is_still_set_up() {
     let repo = tracker();
     for (target, files) in TARGETS {
         setup(&repo, target);
-        files.iter().for_each(|file| drop(repo.write(file, repo.read(file).replace('\n', "\r\n"))));
+        files
+            .iter()
+            .for_each(|file| drop(repo.write(file, repo.read(file).replace('\n', "\r\n"))));
         setup(&repo, &format!("{target} --check"));
         setup(&repo, &format!("{target} --remove"));
         assert_eq!(repo.git(&["status", "--short"]), "", "{target}");
@@ -116,7 +148,11 @@ fn a_checkout_with_windows_line_endings_is_still_set_up() {
 fn a_hook_that_the_user_has_tuned_is_still_ours() {
     let repo = tracker();
     setup(&repo, "claude");
-    repo.write(SETTINGS, repo.read(SETTINGS).replace("\"type\"", "\"timeout\": 5, \"type\""));
+    repo.write(
+        SETTINGS,
+        repo.read(SETTINGS)
+            .replace("\"type\"", "\"timeout\": 5, \"type\""),
+    );
     assert_eq!(setup(&repo, "claude")["changed"], json!([]));
     setup(&repo, "claude --remove");
     assert!(!repo.has_file(SETTINGS));
@@ -134,8 +170,17 @@ fn a_file_that_cannot_be_edited_safely_stops_everything() {
     ] {
         let repo = tracker();
         repo.write(file, text);
-        assert_has(&repo.refused(&["setup", target]), &format!("{file}, so nothing was changed"));
-        assert_eq!((repo.read(file), repo.git(&["status", "--short"]).lines().count()), (text.into(), 1));
+        assert_has(
+            &repo.refused(&["setup", target]),
+            &format!("{file}, so nothing was changed"),
+        );
+        assert_eq!(
+            (
+                repo.read(file),
+                repo.git(&["status", "--short"]).lines().count()
+            ),
+            (text.into(), 1)
+        );
     }
 }
 
@@ -157,7 +202,10 @@ fn aiders_own_list_is_left_alone_once_it_names_the_conventions() {
 #[test]
 fn global_adds_only_hooks_and_they_are_silent_outside_a_tracker() {
     let dir = sandbox();
-    assert_eq!(setup(&dir, "claude --global --stop-gate")["changed"], json!([SETTINGS]));
+    assert_eq!(
+        setup(&dir, "claude --global --stop-gate")["changed"],
+        json!([SETTINGS])
+    );
     for event in ["SessionStart", "Stop"] {
         assert_eq!(fire(&dir.dir("home"), SETTINGS, event, json!({})), "");
     }
@@ -202,6 +250,11 @@ fn no_file_or_commit_appears_unasked_and_no_guidance_orders_a_push() {
     setup(&repo, "agents");
     assert_eq!(repo.git(&["status", "--short"]), "M AGENTS.md");
     assert_eq!(repo.git(&["rev-list", "--count", "HEAD"]), "1");
-    let guidance = (guidance + &repo.read("AGENTS.md")).replace("commits and pushes no code", "").to_lowercase();
-    assert!(!guidance.contains("push") && !guidance.contains("commit"), "{guidance}");
+    let guidance = (guidance + &repo.read("AGENTS.md"))
+        .replace("commits and pushes no code", "")
+        .to_lowercase();
+    assert!(
+        !guidance.contains("push") && !guidance.contains("commit"),
+        "{guidance}"
+    );
 }

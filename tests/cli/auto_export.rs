@@ -14,7 +14,10 @@ fn exporting() -> Dir {
 
 #[track_caller]
 fn assert_committed(repo: &Dir, path: &str) {
-    assert_eq!(repo.git(&["show", &format!("HEAD:{path}")]), repo.bd(&["export"]).stdout.trim());
+    assert_eq!(
+        repo.git(&["show", &format!("HEAD:{path}")]),
+        repo.bd(&["export"]).stdout.trim()
+    );
 }
 
 #[test]
@@ -45,14 +48,24 @@ fn each_way_to_commit_carries_a_fresh_copy_that_is_never_read_back() {
 fn the_settings_are_local_and_choose_the_path_and_the_staging() {
     let repo = exporting();
     let tip = repo.tip();
-    assert_has(&repo.refused(&words("config set export.auto maybe")), "true or false");
+    assert_has(
+        &repo.refused(&words("config set export.auto maybe")),
+        "true or false",
+    );
     repo.bd(&words("config set export.path docs/beads.jsonl"));
     repo.commit_code("second");
     assert_committed(&repo, "docs/beads.jsonl");
-    repo.bd(&words("config set-many export.path=other.jsonl export.git-add=false"));
+    repo.bd(&words(
+        "config set-many export.path=other.jsonl export.git-add=false",
+    ));
     repo.commit_code("third");
-    assert_eq!(repo.git(&words("status --porcelain -uall")), "?? .beads/other.jsonl");
-    repo.bd(&words("config set-many export.path=off.jsonl export.auto=false"));
+    assert_eq!(
+        repo.git(&words("status --porcelain -uall")),
+        "?? .beads/other.jsonl"
+    );
+    repo.bd(&words(
+        "config set-many export.path=off.jsonl export.auto=false",
+    ));
     repo.commit_code("fourth");
     assert!(!repo.has_file(".beads/off.jsonl"));
     assert_eq!(repo.tip(), tip);
@@ -65,7 +78,13 @@ fn it_writes_through_no_link_and_never_stops_a_commit() {
         repo.root().write("outside/issues.jsonl", "mine");
         std::fs::create_dir_all(repo.path.join(link).parent().unwrap()).unwrap();
         std::os::unix::fs::symlink(repo.root().path.join(target), repo.path.join(link)).unwrap();
-        assert_has(&repo.try_git(&words("commit -q --allow-empty -m second")).ok().stderr, "is a link");
+        assert_has(
+            &repo
+                .try_git(&words("commit -q --allow-empty -m second"))
+                .ok()
+                .stderr,
+            "is a link",
+        );
         assert_eq!(repo.root().read("outside/issues.jsonl"), "mine");
     }
 }

@@ -28,12 +28,27 @@ impl Installation {
 fn the_link_runs_git_bd_and_git_status_sees_nothing() {
     let (repo, program) = (shop(), Installation::new());
     for line in ["setup bd", "setup bd", "setup bd --check"] {
-        assert_eq!(program.run(&repo.dir("src"), &words(&format!("{line} --json"))).ok().json()["linked"], true);
+        assert_eq!(
+            program
+                .run(&repo.dir("src"), &words(&format!("{line} --json")))
+                .ok()
+                .json()["linked"],
+            true
+        );
     }
-    let closed = repo.run(program.file("bd").to_str().unwrap(), &words("close shop-logo --json"), b"").ok();
+    let closed = repo
+        .run(
+            program.file("bd").to_str().unwrap(),
+            &words("close shop-logo --json"),
+            b"",
+        )
+        .ok();
     assert_eq!(closed.json()[0]["status"], "closed");
     assert!(repo.has_file(".beads/metadata.json"));
-    assert_eq!(repo.json(&["where"])["path"], repo.path.join(".beads").to_str().unwrap());
+    assert_eq!(
+        repo.json(&["where"])["path"],
+        repo.path.join(".beads").to_str().unwrap()
+    );
     assert_eq!(repo.git(&["status", "--porcelain"]), "");
 
     program.run(&repo, &words("setup bd --remove")).ok();
@@ -45,10 +60,19 @@ fn another_bd_and_its_files_are_left_alone() {
     let (repo, program) = (shop(), Installation::new());
     fs::write(program.file("bd"), "theirs").unwrap();
     repo.write(".beads/metadata.json", "theirs");
-    assert_has(&program.run(&repo, &words("setup bd")).ok().stderr, "is another program, and was left alone");
+    assert_has(
+        &program.run(&repo, &words("setup bd")).ok().stderr,
+        "is another program, and was left alone",
+    );
     program.run(&repo, &words("setup bd --check")).failed();
     program.run(&repo, &words("setup bd --remove")).ok();
-    assert_eq!([fs::read_to_string(program.file("bd")).unwrap(), repo.read(".beads/metadata.json")], ["theirs"; 2]);
+    assert_eq!(
+        [
+            fs::read_to_string(program.file("bd")).unwrap(),
+            repo.read(".beads/metadata.json")
+        ],
+        ["theirs"; 2]
+    );
 }
 
 #[test]
@@ -60,9 +84,13 @@ fn writes_and_merges_touch_a_file_in_the_folder_and_reads_do_not() {
     b.bd(&["tag", &id, "two"]);
     b.bd(&["sync"]);
     let signal = a.path.join(".beads/last-touched");
-    for (line, touches) in
-        [("list", false), ("search x", false), ("create x --dry-run", false), ("q x", true), ("pull", true)]
-    {
+    for (line, touches) in [
+        ("list", false),
+        ("search x", false),
+        ("create x --dry-run", false),
+        ("q x", true),
+        ("pull", true),
+    ] {
         a.bd(&words(line));
         assert_eq!(fs::remove_file(&signal).is_ok(), touches, "{line}");
     }

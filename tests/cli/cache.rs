@@ -5,12 +5,25 @@ use std::fs;
 use crate::support::{CACHE, Dir, shop, sorted, tracker, words};
 
 fn answers(repo: &Dir) -> Vec<String> {
-    let queries = ["ready", "list --all", "blocked", "show shop-tax", "label list-all", "export --all"];
-    queries.iter().map(|query| repo.bd(&words(query)).stdout).collect()
+    let queries = [
+        "ready",
+        "list --all",
+        "blocked",
+        "show shop-tax",
+        "label list-all",
+        "export --all",
+    ];
+    queries
+        .iter()
+        .map(|query| repo.bd(&words(query)).stdout)
+        .collect()
 }
 
 fn run_sql(repo: &Dir, sql: &str) {
-    rusqlite::Connection::open(repo.path.join(CACHE)).unwrap().execute_batch(sql).unwrap();
+    rusqlite::Connection::open(repo.path.join(CACHE))
+        .unwrap()
+        .execute_batch(sql)
+        .unwrap();
 }
 
 /// Changes the bytes of the main file, once everything has moved there from the log.

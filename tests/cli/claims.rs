@@ -8,12 +8,26 @@ use crate::support::{assert_fields, assert_has, shop, sorted, tracker, words};
 fn every_way_to_claim_leaves_the_same_state_in_a_new_generation() {
     let repo = tracker();
     repo.new_bead(&["work", "--id", "t-1"]);
-    for (line, generation) in ["claim t-1", "start t-1", "update t-1 --claim", "ready --claim"].into_iter().zip(1..) {
+    for (line, generation) in [
+        "claim t-1",
+        "start t-1",
+        "update t-1 --claim",
+        "ready --claim",
+    ]
+    .into_iter()
+    .zip(1..)
+    {
         let bead = &repo.json(&words(line))[0];
         assert_fields(bead, json!({"status": "in_progress", "assignee": "alice"}));
-        assert_fields(&bead["claim"], json!({"generation": generation, "actor": "alice"}));
+        assert_fields(
+            &bead["claim"],
+            json!({"generation": generation, "actor": "alice"}),
+        );
         assert!(repo.ready().is_empty());
-        assert_fields(&repo.json(&["unclaim", "t-1"])[0], json!({"status": "open", "assignee": null, "claim": null}));
+        assert_fields(
+            &repo.json(&["unclaim", "t-1"])[0],
+            json!({"status": "open", "assignee": null, "claim": null}),
+        );
     }
 }
 
@@ -31,7 +45,10 @@ fn a_bead_that_is_someone_elses_or_held_is_refused_unless_forced() {
         assert_has(error["error"].as_str().unwrap(), cause);
         assert_eq!(repo.json(&["claim", id, "--force"])[0]["assignee"], "carol");
     }
-    assert_eq!(repo.error(&["claim", "shop-cart.1", "--force"])["code"], "not_claimable");
+    assert_eq!(
+        repo.error(&["claim", "shop-cart.1", "--force"])["code"],
+        "not_claimable"
+    );
 }
 
 #[test]
@@ -55,9 +72,15 @@ fn only_the_holder_may_repeat_renew_or_release_a_claim() {
 fn ready_claim_takes_own_work_first_and_obeys_filters() {
     let repo = shop();
     assert!(repo.ids(&words("ready --claim -l nowhere")).is_empty());
-    assert!(repo.ids(&words("ready --claim -t chore --actor bob")).is_empty());
+    assert!(
+        repo.ids(&words("ready --claim -t chore --actor bob"))
+            .is_empty()
+    );
     assert_eq!(repo.ids(&words("ready --claim")), ["shop-logo"]);
-    assert_eq!(repo.ids(&words("ready --claim -l api --parent shop-cart")), ["shop-cart.2"]);
+    assert_eq!(
+        repo.ids(&words("ready --claim -l api --parent shop-cart")),
+        ["shop-cart.2"]
+    );
 }
 
 #[test]
@@ -70,10 +93,16 @@ fn a_lease_that_runs_out_frees_the_bead_and_the_takeover_is_recorded() {
     assert!(repo.ready().is_empty());
     repo.advance_minutes(2);
     assert_eq!(repo.ready(), sorted([&id]));
-    assert_eq!(repo.acting_as("bob").ids(&["ready", "--claim"]), sorted([&id]));
+    assert_eq!(
+        repo.acting_as("bob").ids(&["ready", "--claim"]),
+        sorted([&id])
+    );
     let bead = repo.show(&id);
     assert_fields(&bead["claim"], json!({"actor": "bob", "generation": 2}));
-    assert_has(bead["comments"][0]["text"].as_str().unwrap(), "Took over from alice");
+    assert_has(
+        bead["comments"][0]["text"].as_str().unwrap(),
+        "Took over from alice",
+    );
     assert_has(&repo.refused(&["heartbeat", &id]), "already claimed by bob");
 }
 
@@ -87,7 +116,10 @@ fn heartbeats_keep_a_lease() {
         assert_eq!(repo.json(&["heartbeat", &id])[0]["claim"]["generation"], 1);
     }
     repo.advance_minutes(20);
-    assert_has(&repo.acting_as("bob").refused(&["claim", &id]), "alice, on a lease until");
+    assert_has(
+        &repo.acting_as("bob").refused(&["claim", &id]),
+        "alice, on a lease until",
+    );
     repo.advance_minutes(20);
     assert_eq!(repo.ready(), [id]);
 }

@@ -63,7 +63,8 @@ impl Dir {
 
     /// A clone of the origin in which git-bd has never run. Its actor is its name.
     pub fn fresh_clone(&self, name: &str, options: &[&str]) -> Dir {
-        self.root().git(&[&["clone", "-q"], options, &[&self.origin_url(), name]].concat());
+        self.root()
+            .git(&[&["clone", "-q"], options, &[&self.origin_url(), name]].concat());
         self.root().dir(name).acting_as(name)
     }
 
@@ -115,7 +116,14 @@ impl Dir {
     pub fn edit_stored(&self, pathspec: &str, edit: impl FnOnce(&mut Value)) {
         let raw = self.root().dir("raw");
         let place = raw.path.to_str().unwrap();
-        self.git(&["worktree", "add", "-q", "--detach", place, "refs/beads/data"]);
+        self.git(&[
+            "worktree",
+            "add",
+            "-q",
+            "--detach",
+            place,
+            "refs/beads/data",
+        ]);
         let file = raw.git(&["ls-files", pathspec]);
         let mut record = serde_json::from_str(&raw.read(&file)).unwrap();
         edit(&mut record);

@@ -21,11 +21,20 @@ fn keeping_a_value_closes_its_conflict_in_every_clone() {
     let (a, b, id) = clashing_titles();
     let open = a.json(&["conflicts"]);
     assert_eq!(open, b.json(&["conflicts"]));
-    assert_eq!(["issue_id", "field", "kept", "lost"].map(|key| &open[0][key]), [&id, "title", "later", "earlier"]);
+    assert_eq!(
+        ["issue_id", "field", "kept", "lost"].map(|key| &open[0][key]),
+        [&id, "title", "later", "earlier"]
+    );
     a.bd(&["conflicts", "resolve", open[0]["id"].as_str().unwrap()]);
     exchange(&a, &b);
-    assert_eq!((b.json(&["conflicts"]), b.all_titles()), (json!([]), vec!["later".to_owned()]));
-    assert_has(&b.refused(&["conflicts", "resolve", &id]), "no open conflict");
+    assert_eq!(
+        (b.json(&["conflicts"]), b.all_titles()),
+        (json!([]), vec!["later".to_owned()])
+    );
+    assert_has(
+        &b.refused(&["conflicts", "resolve", &id]),
+        "no open conflict",
+    );
 }
 
 #[test]
@@ -34,7 +43,10 @@ fn swapping_restores_the_value_that_lost_in_every_clone() {
     a.bd(&["conflicts", "resolve", &id, "--swap"]);
     b.bd(&["update", &id, "-p", "0"]);
     exchange(&a, &b);
-    assert_eq!((b.json(&["conflicts"]), b.all_titles()), (json!([]), vec!["earlier".to_owned()]));
+    assert_eq!(
+        (b.json(&["conflicts"]), b.all_titles()),
+        (json!([]), vec!["earlier".to_owned()])
+    );
 }
 
 #[test]
@@ -45,7 +57,10 @@ fn a_close_beats_a_later_status_and_a_swap_makes_the_bead_live_again() {
     exchange(&a, &b);
     assert_eq!(b.show(&id)["status"], "closed");
     b.bd(&["conflicts", "resolve", "--all", "--swap"]);
-    assert_fields(&b.show(&id), json!({"status": "blocked", "close_reason": null}));
+    assert_fields(
+        &b.show(&id),
+        json!({"status": "blocked", "close_reason": null}),
+    );
 }
 
 /// Each clone has made `PARENT.1`, with a comment, a blocker and a child that bear its title.
@@ -76,7 +91,10 @@ fn two_children_with_one_id_both_survive_with_their_own_edges_and_comments() {
                 field_of_each(&child["dependents"], "title"),
                 [format!("after {name}"), format!("under {name}")]
             );
-            assert_eq!(clone.show(&format!("{id}.1"))["title"], format!("under {name}"));
+            assert_eq!(
+                clone.show(&format!("{id}.1"))["title"],
+                format!("under {name}")
+            );
             name
         });
         assert_eq!(sorted(names), ["left", "right"]);
@@ -89,29 +107,45 @@ fn a_write_to_an_id_that_changed_hands_is_refused_once() {
     let id = format!("{parent}.1");
     a.git(&["push"]);
     b.git(&["push"]);
-    assert_has(&b.bd(&["list"]).stderr, &format!("{id} (right) is now {parent}."));
+    assert_has(
+        &b.bd(&["list"]).stderr,
+        &format!("{id} (right) is now {parent}."),
+    );
     let refusal = b.refused(&["comment", &id, "meant for mine"]);
     assert_has(&refusal, "(left)");
     assert_has(&refusal, "(right)");
     b.bd(&["comment", &id, "meant for theirs"]);
-    assert_eq!(field_of_each(&b.show(&id)["comments"], "text"), ["left", "meant for theirs"]);
+    assert_eq!(
+        field_of_each(&b.show(&id)["comments"], "text"),
+        ["left", "meant for theirs"]
+    );
 }
 
 #[test]
 fn a_claim_that_discovers_the_clash_takes_neither_bead() {
     let (a, b, parent) = namesakes();
     a.bd(&["sync"]);
-    assert_has(&b.refused(&["claim", &format!("{parent}.1.1")]), "another clone's bead");
+    assert_has(
+        &b.refused(&["claim", &format!("{parent}.1.1")]),
+        "another clone's bead",
+    );
     assert_eq!(b.json(&["list", "--status", "in_progress"]), json!([]));
 }
 
-/// Commits a base and two branches' versions of the export, merges them, and returns its lines and git's remarks.
+/// Commits a base and two branches' versions of the export, merges them, and returns its lines and
+/// git's remarks.
 fn merged_export(versions: [Vec<Value>; 3]) -> (Vec<Value>, String) {
     let (repo, file) = (tracker(), ".beads/issues.jsonl");
     let branches: [&[&str]; 3] = [&["base"], &["theirs"], &["ours", "base"]];
     for (lines, branch) in versions.iter().zip(branches) {
         repo.git(&[&["switch", "-qc"], branch].concat());
-        repo.write(file, lines.iter().map(|line| format!("{line}\n")).collect::<String>());
+        repo.write(
+            file,
+            lines
+                .iter()
+                .map(|line| format!("{line}\n"))
+                .collect::<String>(),
+        );
         repo.git(&["add", file]);
         repo.git(&["commit", "-qm", branch[0]]);
     }
@@ -121,10 +155,13 @@ fn merged_export(versions: [Vec<Value>; 3]) -> (Vec<Value>, String) {
 
 /// A line in bd's dialect, last changed on that day.
 fn line(id: &str, day: u32, fields: Value) -> Value {
-    let mut line = json!({"id": id, "title": id, "status": "open", "priority": 2, "issue_type": "task"});
+    let mut line =
+        json!({"id": id, "title": id, "status": "open", "priority": 2, "issue_type": "task"});
     line["created_at"] = json!("2026-01-01T00:00:00Z");
     line["updated_at"] = json!(format!("2026-01-0{day}T00:00:00Z"));
-    line.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    line.as_object_mut()
+        .unwrap()
+        .extend(fields.as_object().unwrap().clone());
     line
 }
 
@@ -132,7 +169,8 @@ fn line(id: &str, day: u32, fields: Value) -> Value {
 fn git_merges_a_committed_export_field_by_field() {
     let plain = |id| line(id, 1, json!({}));
     let edge = |to| json!([{"issue_id": "t-a", "depends_on_id": to, "type": "blocks"}]);
-    let comment = |text| json!([{"author": "alice", "text": text, "created_at": "2026-01-02T00:00:00Z"}]);
+    let comment =
+        |text| json!([{"author": "alice", "text": text, "created_at": "2026-01-02T00:00:00Z"}]);
     let base = json!({"labels": ["gone", "old"], "dependencies": edge("t-gone")});
     let theirs = json!({"title": "new", "labels": ["old", "x"], "dependencies": edge("t-b"), "comments": comment("1")});
     let ours = json!({"priority": 0, "labels": ["gone", "old", "y"], "dependencies": edge("t-gone"), "comments": comment("2")});
@@ -144,15 +182,25 @@ fn git_merges_a_committed_export_field_by_field() {
     assert_eq!(remarks, "");
     assert_eq!(lines[1..], [plain("t-b"), plain("t-c")]);
     let bead = &lines[0];
-    assert_fields(bead, json!({"title": "new", "priority": 0, "key": null, "labels": ["old", "x", "y"]}));
-    assert_eq!(field_of_each(&bead["dependencies"], "depends_on_id"), ["t-b"]);
+    assert_fields(
+        bead,
+        json!({"title": "new", "priority": 0, "key": null, "labels": ["old", "x", "y"]}),
+    );
+    assert_eq!(
+        field_of_each(&bead["dependencies"], "depends_on_id"),
+        ["t-b"]
+    );
     assert_eq!(field_of_each(&bead["comments"], "text"), ["1", "2"]);
 }
 
 #[test]
 fn the_driver_takes_the_later_value_and_prints_the_other() {
     let version = |day, title| vec![line("t-a", day, json!({"title": title}))];
-    let (lines, remarks) = merged_export([version(1, "base"), version(3, "later"), version(2, "sooner")]);
+    let (lines, remarks) = merged_export([
+        version(1, "base"),
+        version(3, "later"),
+        version(2, "sooner"),
+    ]);
     assert_eq!(lines[0]["title"], "later");
     assert_has(&remarks, "sooner");
 }
@@ -164,11 +212,27 @@ fn git_merges_the_trackers_own_history() {
     a.bd(&["sync"]);
     b.bd(&["update", &id, "-p", "0", "--add-label", "right"]);
     b.git(&["fetch"]);
-    b.git(&["worktree", "add", "-q", "--detach", "../raw", "refs/beads/data"]);
+    b.git(&[
+        "worktree",
+        "add",
+        "-q",
+        "--detach",
+        "../raw",
+        "refs/beads/data",
+    ]);
     let raw = b.root().dir("raw");
-    raw.git(&["-c", "core.hooksPath=none", "merge", "--no-edit", "refs/beads/remotes/origin/data"]);
+    raw.git(&[
+        "-c",
+        "core.hooksPath=none",
+        "merge",
+        "--no-edit",
+        "refs/beads/remotes/origin/data",
+    ]);
     raw.git(&["update-ref", "refs/beads/data", "HEAD"]);
-    assert_fields(&b.show(&id), json!({"title": "renamed", "priority": 0, "labels": ["left", "old", "right"]}));
+    assert_fields(
+        &b.show(&id),
+        json!({"title": "renamed", "priority": 0, "labels": ["left", "old", "right"]}),
+    );
 }
 
 #[test]
@@ -178,6 +242,9 @@ fn the_driver_leaves_our_file_alone_when_a_side_is_damaged() {
     for (name, text) in [("base", ""), ("ours", &ours), ("theirs", "{\"id\": \n")] {
         repo.write(name, text);
     }
-    assert_has(&repo.refused(&["merge-driver", "base", "ours", "theirs"]), "their side");
+    assert_has(
+        &repo.refused(&["merge-driver", "base", "ours", "theirs"]),
+        "their side",
+    );
     assert_eq!(repo.read("ours"), ours);
 }

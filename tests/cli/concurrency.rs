@@ -20,7 +20,10 @@ fn race(repo: &Dir, command: impl Fn(usize) -> String) -> Vec<Run> {
             })
         };
         let workers: Vec<_> = (0..WORKERS).map(spawn).collect();
-        workers.into_iter().map(|worker| worker.join().unwrap()).collect()
+        workers
+            .into_iter()
+            .map(|worker| worker.join().unwrap())
+            .collect()
     })
 }
 
@@ -30,19 +33,34 @@ fn numbered(stem: &str) -> Vec<String> {
 
 fn with_a_bead_each() -> Dir {
     let repo = tracker();
-    repo.import(&numbered("t-").iter().map(|id| json!({"id": id, "title": "work"})).collect::<Vec<_>>());
+    repo.import(
+        &numbered("t-")
+            .iter()
+            .map(|id| json!({"id": id, "title": "work"}))
+            .collect::<Vec<_>>(),
+    );
     repo
 }
 
 #[test]
 fn racing_claimers_each_get_a_different_bead() {
     let repo = with_a_bead_each();
-    let won: Vec<Value> =
-        race(&repo, |_| "ready --claim --json".into()).into_iter().map(|run| run.ok().json()).collect();
-    assert_eq!(sorted(won.iter().flat_map(|claimed| column(claimed, "id"))), numbered("t-"));
+    let won: Vec<Value> = race(&repo, |_| "ready --claim --json".into())
+        .into_iter()
+        .map(|run| run.ok().json())
+        .collect();
+    assert_eq!(
+        sorted(won.iter().flat_map(|claimed| column(claimed, "id"))),
+        numbered("t-")
+    );
     let stored = repo.json(&["list", "-s", "in_progress"]);
     for (worker, claimed) in won.iter().enumerate() {
-        let bead = stored.as_array().unwrap().iter().find(|bead| bead["id"] == claimed[0]["id"]).unwrap();
+        let bead = stored
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|bead| bead["id"] == claimed[0]["id"])
+            .unwrap();
         assert_eq!(bead["assignee"], format!("w{worker}"));
     }
     assert_eq!(repo.json(&["ready", "--claim"]), json!([]));
@@ -52,10 +70,14 @@ fn racing_claimers_each_get_a_different_bead() {
 fn one_racer_wins_a_bead_and_the_rest_are_told_who() {
     let repo = tracker();
     let id = repo.new_bead(&["prize"]);
-    let (won, lost): (Vec<_>, Vec<_>) =
-        race(&repo, |_| format!("update {id} --claim")).into_iter().partition(|run| run.code == Some(0));
+    let (won, lost): (Vec<_>, Vec<_>) = race(&repo, |_| format!("update {id} --claim"))
+        .into_iter()
+        .partition(|run| run.code == Some(0));
     assert_eq!(won.len(), 1);
-    let holder = format!("already claimed by {}\n", repo.show(&id)["assignee"].as_str().unwrap());
+    let holder = format!(
+        "already claimed by {}\n",
+        repo.show(&id)["assignee"].as_str().unwrap()
+    );
     for run in lost {
         assert_has(&run.failed().stderr, &holder);
     }
@@ -65,15 +87,25 @@ fn one_racer_wins_a_bead_and_the_rest_are_told_who() {
 fn racing_writers_to_one_bead_all_succeed_and_lose_nothing() {
     let repo = tracker();
     let id = repo.new_bead(&["busy"]);
-    let write = |n| format!("update {id} --add-label l{n} --append-notes n{n} --comment c{n} --set-metadata m{n}=1");
+    let write = |n| {
+        format!(
+            "update {id} --add-label l{n} --append-notes n{n} --comment c{n} --set-metadata m{n}=1"
+        )
+    };
     for run in race(&repo, write) {
         run.ok();
     }
     let bead = repo.show(&id);
     assert_eq!(bead["labels"], json!(numbered("l")));
-    assert_eq!(sorted(bead["notes"].as_str().unwrap().lines()), numbered("n"));
+    assert_eq!(
+        sorted(bead["notes"].as_str().unwrap().lines()),
+        numbered("n")
+    );
     assert_eq!(sorted(column(&bead["comments"], "text")), numbered("c"));
-    assert_eq!(sorted(bead["metadata"].as_object().unwrap().keys()), numbered("m"));
+    assert_eq!(
+        sorted(bead["metadata"].as_object().unwrap().keys()),
+        numbered("m")
+    );
     assert_eq!(repo.commits(), 2 + WORKERS);
     repo.fsck();
 }
@@ -82,9 +114,19 @@ fn racing_writers_to_one_bead_all_succeed_and_lose_nothing() {
 fn readers_and_writers_race_to_rebuild_a_deleted_cache() {
     let repo = with_a_bead_each();
     std::fs::remove_dir_all(repo.path.join(".git/beads")).unwrap();
-    let runs = race(&repo, |n| if n % 2 == 0 { "list --json -p 0" } else { "create child --json --parent t-0" }.into());
+    let runs = race(&repo, |n| {
+        if n % 2 == 0 {
+            "list --json -p 0"
+        } else {
+            "create child --json --parent t-0"
+        }
+        .into()
+    });
     for run in runs.into_iter().map(Run::ok).step_by(2) {
         assert_eq!(sorted(column(&run.json(), "id")), numbered("t-"));
     }
-    assert_eq!(repo.ids(&["list", "--parent", "t-0"]), sorted((1..=WORKERS / 2).map(|n| format!("t-0.{n}"))));
+    assert_eq!(
+        repo.ids(&["list", "--parent", "t-0"]),
+        sorted((1..=WORKERS / 2).map(|n| format!("t-0.{n}")))
+    );
 }

@@ -1,4 +1,5 @@
-//! SIGKILL at seeded random moments. `CRASH_KILLS` sets how many are sent, and `CRASH_SEED` the seed.
+//! SIGKILL at seeded random moments. `CRASH_KILLS` sets how many are sent, and `CRASH_SEED` the
+//! seed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::process::ExitStatusExt;
@@ -13,7 +14,9 @@ use crate::support::{BINARY, Dir, records, words};
 
 /// After this many kills the clones start afresh, so that the checks stay quick.
 const KILLS_A_PAIR: usize = 20;
-const KINDS: [&str; 7] = ["create", "update", "import", "merge", "sync", "squash", "rebuild"];
+const KINDS: [&str; 7] = [
+    "create", "update", "import", "merge", "sync", "squash", "rebuild",
+];
 
 /// What can be seen of a tracker: each bead's title and labels, and whether it has an edge.
 type Facts = BTreeSet<String>;
@@ -21,12 +24,19 @@ type Facts = BTreeSet<String>;
 #[track_caller]
 fn facts(clone: &Dir) -> Facts {
     let run = clone.bd(&["export", "--all"]);
-    assert!(!run.stderr.contains("damaged") && !run.stderr.contains("not merged"), "{}", run.stderr);
+    assert!(
+        !run.stderr.contains("damaged") && !run.stderr.contains("not merged"),
+        "{}",
+        run.stderr
+    );
     let mut facts = Facts::new();
     for bead in records(&run.stdout) {
-        let (title, list) = (bead["title"].as_str().unwrap(), |name| bead[name].as_array().into_iter().flatten());
+        let (title, list) = (bead["title"].as_str().unwrap(), |name| {
+            bead[name].as_array().into_iter().flatten()
+        });
         facts.insert(title.into());
-        facts.extend(list("labels").map(|label| format!("{title} has {}", label.as_str().unwrap())));
+        facts
+            .extend(list("labels").map(|label| format!("{title} has {}", label.as_str().unwrap())));
         facts.extend(list("dependencies").map(|_| format!("{title} has an edge")));
     }
     facts
@@ -53,7 +63,13 @@ impl Scene {
     fn new() -> Scene {
         let (a, b, id) = pair();
         a.new_bead(&["second", "--id", "t-second"]);
-        Scene { known: facts(&a), published: Facts::new(), a, b, id }
+        Scene {
+            known: facts(&a),
+            published: Facts::new(),
+            a,
+            b,
+            id,
+        }
     }
 
     fn write(&mut self, title: String) {
@@ -63,7 +79,11 @@ impl Scene {
 
     fn publish(&mut self, name: &str) {
         let titles = [1, 2].map(|number| format!("{name}-remote{number}"));
-        self.b.import(&titles.each_ref().map(|title| json!({"id": format!("t-{title}"), "title": title})));
+        self.b.import(
+            &titles
+                .each_ref()
+                .map(|title| json!({"id": format!("t-{title}"), "title": title})),
+        );
         self.b.bd(&["sync"]);
         self.published.extend(titles);
     }
@@ -73,17 +93,25 @@ impl Scene {
         let (line, adds) = match kind {
             "create" => (
                 format!("create {name} -l new --deps {id}"),
-                [name.into(), format!("{name} has new"), format!("{name} has an edge")].into(),
+                [
+                    name.into(),
+                    format!("{name} has new"),
+                    format!("{name} has an edge"),
+                ]
+                .into(),
             ),
             "update" => (
                 format!("update {id} t-second --add-label {name}"),
-                ["shared", "second"].map(|title| format!("{title} has {name}")).into(),
+                ["shared", "second"]
+                    .map(|title| format!("{title} has {name}"))
+                    .into(),
             ),
             "import" => {
                 // Enough for a pack.
                 let titles: Facts = (0..30).map(|number| format!("{name}-{number}")).collect();
-                let lines =
-                    titles.iter().map(|title| format!("{}\n", json!({"id": format!("t-{title}"), "title": title})));
+                let lines = titles.iter().map(|title| {
+                    format!("{}\n", json!({"id": format!("t-{title}"), "title": title}))
+                });
                 self.a.write("import.jsonl", lines.collect::<String>());
                 ("import import.jsonl".into(), titles)
             }
@@ -108,10 +136,15 @@ impl Scene {
         Victim { line, adds }
     }
 
-    /// Runs a command and kills it after `delay`. Returns how long it took, if it had ended by then.
+    /// Runs a command and kills it after `delay`. Returns how long it took, if it had ended by
+    /// then.
     fn run(&mut self, victim: &Victim, delay: Duration) -> Option<Duration> {
         let mut command = self.a.command(BINARY, &words(&victim.line));
-        let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         let started = Instant::now();
         while started.elapsed() < delay && child.try_wait().unwrap().is_none() {
             std::thread::sleep(Duration::from_micros(100));
@@ -119,7 +152,12 @@ impl Scene {
         child.kill().unwrap();
         let (took, output) = (started.elapsed(), child.wait_with_output().unwrap());
         let killed = output.status.signal() == Some(libc::SIGKILL);
-        assert!(killed || output.status.success(), "{}: {}", victim.line, String::from_utf8_lossy(&output.stderr));
+        assert!(
+            killed || output.status.success(),
+            "{}: {}",
+            victim.line,
+            String::from_utf8_lossy(&output.stderr)
+        );
         (!killed).then_some(took)
     }
 
@@ -131,9 +169,18 @@ impl Scene {
             self.write(format!("{name}-after"));
         }
         let now = facts(&self.a);
-        assert_eq!(&self.known - &now, Facts::new(), "{}: acknowledged writes are gone", victim.line);
+        assert_eq!(
+            &self.known - &now,
+            Facts::new(),
+            "{}: acknowledged writes are gone",
+            victim.line
+        );
         let added = &now - &self.known;
-        assert!(added == victim.adds || (added.is_empty() && !acknowledged), "{}: added {added:?}", victim.line);
+        assert!(
+            added == victim.adds || (added.is_empty() && !acknowledged),
+            "{}: added {added:?}",
+            victim.line
+        );
         self.known = now;
         if !writes_first {
             self.write(format!("{name}-after"));
@@ -156,8 +203,12 @@ impl Scene {
 }
 
 fn crash(kills: u64) {
-    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().expect(name));
-    let (kills, mut rng) = (setting("CRASH_KILLS", kills) as usize, Rng::with_seed(setting("CRASH_SEED", 0)));
+    let setting =
+        |name, default| std::env::var(name).map_or(default, |text| text.parse().expect(name));
+    let (kills, mut rng) = (
+        setting("CRASH_KILLS", kills) as usize,
+        Rng::with_seed(setting("CRASH_SEED", 0)),
+    );
     let (mut lengths, mut tally) = (BTreeMap::new(), BTreeMap::<_, usize>::new());
     let mut scene = Scene::new();
     for kind in KINDS {
@@ -169,7 +220,8 @@ fn crash(kills: u64) {
         let (kind, name) = (KINDS[number % KINDS.len()], format!("n{number}"));
         let victim = scene.prepare(kind, &name);
         let took = scene.run(&victim, lengths[kind].mul_f64(rng.f64()));
-        // The range of moments follows the machine's load: it shrinks when a kill is late, and else creeps up.
+        // The range of moments follows the machine's load: it shrinks when a kill is late, and else
+        // creeps up.
         lengths.insert(kind, took.unwrap_or(lengths[kind].mul_f64(1.04)));
         let outcome = match (took, scene.check(&victim, took.is_some(), &name, &mut rng)) {
             (Some(_), _) => "had ended",
@@ -182,7 +234,11 @@ fn crash(kills: u64) {
         }
     }
     scene.finish();
-    let landed: usize = tally.iter().filter(|(what, _)| what.contains("killed")).map(|(_, count)| count).sum();
+    let landed: usize = tally
+        .iter()
+        .filter(|(what, _)| what.contains("killed"))
+        .map(|(_, count)| count)
+        .sum();
     println!("{landed} of {kills} kills landed in mid-command: {tally:#?}");
     assert!(landed > 0, "no kill landed");
 }

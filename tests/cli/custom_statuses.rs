@@ -5,7 +5,8 @@ use serde_json::json;
 use crate::clones::{exchange, pair};
 use crate::support::{Dir, assert_fields, tracker, words};
 
-const STATUSES: &str = "config set status.custom triaged:active,review:wip,shipped:done,icebox:frozen";
+const STATUSES: &str =
+    "config set status.custom triaged:active,review:wip,shipped:done,icebox:frozen";
 
 fn with_statuses() -> Dir {
     let repo = tracker();
@@ -20,7 +21,10 @@ fn an_active_status_is_ready_and_can_be_claimed() {
     repo.bd(&words("create B --id t-b -s triaged"));
     repo.bd(&words("create C --id t-c -s review"));
     assert_eq!(repo.ready(), ["t-a", "t-b"]);
-    assert_fields(&repo.json(&["status"])["summary"], json!({"open_issues": 2, "ready_issues": 2}));
+    assert_fields(
+        &repo.json(&["status"])["summary"],
+        json!({"open_issues": 2, "ready_issues": 2}),
+    );
     repo.advance_minutes(31 * 24 * 60);
     assert_eq!(repo.ids(&["stale"]), ["t-a", "t-b", "t-c"]);
     repo.bd(&words("claim t-a"));
@@ -30,7 +34,11 @@ fn an_active_status_is_ready_and_can_be_claimed() {
 #[test]
 fn a_done_status_finishes_a_bead() {
     let repo = with_statuses();
-    for line in ["Epic --id t-e -t epic", "Part --parent t-e", "Next --id t-n --deps t-e.1"] {
+    for line in [
+        "Epic --id t-e -t epic",
+        "Part --parent t-e",
+        "Next --id t-n --deps t-e.1",
+    ] {
         repo.new_bead(&words(line));
     }
     repo.bd(&words("update t-e.1 -s shipped"));
@@ -38,17 +46,27 @@ fn a_done_status_finishes_a_bead() {
     assert!(repo.show("t-e.1")["closed_at"].is_string());
     assert_eq!(repo.error(&words("claim t-e.1"))["code"], "not_claimable");
     assert_eq!(repo.json(&["status"])["summary"]["closed_issues"], 1);
-    assert_eq!(repo.json(&words("epic close-eligible"))["closed"], json!(["t-e"]));
+    assert_eq!(
+        repo.json(&words("epic close-eligible"))["closed"],
+        json!(["t-e"])
+    );
 }
 
 #[test]
 fn a_frozen_status_is_a_deferral() {
     let repo = with_statuses();
-    for line in ["Later --id t-a -s icebox", "Part --parent t-a", "Next --id t-n --deps t-a"] {
+    for line in [
+        "Later --id t-a -s icebox",
+        "Part --parent t-a",
+        "Next --id t-n --deps t-a",
+    ] {
         repo.new_bead(&words(line));
     }
     assert_eq!(repo.ready(), [""; 0]);
-    assert_eq!(repo.ids(&words("ready --include-deferred")), ["t-a", "t-a.1"]);
+    assert_eq!(
+        repo.ids(&words("ready --include-deferred")),
+        ["t-a", "t-a.1"]
+    );
     assert_eq!(repo.ids(&words("list --deferred")), ["t-a"]);
     repo.bd(&words("undefer t-a"));
     assert_eq!(repo.ready(), ["t-a", "t-a.1"]);

@@ -13,14 +13,21 @@ fn checks(repo: &Dir, flags: &str) -> Vec<Value> {
     let report = run.json();
     let checks = report["checks"].as_array().unwrap().clone();
     let sound = checks.iter().all(|check| check["status"] != "error");
-    assert_eq!((run.code == Some(0), &report["overall_ok"]), (sound, &json!(sound)));
+    assert_eq!(
+        (run.code == Some(0), &report["overall_ok"]),
+        (sound, &json!(sound))
+    );
     checks
 }
 
 /// Each check that is not passed, as `name status`.
 fn faults(repo: &Dir) -> Vec<String> {
-    let failed = checks(repo, "").into_iter().filter(|check| check["status"] != "ok");
-    failed.map(|check| format!("{} {}", check["name"], check["status"]).replace('"', "")).collect()
+    let failed = checks(repo, "")
+        .into_iter()
+        .filter(|check| check["status"] != "ok");
+    failed
+        .map(|check| format!("{} {}", check["name"], check["status"]).replace('"', ""))
+        .collect()
 }
 
 /// Checks that only this is wrong and that `--fix` mends it, and returns what that says it did.
@@ -28,7 +35,10 @@ fn faults(repo: &Dir) -> Vec<String> {
 fn mended(repo: &Dir, fault: &str) -> String {
     checks(repo, "--fix --dry-run");
     assert_eq!(faults(repo), [fault]);
-    let check = checks(repo, "--fix").into_iter().find(|check| check["name"] == words(fault)[0]).unwrap();
+    let check = checks(repo, "--fix")
+        .into_iter()
+        .find(|check| check["name"] == words(fault)[0])
+        .unwrap();
     assert_eq!(check["status"], "ok", "{check}");
     repo.bd(&["doctor"]);
     check["detail"].as_str().unwrap().to_owned()
@@ -76,7 +86,8 @@ fn a_sound_tracker_passes_every_check() {
 fn it_mends_the_clone() {
     let (a, _) = published();
     let lock = fs::File::create(a.path.join(".git/refs/beads/data.lock")).unwrap();
-    lock.set_modified(SystemTime::now() - Duration::from_secs(60)).unwrap();
+    lock.set_modified(SystemTime::now() - Duration::from_secs(60))
+        .unwrap();
     assert_eq!(mended(&a, "locks error"), "removed 1 lock");
     remove(&a, ".git/hooks/pre-push");
     mended(&a, "hooks error");
@@ -86,13 +97,19 @@ fn it_mends_the_clone() {
     // In a clone that is otherwise set up, any command adds the refspec.
     a.git(&["config", "--unset", "remote.origin.fetch", "beads"]);
     assert_eq!(faults(&a), [""; 0]);
-    assert_has(&a.git(&["config", "--get-all", "remote.origin.fetch"]), "refs/beads/data");
+    assert_has(
+        &a.git(&["config", "--get-all", "remote.origin.fetch"]),
+        "refs/beads/data",
+    );
 }
 
 #[test]
 fn it_rebuilds_a_cache_that_is_wrong_but_readable() {
     let repo = shop();
-    rusqlite::Connection::open(repo.path.join(CACHE)).unwrap().execute("DELETE FROM edge", []).unwrap();
+    rusqlite::Connection::open(repo.path.join(CACHE))
+        .unwrap()
+        .execute("DELETE FROM edge", [])
+        .unwrap();
     mended(&repo, "cache error");
     assert_eq!(repo.ids(&["blocked"]), ["shop-cart.3"]);
 }
@@ -122,12 +139,16 @@ fn it_reports_cycles_conflicts_unpushed_work_and_leases() {
     assert_has(&a.attempt(&["doctor"]).failed().stdout, "git bd dep remove");
 
     let repo = shop();
-    repo.acting_as("bob").bd(&words("claim shop-cart.2 --lease 1m"));
+    repo.acting_as("bob")
+        .bd(&words("claim shop-cart.2 --lease 1m"));
     repo.bd(&words("claim shop-logo --lease 1h"));
     repo.advance_minutes(2);
     assert_eq!(mended(&repo, "leases warning"), "reopened 1 bead");
     assert_eq!(
-        [repo.show("shop-cart.2")["status"].take(), repo.show("shop-logo")["status"].take()],
+        [
+            repo.show("shop-cart.2")["status"].take(),
+            repo.show("shop-logo")["status"].take()
+        ],
         ["open", "in_progress"]
     );
 }
@@ -137,10 +158,16 @@ fn repair_deps_removes_only_the_edges_to_missing_beads_of_this_tracker() {
     let repo = tracker();
     let edges = ["t-gone", "external:pay:refunds", "other-1", "t-b"]
         .map(|to| json!({"issue_id": "t-a", "depends_on_id": to, "type": "blocks"}));
-    repo.import(&[json!({"id": "t-a", "title": "a", "dependencies": edges}), json!({"id": "t-b", "title": "b"})]);
+    repo.import(&[
+        json!({"id": "t-a", "title": "a", "dependencies": edges}),
+        json!({"id": "t-b", "title": "b"}),
+    ]);
     repo.bd(&words("delete t-b --force"));
     assert_eq!(faults(&repo), ["edges warning"]);
-    assert_has(&repo.bd(&["repair-deps"]).stdout, "Found 1 dangling edge\n  t-a → t-gone");
+    assert_has(
+        &repo.bd(&["repair-deps"]).stdout,
+        "Found 1 dangling edge\n  t-a → t-gone",
+    );
     assert_eq!(repo.json(&words("repair-deps --fix"))["fixed"], 1);
     assert_eq!(faults(&repo), [""; 0]);
     assert_has(&repo.export(), "other-1");
@@ -168,7 +195,10 @@ fn a_damaged_tip_is_recovered_from_the_reflog_and_the_loss_is_named() {
 fn the_cache_saves_what_the_damaged_commits_held() {
     for (revision, loss) in [
         ("refs/beads/data", "the cache kept the effect of 1 change"),
-        ("refs/beads/data~1^{tree}", "the cache kept the effect of 2 changes"),
+        (
+            "refs/beads/data~1^{tree}",
+            "the cache kept the effect of 2 changes",
+        ),
         ("refs/beads/data:format.json", "this dropped their history"),
     ] {
         let repo = shop();
@@ -194,16 +224,21 @@ fn a_ref_that_is_empty_or_gone_comes_back_from_the_reflog() {
 
 #[test]
 fn lost_objects_come_back_from_the_remote() {
-    for (revision, unpushed) in
-        [("refs/beads/data", false), ("refs/beads/data~1", true), ("refs/beads/data^{tree}", false)]
-    {
+    for (revision, unpushed) in [
+        ("refs/beads/data", false),
+        ("refs/beads/data~1", true),
+        ("refs/beads/data^{tree}", false),
+    ] {
         let (a, id) = published();
         if unpushed {
             a.bd(&["update", &id, "-p", "0"]);
         }
         let tip = a.tip();
         empty(&a, revision);
-        assert_eq!(mended(&a, "objects error"), "fetched the damaged objects again; nothing was dropped");
+        assert_eq!(
+            mended(&a, "objects error"),
+            "fetched the damaged objects again; nothing was dropped"
+        );
         assert_eq!(a.tip(), tip);
         assert_usable(&a);
         a.bd(&["sync"]);
@@ -214,11 +249,21 @@ fn lost_objects_come_back_from_the_remote() {
 fn with_no_reflog_or_cache_the_remote_has_the_last_sound_state() {
     let (a, _) = published();
     a.new_bead(&["unpushed"]);
-    for file in [object_file(&a, "refs/beads/data").as_str(), CACHE, ".git/logs/refs/beads/data"] {
+    for file in [
+        object_file(&a, "refs/beads/data").as_str(),
+        CACHE,
+        ".git/logs/refs/beads/data",
+    ] {
         remove(&a, file);
     }
-    assert_has(&a.offline(|| a.refused(&words("doctor --fix"))), "sound copy");
-    assert_eq!(mended(&a, "objects error"), "recovered from the remote; any change that was not pushed is lost");
+    assert_has(
+        &a.offline(|| a.refused(&words("doctor --fix"))),
+        "sound copy",
+    );
+    assert_eq!(
+        mended(&a, "objects error"),
+        "recovered from the remote; any change that was not pushed is lost"
+    );
     assert_eq!(a.all_titles(), ["shared"]);
     assert_usable(&a);
     a.bd(&["sync"]);
@@ -230,7 +275,14 @@ fn the_private_store_is_recovered_too() {
     repo.bd(&words("create scratch --id t-w --ephemeral"));
     repo.bd(&words("close t-w"));
     let tip = repo.read(".git/beads-private.git/refs/beads/wisps");
-    remove(&repo, &format!(".git/beads-private.git/objects/{}/{}", &tip[..2], tip[2..].trim()));
+    remove(
+        &repo,
+        &format!(
+            ".git/beads-private.git/objects/{}/{}",
+            &tip[..2],
+            tip[2..].trim()
+        ),
+    );
     mended(&repo, "objects error");
     assert_eq!(repo.show("t-w")["status"], "closed");
 }

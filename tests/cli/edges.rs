@@ -7,14 +7,22 @@ use crate::support::{assert_fields, assert_has, column, shop, sorted, tracker, w
 #[test]
 fn each_confirmation_says_which_bead_waits_for_which() {
     let repo = tracker();
-    repo.import(&["t-x", "t-1", "t-2", "t-3", "t-4", "t-5", "t-6"].map(|id| json!({"id": id, "title": id})));
+    repo.import(
+        &["t-x", "t-1", "t-2", "t-3", "t-4", "t-5", "t-6"].map(|id| json!({"id": id, "title": id})),
+    );
     for (line, sentence) in [
         ("create y --id t-y --deps blocks:t-x", "t-x waits for t-y"),
         ("create z --id t-z --deps t-x", "t-z waits for t-x"),
         ("dep add t-1 t-x", "t-1 waits for t-x"),
         ("dep t-x --blocks t-2", "t-2 waits for t-x"),
-        ("dep add t-3 t-x -t conditional-blocks", "t-3 waits for t-x, and runs only if that fails"),
-        ("dep add t-4 t-x -t waits-for", "t-4 waits for all the children of t-x"),
+        (
+            "dep add t-3 t-x -t conditional-blocks",
+            "t-3 waits for t-x, and runs only if that fails",
+        ),
+        (
+            "dep add t-4 t-x -t waits-for",
+            "t-4 waits for all the children of t-x",
+        ),
         ("update t-5 --parent t-x", "t-5 is a child of t-x"),
         ("dep add t-6 t-x -t related", "neither waits for the other"),
         ("dep remove t-1 t-x", "no longer so that t-1 waits for t-x"),
@@ -27,7 +35,11 @@ fn each_confirmation_says_which_bead_waits_for_which() {
 #[test]
 fn show_keeps_parents_and_blockers_under_separate_headings() {
     let text = shop().bd(&["show", "shop-cart.2"]).stdout;
-    for part in ["Parent\n  shop-cart ", "Waits for\n  shop-cart.1 ", "Blocks\n  shop-cart.3 "] {
+    for part in [
+        "Parent\n  shop-cart ",
+        "Waits for\n  shop-cart.1 ",
+        "Blocks\n  shop-cart.3 ",
+    ] {
         assert_has(&text, part);
     }
 }
@@ -39,7 +51,10 @@ fn a_parent_may_not_wait_on_its_descendant_even_through_a_third_bead() {
         repo.new_bead(&words(line));
     }
     let error = repo.refused(&["dep", "add", "t-e", "t-x"]);
-    assert_has(&error, "t-e waits for t-x, which waits for t-e.1, which is a child of t-e");
+    assert_has(
+        &error,
+        "t-e waits for t-x, which waits for t-e.1, which is a child of t-e",
+    );
     assert_eq!(repo.ready(), ["t-e", "t-e.1"]);
     assert_eq!(repo.json(&["dep", "cycles"]), json!([]));
 }
@@ -68,10 +83,16 @@ fn every_kind_of_cycle_is_refused_with_nothing_written() {
 fn a_loop_that_arrives_by_import_is_kept_and_reported() {
     let repo = tracker();
     let bead = |id, to, kind| json!({"id": id, "title": id, "dependencies": [{"depends_on_id": to, "type": kind}]});
-    let run =
-        repo.import(&[bead("t-e", "t-x", "blocks"), bead("t-x", "t-t", "blocks"), bead("t-t", "t-e", "parent-child")]);
+    let run = repo.import(&[
+        bead("t-e", "t-x", "blocks"),
+        bead("t-x", "t-t", "blocks"),
+        bead("t-t", "t-e", "parent-child"),
+    ]);
     assert_has(&run.stderr, "1 loop");
-    assert_eq!(sorted(column(&repo.json(&["dep", "cycles"])[0], "id")), ["t-e", "t-t", "t-x"]);
+    assert_eq!(
+        sorted(column(&repo.json(&["dep", "cycles"])[0], "id")),
+        ["t-e", "t-t", "t-x"]
+    );
     assert!(repo.ready().is_empty());
     repo.bd(&["dep", "remove", "t-e", "t-x"]);
     assert_eq!(repo.ready(), ["t-e", "t-t"]);
@@ -81,8 +102,14 @@ fn a_loop_that_arrives_by_import_is_kept_and_reported() {
 #[test]
 fn a_mistyped_target_or_type_is_refused() {
     let repo = shop();
-    assert_has(&repo.refused(&words("dep add shop-logo shop-taks")), "no issue found");
-    assert_has(&repo.refused(&words("dep add shop-logo shop-tax -t blocked-by")), "--type blocks");
+    assert_has(
+        &repo.refused(&words("dep add shop-logo shop-taks")),
+        "no issue found",
+    );
+    assert_has(
+        &repo.refused(&words("dep add shop-logo shop-tax -t blocked-by")),
+        "--type blocks",
+    );
 }
 
 #[test]
@@ -100,11 +127,26 @@ fn list_and_tree_follow_edges_either_way() {
     let down = repo.json(&words("dep list shop-cart.2"));
     assert_eq!(column(&down, "id"), ["shop-cart", "shop-cart.1"]);
     assert_eq!(column(&down, "dependency_type"), ["parent-child", "blocks"]);
-    assert_eq!(repo.ids(&words("dep list shop-cart.2 -t blocks")), ["shop-cart.1"]);
-    assert_eq!(repo.ids(&words("dep list shop-cart.2 --direction up")), ["shop-cart.3"]);
+    assert_eq!(
+        repo.ids(&words("dep list shop-cart.2 -t blocks")),
+        ["shop-cart.1"]
+    );
+    assert_eq!(
+        repo.ids(&words("dep list shop-cart.2 --direction up")),
+        ["shop-cart.3"]
+    );
 
     let tree = repo.json(&words("dep tree shop-cart.1 --direction up"));
-    assert_eq!(column(&tree, "id"), ["shop-cart.1", "shop-cart.2", "shop-cart.3"]);
-    assert_fields(&tree[2], json!({"depth": 2, "parent_id": "shop-cart.2", "edge_from_parent": "blocks"}));
-    assert_eq!(repo.json(&words("dep tree shop-cart.1 --direction up -d 1"))[1]["truncated"], true);
+    assert_eq!(
+        column(&tree, "id"),
+        ["shop-cart.1", "shop-cart.2", "shop-cart.3"]
+    );
+    assert_fields(
+        &tree[2],
+        json!({"depth": 2, "parent_id": "shop-cart.2", "edge_from_parent": "blocks"}),
+    );
+    assert_eq!(
+        repo.json(&words("dep tree shop-cart.1 --direction up -d 1"))[1]["truncated"],
+        true
+    );
 }

@@ -27,7 +27,10 @@ fn worked_on() -> Dir {
 fn a_full_export_survives_a_round_trip_byte_for_byte() {
     let repo = worked_on();
     assert_eq!(records(&repo.export()).len(), 14);
-    assert_has(&repo.export(), r#"{"_type":"memory","key":"prices","value":"Prices are whole cents."}"#);
+    assert_has(
+        &repo.export(),
+        r#"{"_type":"memory","key":"prices","value":"Prices are whole cents."}"#,
+    );
     repo.assert_round_trip();
 }
 
@@ -36,8 +39,19 @@ fn a_plain_export_states_what_it_leaves_out() {
     let repo = worked_on();
     let run = repo.bd(&["export"]);
     assert_eq!(records(&run.stdout).len(), 9);
-    assert_has(&run.stderr, "1 deleted bead, 1 infrastructure bead, 1 memory, 1 template, 1 wisp");
-    assert_eq!(records(&repo.bd(&words("export --include-infra --include-memories")).stdout).len(), 11);
+    assert_has(
+        &run.stderr,
+        "1 deleted bead, 1 infrastructure bead, 1 memory, 1 template, 1 wisp",
+    );
+    assert_eq!(
+        records(
+            &repo
+                .bd(&words("export --include-infra --include-memories"))
+                .stdout
+        )
+        .len(),
+        11
+    );
     assert_eq!(repo.bd(&words("export --all -o out.jsonl")).stderr, "");
     assert_eq!(repo.read("out.jsonl"), repo.export());
 }
@@ -45,7 +59,11 @@ fn a_plain_export_states_what_it_leaves_out() {
 #[test]
 fn a_record_nested_to_the_limit_is_exported_in_either_form() {
     let repo = tracker();
-    let line = format!(r#"{{"id":"t-deep","title":"x","x":{}{}}}"#, "[".repeat(127), "]".repeat(127));
+    let line = format!(
+        r#"{{"id":"t-deep","title":"x","x":{}{}}}"#,
+        "[".repeat(127),
+        "]".repeat(127)
+    );
     repo.run(BINARY, &["import", "-"], line.as_bytes()).ok();
     repo.assert_round_trip();
     assert_has(&repo.bd(&["export", "--json"]).stdout, "t-deep");

@@ -9,20 +9,36 @@ use serde_json::{Value, json};
 use crate::clones::{exchange, pair};
 use crate::support::{BINARY, Dir, Run, assert_has, shop, sorted, tracker, words};
 
-/// Runs git-bd where no file can grow past some blocks of 512 bytes. A write then fails as on a full disk.
+/// Runs git-bd where no file can grow past some blocks of 512 bytes. A write then fails as on a
+/// full disk.
 fn with_room(repo: &Dir, blocks: u32, line: &str) -> Run {
-    repo.run("sh", &["-c", &format!("trap '' XFSZ; ulimit -f {blocks}; exec git-bd --json {line}")], b"")
+    repo.run(
+        "sh",
+        &[
+            "-c",
+            &format!("trap '' XFSZ; ulimit -f {blocks}; exec git-bd --json {line}"),
+        ],
+        b"",
+    )
 }
 
 #[track_caller]
 fn assert_clear(stderr: &str, codes: &[&str]) {
     let error: Value = serde_json::from_str(stderr).expect(stderr);
     assert!(codes.iter().any(|code| error["code"] == *code), "{error}");
-    assert!(error["hint"].as_str().is_some_and(|hint| !hint.is_empty()), "{error}");
+    assert!(
+        error["hint"].as_str().is_some_and(|hint| !hint.is_empty()),
+        "{error}"
+    );
 }
 
 fn many_beads(repo: &Dir, name: &str) {
-    let line = |number| format!("{}\n", json!({"id": format!("t-{name}{number}"), "title": name}));
+    let line = |number| {
+        format!(
+            "{}\n",
+            json!({"id": format!("t-{name}{number}"), "title": name})
+        )
+    };
     repo.write("many.jsonl", (0..40).map(line).collect::<String>());
 }
 
@@ -44,7 +60,10 @@ fn on_a_full_disk_a_write_is_whole_or_refused() {
             outcomes.push(run.code);
         }
     }
-    assert!(outcomes.contains(&Some(0)) && outcomes.contains(&Some(1)), "{outcomes:?}");
+    assert!(
+        outcomes.contains(&Some(0)) && outcomes.contains(&Some(1)),
+        "{outcomes:?}"
+    );
     repo.fsck();
 }
 
@@ -80,7 +99,15 @@ fn on_a_full_disk_a_sync_or_a_squash_loses_nothing() {
 #[ignore = "needs unshare, and leave to mount"]
 fn a_disk_that_really_fills_up_loses_nothing() {
     let root = shop().root();
-    if root.run("unshare", &["-rm", "mount", "-t", "tmpfs", "none", "home"], b"").code != Some(0) {
+    if root
+        .run(
+            "unshare",
+            &["-rm", "mount", "-t", "tmpfs", "none", "home"],
+            b"",
+        )
+        .code
+        != Some(0)
+    {
         return eprintln!("skipped: this machine allows no mount");
     }
     let script = r#"
@@ -96,19 +123,33 @@ fn a_disk_that_really_fills_up_loses_nothing() {
             done
         done
         cp -r . ../../after"#;
-    let answers = crate::support::records(&root.run("unshare", &["-rm", "sh", "-c", script], b"").ok().stdout);
-    let (made, refused): (Vec<_>, Vec<_>) = answers.iter().partition(|answer| answer["error"].is_null());
+    let answers = crate::support::records(
+        &root
+            .run("unshare", &["-rm", "sh", "-c", script], b"")
+            .ok()
+            .stdout,
+    );
+    let (made, refused): (Vec<_>, Vec<_>) =
+        answers.iter().partition(|answer| answer["error"].is_null());
     assert!(!made.is_empty() && !refused.is_empty(), "{answers:?}");
     for error in refused.iter() {
         assert_clear(&error.to_string(), &["io", "read_only"]);
     }
     let after = root.dir("after");
-    let titles: Vec<_> = after.all_titles().into_iter().filter(|title| title.starts_with("with ")).collect();
-    assert_eq!(titles, sorted(made.iter().map(|bead| bead["title"].as_str().unwrap())));
+    let titles: Vec<_> = after
+        .all_titles()
+        .into_iter()
+        .filter(|title| title.starts_with("with "))
+        .collect();
+    assert_eq!(
+        titles,
+        sorted(made.iter().map(|bead| bead["title"].as_str().unwrap()))
+    );
     after.fsck();
 }
 
-/// Runs git-bd while it may not write in the git directory. Root may write anywhere, so it runs as `nobody`.
+/// Runs git-bd while it may not write in the git directory. Root may write anywhere, so it runs as
+/// `nobody`.
 fn without_write_access(repo: &Dir, line: &str) -> std::process::Output {
     const NOBODY: u32 = 65534;
     let (root, copy) = (repo.root(), repo.root().path.join("git-bd"));
@@ -143,7 +184,10 @@ fn a_read_only_git_directory_answers_reads_and_refuses_writes() {
     fs::remove_dir_all(repo.path.join(".git/beads")).unwrap();
     assert_reads(&before);
     for line in ["--json create x", "--json close shop-logo", "--json undo"] {
-        assert_clear(&String::from_utf8_lossy(&without_write_access(&repo, line).stderr), &["read_only"]);
+        assert_clear(
+            &String::from_utf8_lossy(&without_write_access(&repo, line).stderr),
+            &["read_only"],
+        );
     }
     assert_eq!(repo.tip(), early);
 }
@@ -156,7 +200,9 @@ fn an_empty_object_file_is_an_error_that_doctor_mends() {
         repo.new_bead(&["older"]);
         repo.new_bead(&["latest"]);
         let id = match object {
-            "blob" => words(&repo.git(&["diff-tree", "-r", "refs/beads/data~", "refs/beads/data"]))[3].to_owned(),
+            "blob" => words(&repo.git(&["diff-tree", "-r", "refs/beads/data~", "refs/beads/data"]))
+                [3]
+            .to_owned(),
             _ => repo.git(&["rev-parse", &format!("refs/beads/data{object}")]),
         };
         let file = format!(".git/objects/{}/{}", &id[..2], &id[2..]);
@@ -181,7 +227,8 @@ fn git_gc_beside_writers_and_readers_loses_nothing() {
     let work = |name: &str| {
         for round in 0..8 {
             let id = repo.new_bead(&[name]);
-            let beads = (0..30).map(|number| json!({"id": format!("t-{name}{round}x{number}"), "title": name}));
+            let beads = (0..30)
+                .map(|number| json!({"id": format!("t-{name}{round}x{number}"), "title": name}));
             repo.import(&beads.collect::<Vec<_>>());
             assert_eq!(repo.show(&id)["title"], name);
             repo.bd(&["log"]);
@@ -194,11 +241,18 @@ fn git_gc_beside_writers_and_readers_loses_nothing() {
                 repo.try_git(&["gc", "--quiet"]);
             }
         });
-        let writers = ["a", "b", "c"].map(|name| scope.spawn(move || work(name))).map(|writer| writer.join());
+        let writers = ["a", "b", "c"]
+            .map(|name| scope.spawn(move || work(name)))
+            .map(|writer| writer.join());
         done.store(true, Ordering::Relaxed);
         assert!(writers.iter().all(Result::is_ok));
     });
-    assert_ne!(repo.git(&["count-objects", "-v"]).lines().find(|line| line.starts_with("packs")), Some("packs: 24"));
+    assert_ne!(
+        repo.git(&["count-objects", "-v"])
+            .lines()
+            .find(|line| line.starts_with("packs")),
+        Some("packs: 24")
+    );
     fs::remove_dir_all(repo.path.join(".git/beads")).unwrap();
     assert_eq!(repo.ready().len(), 3 * 8 * 31);
     repo.fsck();

@@ -19,14 +19,34 @@ fn three_kinds() -> Dir {
 #[test]
 fn a_repeated_filter_keeps_every_value() {
     let repo = three_kinds();
-    for flags in ["-t bug -t chore", "-t bug,chore", "-a ann -a bob", "-p 0 -p P3", "--role code --role test"] {
+    for flags in [
+        "-t bug -t chore",
+        "-t bug,chore",
+        "-a ann -a bob",
+        "-p 0 -p P3",
+        "--role code --role test",
+    ] {
         for command in ["list", "ready", "search thing", "stale --days 0"] {
-            assert_eq!(repo.ids(&words(&format!("{command} {flags}"))), ["t-a", "t-b"], "{command} {flags}");
+            assert_eq!(
+                repo.ids(&words(&format!("{command} {flags}"))),
+                ["t-a", "t-b"],
+                "{command} {flags}"
+            );
         }
-        assert_eq!(repo.json(&words(&format!("count {flags}")))["count"], 2, "{flags}");
+        assert_eq!(
+            repo.json(&words(&format!("count {flags}")))["count"],
+            2,
+            "{flags}"
+        );
     }
-    assert_eq!(repo.ids(&words("list -t bug -t task -a bob -a cy")), ["t-c"]);
-    assert_has(&repo.bd(&words("list --title a --title b")).stderr, "only the last");
+    assert_eq!(
+        repo.ids(&words("list -t bug -t task -a bob -a cy")),
+        ["t-c"]
+    );
+    assert_has(
+        &repo.bd(&words("list --title a --title b")).stderr,
+        "only the last",
+    );
 }
 
 #[test]
@@ -46,7 +66,10 @@ fn a_misspelt_status_or_type_gets_a_note_everywhere() {
     ] {
         assert_has(&repo.bd(&words(line)).stderr, "\"opne\". Use one of");
     }
-    assert_has(&repo.try_tool("list", json!({"status": "opne"})).notes, "\"opne\". Use one of");
+    assert_has(
+        &repo.try_tool("list", json!({"status": "opne"})).notes,
+        "\"opne\". Use one of",
+    );
 }
 
 #[test]
@@ -54,7 +77,14 @@ fn an_empty_filter_never_widens_a_change() {
     let repo = three_kinds();
     repo.new_bead(&["Free"]);
     let before = repo.tip();
-    for flag in ["--parent", "--mol", "--label", "--assignee", "--type", "--role"] {
+    for flag in [
+        "--parent",
+        "--mol",
+        "--label",
+        "--assignee",
+        "--type",
+        "--role",
+    ] {
         assert_has(&repo.refused(&["ready", "--claim", flag, ""]), "is empty");
     }
     repo.refused(&["run", "--parent", "", "--", "true"]);
@@ -67,29 +97,72 @@ fn an_empty_filter_never_widens_a_change() {
 fn query_knows_what_is_ready_and_what_is_blocked() {
     let repo = three_kinds();
     assert_eq!(repo.ids(&words("query ready=true")), repo.ready());
-    assert_eq!(repo.ids(&words("query blocked=true")), repo.ids(&["blocked"]));
+    assert_eq!(
+        repo.ids(&words("query blocked=true")),
+        repo.ids(&["blocked"])
+    );
     assert_eq!(repo.ids(&words("query ready AND priority>1")), ["t-b"]);
-    assert_eq!(repo.ids(&words("query NOT ready OR type=bug")), ["t-a", "t-c"]);
+    assert_eq!(
+        repo.ids(&words("query NOT ready OR type=bug")),
+        ["t-a", "t-c"]
+    );
 }
 
 #[test]
 fn a_filter_means_the_same_as_a_flag_in_a_query_and_over_mcp() {
     let repo = three_kinds();
-    for line in ["Epic --id t-e -t epic", "Child --parent t-e -l web", "Kept --id t-p -s pinned"] {
+    for line in [
+        "Epic --id t-e -t epic",
+        "Child --parent t-e -l web",
+        "Kept --id t-p -s pinned",
+    ] {
         repo.new_bead(&words(line));
     }
     repo.bd(&words("gate create --blocks t-b"));
     repo.bd(&words("rename t-e t-epic"));
     for (flags, query, arguments, expected) in [
-        ("--parent e", "parent=t-e", json!({"parent": "epic"}), vec!["t-e.1"]),
-        ("-s Open -a cy", "status=Open AND assignee=cy", json!({"status": "Open", "assignee": "cy"}), vec!["t-c"]),
-        ("--role CODE", "role=CODE", json!({"role": "CODE"}), vec!["t-a"]),
-        ("-l web", "label=web", json!({"labels": [" web"]}), vec!["t-e.1"]),
-        ("-s pinned", "pinned=true", json!({"status": "pinned,closed"}), vec!["t-p"]),
+        (
+            "--parent e",
+            "parent=t-e",
+            json!({"parent": "epic"}),
+            vec!["t-e.1"],
+        ),
+        (
+            "-s Open -a cy",
+            "status=Open AND assignee=cy",
+            json!({"status": "Open", "assignee": "cy"}),
+            vec!["t-c"],
+        ),
+        (
+            "--role CODE",
+            "role=CODE",
+            json!({"role": "CODE"}),
+            vec!["t-a"],
+        ),
+        (
+            "-l web",
+            "label=web",
+            json!({"labels": [" web"]}),
+            vec!["t-e.1"],
+        ),
+        (
+            "-s pinned",
+            "pinned=true",
+            json!({"status": "pinned,closed"}),
+            vec!["t-p"],
+        ),
     ] {
-        assert_eq!(repo.ids(&words(&format!("list {flags}"))), expected, "{flags}");
+        assert_eq!(
+            repo.ids(&words(&format!("list {flags}"))),
+            expected,
+            "{flags}"
+        );
         assert_eq!(repo.ids(&["query", query]), expected, "{query}");
-        assert_eq!(sorted(column(&repo.tool("list", arguments)["beads"], "id")), expected, "{flags}");
+        assert_eq!(
+            sorted(column(&repo.tool("list", arguments)["beads"], "id")),
+            expected,
+            "{flags}"
+        );
     }
 }
 
@@ -113,10 +186,16 @@ fn a_day_begins_at_midnight_and_a_filter_on_the_past_looks_back() {
         assert_eq!(repo.ids(&words(line)), expected, "{line}");
     }
     assert_eq!(repo.json(&words("count --closed-after 2h"))["count"], 1);
-    assert_eq!(column(&repo.json(&words("log --since today")), "summary"), ["close t-b: Thing"]);
+    assert_eq!(
+        column(&repo.json(&words("log --since today")), "summary"),
+        ["close t-b: Thing"]
+    );
     assert_eq!(column(&repo.json(&words("diff today")), "IssueID"), ["t-b"]);
     // The tracker is younger than that, so everything is new.
-    assert_eq!(column(&repo.json(&words("diff yesterday")), "DiffType"), ["added"; 3]);
+    assert_eq!(
+        column(&repo.json(&words("diff yesterday")), "DiffType"),
+        ["added"; 3]
+    );
 }
 
 #[test]
@@ -124,7 +203,12 @@ fn a_lone_m_in_a_date_is_months_and_the_command_says_so() {
     let repo = three_kinds();
     let run = repo.bd(&words("update t-a --defer +30m"));
     assert_has(&run.stdout, "2029-07-08");
-    for line in ["update t-b --defer +30m", "defer t-c --until 30m", "create X --due 30m", "log --since 30m"] {
+    for line in [
+        "update t-b --defer +30m",
+        "defer t-c --until 30m",
+        "create X --due 30m",
+        "log --since 30m",
+    ] {
         assert_has(&repo.bd(&words(line)).stderr, "30min");
     }
     assert_has(&repo.bd(&words("query updated>30m")).stderr, "30min");

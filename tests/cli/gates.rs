@@ -31,9 +31,15 @@ fn only_a_person_opens_a_human_gate() {
     repo.advance_minutes(2);
     assert_eq!((repo.check_gates(), repo.ready()), (String::new(), vec![]));
     repo.bd(&["gate", "add-waiter", &gate, "bob"]);
-    assert_fields(&repo.json(&["gate", "show", &gate]), json!({"title": "Gate: human", "waiters": ["bob"]}));
+    assert_fields(
+        &repo.json(&["gate", "show", &gate]),
+        json!({"title": "Gate: human", "waiters": ["bob"]}),
+    );
     repo.bd(&["gate", "resolve", &gate]);
-    assert_eq!((repo.ready(), repo.ids(&words("gate list"))), (vec![held], vec![]));
+    assert_eq!(
+        (repo.ready(), repo.ids(&words("gate list"))),
+        (vec![held], vec![])
+    );
     assert_eq!(repo.ids(&words("gate list --all")), [gate]);
 }
 
@@ -44,7 +50,10 @@ fn closing_a_timer_is_refused_until_its_time_has_passed() {
     assert_eq!(repo.check_gates(), "pending");
     assert_has(&repo.refused(&["close", &gate]), "still shut");
     repo.advance_minutes(60);
-    assert_fields(&repo.json(&words("gate check --dry-run")), json!({"checked": 1, "resolved": 1, "dry_run": true}));
+    assert_fields(
+        &repo.json(&words("gate check --dry-run")),
+        json!({"checked": 1, "resolved": 1, "dry_run": true}),
+    );
     assert!(repo.ready().is_empty());
     repo.bd(&["close", &gate]);
     assert_eq!(repo.ready(), [held]);
@@ -59,7 +68,10 @@ fn a_failed_bead_escalates_its_gate_once() {
     (0..2).for_each(|_| assert_eq!(repo.json(&words("gate check --escalate"))["escalated"], 1));
     let shown = repo.show(&gate);
     assert_fields(&shown, json!({"status": "open", "labels": ["escalated"]}));
-    assert_eq!(column(&shown["comments"], "text"), [format!("Blocked: {other} has failed")]);
+    assert_eq!(
+        column(&shown["comments"], "text"),
+        [format!("Blocked: {other} has failed")]
+    );
 }
 
 #[test]
@@ -68,7 +80,11 @@ fn watching_ends_when_the_last_gate_opens() {
     let other = repo.new_bead(&["other"]);
     let (held, _) = repo.gated(&format!("-t bead --await-id {other}"));
     let mut command = repo.command(BINARY, &words("gate check --watch --interval 1s"));
-    let mut watcher = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut watcher = command
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut lines = BufReader::new(watcher.stderr.take().unwrap()).lines();
     let first = lines.next().unwrap().unwrap();
     repo.bd(&["close", &other]);
@@ -117,7 +133,11 @@ fn a_pull_request_opens_its_gate_only_when_merged() {
     let missing = json!({"type": "NOT_FOUND", "message": "Could not resolve to a PullRequest with the number of 7."});
     github.answer("/graphql", 200, json!({"errors": [missing]}));
     assert_eq!(repo.check_gates(), "escalated");
-    for (state, result) in [("OPEN", "pending"), ("CLOSED", "escalated"), ("MERGED", "resolved")] {
+    for (state, result) in [
+        ("OPEN", "pending"),
+        ("CLOSED", "escalated"),
+        ("MERGED", "resolved"),
+    ] {
         assert!(repo.ready().is_empty());
         github.pull_request(7, state);
         assert_eq!(repo.check_gates(), result);
@@ -134,7 +154,11 @@ fn a_run_opens_its_gate_only_when_it_succeeds() {
     assert_eq!(repo.check_gates(), "escalated");
     github.answer("/actions/", 500, json!({"message": "Broken"}));
     assert_eq!(repo.check_gates(), "error");
-    for (conclusion, result) in [(None, "pending"), (Some("failure"), "escalated"), (Some("success"), "resolved")] {
+    for (conclusion, result) in [
+        (None, "pending"),
+        (Some("failure"), "escalated"),
+        (Some("success"), "resolved"),
+    ] {
         assert!(repo.ready().is_empty());
         github.run(41, conclusion, "");
         assert_eq!(repo.check_gates(), result);
@@ -148,7 +172,10 @@ fn a_workflows_name_becomes_a_run_and_an_option_never_reaches_gh() {
     let github = GitHub::start();
     let repo = github.serving(&tracker());
     repo.gated("-t gh:pr --await-id=--help");
-    assert_eq!((repo.check_gates(), github.requests()), ("error".into(), vec![]));
+    assert_eq!(
+        (repo.check_gates(), github.requests()),
+        ("error".into(), vec![])
+    );
     let (_, named) = repo.gated("-t gh:run --await-id ci.yml --branch release");
     github.run(41, None, "another commit");
     assert_eq!(repo.check_gates(), "error pending");
@@ -157,7 +184,10 @@ fn a_workflows_name_becomes_a_run_and_an_option_never_reaches_gh() {
 
     let (_, gate) = repo.gated("-t gh:run --await-id ci.yml");
     repo.commit_code("first");
-    assert_has(&repo.bd(&words("gate discover")).stderr, "no run for the current commit");
+    assert_has(
+        &repo.bd(&words("gate discover")).stderr,
+        "no run for the current commit",
+    );
     github.run(42, None, &repo.git(&words("rev-parse HEAD")));
     repo.bd(&words("gate discover"));
     assert_eq!(repo.show(&gate)["await_id"], "42");

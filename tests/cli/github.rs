@@ -17,7 +17,8 @@ type Request = String;
 
 #[derive(Default)]
 struct State {
-    /// What a request must contain, and the status and body that it then gets. The last that fits wins.
+    /// What a request must contain, and the status and body that it then gets. The last that fits
+    /// wins.
     answers: Vec<(String, u16, Value)>,
     requests: Vec<Request>,
 }
@@ -35,8 +36,13 @@ impl GitHub {
         let address = listen(move |mut stream| {
             let request = read_request(&stream);
             let mut state = shared.lock().unwrap();
-            let answer = state.answers.iter().rfind(|(part, ..)| request.contains(part));
-            let (status, body) = answer.map_or((404, json!({"message": "Not Found"})), |one| (one.1, one.2.clone()));
+            let answer = state
+                .answers
+                .iter()
+                .rfind(|(part, ..)| request.contains(part));
+            let (status, body) = answer.map_or((404, json!({"message": "Not Found"})), |one| {
+                (one.1, one.2.clone())
+            });
             state.requests.push(request);
             let headers = "Content-Type: application/json\r\nConnection: close";
             write!(stream, "HTTP/1.1 {status} Mock\r\n{headers}\r\n\r\n{body}").unwrap();
@@ -50,7 +56,11 @@ impl GitHub {
 
     /// From now on, answers each request that contains `part`.
     pub fn answer(&self, part: &str, status: u16, body: Value) {
-        self.state.lock().unwrap().answers.push((part.into(), status, body));
+        self.state
+            .lock()
+            .unwrap()
+            .answers
+            .push((part.into(), status, body));
     }
 
     /// The requests since the last call.
@@ -60,21 +70,36 @@ impl GitHub {
 
     pub fn pull_request(&self, number: u64, state: &str) {
         let pull = json!({"number": number, "state": state, "title": "A change"});
-        self.answer(&format!("\"pr_number\":{number}"), 200, json!({"data": {"repository": {"pullRequest": pull}}}));
+        self.answer(
+            &format!("\"pr_number\":{number}"),
+            200,
+            json!({"data": {"repository": {"pullRequest": pull}}}),
+        );
     }
 
-    /// Makes this the only listed run of the workflow `ci.yml`. With no conclusion it is still running.
+    /// Makes this the only listed run of the workflow `ci.yml`. With no conclusion it is still
+    /// running.
     pub fn run(&self, id: u64, conclusion: Option<&str>, commit: &str) {
-        let status = if conclusion.is_some() { "completed" } else { "in_progress" };
+        let status = if conclusion.is_some() {
+            "completed"
+        } else {
+            "in_progress"
+        };
         let run = json!({"id": id, "workflow_id": 1, "status": status, "conclusion": conclusion, "head_sha": commit});
-        let workflow = json!({"id": 1, "name": "CI", "path": ".github/workflows/ci.yml", "state": "active"});
+        let workflow =
+            json!({"id": 1, "name": "CI", "path": ".github/workflows/ci.yml", "state": "active"});
         self.answer(&format!("{REPOSITORY}/actions/workflows/"), 200, workflow);
-        self.answer("/workflows/1/runs", 200, json!({"total_count": 1, "workflow_runs": [run]}));
+        self.answer(
+            "/workflows/1/runs",
+            200,
+            json!({"total_count": 1, "workflow_runs": [run]}),
+        );
         self.answer(&format!("{REPOSITORY}/actions/runs/{id}"), 200, run);
     }
 }
 
-/// `dir`, with its gh pointed at a mock. gh speaks plain HTTP to `github.localhost`, and the mock is its proxy.
+/// `dir`, with its gh pointed at a mock. gh speaks plain HTTP to `github.localhost`, and the mock
+/// is its proxy.
 pub fn pointed_at(address: &str, dir: &Dir) -> Dir {
     let proxy = format!("http://{address}");
     let variables = [
@@ -84,17 +109,40 @@ pub fn pointed_at(address: &str, dir: &Dir) -> Dir {
         ("HTTP_PROXY", &proxy),
         ("HTTPS_PROXY", &proxy),
     ];
-    variables.iter().fold(dir.clone(), |dir, (name, value)| dir.with_env(name, value))
+    variables
+        .iter()
+        .fold(dir.clone(), |dir, (name, value)| dir.with_env(name, value))
 }
 
 pub fn read_request(stream: &TcpStream) -> Request {
     let mut reader = BufReader::new(stream);
-    let head: Vec<String> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
-    let mut request = head.first().unwrap().replace("http://api.github.localhost", "").replace(" HTTP/1.1", "\n");
-    reader.by_ref().take(length.unwrap_or(0)).read_to_string(&mut request).unwrap();
+    let head: Vec<String> = reader
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let length = head.iter().find_map(|line| {
+        line.to_lowercase()
+            .strip_prefix("content-length: ")?
+            .parse()
+            .ok()
+    });
+    let mut request = head
+        .first()
+        .unwrap()
+        .replace("http://api.github.localhost", "")
+        .replace(" HTTP/1.1", "\n");
+    reader
+        .by_ref()
+        .take(length.unwrap_or(0))
+        .read_to_string(&mut request)
+        .unwrap();
     // gh sends its standard input in chunks, each after a line with its size.
-    let (mut body, mut size) = (Vec::new(), u64::from(head.iter().any(|line| line.ends_with(": chunked"))));
+    let (mut body, mut size) = (
+        Vec::new(),
+        u64::from(head.iter().any(|line| line.ends_with(": chunked"))),
+    );
     while size > 0 {
         let line = reader.by_ref().lines().next().unwrap().unwrap();
         size = u64::from_str_radix(&line, 16).unwrap();

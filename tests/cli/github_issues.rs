@@ -1,4 +1,5 @@
-//! A mock of one repository's issues in GitHub's REST API, which remembers what is written and enforces the limits.
+//! A mock of one repository's issues in GitHub's REST API, which remembers what is written and
+//! enforces the limits.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -46,8 +47,17 @@ fn complaint(status: u16, message: &str) -> Answer {
 }
 
 fn breaks_limits(fields: &Value) -> bool {
-    let exceeds = |text: &Value, most| text.as_str().is_some_and(|text| text.chars().count() > most);
-    let each = |name: &str| fields[name].as_array().cloned().unwrap_or_default().into_iter();
+    let exceeds = |text: &Value, most| {
+        text.as_str()
+            .is_some_and(|text| text.chars().count() > most)
+    };
+    let each = |name: &str| {
+        fields[name]
+            .as_array()
+            .cloned()
+            .unwrap_or_default()
+            .into_iter()
+    };
     exceeds(&fields["title"], 256)
         || exceeds(&fields["body"], 65_536)
         || each("labels").any(|label| exceeds(&label, 50))
@@ -56,19 +66,46 @@ fn breaks_limits(fields: &Value) -> bool {
 }
 
 fn page(items: Vec<Value>, query: &str) -> Answer {
-    let number = |name: &str| query.split('&').find_map(|pair| pair.strip_prefix(name)?.parse::<usize>().ok());
-    let (size, page) = (number("per_page=").unwrap_or(30).min(100), number("page=").unwrap_or(1));
-    let rest: Vec<&str> = query.split('&').filter(|pair| !pair.starts_with("page=")).collect();
-    let link = |page, rel| format!("<{API}/repositories/7/issues?{}&page={page}>; rel=\"{rel}\"", rest.join("&"));
+    let number = |name: &str| {
+        query
+            .split('&')
+            .find_map(|pair| pair.strip_prefix(name)?.parse::<usize>().ok())
+    };
+    let (size, page) = (
+        number("per_page=").unwrap_or(30).min(100),
+        number("page=").unwrap_or(1),
+    );
+    let rest: Vec<&str> = query
+        .split('&')
+        .filter(|pair| !pair.starts_with("page="))
+        .collect();
+    let link = |page, rel| {
+        format!(
+            "<{API}/repositories/7/issues?{}&page={page}>; rel=\"{rel}\"",
+            rest.join("&")
+        )
+    };
     let next = (page * size < items.len()).then(|| format!(", {}", link(page + 1, "next")));
     let header = format!("Link: {}{}\r\n", link(1, "first"), next.unwrap_or_default());
-    (200, header, items.into_iter().skip((page - 1) * size).take(size).collect())
+    (
+        200,
+        header,
+        items
+            .into_iter()
+            .skip((page - 1) * size)
+            .take(size)
+            .collect(),
+    )
 }
 
 impl Issues {
     fn tick(&mut self) -> Value {
         self.seconds += 1;
-        json!(chrono::DateTime::from_timestamp(self.seconds, 0).unwrap().to_rfc3339())
+        json!(
+            chrono::DateTime::from_timestamp(self.seconds, 0)
+                .unwrap()
+                .to_rfc3339()
+        )
     }
 
     /// Opens an issue with the fields of a request, and returns its number.
@@ -87,7 +124,14 @@ impl Issues {
         let (now, comments) = (self.tick(), self.comments.entry(number).or_default().len());
         let issue = self.all.get_mut(&number).unwrap();
         for (field, value) in fields.as_object().unwrap() {
-            let each = |name: &str| value.as_array().unwrap().iter().map(|item| json!({name: item})).collect();
+            let each = |name: &str| {
+                value
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(|item| json!({name: item}))
+                    .collect()
+            };
             issue[field] = match field.as_str() {
                 "labels" => each("name"),
                 "assignees" => each("login"),
@@ -113,14 +157,18 @@ impl Issues {
         self.departed.insert(number, status);
     }
 
-    /// Lets `passing` requests with this method and path through, such as `POST /issues\n`, and not the next.
+    /// Lets `passing` requests with this method and path through, such as `POST /issues\n`, and not
+    /// the next.
     pub fn spoil(&mut self, request: &str, passing: usize, mishap: Mishap) {
         self.mishaps.push((request.into(), passing, mishap));
     }
 
     /// The requests since the last call that were not reads.
     pub fn writes(&mut self) -> Vec<String> {
-        self.requests.drain(..).filter(|request| !request.starts_with("GET")).collect()
+        self.requests
+            .drain(..)
+            .filter(|request| !request.starts_with("GET"))
+            .collect()
     }
 
     pub fn labels(&self, number: u64) -> Vec<String> {
@@ -135,19 +183,28 @@ impl Issues {
         let (line, body) = request.split_once('\n').unwrap();
         let (method, target) = line.split_once(' ').unwrap();
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
-        let (parts, fields): (Vec<&str>, Value) =
-            (path.split('/').skip(1).collect(), serde_json::from_str(body).unwrap_or_default());
+        let (parts, fields): (Vec<&str>, Value) = (
+            path.split('/').skip(1).collect(),
+            serde_json::from_str(body).unwrap_or_default(),
+        );
         let number = parts.get(1).and_then(|part| part.parse().ok()).unwrap_or(0);
         let done = |status, body: &Value| (status, String::new(), body.clone());
         match (method, parts.as_slice()) {
             _ if breaks_limits(&fields) => complaint(422, "Validation Failed"),
-            ("GET", []) => done(200, &json!({"id": 7, "full_name": "acme/app", "html_url": format!("{WEB}/acme/app")})),
+            ("GET", []) => done(
+                200,
+                &json!({"id": 7, "full_name": "acme/app", "html_url": format!("{WEB}/acme/app")}),
+            ),
             ("GET", ["assignees", name]) if ACCOUNTS.contains(name) => done(204, &Value::Null),
-            ("GET", ["repos", "acme", "other", ..]) => {
-                done(200, &json!({"number": 9, "title": "Moved", "html_url": format!("{WEB}/acme/other/issues/9")}))
-            }
+            ("GET", ["repos", "acme", "other", ..]) => done(
+                200,
+                &json!({"number": 9, "title": "Moved", "html_url": format!("{WEB}/acme/other/issues/9")}),
+            ),
             ("GET", ["issues"]) => {
-                let listed = self.all.values().filter(|issue| query.contains("state=all") || issue["state"] == "open");
+                let listed = self
+                    .all
+                    .values()
+                    .filter(|issue| query.contains("state=all") || issue["state"] == "open");
                 page(listed.cloned().collect(), query)
             }
             ("POST", ["issues"]) => {
@@ -155,7 +212,11 @@ impl Issues {
                 done(201, &self.all[&number])
             }
             _ if !self.all.contains_key(&number) => match self.departed.get(&number) {
-                Some(301) => (301, format!("Location: {API}/repos/acme/other/issues/9\r\n"), json!({})),
+                Some(301) => (
+                    301,
+                    format!("Location: {API}/repos/acme/other/issues/9\r\n"),
+                    json!({}),
+                ),
                 status => complaint(status.copied().unwrap_or(404), "Not here"),
             },
             ("GET", ["issues", _]) => done(200, &self.all[&number]),
@@ -174,7 +235,11 @@ impl Issues {
 
     fn serve(&mut self, request: String) -> Option<Answer> {
         let mut mishap = None;
-        if let Some(at) = self.mishaps.iter().position(|(start, ..)| request.starts_with(start)) {
+        if let Some(at) = self
+            .mishaps
+            .iter()
+            .position(|(start, ..)| request.starts_with(start))
+        {
             match self.mishaps[at].1 {
                 0 => mishap = Some(self.mishaps.remove(at).2),
                 _ => self.mishaps[at].1 -= 1,
@@ -205,13 +270,26 @@ impl Site {
         let shared = Arc::clone(&issues);
         let address = listen(move |mut stream| {
             let request = read_request(&stream).replacen(REPOSITORY, "", 1);
-            let Some((status, headers, body)) = shared.lock().unwrap().serve(request) else { return };
-            let body = if body.is_null() { String::new() } else { body.to_string() };
+            let Some((status, headers, body)) = shared.lock().unwrap().serve(request) else {
+                return;
+            };
+            let body = if body.is_null() {
+                String::new()
+            } else {
+                body.to_string()
+            };
             let usual = "Content-Type: application/json\r\nConnection: close";
-            write!(stream, "HTTP/1.1 {status} Mock\r\n{headers}{usual}\r\n\r\n{body}").unwrap();
+            write!(
+                stream,
+                "HTTP/1.1 {status} Mock\r\n{headers}{usual}\r\n\r\n{body}"
+            )
+            .unwrap();
         });
         repo.git(&words("config --global beads.githubPause 0"));
-        Site { repo: pointed_at(&address, repo), issues }
+        Site {
+            repo: pointed_at(&address, repo),
+            issues,
+        }
     }
 
     /// The issues, whose clock has caught up with the sandbox's.
@@ -223,7 +301,8 @@ impl Site {
 
     #[track_caller]
     pub fn sync(&self, flags: &str) -> Value {
-        self.repo.json(&words(&format!("github sync --yes {flags}")))
+        self.repo
+            .json(&words(&format!("github sync --yes {flags}")))
     }
 
     /// Checks that another run in `clone` writes nothing on either side.
@@ -231,8 +310,14 @@ impl Site {
     pub fn assert_settled(&self, clone: &Dir, flags: &str) {
         clone.bd(&["sync"]);
         self.issues().writes();
-        let (tip, again) = (clone.tip(), clone.json(&words(&format!("github sync {flags}"))));
-        assert_eq!((&again["pulled"], &again["pushed"], &again["dry_run"]), (&json!([]), &json!([]), &json!(false)));
+        let (tip, again) = (
+            clone.tip(),
+            clone.json(&words(&format!("github sync {flags}"))),
+        );
+        assert_eq!(
+            (&again["pulled"], &again["pushed"], &again["dry_run"]),
+            (&json!([]), &json!([]), &json!(false))
+        );
         assert_eq!((self.issues().writes(), clone.tip()), (vec![], tip));
     }
 }

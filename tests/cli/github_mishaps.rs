@@ -28,11 +28,17 @@ fn a_write_whose_answer_is_lost_is_not_repeated_by_any_clone() {
         assert_eq!(site.sync("--send label=old")["conflicts"], 0);
         let issues = site.issues();
         assert_eq!((issues.all.len(), issues.comments[&1].len()), (1, 2));
-        assert_fields(&issues.all[&1], json!({"title": "retitled", "state": "closed"}));
+        assert_fields(
+            &issues.all[&1],
+            json!({"title": "retitled", "state": "closed"}),
+        );
         drop(issues);
         site.assert_settled(&bob, "--send label=old");
         assert_eq!(
-            (bob.all_titles().len(), column(&bob.json(&["comments", &id]), "text")),
+            (
+                bob.all_titles().len(),
+                column(&bob.json(&["comments", &id]), "text")
+            ),
             (1, vec!["first", "second"])
         );
     }
@@ -46,7 +52,10 @@ fn an_issue_made_while_the_remote_was_away_is_not_made_again() {
     alice.offline(|| alice.bd(&words(SEND)));
     bob.bd(&words(SEND));
     alice.bd(&words(SEND));
-    assert_eq!((site.issues().all.len(), alice.all_titles()), (1, vec!["shared".into()]));
+    assert_eq!(
+        (site.issues().all.len(), alice.all_titles()),
+        (1, vec!["shared".into()])
+    );
     site.assert_settled(&bob, "--send label=old");
 }
 
@@ -55,10 +64,18 @@ fn an_issue_made_while_the_remote_was_away_is_not_made_again() {
 fn a_clone_that_was_killed_keeps_its_turn_only_for_a_while() {
     let site = Site::of(&published().0);
     let (alice, bob) = (&site.repo, site.repo.teammate("bob"));
-    site.issues().spoil("POST /issues\n", 0, Mishap::Refused(429, "Retry-After: 200\r\n", "slow down"));
+    site.issues().spoil(
+        "POST /issues\n",
+        0,
+        Mishap::Refused(429, "Retry-After: 200\r\n", "slow down"),
+    );
     let mut running = alice.command(crate::support::BINARY, &words(SEND));
-    let mut running = running.stderr(std::process::Stdio::piped()).spawn().unwrap();
-    let mut lines = std::io::BufRead::lines(std::io::BufReader::new(running.stderr.take().unwrap()));
+    let mut running = running
+        .stderr(std::process::Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut lines =
+        std::io::BufRead::lines(std::io::BufReader::new(running.stderr.take().unwrap()));
     assert!(lines.any(|line| line.unwrap().contains("Waiting")));
     let (here, there) = (alice.attempt(&words(SEND)), bob.attempt(&words(SEND)));
     running.kill().and_then(|()| running.wait()).unwrap();
@@ -76,19 +93,34 @@ fn a_long_rate_limit_a_bad_login_and_one_refusal_are_told_apart() {
     let site = Site::of(&tracker());
     let repo = &site.repo;
     let spent = "X-RateLimit-Remaining: 0\r\nX-RateLimit-Reset: 1799413200\r\n";
-    site.issues().spoil("GET /issues?", 0, Mishap::Refused(403, spent, "API rate limit exceeded"));
+    site.issues().spoil(
+        "GET /issues?",
+        0,
+        Mishap::Refused(403, spent, "API rate limit exceeded"),
+    );
     assert_has(&repo.refused(&words(SEND)), "rate limit lasts another 59m");
-    site.issues().spoil("GET", 0, Mishap::Refused(401, "", "Bad credentials"));
+    site.issues()
+        .spoil("GET", 0, Mishap::Refused(401, "", "Bad credentials"));
     assert_eq!(repo.error(&words(SEND))["code"], "authentication");
-    assert_has(&repo.refused(&words("github sync --repo acme/nosuch")), "404");
+    assert_has(
+        &repo.refused(&words("github sync --repo acme/nosuch")),
+        "404",
+    );
 
     for line in ["one --id t-1 -l old", "two -l old"] {
         repo.new_bead(&words(line));
     }
-    site.issues().spoil("POST /issues\n", 0, Mishap::Refused(422, "", "Validation Failed"));
+    site.issues().spoil(
+        "POST /issues\n",
+        0,
+        Mishap::Refused(422, "", "Validation Failed"),
+    );
     assert_has(&repo.refused(&words(SEND)), "cannot send t-1");
     assert_eq!(site.issues().all[&1]["title"], "two");
-    assert_eq!(column(&site.sync("--send label=old")["pushed"], "id"), ["t-1"]);
+    assert_eq!(
+        column(&site.sync("--send label=old")["pushed"], "id"),
+        ["t-1"]
+    );
 }
 
 #[test]
@@ -96,7 +128,11 @@ fn a_long_rate_limit_a_bad_login_and_one_refusal_are_told_apart() {
 fn the_bead_of_a_deleted_or_transferred_issue_stays_and_is_not_sent_again() {
     let site = Site::of(&tracker());
     let repo = &site.repo;
-    (1..=3).for_each(|n| _ = site.issues().open(json!({"title": format!("issue {n}"), "labels": ["old"]})));
+    (1..=3).for_each(|n| {
+        _ = site
+            .issues()
+            .open(json!({"title": format!("issue {n}"), "labels": ["old"]}))
+    });
     site.sync("");
     for (number, status) in [(1, 410), (2, 301), (3, 404)] {
         site.issues().take_away(number, status);
@@ -106,7 +142,10 @@ fn the_bead_of_a_deleted_or_transferred_issue_stays_and_is_not_sent_again() {
     for part in ["#1 was deleted", "#2 was transferred", "#3 was deleted"] {
         assert_has(&notes, part);
     }
-    assert_has(repo.show("t-gh2")["external_ref"].as_str().unwrap(), "acme/other/issues/9");
+    assert_has(
+        repo.show("t-gh2")["external_ref"].as_str().unwrap(),
+        "acme/other/issues/9",
+    );
     assert_eq!((repo.ready().len(), site.issues().writes()), (3, vec![]));
     site.assert_settled(repo, "--send label=old");
 }
@@ -130,7 +169,8 @@ fn what_github_cannot_hold_stays_whole_in_the_bead() {
     site.assert_settled(repo, "--send label=old");
 
     let edited = site.issues().body(1).replace("líne 1\n", "edited\n");
-    site.issues().edit(1, json!({"body": edited, "labels": ["new"]}));
+    site.issues()
+        .edit(1, json!({"body": edited, "labels": ["new"]}));
     site.sync("");
     let whole = body.replace("líne 1\n", "edited\n");
     assert_fields(
@@ -139,7 +179,8 @@ fn what_github_cannot_hold_stays_whole_in_the_bead() {
     );
     site.assert_settled(repo, "");
 
-    site.issues().edit(1, json!({"assignees": ["mona", "hubot"]}));
+    site.issues()
+        .edit(1, json!({"assignees": ["mona", "hubot"]}));
     site.sync("");
     for (assignee, shown) in [("Agent B", ["mona", "hubot"]), ("octo", ["octo", "hubot"])] {
         repo.bd(&["assign", "t-a", assignee]);

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, assert_fields, assert_has, column, fixture, records, shop, tracker, words};
+use crate::support::{
+    BINARY, assert_fields, assert_has, column, fixture, records, shop, tracker, words,
+};
 
 const GOOD: &str = r#"{"id":"t-1","title":"good"}"#;
 
@@ -30,10 +32,19 @@ fn old_dialects_are_read_with_their_values_kept() {
         json!({"id": "old-9", "x_vendor": {"list": [1, 2.5, null]}, "tombstone": "not ours", "label:x": 1,
             "~made": "by hand", "labels": null}),
     ] {
-        assert_fields(export.iter().find(|bead| bead["id"] == expected["id"]).unwrap(), expected);
+        assert_fields(
+            export
+                .iter()
+                .find(|bead| bead["id"] == expected["id"])
+                .unwrap(),
+            expected,
+        );
     }
     assert_eq!(column(&repo.json(&["comments", "old-5"]), "id"), ["1", "1"]);
-    assert_eq!(repo.json(&words("list --id old-9"))[0]["dependencies"][0]["thread_id"], "th-1");
+    assert_eq!(
+        repo.json(&words("list --id old-9"))[0]["dependencies"][0]["thread_id"],
+        "th-1"
+    );
     repo.assert_round_trip();
 }
 
@@ -64,14 +75,21 @@ fn an_import_is_one_commit_a_store_and_a_repeat_makes_none() {
     for _ in 0..2 {
         repo.bd(&["import", &file]);
         assert_eq!(repo.commits(), 2);
-        assert_eq!(repo.dir(".git/beads-private.git").git(&["rev-list", "--count", "--all"]), "1");
+        assert_eq!(
+            repo.dir(".git/beads-private.git")
+                .git(&["rev-list", "--count", "--all"]),
+            "1"
+        );
     }
 }
 
 #[test]
 fn files_are_read_as_editors_and_other_commands_save_them() {
     let text = std::fs::read_to_string(fixture("shop.jsonl")).unwrap();
-    let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16 = format!("\u{feff}{text}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n\r\n")).into_bytes();
     let array = format!("{:#}", json!(records(&text))).into_bytes();
     let expected = shop().export();
@@ -85,7 +103,11 @@ fn files_are_read_as_editors_and_other_commands_save_them() {
 #[test]
 fn a_broken_line_stops_the_import_with_its_number_and_nothing_written() {
     let repo = tracker();
-    let deep = format!(r#"{{"id":"t-2","title":"x","x":{}{}}}"#, "[".repeat(128), "]".repeat(128));
+    let deep = format!(
+        r#"{{"id":"t-2","title":"x","x":{}{}}}"#,
+        "[".repeat(128),
+        "]".repeat(128)
+    );
     for (broken, cause) in [
         (&br#"{"id":"t-2","title":"cut of"#[..], "invalid JSON"),
         (b"prose", "not a JSON object"),
@@ -94,11 +116,24 @@ fn a_broken_line_stops_the_import_with_its_number_and_nothing_written() {
         (br#"{"id":"t-2"}"#, "no title"),
         (br#"{"id":"--all","title":"x"}"#, "cannot be an id"),
         (br#"{"id":"t-2","title":"x","priority":"high"}"#, "priority"),
-        (br#"{"id":"t-2","title":"x","created_at":"01/02/2026"}"#, "created_at"),
-        (br#"{"id":"t-2","title":"x","dependencies":[{}]}"#, "depends_on_id"),
+        (
+            br#"{"id":"t-2","title":"x","created_at":"01/02/2026"}"#,
+            "created_at",
+        ),
+        (
+            br#"{"id":"t-2","title":"x","dependencies":[{}]}"#,
+            "depends_on_id",
+        ),
         (deep.as_bytes(), "128 levels"),
     ] {
-        let error = repo.run(BINARY, &["import", "-"], &[GOOD.as_bytes(), b"\n\n", broken].concat()).failed().stderr;
+        let error = repo
+            .run(
+                BINARY,
+                &["import", "-"],
+                &[GOOD.as_bytes(), b"\n\n", broken].concat(),
+            )
+            .failed()
+            .stderr;
         assert_has(&error, "line 3");
         assert_has(&error, cause);
     }
@@ -107,11 +142,23 @@ fn a_broken_line_stops_the_import_with_its_number_and_nothing_written() {
 
 #[test]
 fn conflict_markers_are_named_and_skipping_them_keeps_the_newer_side() {
-    for (ours, theirs) in [(version("new", 2), version("old", 1)), (version("old", 1), version("new", 2))] {
+    for (ours, theirs) in [
+        (version("new", 2), version("old", 1)),
+        (version("old", 1), version("new", 2)),
+    ] {
         let repo = tracker();
-        let file = repo.write("in.jsonl", format!("<<<<<<< HEAD\n{ours}\n=======\n{theirs}\n>>>>>>> other\n"));
-        assert_has(&repo.refused(&["import", &file]), "line 1: this is a git merge conflict marker");
-        assert_eq!(repo.json(&["import", &file, "--skip-invalid"])["invalid_lines"], json!([1, 3, 5]));
+        let file = repo.write(
+            "in.jsonl",
+            format!("<<<<<<< HEAD\n{ours}\n=======\n{theirs}\n>>>>>>> other\n"),
+        );
+        assert_has(
+            &repo.refused(&["import", &file]),
+            "line 1: this is a git merge conflict marker",
+        );
+        assert_eq!(
+            repo.json(&["import", &file, "--skip-invalid"])["invalid_lines"],
+            json!([1, 3, 5])
+        );
         assert_eq!(repo.show("t-1")["title"], "new");
     }
 }
@@ -120,9 +167,15 @@ fn conflict_markers_are_named_and_skipping_them_keeps_the_newer_side() {
 fn importing_nothing_from_a_file_that_is_not_empty_is_an_error() {
     let repo = tracker();
     let file = repo.write("in.jsonl", "{\"name\":\"not a bead\"}\n");
-    assert_has(&repo.refused(&["import", &file, "--skip-invalid"]), "holds no bead");
+    assert_has(
+        &repo.refused(&["import", &file, "--skip-invalid"]),
+        "holds no bead",
+    );
     assert_has(&repo.import(&[]).stderr, "is empty");
-    assert_has(&repo.refused(&["import", "nosuch.jsonl"]), "cannot read nosuch.jsonl");
+    assert_has(
+        &repo.refused(&["import", "nosuch.jsonl"]),
+        "cannot read nosuch.jsonl",
+    );
 }
 
 #[test]
@@ -133,19 +186,35 @@ fn an_older_record_never_overwrites_newer_state() {
     repo.bd(&["close", "t-1"]);
     let undated = json!({"id": "t-1", "title": "undated"});
     for stale in [version("first", 1), undated] {
-        assert_fields(&repo.import(&[stale]).json(), json!({"updated": 0, "stale_skipped_ids": ["t-1"]}));
+        assert_fields(
+            &repo.import(&[stale]).json(),
+            json!({"updated": 0, "stale_skipped_ids": ["t-1"]}),
+        );
     }
-    assert_fields(&repo.show("t-1"), json!({"title": "second", "status": "closed"}));
+    assert_fields(
+        &repo.show("t-1"),
+        json!({"title": "second", "status": "closed"}),
+    );
     // This one is newer than the title, and older than the closing.
-    assert_eq!(repo.import(&[version("third", 3)]).json()["stale_skipped_ids"], json!(["t-1"]));
-    assert_fields(&repo.show("t-1"), json!({"title": "third", "status": "closed"}));
+    assert_eq!(
+        repo.import(&[version("third", 3)]).json()["stale_skipped_ids"],
+        json!(["t-1"])
+    );
+    assert_fields(
+        &repo.show("t-1"),
+        json!({"title": "third", "status": "closed"}),
+    );
 }
 
 #[test]
 fn an_old_export_revives_no_bead_edge_or_label() {
     let repo = shop();
     repo.bd(&words("export --all -o old.jsonl"));
-    for line in ["delete shop-logo -f", "dep remove shop-cart.3 shop-cart.2", "label remove shop-tax api"] {
+    for line in [
+        "delete shop-logo -f",
+        "dep remove shop-cart.3 shop-cart.2",
+        "label remove shop-tax api",
+    ] {
         repo.bd(&words(line));
     }
     let now = repo.export();
@@ -159,9 +228,18 @@ fn a_tombstone_deletes_and_not_even_a_newer_record_revives() {
     let repo = tracker();
     let tombstone = |day: &str| json!({"id": "t-1", "title": "(deleted)", "status": "tombstone", "deleted_at": day});
     repo.import(&[version("kept", 2)]);
-    assert_eq!(repo.import(&[tombstone("2027-01-01T00:00:00Z")]).json()["deleted"], 0);
-    assert_eq!(repo.import(&[tombstone("2027-01-03T00:00:00Z")]).json()["deleted"], 1);
-    assert_has(&repo.import(&[version("kept", 4)]).stderr, "deleted here and stays so");
+    assert_eq!(
+        repo.import(&[tombstone("2027-01-01T00:00:00Z")]).json()["deleted"],
+        0
+    );
+    assert_eq!(
+        repo.import(&[tombstone("2027-01-03T00:00:00Z")]).json()["deleted"],
+        1
+    );
+    assert_has(
+        &repo.import(&[version("kept", 4)]).stderr,
+        "deleted here and stays so",
+    );
     assert!(repo.ready().is_empty());
     assert_eq!(repo.json(&["undelete", "t-1"])[0]["title"], "kept");
 }
@@ -173,7 +251,10 @@ fn an_edge_to_a_missing_bead_holds_once_that_bead_arrives() {
     assert_eq!(repo.ready(), ["t-0"]);
     repo.import(&[version("imported", 1)]);
     repo.new_bead(&words("created --id t-2"));
-    assert_eq!(repo.json(&["blocked"])[0]["blocked_by"], json!(["t-1", "t-2"]));
+    assert_eq!(
+        repo.json(&["blocked"])[0]["blocked_by"],
+        json!(["t-1", "t-2"])
+    );
 }
 
 #[test]
@@ -182,9 +263,15 @@ fn a_different_bead_with_a_taken_id_is_kept_under_another() {
     ours.new_bead(&words("ours --id t-1"));
     theirs.new_bead(&words("theirs --id t-1"));
     theirs.new_bead(&words("waiter --id t-2 --deps t-1"));
-    assert_has(&ours.import(&records(&theirs.export())).stderr, "a different bead has the id t-1");
+    assert_has(
+        &ours.import(&records(&theirs.export())).stderr,
+        "a different bead has the id t-1",
+    );
     assert_eq!(ours.show("t-1")["title"], "ours");
-    assert_eq!(column(&ours.show("t-2")["dependencies"], "title"), ["theirs"]);
+    assert_eq!(
+        column(&ours.show("t-2")["dependencies"], "title"),
+        ["theirs"]
+    );
 }
 
 /// Large enough that parsing, indexing and packing are each shared between threads.
@@ -196,15 +283,24 @@ fn a_large_file_keeps_its_order_its_edges_and_its_line_numbers() {
         _ => {
             let edges = json!([{"depends_on_id": format!("t-{}", number + 1)}]);
             let text = format!("text {number} ").repeat(60);
-            format!("{}\n", json!({"id": format!("t-{number}"), "title": "t", "notes": text, "dependencies": edges}))
+            format!(
+                "{}\n",
+                json!({"id": format!("t-{number}"), "title": "t", "notes": text, "dependencies": edges})
+            )
         }
     };
     let file = repo.write("in.jsonl", (1..=1200).map(line).collect::<String>());
     assert_has(&repo.refused(&["import", &file]), "line 700");
 
     let result = repo.json(&["import", &file, "--skip-invalid"]);
-    let ids: Vec<String> = (1..=1200).filter(|number| *number != 700).map(|number| format!("t-{number}")).collect();
-    assert_fields(&result, json!({"created": 1199, "invalid_lines": [700], "ids": ids}));
+    let ids: Vec<String> = (1..=1200)
+        .filter(|number| *number != 700)
+        .map(|number| format!("t-{number}"))
+        .collect();
+    assert_fields(
+        &result,
+        json!({"created": 1199, "invalid_lines": [700], "ids": ids}),
+    );
     repo.fsck();
     let state = || (repo.ready(), repo.export());
     let imported = state();

@@ -8,12 +8,16 @@ use crate::support::{assert_fields, assert_has, column, shop, tracker, words};
 fn each_command_has_its_shape() {
     let repo = shop();
     let logo = |status| json!([{"id": "shop-logo", "title": "New logo", "status": status, "issue_type": "chore"}]);
-    let edge = |status| json!({"status": status, "issue_id": "shop-logo", "depends_on_id": "shop-tax"});
+    let edge =
+        |status| json!({"status": status, "issue_id": "shop-logo", "depends_on_id": "shop-tax"});
     let label = |status| json!([{"status": status, "issue_id": "shop-logo", "label": "art"}]);
     let comment = json!({"issue_id": "shop-logo", "author": "alice", "text": "hi"});
     let setting = |value| json!({"key": "custom.x", "value": value});
     for (line, expected) in [
-        ("create x --id t-1", json!({"id": "t-1", "status": "open", "priority": 2, "issue_type": "task"})),
+        (
+            "create x --id t-1",
+            json!({"id": "t-1", "status": "open", "priority": 2, "issue_type": "task"}),
+        ),
         ("update shop-logo -p 1", logo("open")),
         ("claim shop-logo --lease 1h", logo("in_progress")),
         ("heartbeat shop-logo", logo("in_progress")),
@@ -22,13 +26,25 @@ fn each_command_has_its_shape() {
         ("undefer shop-logo", logo("open")),
         ("close shop-logo", logo("closed")),
         ("reopen shop-logo", logo("open")),
-        ("delete shop-logo", json!({"would_delete": "shop-logo", "dry_run": true})),
-        ("delete shop-logo -f", json!({"deleted": "shop-logo", "dependencies_removed": 0, "references_updated": 0})),
+        (
+            "delete shop-logo",
+            json!({"would_delete": "shop-logo", "dry_run": true}),
+        ),
+        (
+            "delete shop-logo -f",
+            json!({"deleted": "shop-logo", "dependencies_removed": 0, "references_updated": 0}),
+        ),
         ("undelete shop-logo", logo("open")),
         ("dep add shop-logo shop-tax", edge("added")),
         ("dep remove shop-logo shop-tax", edge("removed")),
-        ("dep shop-tax --blocks t-1", json!({"status": "added", "blocker_id": "shop-tax", "blocked_id": "t-1"})),
-        ("blocked -t task", json!([{"id": "t-1", "blocked_by": ["shop-tax"], "blocked_by_count": 1}])),
+        (
+            "dep shop-tax --blocks t-1",
+            json!({"status": "added", "blocker_id": "shop-tax", "blocked_id": "t-1"}),
+        ),
+        (
+            "blocked -t task",
+            json!([{"id": "t-1", "blocked_by": ["shop-tax"], "blocked_by_count": 1}]),
+        ),
         ("label add shop-logo art", label("added")),
         ("label remove shop-logo art", label("removed")),
         ("comment shop-logo hi", comment.clone()),
@@ -36,8 +52,14 @@ fn each_command_has_its_shape() {
         ("config set custom.x 1", setting("1")),
         ("config get custom.x", setting("1")),
         ("config unset custom.x", setting("")),
-        ("export -o out.jsonl", json!({"exported": 10, "omitted": {"memory": 1}})),
-        ("import out.jsonl", json!({"created": 0, "updated": 0, "skipped": 10, "source": "out.jsonl"})),
+        (
+            "export -o out.jsonl",
+            json!({"exported": 10, "omitted": {"memory": 1}}),
+        ),
+        (
+            "import out.jsonl",
+            json!({"created": 0, "updated": 0, "skipped": 10, "source": "out.jsonl"}),
+        ),
         ("version", json!({"version": env!("CARGO_PKG_VERSION")})),
     ] {
         println!("{line}");
@@ -61,7 +83,8 @@ fn lists_give_edges_and_show_gives_the_beads_at_their_ends() {
             row,
             json!({"parent": "shop-cart", "dependency_count": 1, "dependent_count": 1, "comment_count": 0}),
         );
-        let edge = json!({"issue_id": "shop-cart.2", "depends_on_id": "shop-cart.1", "type": "blocks"});
+        let edge =
+            json!({"issue_id": "shop-cart.2", "depends_on_id": "shop-cart.1", "type": "blocks"});
         assert_fields(&row["dependencies"][1], edge);
     }
     let shown = repo.show("shop-cart.2");
@@ -74,7 +97,10 @@ fn lists_give_edges_and_show_gives_the_beads_at_their_ends() {
         "epic_closed_children": 1, "epic_closeable": false});
     assert_fields(&repo.show("shop-cart"), epic);
     let tax = &repo.json(&["show", "shop-tax"])[0];
-    assert_fields(tax, json!({"comment_count": 1, "comments": repo.json(&["comments", "shop-tax"])}));
+    assert_fields(
+        tax,
+        json!({"comment_count": 1, "comments": repo.json(&["comments", "shop-tax"])}),
+    );
 }
 
 #[test]
@@ -87,16 +113,31 @@ fn show_gives_dependents_in_outline_unless_asked_for_all() {
     let outline = json!({"id": "t-2", "title": "API", "status": "open", "priority": 2, "issue_type": "task",
         "assignee": "bob", "created_at": whole["created_at"], "updated_at": whole["updated_at"],
         "dependency_type": "blocks"});
-    assert_eq!(repo.json(&["show", "t-1"])[0]["dependents"], json!([outline]));
+    assert_eq!(
+        repo.json(&["show", "t-1"])[0]["dependents"],
+        json!([outline])
+    );
 }
 
 #[test]
 fn an_empty_result_is_an_empty_list() {
     let repo = tracker();
     let empty = |line| assert_eq!(repo.json(&words(line)), json!([]), "{line}");
-    ["list", "ready", "ready --claim", "blocked", "dep cycles", "label list-all", "export"].into_iter().for_each(empty);
+    [
+        "list",
+        "ready",
+        "ready --claim",
+        "blocked",
+        "dep cycles",
+        "label list-all",
+        "export",
+    ]
+    .into_iter()
+    .for_each(empty);
     repo.new_bead(&words("x --id t-1"));
-    ["comments t-1", "label list t-1", "dep list t-1"].into_iter().for_each(empty);
+    ["comments t-1", "label list t-1", "dep list t-1"]
+        .into_iter()
+        .for_each(empty);
 }
 
 #[test]
@@ -135,6 +176,12 @@ fn json_can_be_asked_for_in_each_of_bds_ways() {
     let repo = shop();
     let expected = repo.json(&["ready"]);
     assert_eq!(repo.bd(&words("ready --format json")).json(), expected);
-    assert_eq!(repo.with_env("BD_JSON", "1").bd(&["ready"]).json(), expected);
-    assert_eq!(repo.with_env("BD_JSON_ENVELOPE", "1").json(&["ready"]), json!({"schema_version": 1, "data": expected}));
+    assert_eq!(
+        repo.with_env("BD_JSON", "1").bd(&["ready"]).json(),
+        expected
+    );
+    assert_eq!(
+        repo.with_env("BD_JSON_ENVELOPE", "1").json(&["ready"]),
+        json!({"schema_version": 1, "data": expected})
+    );
 }

@@ -28,8 +28,11 @@ fn status_after_check(repo: &Dir, id: &str) -> String {
 
 #[test]
 fn a_merge_a_squash_and_a_cherry_pick_all_count_as_merged() {
-    let ways: [&[&str]; 3] =
-        [&["merge -q --no-edit fix"], &["merge -q --squash fix", "commit -qm squashed"], &["cherry-pick main..fix"]];
+    let ways: [&[&str]; 3] = [
+        &["merge -q --no-edit fix"],
+        &["merge -q --squash fix", "commit -qm squashed"],
+        &["cherry-pick main..fix"],
+    ];
     for way in ways {
         let (a, id) = published();
         work_on_a_branch(&a);
@@ -37,9 +40,15 @@ fn a_merge_a_squash_and_a_cherry_pick_all_count_as_merged() {
         a.bd(&["close", &id, "--when-merged", "--reason", "Fixed"]);
         a.git(&words("switch -q main"));
         a.commit_code("other");
-        assert_eq!((status_after_check(&a, &id), a.ready()), ("in_progress".into(), vec![]));
+        assert_eq!(
+            (status_after_check(&a, &id), a.ready()),
+            ("in_progress".into(), vec![])
+        );
         git_lines(&a, way);
-        assert_eq!((status_after_check(&a, &id), a.ready()), ("closed".into(), vec![held]));
+        assert_eq!(
+            (status_after_check(&a, &id), a.ready()),
+            ("closed".into(), vec![held])
+        );
         assert_eq!(a.show(&id)["close_reason"], "Fixed");
         a.bd(&["reopen", &id]);
         a.bd(&["claim", &id]);
@@ -54,8 +63,19 @@ fn a_pull_closes_the_bead_in_a_clone_that_never_had_the_branch() {
     a.bd(&["close", &id, "--when-merged"]);
     exchange(&a, &b);
     assert_eq!(status_after_check(&b, &id), "in_progress");
-    git_lines(&a, &["switch -q main", "merge -q --squash fix", "commit -qm squashed", "push -q --no-verify"]);
-    assert_has(&b.try_git(&words("pull -q")).ok().stderr, &format!("closed {id}"));
+    git_lines(
+        &a,
+        &[
+            "switch -q main",
+            "merge -q --squash fix",
+            "commit -qm squashed",
+            "push -q --no-verify",
+        ],
+    );
+    assert_has(
+        &b.try_git(&words("pull -q")).ok().stderr,
+        &format!("closed {id}"),
+    );
     assert_eq!(b.show(&id)["status"], "closed");
 }
 
@@ -67,7 +87,10 @@ fn another_branch_can_be_the_target_or_the_default() {
     a.gated("-t merged --branch stable");
     a.bd(&["close", &id, "--when-merged"]);
     a.git(&words("branch -f stable fix"));
-    assert_eq!((a.check_gates(), status_after_check(&a, &id)), ("resolved".into(), "in_progress".into()));
+    assert_eq!(
+        (a.check_gates(), status_after_check(&a, &id)),
+        ("resolved".into(), "in_progress".into())
+    );
     a.git(&words("config beads.defaultBranch stable"));
     assert_eq!(status_after_check(&a, &id), "closed");
 }
@@ -78,13 +101,27 @@ fn a_trailer_closes_once_in_all_clones_and_only_on_the_default_branch() {
     work_on_a_branch(&a);
     commit_saying(&a, &format!("Fix it\n\nCloses: {id}"));
     assert_eq!(status_after_check(&a, &id), "open");
-    git_lines(&a, &["switch -q main", "merge -q --squash fix", "commit -q --no-edit", "push -q"]);
+    git_lines(
+        &a,
+        &[
+            "switch -q main",
+            "merge -q --squash fix",
+            "commit -q --no-edit",
+            "push -q",
+        ],
+    );
     b.bd(&["sync"]);
-    assert_has(b.show(&id)["close_reason"].as_str().unwrap(), "Closed by commit");
+    assert_has(
+        b.show(&id)["close_reason"].as_str().unwrap(),
+        "Closed by commit",
+    );
     b.bd(&["reopen", &id]);
     b.git(&words("pull -q"));
     exchange(&a, &b);
-    assert_eq!([&a, &b].map(|clone| status_after_check(clone, &id)), ["open"; 2]);
+    assert_eq!(
+        [&a, &b].map(|clone| status_after_check(clone, &id)),
+        ["open"; 2]
+    );
     commit_saying(&b, &format!("Fix it properly\n\nCloses: {id}"));
     assert_eq!(status_after_check(&b, &id), "closed");
     b.assert_round_trip();
@@ -124,7 +161,10 @@ fn show_and_orphans_give_the_commits_that_cite_a_bead() {
     commit_saying(&a, &format!("Not {id}x"));
     a.git(&words("switch -q main"));
     assert_has(&a.bd(&["show", &done]).stdout, &format!("fix {done}"));
-    assert_eq!(column(&a.show(&id)["commits"], "subject"), [format!("Start ({id})")]);
+    assert_eq!(
+        column(&a.show(&id)["commits"], "subject"),
+        [format!("Start ({id})")]
+    );
     assert_eq!(column(&a.json(&["orphans"]), "issue_id"), [&id]);
     a.git(&words("branch -qD fix"));
     assert!(a.json(&["orphans"]).as_array().unwrap().is_empty());

@@ -22,7 +22,8 @@ fn rust_files(directory: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// Each match of `pattern` in the product's code below `folder`, apart from the `exempt` folders of `src`.
+/// Each match of `pattern` in the product's code below `folder`, apart from the `exempt` folders of
+/// `src`.
 fn occurrences(folder: &str, exempt: &[&str], pattern: &str) -> Vec<String> {
     let pattern = Regex::new(pattern).unwrap();
     let mut found = Vec::new();
@@ -42,15 +43,23 @@ fn occurrences(folder: &str, exempt: &[&str], pattern: &str) -> Vec<String> {
 #[test]
 fn a_module_uses_only_those_declared_above_it() {
     let declaration = Regex::new(r"(?m)^(?:pub )?mod (\w+);").unwrap();
-    for (root, folder, path) in [("lib.rs", "", "crate"), ("tracker/mod.rs", "tracker/", "crate::tracker")] {
+    for (root, folder, path) in [
+        ("lib.rs", "", "crate"),
+        ("tracker/mod.rs", "tracker/", "crate::tracker"),
+    ] {
         let text = fs::read_to_string(source(root)).unwrap();
-        let mut modules: Vec<&str> =
-            declaration.captures_iter(&text).map(|found| found.get(1).unwrap().as_str()).collect();
+        let mut modules: Vec<&str> = declaration
+            .captures_iter(&text)
+            .map(|found| found.get(1).unwrap().as_str())
+            .collect();
         modules.dedup();
         assert!(modules.len() > 5);
         for (place, module) in modules[..modules.len() - 1].iter().enumerate() {
             let later = format!(r"{path}::({})\b", modules[place + 1..].join("|"));
-            assert_eq!(occurrences(&format!("{folder}{module}"), &[], &later), [""; 0]);
+            assert_eq!(
+                occurrences(&format!("{folder}{module}"), &[], &later),
+                [""; 0]
+            );
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Each limit admits what is at its edge, and refuses by name what is just past it, with nothing written.
+//! Each limit admits what is at its edge, and refuses by name what is just past it, with nothing
+//! written.
 
 use serde_json::json;
 
@@ -35,14 +36,18 @@ fn a_new_title_has_500_characters_however_it_is_given() {
     let repo = one_bead();
     let title = |length| "界".repeat(length);
     for line in ["create", "q", "todo add", "update t-1 --title"] {
-        assert_edge(&repo, 500, "500 characters", |n| repo.attempt(&words(&format!("{line} {}", title(n)))));
+        assert_edge(&repo, 500, "500 characters", |n| {
+            repo.attempt(&words(&format!("{line} {}", title(n))))
+        });
     }
     for (line, form) in [
         ("batch", "create task 1 @"),
         ("create --file -", "## @"),
         ("create --graph -", r#"{"nodes":[{"key":"a","title":"@"}]}"#),
     ] {
-        assert_edge(&repo, 500, "500 characters", |n| feed(&repo, line, form.replace('@', &title(n))));
+        assert_edge(&repo, 500, "500 characters", |n| {
+            feed(&repo, line, form.replace('@', &title(n)))
+        });
     }
     repo.import(&[json!({"id": "t-2", "title": title(501)})]);
 }
@@ -56,7 +61,9 @@ fn a_field_has_4_mib() {
         ("comment t-1 --stdin", "@"),
         ("import -", r#"{"id":"t-2","title":"x","design":"@"}"#),
     ] {
-        assert_edge(&repo, 4 * MIB, "4 MiB", |n| feed(&repo, line, form.replace('@', &"a".repeat(n))));
+        assert_edge(&repo, 4 * MIB, "4 MiB", |n| {
+            feed(&repo, line, form.replace('@', &"a".repeat(n)))
+        });
     }
     assert_has(&repo.refused(&words("note t-1 more")), "4 MiB");
 }
@@ -66,7 +73,11 @@ fn a_line_of_an_import_has_16_mib() {
     let repo = tracker();
     let record = r#"{"id":"t-1","title":"x""#;
     assert_edge(&repo, 16 * MIB, "16 MiB", |n| {
-        feed(&repo, "import -", format!("{record}{}}}", " ".repeat(n - record.len() - 1)))
+        feed(
+            &repo,
+            "import -",
+            format!("{record}{}}}", " ".repeat(n - record.len() - 1)),
+        )
     });
 }
 
@@ -74,18 +85,30 @@ fn a_line_of_an_import_has_16_mib() {
 fn json_and_queries_nest_128_levels() {
     let repo = one_bead();
     assert_edge(&repo, 128, "128 levels", |n| {
-        feed(&repo, "import -", format!(r#"{{"id":"t-2","title":"x","x":{}}}"#, nested(n - 1)))
+        feed(
+            &repo,
+            "import -",
+            format!(r#"{{"id":"t-2","title":"x","x":{}}}"#, nested(n - 1)),
+        )
     });
-    assert_edge(&repo, 128, "128 levels", |n| repo.attempt(&["update", "t-1", "--metadata", &nested(n - 1)]));
+    assert_edge(&repo, 128, "128 levels", |n| {
+        repo.attempt(&["update", "t-1", "--metadata", &nested(n - 1)])
+    });
     assert_edge(&repo, 128, "128 levels", |n| {
         feed(
             &repo,
             "create --graph -",
-            format!(r#"{{"nodes":[{{"key":"a","title":"x","metadata":{}}}]}}"#, nested(n - 3)),
+            format!(
+                r#"{{"nodes":[{{"key":"a","title":"x","metadata":{}}}]}}"#,
+                nested(n - 3)
+            ),
         )
     });
     assert_edge(&repo, 128, "128 levels", |n| {
-        repo.attempt(&["query", &format!("{}priority=1{}", "(".repeat(n), ")".repeat(n))])
+        repo.attempt(&[
+            "query",
+            &format!("{}priority=1{}", "(".repeat(n), ")".repeat(n)),
+        ])
     });
     repo.assert_round_trip();
 }
@@ -93,9 +116,18 @@ fn json_and_queries_nest_128_levels() {
 #[test]
 fn names_have_500_bytes_and_edge_types_50() {
     let repo = one_bead();
-    for (line, edge) in [("tag t-1 ", 500), ("assign t-1 ", 500), ("kv clear ", 500), ("create x --id t-", 498)] {
-        assert_edge(&repo, edge, "500 bytes", |n| repo.attempt(&words(&format!("{line}{}", "a".repeat(n)))));
+    for (line, edge) in [
+        ("tag t-1 ", 500),
+        ("assign t-1 ", 500),
+        ("kv clear ", 500),
+        ("create x --id t-", 498),
+    ] {
+        assert_edge(&repo, edge, "500 bytes", |n| {
+            repo.attempt(&words(&format!("{line}{}", "a".repeat(n))))
+        });
     }
     let other = repo.new_bead(&["y"]);
-    assert_edge(&repo, 50, "50 bytes", |n| repo.attempt(&["link", "t-1", &other, "-t", &"a".repeat(n)]));
+    assert_edge(&repo, 50, "50 bytes", |n| {
+        repo.attempt(&["link", "t-1", &other, "-t", &"a".repeat(n)])
+    });
 }

@@ -9,7 +9,11 @@ fn assert_lists(command: &str, cases: &[(&str, &str)]) {
     let repo = shop();
     for (flags, expected) in cases {
         let listed = repo.json(&words(&format!("{command} {flags}")));
-        assert_eq!(column(&listed, "id").join(" ").replace("shop-", ""), *expected, "{command} {flags}");
+        assert_eq!(
+            column(&listed, "id").join(" ").replace("shop-", ""),
+            *expected,
+            "{command} {flags}"
+        );
     }
 }
 
@@ -65,7 +69,10 @@ fn list_filters_by_dates() {
     assert_lists(
         "list",
         &[
-            ("--created-after 2026-12-03 --created-before 2026-12-05", "cart.3 cart.2"),
+            (
+                "--created-after 2026-12-03 --created-before 2026-12-05",
+                "cart.3 cart.2",
+            ),
             ("--all --updated-after 2026-12-10", "cart.1"),
             ("--closed-after 2026-12-19", "cart.1"),
             ("--closed-before 2026-12-19", ""),
@@ -111,18 +118,35 @@ fn ready_has_filters_and_orders() {
 #[test]
 fn a_list_that_was_cut_says_so_with_the_true_total() {
     let repo = tracker();
-    let mut beads: Vec<_> = (0..130).map(|n| json!({"id": format!("t-{n}"), "title": "x", "labels": ["a"]})).collect();
+    let mut beads: Vec<_> = (0..130)
+        .map(|n| json!({"id": format!("t-{n}"), "title": "x", "labels": ["a"]}))
+        .collect();
     beads.push(json!({"id": "t-later", "title": "y", "defer_until": "2099-01-01T00:00:00Z"}));
     repo.import(&beads);
-    for (line, shown, total) in
-        [("list", 50, 131), ("ready", 100, 130), ("ready -n 5 -l a", 5, 130), ("list -n 7 --title x", 7, 130)]
-    {
-        let (text, json) = (repo.bd(&words(line)), repo.bd(&words(&format!("{line} --json"))));
-        assert_eq!((text.stdout.lines().count(), column(&json.json(), "id").len()), (shown, shown));
+    for (line, shown, total) in [
+        ("list", 50, 131),
+        ("ready", 100, 130),
+        ("ready -n 5 -l a", 5, 130),
+        ("list -n 7 --title x", 7, 130),
+    ] {
+        let (text, json) = (
+            repo.bd(&words(line)),
+            repo.bd(&words(&format!("{line} --json"))),
+        );
+        assert_eq!(
+            (
+                text.stdout.lines().count(),
+                column(&json.json(), "id").len()
+            ),
+            (shown, shown)
+        );
         for run in [text, json] {
             assert_has(&run.stderr, &format!("showing {shown} of {total}"));
         }
     }
     let whole = repo.bd(&words("ready -n 0"));
-    assert_eq!((whole.stdout.lines().count(), whole.stderr.as_str()), (130, ""));
+    assert_eq!(
+        (whole.stdout.lines().count(), whole.stderr.as_str()),
+        (130, "")
+    );
 }

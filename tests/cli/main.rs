@@ -1,4 +1,5 @@
-//! Tests of the real binary against real git. They share one test binary, so that builds stay quick.
+//! Tests of the real binary against real git. They share one test binary, so that builds stay
+//! quick.
 
 mod clones;
 mod github;

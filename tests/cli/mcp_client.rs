@@ -17,7 +17,12 @@ pub struct Answer {
 
 impl Dir {
     pub fn mcp_request(&self, method: &str, params: Value) -> Value {
-        let mut server = self.command(BINARY, &["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut server = self
+            .command(BINARY, &["mcp"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let mut input = server.stdin.take().unwrap();
         let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
         for message in [
@@ -29,7 +34,9 @@ impl Dir {
         }
         let lines = BufReader::new(server.stdout.take().unwrap()).lines();
         let mut replies = lines.map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
-        let mut reply = replies.find(|reply| reply["id"] == 2).expect("the server answers");
+        let mut reply = replies
+            .find(|reply| reply["id"] == 2)
+            .expect("the server answers");
         drop(input);
         server.wait().unwrap();
         reply["result"].take()
@@ -37,8 +44,12 @@ impl Dir {
 
     pub fn try_tool(&self, name: &str, arguments: Value) -> Answer {
         let result = self.mcp_request("tools/call", json!({"name": name, "arguments": arguments}));
-        let texts: Vec<&str> =
-            result["content"].as_array().unwrap().iter().map(|block| block["text"].as_str().unwrap()).collect();
+        let texts: Vec<&str> = result["content"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|block| block["text"].as_str().unwrap())
+            .collect();
         Answer {
             failed: result["isError"] == true,
             value: serde_json::from_str(texts[0]).unwrap_or_else(|_| texts[0].into()),

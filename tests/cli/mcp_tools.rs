@@ -1,4 +1,5 @@
-//! The arguments, schemas and hints of the MCP tools. `tests/clients/` runs them under the official client.
+//! The arguments, schemas and hints of the MCP tools. `tests/clients/` runs them under the official
+//! client.
 
 use serde_json::json;
 
@@ -12,11 +13,20 @@ fn arguments_are_taken_as_hosts_send_them() {
         (json!("P1"), json!("api, web")),
         (json!(1.0), json!(["api", "web"])),
     ] {
-        let bead = repo.tool("create", json!({"title": 2027, "priority": priority, "labels": labels, "parent": ""}));
+        let bead = repo.tool(
+            "create",
+            json!({"title": 2027, "priority": priority, "labels": labels, "parent": ""}),
+        );
         let expected = json!({"title": "2027", "priority": 1, "labels": ["api", "web"]});
         assert_fields(&repo.show(bead["id"].as_str().unwrap()), expected);
     }
-    assert_eq!(repo.tool("ready", json!({"limit": "2", "labels": ""}))["beads"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        repo.tool("ready", json!({"limit": "2", "labels": ""}))["beads"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
 }
 
 #[test]
@@ -44,8 +54,16 @@ fn schemas_are_plain_objects() {
     let text = json!({"type": "string"});
     let expected = json!({"type": "object", "properties": {"id": text, "text": text}, "required": ["id", "text"]});
     assert_eq!(report["inputSchema"], expected);
-    for property in tools.iter().flat_map(|tool| tool["inputSchema"]["properties"].as_object().unwrap().values()) {
-        assert!(["string", "integer", "array"].contains(&property["type"].as_str().unwrap()), "{property}");
+    for property in tools.iter().flat_map(|tool| {
+        tool["inputSchema"]["properties"]
+            .as_object()
+            .unwrap()
+            .values()
+    }) {
+        assert!(
+            ["string", "integer", "array"].contains(&property["type"].as_str().unwrap()),
+            "{property}"
+        );
     }
 }
 
@@ -76,6 +94,10 @@ fn hints_name_no_flag() {
         ("create", json!({"title": "long ".repeat(200)})),
     ] {
         let answer = repo.try_tool(tool, arguments);
-        assert!(answer.failed && !answer.value.to_string().contains("--"), "{tool}: {}", answer.value);
+        assert!(
+            answer.failed && !answer.value.to_string().contains("--"),
+            "{tool}: {}",
+            answer.value
+        );
     }
 }

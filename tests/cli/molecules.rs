@@ -10,7 +10,10 @@ use crate::support::{Dir, assert_fields, assert_has, column, tracker, words};
 fn kitchen() -> Dir {
     let repo = tracker();
     repo.add_examples();
-    repo.formula("two", json!({"steps": [{"id": "a"}, {"id": "b", "needs": ["a"]}]}));
+    repo.formula(
+        "two",
+        json!({"steps": [{"id": "a"}, {"id": "b", "needs": ["a"]}]}),
+    );
     repo
 }
 
@@ -18,7 +21,8 @@ fn kitchen() -> Dir {
 fn release_in_two_clones(github: Option<&GitHub>) {
     let (a, b, audit) = pair();
     let [a, b] = [a, b].map(|dir| github.map_or(dir.clone(), |github| github.serving(&dir)));
-    let gated = |id: &str, need: &str, gate: Value| json!({"id": id, "needs": [need], "gate": gate});
+    let gated =
+        |id: &str, need: &str, gate: Value| json!({"id": id, "needs": [need], "gate": gate});
     let mut steps = json!([
         {"id": "bump"},
         {"id": "test", "needs": ["bump"]},
@@ -106,13 +110,31 @@ fn continuing_claims_the_next_step_and_the_views_follow() {
     for verb in ["pour", "wisp"] {
         let poured = repo.mol(&format!("{verb} two"));
         let result = repo.json(&["close", poured.id("a"), "--continue"]);
-        assert_fields(&result["continue"], json!({"auto_advanced": true, "molecule_complete": false}));
+        assert_fields(
+            &result["continue"],
+            json!({"auto_advanced": true, "molecule_complete": false}),
+        );
         let current = &repo.json(&words("mol current"))[0];
-        assert_fields(current, json!({"molecule_id": poured.root, "completed": 1, "total": 2}));
+        assert_fields(
+            current,
+            json!({"molecule_id": poured.root, "completed": 1, "total": 2}),
+        );
         assert_eq!(column(&current["steps"], "status"), ["done", "current"]);
-        assert_fields(&repo.json(&words("mol progress")), json!({"percent": 50.0, "current_step_id": poured.id("b")}));
-        assert_eq!(repo.json(&["mol", "show", &poured.root])["dependencies"].as_array().unwrap().len(), 3);
-        assert_eq!(repo.json(&["close", poured.id("b"), "--continue"])["continue"]["molecule_complete"], true);
+        assert_fields(
+            &repo.json(&words("mol progress")),
+            json!({"percent": 50.0, "current_step_id": poured.id("b")}),
+        );
+        assert_eq!(
+            repo.json(&["mol", "show", &poured.root])["dependencies"]
+                .as_array()
+                .unwrap()
+                .len(),
+            3
+        );
+        assert_eq!(
+            repo.json(&["close", poured.id("b"), "--continue"])["continue"]["molecule_complete"],
+            true
+        );
     }
 }
 
@@ -123,17 +145,31 @@ fn ready_gated_lists_a_step_once_its_gate_has_opened() {
     poured.play(&repo);
     assert_eq!(repo.json(&words("ready --gated"))["count"], 0);
     repo.bd(&["close", poured.id("gate-publish")]);
-    assert_eq!(repo.json(&words("ready --gated"))["molecules"][0]["ready_step"]["id"], poured.id("publish"));
+    assert_eq!(
+        repo.json(&words("ready --gated"))["molecules"][0]["ready_step"]["id"],
+        poured.id("publish")
+    );
 }
 
 #[test]
 fn a_bond_runs_the_second_after_beside_or_on_the_failure_of_the_first() {
-    for (kind, at_first, on_success) in
-        [("sequential", false, true), ("parallel", true, true), ("conditional", false, false)]
-    {
+    for (kind, at_first, on_success) in [
+        ("sequential", false, true),
+        ("parallel", true, true),
+        ("conditional", false, false),
+    ] {
         let repo = kitchen();
         let first = repo.mol("pour two");
-        repo.bd(&["mol", "bond", &first.root, "two", "--type", kind, "--ref", "next"]);
+        repo.bd(&[
+            "mol",
+            "bond",
+            &first.root,
+            "two",
+            "--type",
+            kind,
+            "--ref",
+            "next",
+        ]);
         let is_ready = || repo.ready().contains(&format!("{}.next.a", first.root));
         assert_eq!(is_ready(), at_first, "{kind}");
         repo.bd(&["close", first.id("a"), first.id("b")]);
@@ -155,11 +191,17 @@ fn a_stored_template_pours_in_a_clone_without_the_file() {
     let (a, b, id) = pair();
     a.add_examples();
     a.bd(&words("cook release --persist"));
-    assert_eq!(a.error(&words("cook release --persist"))["code"], "already_exists");
+    assert_eq!(
+        a.error(&words("cook release --persist"))["code"],
+        "already_exists"
+    );
     a.bd(&words("cook release --persist --force"));
     exchange(&a, &b);
     assert_eq!(b.ready(), [id]);
-    assert_has(&b.refused(&words("mol pour release --var version=next")), "must be a match");
+    assert_has(
+        &b.refused(&words("mol pour release --var version=next")),
+        "must be a match",
+    );
     let poured = b.mol("pour release --var version=2.0.0 --var announce=no");
     b.bd(&["gate", "resolve", poured.id("gate-publish")]);
     assert_eq!(poured.play(&b), "bump | notes test | publish");
@@ -171,8 +213,16 @@ fn a_distilled_molecule_pours_to_the_same_shape() {
     let first = repo.mol("pour release --var version=1.4.0");
     repo.bd(&["mol", "distill", &first.root, "again", "--var", "v=1.4.0"]);
     let poured = repo.mol("pour again --var v=2.0.0");
-    assert_eq!(poured.play(&repo), "set-the-version-to | run-the-whole-test-suite write-the-release-notes");
+    assert_eq!(
+        poured.play(&repo),
+        "set-the-version-to | run-the-whole-test-suite write-the-release-notes"
+    );
     assert_eq!(repo.show(poured.id("publish"))["title"], "Publish 2.0.0");
-    repo.bd(&["update", poured.id("run-the-whole-test-suite"), "--status", "failed"]);
+    repo.bd(&[
+        "update",
+        poured.id("run-the-whole-test-suite"),
+        "--status",
+        "failed",
+    ]);
     assert_eq!(poured.ready(&repo), "take-back-the-version-change");
 }

@@ -12,37 +12,59 @@ struct Model<'a> {
 
 /// The sorted ids that are ready among the records of an export.
 pub fn ready(records: &[Value], now: DateTime<Utc>) -> Vec<String> {
-    let present = records.iter().filter(|record| record["_type"] == "issue" && record["status"] != "tombstone");
-    let model = Model { beads: present.map(|bead| (text(&bead["id"]), bead)).collect(), now };
+    let present = records
+        .iter()
+        .filter(|record| record["_type"] == "issue" && record["status"] != "tombstone");
+    let model = Model {
+        beads: present.map(|bead| (text(&bead["id"]), bead)).collect(),
+        now,
+    };
     let mut children: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for id in model.beads.keys() {
-        for (parent, _) in model.edges(id).into_iter().filter(|(_, edge)| edge["type"] == "parent-child") {
+        for (parent, _) in model
+            .edges(id)
+            .into_iter()
+            .filter(|(_, edge)| edge["type"] == "parent-child")
+        {
             children.entry(parent).or_default().push(id);
         }
     }
     let skipped = model.spread(|id, skipped| {
-        model.edges(id).into_iter().any(|(target, edge)| match text(&edge["type"]) {
-            "conditional-blocks" => model.finished(target) && !model.failed(target),
-            "blocks" | "parent-child" => skipped.contains(target),
-            _ => false,
-        })
-    });
-    let held = model.spread(|id, held| {
-        model.deferred(id)
-            || model.edges(id).into_iter().any(|(target, edge)| match text(&edge["type"]) {
-                "blocks" => model.live(target),
-                "conditional-blocks" => !model.failed(target),
-                "parent-child" => held.contains(target),
-                "waits-for" => {
-                    let children = children.get(target).cloned().unwrap_or_default();
-                    let any_will_do = edge["metadata"].to_string().contains("any-children");
-                    children.iter().any(|child| model.live(child) && !skipped.contains(child))
-                        && !(any_will_do && children.iter().any(|child| model.finished(child)))
-                }
+        model
+            .edges(id)
+            .into_iter()
+            .any(|(target, edge)| match text(&edge["type"]) {
+                "conditional-blocks" => model.finished(target) && !model.failed(target),
+                "blocks" | "parent-child" => skipped.contains(target),
                 _ => false,
             })
     });
-    model.beads.keys().filter(|id| model.offered(id) && !held.contains(*id)).map(|id| id.to_string()).collect()
+    let held = model.spread(|id, held| {
+        model.deferred(id)
+            || model
+                .edges(id)
+                .into_iter()
+                .any(|(target, edge)| match text(&edge["type"]) {
+                    "blocks" => model.live(target),
+                    "conditional-blocks" => !model.failed(target),
+                    "parent-child" => held.contains(target),
+                    "waits-for" => {
+                        let children = children.get(target).cloned().unwrap_or_default();
+                        let any_will_do = edge["metadata"].to_string().contains("any-children");
+                        children
+                            .iter()
+                            .any(|child| model.live(child) && !skipped.contains(child))
+                            && !(any_will_do && children.iter().any(|child| model.finished(child)))
+                    }
+                    _ => false,
+                })
+    });
+    model
+        .beads
+        .keys()
+        .filter(|id| model.offered(id) && !held.contains(*id))
+        .map(|id| id.to_string())
+        .collect()
 }
 
 fn text(value: &Value) -> &str {
@@ -58,7 +80,12 @@ impl<'a> Model<'a> {
     fn spread(&self, rule: impl Fn(&str, &BTreeSet<&str>) -> bool) -> BTreeSet<&'a str> {
         let mut found = BTreeSet::new();
         loop {
-            let next: BTreeSet<_> = self.beads.keys().copied().filter(|id| self.live(id) && rule(id, &found)).collect();
+            let next: BTreeSet<_> = self
+                .beads
+                .keys()
+                .copied()
+                .filter(|id| self.live(id) && rule(id, &found))
+                .collect();
             if next == found {
                 return found;
             }
@@ -67,9 +94,14 @@ impl<'a> Model<'a> {
     }
 
     fn edges(&self, id: &str) -> Vec<(&'a str, &'a Value)> {
-        let all = self.beads[id]["dependencies"].as_array().into_iter().flatten();
+        let all = self.beads[id]["dependencies"]
+            .as_array()
+            .into_iter()
+            .flatten();
         all.map(|edge| (text(&edge["depends_on_id"]), edge))
-            .filter(|(target, _)| self.beads.contains_key(target) && (self.private(id) || !self.private(target)))
+            .filter(|(target, _)| {
+                self.beads.contains_key(target) && (self.private(id) || !self.private(target))
+            })
             .collect()
     }
 
@@ -96,7 +128,8 @@ impl<'a> Model<'a> {
     }
 
     fn deferred(&self, id: &str) -> bool {
-        time(&self.beads[id]["defer_until"]).map_or(self.status(id) == "deferred", |until| until > self.now)
+        time(&self.beads[id]["defer_until"])
+            .map_or(self.status(id) == "deferred", |until| until > self.now)
     }
 
     fn offered(&self, id: &str) -> bool {
@@ -105,6 +138,8 @@ impl<'a> Model<'a> {
             && time(&bead["claim"]["lease_until"]).is_some_and(|until| until <= self.now);
         (["open", "deferred"].contains(&status) || (status == "in_progress" && lapsed))
             && !["gate", "molecule", "message"].contains(&text(&bead["issue_type"]))
-            && ["pinned", "ephemeral", "is_template"].iter().all(|flag| bead[flag] != true)
+            && ["pinned", "ephemeral", "is_template"]
+                .iter()
+                .all(|flag| bead[flag] != true)
     }
 }

@@ -19,7 +19,13 @@ fn count_includes_finished_beads_and_groups_them() {
     ] {
         let result = repo.json(&["count", &format!("--by-{by}")]);
         assert_eq!(result["total"], 9);
-        assert!(result["groups"].as_array().unwrap().contains(&json!({"group": group, "count": count})), "{result}");
+        assert!(
+            result["groups"]
+                .as_array()
+                .unwrap()
+                .contains(&json!({"group": group, "count": count})),
+            "{result}"
+        );
     }
 }
 
@@ -30,11 +36,23 @@ fn status_agrees_with_the_lists() {
         "blocked_issues": repo.ids(&["blocked"]).len(), "ready_issues": repo.ready().len(), "deferred_issues": 1,
         "pinned_issues": 1, "epics_eligible_for_closure": 0, "average_lead_time_hours": 432.0});
     assert_fields(&repo.json(&["stats"])["summary"], summary);
-    assert_eq!(repo.json(&words("status --assigned"))["summary"]["total_issues"], 1);
-    assert_fields(&repo.json(&words("epic status"))[0], json!({"total_children": 3, "closed_children": 1}));
-    assert_eq!(repo.ids(&words("children shop-cart")), ["shop-cart.1", "shop-cart.2", "shop-cart.3"]);
     assert_eq!(
-        (repo.json(&["info"])["issue_count"].take(), repo.json(&["where"])["prefix"].take()),
+        repo.json(&words("status --assigned"))["summary"]["total_issues"],
+        1
+    );
+    assert_fields(
+        &repo.json(&words("epic status"))[0],
+        json!({"total_children": 3, "closed_children": 1}),
+    );
+    assert_eq!(
+        repo.ids(&words("children shop-cart")),
+        ["shop-cart.1", "shop-cart.2", "shop-cart.3"]
+    );
+    assert_eq!(
+        (
+            repo.json(&["info"])["issue_count"].take(),
+            repo.json(&["where"])["prefix"].take()
+        ),
         (json!(9), json!("t"))
     );
 }
@@ -43,7 +61,10 @@ fn status_agrees_with_the_lists() {
 fn stale_lists_the_longest_untouched_first() {
     let repo = shop();
     repo.bd(&words("note shop-cart.2 touched"));
-    assert_eq!(column(&repo.json(&words("stale -d 34")), "id"), ["shop-cart", "shop-cart.3", "shop-tax"]);
+    assert_eq!(
+        column(&repo.json(&words("stale -d 34")), "id"),
+        ["shop-cart", "shop-cart.3", "shop-tax"]
+    );
     assert_eq!(repo.ids(&words("stale -s in_progress")), ["shop-tax"]);
 }
 
@@ -57,7 +78,10 @@ fn queries_follow_bds_grammar() {
         ("label=api", "cart.2 tax"),
         ("label=none AND assignee!=none", "logo"),
         ("parent=shop-cart AND priority<=P1", "cart.3"),
-        ("title=\"CART page\" OR desc=guests OR notes=euros", "cart cart.2 tax"),
+        (
+            "title=\"CART page\" OR desc=guests OR notes=euros",
+            "cart cart.2 tax",
+        ),
         ("id=\"shop-cart.*\"", "cart.2 cart.3"),
         ("metadata.points=3 AND has_metadata_key=team", "tax"),
         ("created=2026-12-06", "logo"),
@@ -65,7 +89,11 @@ fn queries_follow_bds_grammar() {
         ("closed>\"2026-12-20 08:00\"", "cart.1"),
         ("ephemeral=true", ""),
     ] {
-        assert_eq!(repo.ids(&["query", query]).join(" ").replace("shop-", ""), expected, "{query}");
+        assert_eq!(
+            repo.ids(&["query", query]).join(" ").replace("shop-", ""),
+            expected,
+            "{query}"
+        );
     }
     for (query, cause) in [
         ("colour=red", "unknown field"),
@@ -98,9 +126,19 @@ fn every_list_has_a_brief_form_and_one_with_chosen_fields() {
         let (whole, brief) = (run("--json").json(), run("--json --brief").json());
         let ids = column(&whole, "id");
         assert_eq!(column(&brief, "id"), ids, "{line}");
-        assert_fields(&brief[0], json!({"title": whole[0]["title"], "depth": whole[0]["depth"], "created_at": null}));
-        assert_eq!(run("--json --fields id,type").json()[0], json!({"id": ids[0], "type": whole[0]["issue_type"]}));
-        assert_eq!(run("--fields id").stdout.lines().collect::<Vec<_>>(), ids, "{line}");
+        assert_fields(
+            &brief[0],
+            json!({"title": whole[0]["title"], "depth": whole[0]["depth"], "created_at": null}),
+        );
+        assert_eq!(
+            run("--json --fields id,type").json()[0],
+            json!({"id": ids[0], "type": whole[0]["issue_type"]})
+        );
+        assert_eq!(
+            run("--fields id").stdout.lines().collect::<Vec<_>>(),
+            ids,
+            "{line}"
+        );
         assert_eq!(run("--brief").stdout.lines().count(), ids.len(), "{line}");
     }
 }

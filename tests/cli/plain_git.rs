@@ -13,8 +13,23 @@ fn push_and_pull_alone_merge_every_kind_of_edit() {
         clone.bd(&["comment", &id, name]);
         clone.bd(&["dep", "add", &id, &clone.new_bead(&[name])]);
     };
-    edit(&a, "left", &["--title", "renamed", "-d", "ONE\ntwo\nthree\nfour\nfive", "--remove-label", "old"]);
-    edit(&b, "right", &["-p", "0", "-d", "one\ntwo\nthree\nfour\nFIVE"]);
+    edit(
+        &a,
+        "left",
+        &[
+            "--title",
+            "renamed",
+            "-d",
+            "ONE\ntwo\nthree\nfour\nfive",
+            "--remove-label",
+            "old",
+        ],
+    );
+    edit(
+        &b,
+        "right",
+        &["-p", "0", "-d", "one\ntwo\nthree\nfour\nFIVE"],
+    );
     a.git(&["push"]);
     b.git(&["pull"]);
     b.git(&["push"]);
@@ -25,7 +40,10 @@ fn push_and_pull_alone_merge_every_kind_of_edit() {
         assert_eq!(bead["description"], "ONE\ntwo\nthree\nfour\nFIVE");
         assert_eq!(bead["labels"], json!(["left", "right"]));
         assert_eq!(field_of_each(&bead["comments"], "text"), ["left", "right"]);
-        assert_eq!(field_of_each(&bead["dependencies"], "title"), ["left", "right"]);
+        assert_eq!(
+            field_of_each(&bead["dependencies"], "title"),
+            ["left", "right"]
+        );
         assert_eq!(clone.json(&["conflicts"]), json!([]));
         assert_eq!(clone.git(&["status", "--short"]), "");
     }
@@ -47,8 +65,12 @@ fn a_push_merges_first_when_the_remote_has_moved_on() {
 #[test]
 fn a_pull_that_brings_code_has_merged_the_beads_when_it_ends() {
     let (a, b, _) = pair();
-    let pulls: [&[&str]; 4] =
-        [&["--no-rebase"], &["--no-rebase", "origin", "main"], &["--rebase"], &["--rebase", "origin", "main"]];
+    let pulls: [&[&str]; 4] = [
+        &["--no-rebase"],
+        &["--no-rebase", "origin", "main"],
+        &["--rebase"],
+        &["--rebase", "origin", "main"],
+    ];
     for (round, pull) in pulls.into_iter().enumerate() {
         a.new_bead(&["more"]);
         a.commit_code(&format!("a{round}"));
@@ -90,13 +112,19 @@ fn a_dry_run_or_a_push_elsewhere_publishes_no_beads() {
     a.git(&["push", "--dry-run"]);
     a.git(&["push", "-n"]);
     a.git(&["push", "../fork.git", "main"]);
-    assert_eq!((a.origin().tip(), fork.beads_refs()), (before, String::new()));
+    assert_eq!(
+        (a.origin().tip(), fork.beads_refs()),
+        (before, String::new())
+    );
 }
 
 #[test]
 fn a_push_that_includes_the_beads_ref_succeeds() {
     let (a, _) = published();
-    for push in [&["push", "origin", "refs/beads/data"][..], &["push", "--mirror"]] {
+    for push in [
+        &["push", "origin", "refs/beads/data"][..],
+        &["push", "--mirror"],
+    ] {
         a.new_bead(&["more"]);
         a.git(push);
         assert_eq!(a.origin().tip(), a.tip());
@@ -110,14 +138,22 @@ fn publishing_the_beads_sends_no_tag_and_leaves_the_users_fetch_state_alone() {
     b.git(&["tag", "-am", "private", "private"]);
     b.git(&["config", "push.followTags", "true"]);
     b.git(&["config", "remote.origin.mirror", "true"]);
-    let state = || (b.git(&["rev-parse", "refs/beads/remotes/origin/data"]), b.read(".git/FETCH_HEAD"));
+    let state = || {
+        (
+            b.git(&["rev-parse", "refs/beads/remotes/origin/data"]),
+            b.read(".git/FETCH_HEAD"),
+        )
+    };
     let before = state();
     a.new_bead(&["left"]);
     a.bd(&["sync"]);
     b.new_bead(&["right"]);
     b.bd(&["sync"]);
     assert_eq!(state(), before);
-    assert_eq!(a.origin().git(&["for-each-ref", "--format=%(refname)"]), "refs/beads/data\nrefs/heads/main");
+    assert_eq!(
+        a.origin().git(&["for-each-ref", "--format=%(refname)"]),
+        "refs/beads/data\nrefs/heads/main"
+    );
 }
 
 #[test]
@@ -169,7 +205,10 @@ fn a_renamed_remote_leaves_no_refs_behind() {
     a.bd(&["sync"]);
     a.git(&["pull"]);
     let refs = a.beads_refs();
-    assert!(refs.contains("remotes/hub/data") && !refs.contains("origin"), "{refs}");
+    assert!(
+        refs.contains("remotes/hub/data") && !refs.contains("origin"),
+        "{refs}"
+    );
 }
 
 #[test]
@@ -194,9 +233,15 @@ fn a_pull_works_before_the_remote_has_a_tracker_and_prunes_no_local_work() {
 
 #[test]
 fn shallow_single_branch_and_partial_clones_exchange_beads() {
-    for option in ["--depth=1", "--single-branch", "--filter=blob:none", "--filter=tree:0"] {
+    for option in [
+        "--depth=1",
+        "--single-branch",
+        "--filter=blob:none",
+        "--filter=tree:0",
+    ] {
         let (a, id) = published();
-        a.origin().git(&["config", "uploadpack.allowFilter", "true"]);
+        a.origin()
+            .git(&["config", "uploadpack.allowFilter", "true"]);
         a.commit_code("second");
         a.git(&["push"]);
         let b = a.fresh_clone("bob", &[option]);
@@ -206,11 +251,17 @@ fn shallow_single_branch_and_partial_clones_exchange_beads() {
         a.git(&["push"]);
         b.bd(&["update", &id, "-p", "0"]);
         b.git(&["pull"]);
-        assert_has(&b.bd(&["sync", "--dry-run"]).stdout, "would pull 1 bead, would push 1 bead");
+        assert_has(
+            &b.bd(&["sync", "--dry-run"]).stdout,
+            "would pull 1 bead, would push 1 bead",
+        );
         assert_eq!(b.all_titles(), ["renamed"], "{option}");
         b.git(&["push"]);
         assert_eq!(a.origin().show(&id)["priority"], 0, "{option}");
-        assert_eq!(b.git(&["rev-list", "--count", "HEAD"]) == "1", option == "--depth=1");
+        assert_eq!(
+            b.git(&["rev-list", "--count", "HEAD"]) == "1",
+            option == "--depth=1"
+        );
     }
 }
 

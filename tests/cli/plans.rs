@@ -8,7 +8,12 @@ use crate::support::{assert_fields, assert_has, fixture, tracker, words};
 #[test]
 fn a_proposal_is_not_ready_until_it_or_its_epic_is_approved() {
     let repo = tracker();
-    repo.plan(&["t-e -t epic --proposed", "t-a --parent t-e", "t-b --parent t-a", "t-other --proposed"]);
+    repo.plan(&[
+        "t-e -t epic --proposed",
+        "t-a --parent t-e",
+        "t-b --parent t-a",
+        "t-other --proposed",
+    ]);
     assert_eq!(repo.status_of("t-b"), "proposed");
     assert!(repo.ready().is_empty());
     assert_has(&repo.refused(&["claim", "t-b"]), "Approve it first");
@@ -19,13 +24,19 @@ fn a_proposal_is_not_ready_until_it_or_its_epic_is_approved() {
 
 #[test]
 fn beads_from_a_file_are_proposed_by_the_flag_or_by_their_parent() {
-    for (flag, file) in [("--file", fixture("plan.md")), ("--graph", fixture("plan.json"))] {
+    for (flag, file) in [
+        ("--file", fixture("plan.md")),
+        ("--graph", fixture("plan.json")),
+    ] {
         for how in ["--proposed", "--parent t-e"] {
             let repo = tracker();
             repo.plan(&["t-e -t epic --proposed"]);
             repo.bd(&[&["create", flag, &file], &words(how)[..]].concat());
             let statuses = field_of_each(&repo.json(&["list", "--all"]), "status");
-            assert!(statuses.len() > 2 && statuses.iter().all(|status| status == "proposed"), "{flag} {how}");
+            assert!(
+                statuses.len() > 2 && statuses.iter().all(|status| status == "proposed"),
+                "{flag} {how}"
+            );
         }
     }
 }
@@ -33,11 +44,18 @@ fn beads_from_a_file_are_proposed_by_the_flag_or_by_their_parent() {
 #[test]
 fn a_failure_holds_dependents_and_starts_the_failure_path_until_it_is_reopened() {
     let repo = tracker();
-    repo.plan(&["t-a", "t-next --deps t-a", "t-undo --deps conditional-blocks:t-a"]);
+    repo.plan(&[
+        "t-a",
+        "t-next --deps t-a",
+        "t-undo --deps conditional-blocks:t-a",
+    ]);
     repo.acting_as("bob").bd(&["claim", "t-a"]);
     assert_has(&repo.refused(&["fail", "t-a", "broken"]), "--force");
     repo.acting_as("bob").bd(&["fail", "t-a", "broken"]);
-    assert_fields(&repo.show("t-a"), json!({"status": "failed", "assignee": null}));
+    assert_fields(
+        &repo.show("t-a"),
+        json!({"status": "failed", "assignee": null}),
+    );
     assert_eq!(repo.show("t-a")["comments"][0]["text"], "Failed: broken");
     assert_eq!(repo.ready(), ["t-undo"]);
     repo.bd(&["reopen", "t-a"]);
@@ -47,7 +65,13 @@ fn a_failure_holds_dependents_and_starts_the_failure_path_until_it_is_reopened()
 #[test]
 fn closing_as_a_failure_says_which_dependents_it_releases() {
     let repo = tracker();
-    repo.plan(&["t-a", "t-b", "t-c", "t-next --deps t-a,t-b", "t-undo --deps conditional-blocks:t-c"]);
+    repo.plan(&[
+        "t-a",
+        "t-b",
+        "t-c",
+        "t-next --deps t-a,t-b",
+        "t-undo --deps conditional-blocks:t-c",
+    ]);
     let note = repo.bd(&words("close t-a --reason failed")).stderr;
     assert_has(&note, "t-a no longer holds t-next");
     assert_has(&note, "`git bd fail`");
@@ -65,27 +89,58 @@ fn ready_filters_by_role_in_any_case() {
 }
 
 fn ids_by_wave(waves: &Value) -> Vec<String> {
-    waves["waves"].as_array().unwrap().iter().map(|wave| field_of_each(&wave["issues"], "id").join(" ")).collect()
+    waves["waves"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|wave| field_of_each(&wave["issues"], "id").join(" "))
+        .collect()
 }
 
 #[test]
 fn waves_follow_edges_and_epics_and_mark_the_longest_chain() {
     let repo = tracker();
-    repo.plan(&["t-e -t epic", "t-a --parent t-e", "t-b --parent t-e --deps t-a", "t-c --parent t-e --deps t-a"]);
-    repo.plan(&["t-d --parent t-e --deps t-c", "t-after --deps t-e", "t-free"]);
+    repo.plan(&[
+        "t-e -t epic",
+        "t-a --parent t-e",
+        "t-b --parent t-e --deps t-a",
+        "t-c --parent t-e --deps t-a",
+    ]);
+    repo.plan(&[
+        "t-d --parent t-e --deps t-c",
+        "t-after --deps t-e",
+        "t-free",
+    ]);
     let all = repo.json(&["waves"]);
-    assert_eq!(ids_by_wave(&all), ["t-a t-free", "t-b t-c", "t-d", "t-after"]);
-    assert_fields(&all, json!({"critical_path": ["t-a", "t-c", "t-d", "t-after"], "max_parallelism": 2}));
+    assert_eq!(
+        ids_by_wave(&all),
+        ["t-a t-free", "t-b t-c", "t-d", "t-after"]
+    );
+    assert_fields(
+        &all,
+        json!({"critical_path": ["t-a", "t-c", "t-d", "t-after"], "max_parallelism": 2}),
+    );
     repo.bd(&["close", "t-a"]);
-    assert_eq!(ids_by_wave(&repo.json(&["waves", "t-e"])), ["t-b t-c", "t-d"]);
-    assert_has(&repo.bd(&["waves", "t-e"]).stdout, "* Critical path: t-c → t-d");
+    assert_eq!(
+        ids_by_wave(&repo.json(&["waves", "t-e"])),
+        ["t-b t-c", "t-d"]
+    );
+    assert_has(
+        &repo.bd(&["waves", "t-e"]).stdout,
+        "* Critical path: t-c → t-d",
+    );
 }
 
 #[test]
 fn waves_set_apart_what_a_loop_holds() {
     let repo = tracker();
     let waits = |id: &str, on: &str| json!({"id": id, "title": id, "dependencies": [{"issue_id": id, "depends_on_id": on, "type": "blocks"}]});
-    repo.import(&[waits("t-a", "t-b"), waits("t-b", "t-a"), waits("t-c", "t-a"), json!({"id": "t-d", "title": "d"})]);
+    repo.import(&[
+        waits("t-a", "t-b"),
+        waits("t-b", "t-a"),
+        waits("t-c", "t-a"),
+        json!({"id": "t-d", "title": "d"}),
+    ]);
     let waves = repo.json(&["waves"]);
     assert_eq!(ids_by_wave(&waves), ["t-d"]);
     assert_eq!(field_of_each(&waves["stuck"], "id"), ["t-a", "t-b", "t-c"]);

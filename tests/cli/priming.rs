@@ -13,12 +13,21 @@ fn memories_are_kept_replaced_searched_and_forgotten() {
         json!({"key": "use-utc-always", "action": "remembered"}),
     );
     repo.bd(&words("remember Postgres 14 --key db"));
-    assert_eq!(repo.json(&words("remember Postgres 15 --key db"))["action"], "updated");
+    assert_eq!(
+        repo.json(&words("remember Postgres 15 --key db"))["action"],
+        "updated"
+    );
     assert_eq!(repo.bd(&["recall", "db"]).stdout, "Postgres 15\n");
-    assert_eq!(repo.json(&["memories", "postgres"]), json!({"db": "Postgres 15"}));
+    assert_eq!(
+        repo.json(&["memories", "postgres"]),
+        json!({"db": "Postgres 15"})
+    );
     repo.bd(&["forget", "db"]);
     assert_eq!(repo.error(&["recall", "db"])["code"], "not_found");
-    assert_eq!(repo.json(&["memories"]), json!({"use-utc-always": "Use UTC, always!"}));
+    assert_eq!(
+        repo.json(&["memories"]),
+        json!({"use-utc-always": "Use UTC, always!"})
+    );
 }
 
 #[test]
@@ -36,8 +45,7 @@ fn memories_sync_and_merge() {
 #[test]
 fn two_hundred_long_memories_fit_the_budget_and_the_rest_are_accounted_for() {
     let repo = tracker();
-    let memory =
-        |n| json!({"_type": "memory", "key": format!("lesson-{n}"), "value": "長い lesson\u{1b} ".repeat(100)});
+    let memory = |n| json!({"_type": "memory", "key": format!("lesson-{n}"), "value": "長い lesson\u{1b} ".repeat(100)});
     repo.import(&(0..200).map(memory).collect::<Vec<_>>());
     let id = repo.new_bead(&["Parser"]);
     repo.bd(&["handoff", &id, "--to", "alice", "The tests remain"]);
@@ -47,13 +55,28 @@ fn two_hundred_long_memories_fit_the_budget_and_the_rest_are_accounted_for() {
     assert!(text.find("Handoff: The tests remain").unwrap() < text.find("## Memories").unwrap());
     let shown = text.matches("- lesson-").count();
     assert!(shown > 5, "{text}");
-    assert_has(&text, &format!("Left out: {} memories (`git bd memories`), the ends of long", 200 - shown));
+    assert_has(
+        &text,
+        &format!(
+            "Left out: {} memories (`git bd memories`), the ends of long",
+            200 - shown
+        ),
+    );
     for budget in [60, 100, 250, 500, 4000] {
         let text = repo.bd(&["prime", "--budget", &budget.to_string()]).stdout;
-        assert!(text.len() <= budget * 4 && text.contains("Left out: "), "{budget}: {text}");
+        assert!(
+            text.len() <= budget * 4 && text.contains("Left out: "),
+            "{budget}: {text}"
+        );
     }
     let whole = repo.bd(&["prime", "--full"]).stdout;
-    assert_eq!((whole.matches("- lesson-").count(), whole.contains("Left out")), (200, false));
+    assert_eq!(
+        (
+            whole.matches("- lesson-").count(),
+            whole.contains("Left out")
+        ),
+        (200, false)
+    );
 }
 
 #[test]
@@ -68,16 +91,28 @@ fn a_memory_longer_than_the_budget_is_cut_and_not_dropped() {
 #[test]
 fn it_lists_the_top_ready_work_and_tells_own_claims_from_a_namesakes() {
     let repo = tracker();
-    let ids: Vec<String> =
-        (0..9).map(|n| repo.new_bead(&[&format!("Job {n}"), "-p", if n == 8 { "0" } else { "2" }])).collect();
-    repo.with_env("BEADS_SESSION", "other").bd(&["claim", &ids[0]]);
+    let ids: Vec<String> = (0..9)
+        .map(|n| repo.new_bead(&[&format!("Job {n}"), "-p", if n == 8 { "0" } else { "2" }]))
+        .collect();
+    repo.with_env("BEADS_SESSION", "other")
+        .bd(&["claim", &ids[0]]);
     repo.bd(&["claim", &ids[1]]);
     let text = repo.bd(&["prime"]).stdout;
-    assert_has(&text, &format!("## Your work\n\n- [in_progress] {}", ids[1]));
-    assert_has(&text, &format!("- [claimed in another worktree, clone or session] {}", ids[0]));
+    assert_has(
+        &text,
+        &format!("## Your work\n\n- [in_progress] {}", ids[1]),
+    );
+    assert_has(
+        &text,
+        &format!(
+            "- [claimed in another worktree, clone or session] {}",
+            ids[0]
+        ),
+    );
     assert_has(&text, &format!("## Ready\n\n- {}", ids[8]));
     assert_has(&text, "Left out: 2 ready beads");
-    let output = json!({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}});
+    let output =
+        json!({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}});
     assert_eq!(repo.bd(&["prime", "--hook-json"]).json(), output);
 }
 
@@ -86,8 +121,14 @@ fn a_project_may_have_its_own_workflow() {
     let repo = tracker();
     repo.write(".beads/PRIME.md", "Ask first.\r\n");
     repo.bd(&words("remember UTC --key time"));
-    assert_eq!(repo.bd(&["prime"]).stdout, "Ask first.\n\n## Memories\n\n- time: UTC\n");
-    assert_eq!(repo.bd(&["prime", "--memories-only"]).stdout, "## Memories\n\n- time: UTC\n");
+    assert_eq!(
+        repo.bd(&["prime"]).stdout,
+        "Ask first.\n\n## Memories\n\n- time: UTC\n"
+    );
+    assert_eq!(
+        repo.bd(&["prime", "--memories-only"]).stdout,
+        "## Memories\n\n- time: UTC\n"
+    );
     assert_has(&repo.bd(&["prime", "--export"]).stdout, "git bd finish");
 }
 

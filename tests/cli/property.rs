@@ -1,4 +1,5 @@
-//! After any sequence of commands, the cache equals one rebuilt from the refs, and `ready` equals a naive model.
+//! After any sequence of commands, the cache equals one rebuilt from the refs, and `ready` equals a
+//! naive model.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -11,11 +12,25 @@ use crate::naive;
 use crate::support::{CACHE, Dir, column, records, sorted, tracker, words};
 
 /// Parents and waiters come twice, since they act only together.
-const EDGE_TYPES: &[&str] =
-    &["blocks", "parent-child", "parent-child", "conditional-blocks", "waits-for", "waits-for", "related"];
+const EDGE_TYPES: &[&str] = &[
+    "blocks",
+    "parent-child",
+    "parent-child",
+    "conditional-blocks",
+    "waits-for",
+    "waits-for",
+    "related",
+];
 /// The refusals that a random command can earn. Any other error is a fault.
-const REFUSALS: &[&str] =
-    &["not_found", "cycle", "already_exists", "already_claimed", "not_claimable", "blocked", "refused"];
+const REFUSALS: &[&str] = &[
+    "not_found",
+    "cycle",
+    "already_exists",
+    "already_claimed",
+    "not_claimable",
+    "blocked",
+    "refused",
+];
 
 struct Walk {
     repo: Dir,
@@ -31,7 +46,13 @@ impl Walk {
     /// A failure prints the seed and every step up to it.
     fn new(seed: u64) -> Walk {
         println!("seed {seed}");
-        Walk { repo: tracker(), rng: Rng::with_seed(seed), beads: 8, tips: Vec::new(), refused: 0 }
+        Walk {
+            repo: tracker(),
+            rng: Rng::with_seed(seed),
+            beads: 8,
+            tips: Vec::new(),
+            refused: 0,
+        }
     }
 
     fn pick(&mut self, choices: &[&'static str]) -> &'static str {
@@ -44,7 +65,9 @@ impl Walk {
 
     /// Imports `count` records for each group, whose ids are its prefix and a number below `size`.
     fn import(&mut self, groups: &[String], size: usize, count: usize) {
-        let each = groups.iter().flat_map(|group| std::iter::repeat_n(group, count));
+        let each = groups
+            .iter()
+            .flat_map(|group| std::iter::repeat_n(group, count));
         let records: Vec<Value> = each.map(|group| self.record(group, size)).collect();
         println!("import {}", json!(records));
         self.repo.import(&records);
@@ -83,36 +106,94 @@ impl Walk {
         match self.rng.u8(..24) {
             0..=1 => {
                 self.beads += 1;
-                let link =
-                    self.pick(&["--parent", "--deps", "--waits-for", "--waits-for-gate any-children --waits-for"]);
-                let kind = self.pick(&["", "", "-t epic", "-t gate", "-t molecule", "--ephemeral", "--defer +2h"]);
+                let link = self.pick(&[
+                    "--parent",
+                    "--deps",
+                    "--waits-for",
+                    "--waits-for-gate any-children --waits-for",
+                ]);
+                let kind = self.pick(&[
+                    "",
+                    "",
+                    "-t epic",
+                    "-t gate",
+                    "-t molecule",
+                    "--ephemeral",
+                    "--defer +2h",
+                ]);
                 format!("create new --id t-{} {link} {other} {kind}", self.beads - 1)
             }
             2..=5 => format!("dep add {id} {other} -t {}", self.pick(EDGE_TYPES)),
             6..=7 => {
                 let edges = self.repo.attempt(&["dep", "list", &id, "--json"]);
-                let targets = if edges.code == Some(0) { edges.json() } else { json!([]) };
-                format!("dep remove {id} {}", self.rng.choice(column(&targets, "id")).unwrap_or(&other))
+                let targets = if edges.code == Some(0) {
+                    edges.json()
+                } else {
+                    json!([])
+                };
+                format!(
+                    "dep remove {id} {}",
+                    self.rng.choice(column(&targets, "id")).unwrap_or(&other)
+                )
             }
-            8..=10 => format!("close {id} {}", self.pick(&["", "-f", "-f", "-f -r failed", "-f -r wontfix"])),
+            8..=10 => format!(
+                "close {id} {}",
+                self.pick(&["", "-f", "-f", "-f -r failed", "-f -r wontfix"])
+            ),
             11..=12 => format!("reopen {id}"),
-            13 => format!("update {id} -s {}", self.pick(&["failed", "pinned", "in_progress", "blocked", "closed"])),
+            13 => format!(
+                "update {id} -s {}",
+                self.pick(&["failed", "pinned", "in_progress", "blocked", "closed"])
+            ),
             14 => {
-                format!("update {id} {}", self.pick(&["--ephemeral", "--no-history", "--persistent", "--persistent"]))
+                format!(
+                    "update {id} {}",
+                    self.pick(&[
+                        "--ephemeral",
+                        "--no-history",
+                        "--persistent",
+                        "--persistent"
+                    ])
+                )
             }
             15 => format!("update {id} --parent {other}"),
             16 => {
-                format!("update {id} {}", self.pick(&["-p 0 --add-label a", "--set-labels b -a bob", "--comment hi"]))
+                format!(
+                    "update {id} {}",
+                    self.pick(&[
+                        "-p 0 --add-label a",
+                        "--set-labels b -a bob",
+                        "--comment hi"
+                    ])
+                )
             }
-            17 => format!("{} {id}", self.pick(&["defer", "defer --until +1h", "defer --until +5h", "undefer"])),
-            18 => format!("ready --claim --lease 30m --actor {}", self.pick(&["alice", "bob"])),
-            19 => format!("claim {id} {}", self.pick(&["", "--lease 1h", "--lease 10m -f"])),
+            17 => format!(
+                "{} {id}",
+                self.pick(&["defer", "defer --until +1h", "defer --until +5h", "undefer"])
+            ),
+            18 => format!(
+                "ready --claim --lease 30m --actor {}",
+                self.pick(&["alice", "bob"])
+            ),
+            19 => format!(
+                "claim {id} {}",
+                self.pick(&["", "--lease 1h", "--lease 10m -f"])
+            ),
             20 => format!("{} {id}", self.pick(&["heartbeat", "unclaim -f"])),
             21 => format!("delete {id} --force"),
             _ => {
                 let all = records(&self.repo.export());
-                let deleted: Vec<&Value> = all.iter().filter(|bead| bead["status"] == "tombstone").collect();
-                format!("undelete {}", self.rng.choice(deleted).and_then(|bead| bead["id"].as_str()).unwrap_or(&id))
+                let deleted: Vec<&Value> = all
+                    .iter()
+                    .filter(|bead| bead["status"] == "tombstone")
+                    .collect();
+                format!(
+                    "undelete {}",
+                    self.rng
+                        .choice(deleted)
+                        .and_then(|bead| bead["id"].as_str())
+                        .unwrap_or(&id)
+                )
             }
         }
     }
@@ -130,15 +211,21 @@ impl Walk {
                 self.tips.push(self.repo.tip());
                 let turn = self.rng.usize(..self.tips.len());
                 println!("git moves the ref to saved tip {turn}");
-                self.repo.git(&["update-ref", "refs/beads/data", &self.tips[turn]]);
+                self.repo
+                    .git(&["update-ref", "refs/beads/data", &self.tips[turn]]);
             }
             _ => {
                 let command = self.command();
-                let run = self.repo.attempt(&[words(&command), vec!["--json"]].concat());
+                let run = self
+                    .repo
+                    .attempt(&[words(&command), vec!["--json"]].concat());
                 println!("{command}: exit {:?}", run.code);
                 if run.code != Some(0) {
                     let error: Value = serde_json::from_str(&run.failed().stderr).unwrap();
-                    assert!(REFUSALS.iter().any(|code| error["code"] == *code), "{error:#}");
+                    assert!(
+                        REFUSALS.iter().any(|code| error["code"] == *code),
+                        "{error:#}"
+                    );
                     self.refused += 1;
                 }
             }
@@ -149,10 +236,19 @@ impl Walk {
     fn check(&self, thorough: bool) {
         let now = self.repo.now();
         let repo = self.repo.with_env("BEADS_NOW", &now.to_rfc3339());
-        let queries = ["list --all", "list -n 3 -l a", "ready -n 2", "ready --explain", "blocked", "export --all"];
+        let queries = [
+            "list --all",
+            "list -n 3 -l a",
+            "ready -n 2",
+            "ready --explain",
+            "blocked",
+            "export --all",
+        ];
         let answers = || {
-            let runs =
-                queries.iter().filter(|_| thorough).map(|query| repo.bd(&[words(query), vec!["--json"]].concat()));
+            let runs = queries
+                .iter()
+                .filter(|_| thorough)
+                .map(|query| repo.bd(&[words(query), vec!["--json"]].concat()));
             runs.map(|run| run.stdout + &run.stderr).collect::<Vec<_>>()
         };
         let (ready, kept, kept_answers) = (repo.ready(), tables(&repo), answers());
@@ -162,32 +258,62 @@ impl Walk {
         fs::rename(&folder, &aside).unwrap();
         let export = records(&repo.export());
         let rebuilt = tables(&repo);
-        let (extra, missing) = (sorted(kept.difference(&rebuilt)), sorted(rebuilt.difference(&kept)));
-        assert!(kept == rebuilt, "only in the kept cache: {extra:#?}\nonly in the rebuilt one: {missing:#?}");
+        let (extra, missing) = (
+            sorted(kept.difference(&rebuilt)),
+            sorted(rebuilt.difference(&kept)),
+        );
+        assert!(
+            kept == rebuilt,
+            "only in the kept cache: {extra:#?}\nonly in the rebuilt one: {missing:#?}"
+        );
         assert_eq!(kept_answers, answers());
         fs::remove_dir_all(&folder).unwrap();
         fs::rename(&aside, &folder).unwrap();
 
-        assert_eq!(ready, naive::ready(&export, now), "at {now}, in {}", json!(export));
+        assert_eq!(
+            ready,
+            naive::ready(&export, now),
+            "at {now}, in {}",
+            json!(export)
+        );
     }
 }
 
-/// Every row of every table. A set that has emptied keeps its counts row, which means the same as none.
+/// Every row of every table. A set that has emptied keeps its counts row, which means the same as
+/// none.
 fn tables(repo: &Dir) -> BTreeSet<String> {
-    let db = Connection::open_with_flags(repo.path.join(CACHE), OpenFlags::SQLITE_OPEN_READ_ONLY).unwrap();
-    let mut names = db.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'").unwrap();
+    let db = Connection::open_with_flags(repo.path.join(CACHE), OpenFlags::SQLITE_OPEN_READ_ONLY)
+        .unwrap();
+    let mut names = db
+        .prepare("SELECT name FROM sqlite_schema WHERE type = 'table'")
+        .unwrap();
     let mut all = BTreeSet::new();
-    for table in names.query_map([], |row| row.get::<_, String>(0)).unwrap().map(Result::unwrap) {
-        let filter = if table == "counts" { "WHERE size != 0" } else { "" };
-        let mut select = db.prepare(&format!("SELECT * FROM {table} {filter}")).unwrap();
+    for table in names
+        .query_map([], |row| row.get::<_, String>(0))
+        .unwrap()
+        .map(Result::unwrap)
+    {
+        let filter = if table == "counts" {
+            "WHERE size != 0"
+        } else {
+            ""
+        };
+        let mut select = db
+            .prepare(&format!("SELECT * FROM {table} {filter}"))
+            .unwrap();
         let width = select.column_count();
         let mut rows = select.query([]).unwrap();
         while let Some(row) = rows.next().unwrap() {
             let cells = (0..width).map(|column| match row.get_ref(column).unwrap() {
-                ValueRef::Text(bytes) | ValueRef::Blob(bytes) => String::from_utf8_lossy(bytes).into_owned(),
+                ValueRef::Text(bytes) | ValueRef::Blob(bytes) => {
+                    String::from_utf8_lossy(bytes).into_owned()
+                }
                 other => format!("{other:?}"),
             });
-            all.insert(format!("{table}: {}", cells.collect::<Vec<_>>().join(" | ")));
+            all.insert(format!(
+                "{table}: {}",
+                cells.collect::<Vec<_>>().join(" | ")
+            ));
         }
     }
     all
@@ -201,13 +327,16 @@ fn random_commands(seed: u64) {
         walk.step();
         walk.check(step % 25 == 0);
     }
-    assert!(walk.refused < STEPS * 2 / 3, "too few commands succeeded to show much");
+    assert!(
+        walk.refused < STEPS * 2 / 3,
+        "too few commands succeeded to show much"
+    );
     walk.repo.fsck();
     walk.repo.assert_round_trip();
 }
 
-/// Some rules meet only in shapes that single commands seldom reach. So each import here changes one bead in
-/// each of many small, separate graphs, and undoing it with git takes edges away again.
+/// Some rules meet only in shapes that single commands seldom reach. So each import here changes
+/// one bead in each of many small, separate graphs, and undoing it with git takes edges away again.
 fn random_graphs(seed: u64) {
     let groups: Vec<String> = (0..150).map(|group| format!("g{group}")).collect();
     let mut walk = Walk::new(seed);

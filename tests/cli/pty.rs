@@ -22,10 +22,25 @@ pub struct Terminal {
 
 fn open(columns: u16, rows: u16) -> (File, File) {
     let (mut ours, mut theirs) = (0, 0);
-    let mut size = libc::winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 };
-    // SAFETY: the pointers are valid for the call, and nothing else owns the two descriptors that it makes.
+    let mut size = libc::winsize {
+        ws_row: rows,
+        ws_col: columns,
+        ws_xpixel: 0,
+        ws_ypixel: 0,
+    };
+    // SAFETY: the pointers are valid for the call, and nothing else owns the two descriptors that
+    // it makes.
     unsafe {
-        assert_eq!(libc::openpty(&mut ours, &mut theirs, null_mut(), null_mut(), &raw mut size), 0);
+        assert_eq!(
+            libc::openpty(
+                &mut ours,
+                &mut theirs,
+                null_mut(),
+                null_mut(),
+                &raw mut size
+            ),
+            0
+        );
         for end in [ours, theirs] {
             assert_eq!(libc::fcntl(end, libc::F_SETFD, libc::FD_CLOEXEC), 0);
         }
@@ -37,10 +52,14 @@ impl Dir {
     /// Starts a shell command on a terminal of this many columns and rows.
     pub fn terminal(&self, (columns, rows): (u16, u16), script: &str) -> Terminal {
         let (keyboard, device) = open(columns, rows);
-        let mut command = self.with_env("TERM", "xterm").with_env("LANG", "C.UTF-8").command("sh", &["-c", script]);
+        let mut command = self
+            .with_env("TERM", "xterm")
+            .with_env("LANG", "C.UTF-8")
+            .command("sh", &["-c", script]);
         let stream = || device.try_clone().unwrap();
         command.stdin(stream()).stdout(stream()).stderr(stream());
-        // SAFETY: both calls are async-signal-safe. They make the terminal the child's own, so that Ctrl-C reaches it.
+        // SAFETY: both calls are async-signal-safe. They make the terminal the child's own, so that
+        // Ctrl-C reaches it.
         unsafe {
             command.pre_exec(|| {
                 libc::setsid();
@@ -49,13 +68,19 @@ impl Dir {
             });
         }
         let shown = Arc::<Mutex<Vec<u8>>>::default();
-        let (mut screen, sink, mut chunk) = (keyboard.try_clone().unwrap(), shown.clone(), [0; 4096]);
+        let (mut screen, sink, mut chunk) =
+            (keyboard.try_clone().unwrap(), shown.clone(), [0; 4096]);
         std::thread::spawn(move || {
             while let Ok(length @ 1..) = screen.read(&mut chunk) {
                 sink.lock().unwrap().extend(&chunk[..length]);
             }
         });
-        Terminal { child: command.spawn().unwrap(), keyboard, device, shown }
+        Terminal {
+            child: command.spawn().unwrap(),
+            keyboard,
+            device,
+            shown,
+        }
     }
 
     /// All that a shell command, which must succeed, shows on a terminal of this size.
@@ -76,18 +101,23 @@ impl Terminal {
 
     #[track_caller]
     pub fn await_text(&self, part: &str) {
-        wait_until(&format!("the terminal shows {part:?}"), || self.text().contains(part));
+        wait_until(&format!("the terminal shows {part:?}"), || {
+            self.text().contains(part)
+        });
     }
 
     pub fn await_exit(&mut self) -> std::process::ExitStatus {
-        wait_until("the program ends", || self.child.try_wait().unwrap().is_some());
+        wait_until("the program ends", || {
+            self.child.try_wait().unwrap().is_some()
+        });
         self.child.wait().unwrap()
     }
 
     #[track_caller]
     pub fn finish(mut self) -> String {
         let status = self.await_exit();
-        // Another test's child may have inherited the terminal, so its end of file cannot be waited for.
+        // Another test's child may have inherited the terminal, so its end of file cannot be waited
+        // for.
         self.device.write_all(END.as_bytes()).unwrap();
         self.await_text(END);
         assert!(status.success(), "{status}:\n{}", self.text());

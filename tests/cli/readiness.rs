@@ -4,7 +4,8 @@ use serde_json::json;
 
 use crate::support::{Dir, assert_fields, assert_has, column, shop, sorted, tracker, words};
 
-/// A tracker with a bead for each line of `create` flags. The first word names the bead, so `e` is `t-e`.
+/// A tracker with a bead for each line of `create` flags. The first word names the bead, so `e` is
+/// `t-e`.
 fn graph(beads: &[&str]) -> Dir {
     let repo = tracker();
     for line in beads {
@@ -24,7 +25,10 @@ fn work_inside_a_blocked_epic_is_held_to_any_depth() {
         &blocked[1],
         json!({"blocked_by": ["t-e"], "blocked_because": ["is inside t-e, which waits for t-x"]}),
     );
-    assert_has(&repo.bd(&["blocked"]).stdout, "is inside t-e, which waits for t-x");
+    assert_has(
+        &repo.bd(&["blocked"]).stdout,
+        "is inside t-e, which waits for t-x",
+    );
     repo.bd(&["close", "x"]);
     assert_eq!(repo.ready(), ["t-e", "t-t", "t-u"]);
 }
@@ -46,15 +50,21 @@ fn a_failed_status_holds_dependents_and_starts_the_failure_path() {
     assert_eq!(repo.ready(), ["t-a"]);
     repo.bd(&["update", "a", "-s", "failed"]);
     assert_eq!(repo.ready(), ["t-fix"]);
-    assert_has(&repo.bd(&["blocked"]).stdout, "waits for t-a, which has failed");
+    assert_has(
+        &repo.bd(&["blocked"]).stdout,
+        "waits for t-a, which has failed",
+    );
 }
 
 #[test]
 fn only_a_reason_that_begins_with_a_failure_word_counts_as_failure() {
     let repo = graph(&["a", "fix --deps conditional-blocks:a"]);
-    for (reason, failed) in
-        [("Failed: no disk", true), ("won't fix", true), ("Fixed the error", false), ("errors gone", false)]
-    {
+    for (reason, failed) in [
+        ("Failed: no disk", true),
+        ("won't fix", true),
+        ("Fixed the error", false),
+        ("errors gone", false),
+    ] {
         repo.bd(&["close", "a", "-r", reason]);
         assert_eq!(repo.ready() == ["t-fix"], failed, "{reason}");
         repo.bd(&["reopen", "a"]);
@@ -72,7 +82,13 @@ fn a_path_not_taken_is_skipped_until_its_target_reopens() {
     ]);
     repo.bd(&["close", "a"]);
     assert_eq!(repo.ready(), ["t-after", "t-e"]);
-    assert!(repo.json(&["blocked"]).as_array().unwrap().iter().all(|bead| bead["skipped"] == true));
+    assert!(
+        repo.json(&["blocked"])
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|bead| bead["skipped"] == true)
+    );
     repo.bd(&["close", "e", "--dry-run"]);
     repo.bd(&["reopen", "a"]);
     repo.bd(&["close", "a", "-r", "failed"]);
@@ -81,7 +97,11 @@ fn a_path_not_taken_is_skipped_until_its_target_reopens() {
 
 #[test]
 fn waits_for_needs_all_children_or_any_one() {
-    let repo = graph(&["e", "all --waits-for e", "any --waits-for e --waits-for-gate any-children"]);
+    let repo = graph(&[
+        "e",
+        "all --waits-for e",
+        "any --waits-for e --waits-for-gate any-children",
+    ]);
     assert_eq!(repo.ready(), ["t-all", "t-any", "t-e"]);
     let [one, two] = ["one", "two"].map(|title| repo.new_bead(&[title, "--parent", "e"]));
     assert_eq!(repo.ids(&["blocked"]), ["t-all", "t-any"]);
@@ -106,12 +126,21 @@ fn links_pins_outsiders_and_wisps_hold_no_shared_bead() {
 
 #[test]
 fn the_three_ways_to_defer_look_alike_and_wake_by_themselves() {
-    let repo = graph(&["a --defer 2027-01-09", "b", "c", "child --parent c", "never"]);
+    let repo = graph(&[
+        "a --defer 2027-01-09",
+        "b",
+        "c",
+        "child --parent c",
+        "never",
+    ]);
     repo.bd(&["update", "b", "--defer", "2027-01-09"]);
     repo.bd(&["defer", "c", "--until", "2027-01-09"]);
     repo.bd(&["defer", "never"]);
     for id in ["a", "b", "c"] {
-        assert_fields(&repo.show(id), json!({"status": "deferred", "defer_until": "2027-01-09T00:00:00Z"}));
+        assert_fields(
+            &repo.show(id),
+            json!({"status": "deferred", "defer_until": "2027-01-09T00:00:00Z"}),
+        );
     }
     assert!(repo.ready().is_empty());
     let tip = repo.tip();
@@ -119,16 +148,28 @@ fn the_three_ways_to_defer_look_alike_and_wake_by_themselves() {
     assert_eq!(repo.ready(), ["t-a", "t-b", "t-c", "t-child"]);
     assert_eq!(repo.tip(), tip);
     repo.bd(&["undefer", "never"]);
-    assert_eq!(repo.ready(), sorted(["t-a", "t-b", "t-c", "t-child", "t-never"]));
+    assert_eq!(
+        repo.ready(),
+        sorted(["t-a", "t-b", "t-c", "t-child", "t-never"])
+    );
 }
 
 #[test]
 fn explain_gives_a_reason_for_each_bead() {
     let repo = shop();
     let explained = repo.json(&["ready", "--explain"]);
-    assert_eq!(explained["summary"], json!({"total_ready": 3, "total_blocked": 1, "cycle_count": 0}));
-    assert_fields(&explained["ready"][1], json!({"id": "shop-cart.2", "resolved_blockers": ["shop-cart.1"]}));
-    assert_fields(&explained["blocked"][0]["blocked_by"][0], json!({"id": "shop-cart.2", "status": "open"}));
+    assert_eq!(
+        explained["summary"],
+        json!({"total_ready": 3, "total_blocked": 1, "cycle_count": 0})
+    );
+    assert_fields(
+        &explained["ready"][1],
+        json!({"id": "shop-cart.2", "resolved_blockers": ["shop-cart.1"]}),
+    );
+    assert_fields(
+        &explained["blocked"][0]["blocked_by"][0],
+        json!({"id": "shop-cart.2", "status": "open"}),
+    );
     let text = repo.bd(&["ready", "--explain"]).stdout;
     assert_has(&text, "no longer held by shop-cart.1");
     assert_has(&text, "waits for shop-cart.2");

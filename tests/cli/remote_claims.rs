@@ -11,7 +11,12 @@ use crate::support::{Dir, assert_has, sorted, words};
 fn drain(a: &Dir, url: &str) {
     a.bd(&["init", "--prefix", "t"]);
     let backlog: Vec<String> = (0..80).map(|n| format!("t-{n}")).collect();
-    a.import(&backlog.iter().map(|id| json!({"id": id, "title": id})).collect::<Vec<_>>());
+    a.import(
+        &backlog
+            .iter()
+            .map(|id| json!({"id": id, "title": id}))
+            .collect::<Vec<_>>(),
+    );
     a.bd(&["sync"]);
     let work = |name: String| {
         let clone = a.fresh_clone(&name, &[]);
@@ -23,16 +28,30 @@ fn drain(a: &Dir, url: &str) {
             assert!(!run.stderr.contains("provisional"), "{}", run.stderr);
             field_of_each(&run.json(), "id").pop()
         };
-        std::iter::from_fn(next).map(|id| format!("{id} {name}")).collect::<Vec<_>>()
+        std::iter::from_fn(next)
+            .map(|id| format!("{id} {name}"))
+            .collect::<Vec<_>>()
     };
     let handed_out = std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..8).map(|n| scope.spawn(move || work(format!("worker{n}")))).collect();
-        sorted(workers.into_iter().flat_map(|worker| worker.join().unwrap()))
+        let workers: Vec<_> = (0..8)
+            .map(|n| scope.spawn(move || work(format!("worker{n}"))))
+            .collect();
+        sorted(
+            workers
+                .into_iter()
+                .flat_map(|worker| worker.join().unwrap()),
+        )
     });
-    let beads = a.origin().json(&["list", "--status", "in_progress", "-n", "0"]);
+    let beads = a
+        .origin()
+        .json(&["list", "--status", "in_progress", "-n", "0"]);
     assert_eq!(field_of_each(&beads, "id"), sorted(backlog));
-    let held = |bead: &serde_json::Value| format!("{} {}", bead["id"], bead["assignee"]).replace('"', "");
-    assert_eq!(handed_out, sorted(beads.as_array().unwrap().iter().map(held)));
+    let held =
+        |bead: &serde_json::Value| format!("{} {}", bead["id"], bead["assignee"]).replace('"', "");
+    assert_eq!(
+        handed_out,
+        sorted(beads.as_array().unwrap().iter().map(held))
+    );
 }
 
 #[test]
@@ -46,9 +65,16 @@ fn eight_clones_drain_a_backlog_over_git_daemon() {
     let a = project();
     let root = a.root();
     let host = listen(move |stream| {
-        let mut daemon = root.command("git", &words("daemon --inetd --export-all --enable=receive-pack"));
-        daemon.arg("--log-destination=none").arg(format!("--base-path={}", root.path.display()));
-        daemon.stdin(OwnedFd::from(stream.try_clone().unwrap())).stdout(OwnedFd::from(stream));
+        let mut daemon = root.command(
+            "git",
+            &words("daemon --inetd --export-all --enable=receive-pack"),
+        );
+        daemon
+            .arg("--log-destination=none")
+            .arg(format!("--base-path={}", root.path.display()));
+        daemon
+            .stdin(OwnedFd::from(stream.try_clone().unwrap()))
+            .stdout(OwnedFd::from(stream));
         std::thread::spawn(move || daemon.status());
     });
     drain(&a, &format!("git://{host}/origin.git"));
@@ -59,7 +85,10 @@ fn a_claim_holds_against_a_clone_that_has_not_pulled() {
     let (a, b, id) = pair();
     assert_eq!(a.bd(&["claim", &id]).stderr, "");
     assert_eq!(a.origin().tip(), a.tip());
-    assert_has(&b.refused(&["update", &id, "--claim"]), "already claimed by alice");
+    assert_has(
+        &b.refused(&["update", &id, "--claim"]),
+        "already claimed by alice",
+    );
     assert_eq!(b.tip(), a.tip());
     a.bd(&["unclaim", &id]);
     b.bd(&["claim", &id]);
@@ -69,9 +98,16 @@ fn a_claim_holds_against_a_clone_that_has_not_pulled() {
 #[test]
 fn one_name_at_one_instant_in_two_clones_is_two_holders() {
     let (a, b, id) = pair();
-    let same = |clone: &Dir| clone.acting_as("agent").with_env("BEADS_NOW", "2027-02-01T00:00:00Z");
+    let same = |clone: &Dir| {
+        clone
+            .acting_as("agent")
+            .with_env("BEADS_NOW", "2027-02-01T00:00:00Z")
+    };
     same(&a).bd(&["claim", &id]);
-    assert_has(&same(&b).refused(&["claim", &id]), "in another worktree, clone or session");
+    assert_has(
+        &same(&b).refused(&["claim", &id]),
+        "in another worktree, clone or session",
+    );
 }
 
 #[test]
@@ -98,7 +134,10 @@ fn a_provisional_claim_loses_to_a_confirmed_one_and_the_next_command_says_so() {
     // The merge happens inside a hook, whose output an agent may never read.
     b.git(&["push"]);
     let notice = b.bd(&["list"]).stderr;
-    assert_has(&notice, &format!("provisional claim of bob on {id} was lost"));
+    assert_has(
+        &notice,
+        &format!("provisional claim of bob on {id} was lost"),
+    );
     assert_has(&notice, "held by alice");
     assert_eq!(b.bd(&["list"]).stderr, "");
     assert_eq!(b.show(&id)["assignee"], "alice");
@@ -118,10 +157,16 @@ fn a_strict_claim_fails_offline_but_can_be_given_back() {
     let (a, _, id) = pair();
     a.git(&["config", "beads.claim", "strict"]);
     let before = a.tip();
-    assert_has(&a.offline(|| a.refused(&["claim", &id])), "beads.claim is strict");
+    assert_has(
+        &a.offline(|| a.refused(&["claim", &id])),
+        "beads.claim is strict",
+    );
     assert_eq!(a.tip(), before);
     a.bd(&["claim", &id]);
-    assert_has(&a.offline(|| a.bd(&["unclaim", &id])).stderr, "until the next sync");
+    assert_has(
+        &a.offline(|| a.bd(&["unclaim", &id])).stderr,
+        "until the next sync",
+    );
     assert_eq!(a.ready(), [id]);
 }
 
@@ -158,7 +203,10 @@ fn a_heartbeat_keeps_a_lease_against_other_clones() {
 fn a_claim_that_landed_before_the_connection_broke_counts_once() {
     let (a, _, id) = pair();
     // The ref moves, and the remote's report of that never arrives.
-    a.origin().script("hooks/reference-transaction", "#!/bin/sh\n[ \"$1\" != committed ] || kill $PPID\n");
+    a.origin().script(
+        "hooks/reference-transaction",
+        "#!/bin/sh\n[ \"$1\" != committed ] || kill $PPID\n",
+    );
     a.git(&["config", "beads.claim", "strict"]);
     assert_eq!(a.ids(&["ready", "--claim"]), [id]);
     assert_eq!(a.origin().tip(), a.tip());

@@ -13,7 +13,10 @@ fn a_host_that_accepts_only_branches_gets_the_tracker_on_one() {
     a.origin().script("hooks/pre-receive", ONLY_BRANCHES);
     a.bd(&["init"]);
     a.new_bead(&["kept"]);
-    assert_has(&a.refused(&["sync"]), "git config beads.remoteRef refs/heads/beads");
+    assert_has(
+        &a.refused(&["sync"]),
+        "git config beads.remoteRef refs/heads/beads",
+    );
     a.commit_code("second");
     assert_has(&a.try_git(&["push"]).ok().stderr, "beads.remoteRef");
     a.git(&["config", "beads.remoteRef", "refs/heads/beads"]);
@@ -114,7 +117,10 @@ fn assert_survives(clone: &Dir, url: &str, code: &str, cause: &str) {
     let error = clone.refused(&["sync", "--json"]);
     assert_has(&error, &format!("\"{code}\""));
     assert_has(&error, cause);
-    assert_has(&clone.bd(&["hooks", "run", "pre-push", "origin"]).stderr, cause);
+    assert_has(
+        &clone.bd(&["hooks", "run", "pre-push", "origin"]).stderr,
+        cause,
+    );
     assert_eq!(clone.tip(), before);
     assert_has(&clone.bd(&["claim", &id]).stderr, "provisional");
 }
@@ -122,8 +128,12 @@ fn assert_survives(clone: &Dir, url: &str, code: &str, cause: &str) {
 /// The address of a web server that gives every request this status.
 fn answering(status: &'static str) -> String {
     listen(move |mut stream| {
-        BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
-        let headers = "WWW-Authenticate: Basic realm=\"git\"\r\nContent-Length: 0\r\nConnection: close";
+        BufReader::new(&stream)
+            .lines()
+            .map_while(Result::ok)
+            .find(String::is_empty);
+        let headers =
+            "WWW-Authenticate: Basic realm=\"git\"\r\nContent-Length: 0\r\nConnection: close";
         let _ = write!(stream, "HTTP/1.1 {status}\r\n{headers}\r\n\r\n");
     })
 }
@@ -132,16 +142,33 @@ fn answering(status: &'static str) -> String {
 fn an_unreachable_remote_leaves_local_work_intact() {
     let (a, _) = published();
     assert_survives(&a, "../nowhere.git", "unreachable", "cannot reach origin");
-    assert_survives(&a, &format!("http://{}/r.git", answering("500 Broken")), "unreachable", "500");
+    assert_survives(
+        &a,
+        &format!("http://{}/r.git", answering("500 Broken")),
+        "unreachable",
+        "500",
+    );
 }
 
 #[test]
 fn a_refused_login_is_reported_without_a_prompt_or_the_password() {
     let (a, _) = published();
     let host = answering("401 Unauthorized");
-    assert_survives(&a, &format!("http://{host}/r.git"), "authentication", "refused the login");
-    let error = a.refused(&["sync", "--remote", &format!("http://alice:sesame@{host}/r.git")]);
-    assert!(error.contains("refused the login") && !error.contains("sesame"), "{error}");
+    assert_survives(
+        &a,
+        &format!("http://{host}/r.git"),
+        "authentication",
+        "refused the login",
+    );
+    let error = a.refused(&[
+        "sync",
+        "--remote",
+        &format!("http://alice:sesame@{host}/r.git"),
+    ]);
+    assert!(
+        error.contains("refused the login") && !error.contains("sesame"),
+        "{error}"
+    );
 }
 
 #[test]
@@ -150,5 +177,10 @@ fn a_remote_that_hangs_is_given_up_on() {
     let mut held = Vec::new();
     let host = listen(move |stream| held.push(stream));
     a.git(&["config", "beads.timeout", "0.3"]);
-    assert_survives(&a, &format!("http://{host}/r.git"), "unreachable", "timed out");
+    assert_survives(
+        &a,
+        &format!("http://{host}/r.git"),
+        "unreachable",
+        "timed out",
+    );
 }

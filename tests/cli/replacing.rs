@@ -28,7 +28,10 @@ fn what_waited_for_a_replaced_bead_waits_for_its_replacement() {
 
 #[test]
 fn failure_paths_and_children_follow_the_replacement() {
-    let repo = with_beads(&["Rollback --id t-r --deps conditional-blocks:t-x", "Child --id t-c --parent t-x"]);
+    let repo = with_beads(&[
+        "Rollback --id t-r --deps conditional-blocks:t-x",
+        "Child --id t-c --parent t-x",
+    ]);
     repo.bd(&words("supersede t-x --with t-y"));
     assert_eq!(repo.ids(&words("children t-y")), ["t-c"]);
     repo.bd(&words("fail t-y broke"));
@@ -52,11 +55,18 @@ fn an_edge_that_would_close_a_loop_is_not_moved() {
 
 #[test]
 fn an_epic_stays_open_while_the_replacement_of_its_child_does() {
-    let repo = with_beads(&["Epic --id t-e -t epic", "Only --parent t-e", "After --id t-w --waits-for t-e"]);
+    let repo = with_beads(&[
+        "Epic --id t-e -t epic",
+        "Only --parent t-e",
+        "After --id t-w --waits-for t-e",
+    ]);
     repo.bd(&words("duplicate t-e.1 --of t-y"));
     repo.bd(&words("epic close-eligible"));
     assert_eq!(repo.show("t-e")["status"], "open");
-    assert_eq!(repo.json(&words("epic status"))[0]["eligible_for_close"], false);
+    assert_eq!(
+        repo.json(&words("epic status"))[0]["eligible_for_close"],
+        false
+    );
     assert_eq!(repo.ready(), ["t-e", "t-x", "t-y"]);
 
     repo.bd(&words("close t-y"));

@@ -51,7 +51,11 @@ fn a_command_that_changes_nothing_confirms_nothing() {
     ] {
         assert_has(&repo.bd(&words(line)).stdout, "✓");
         let (before, again) = (repo.tip(), repo.bd(&words(line)));
-        assert_eq!((again.stdout.as_str(), repo.tip()), ("Nothing changed.\n", before), "{line}");
+        assert_eq!(
+            (again.stdout.as_str(), repo.tip()),
+            ("Nothing changed.\n", before),
+            "{line}"
+        );
     }
 }
 
@@ -73,7 +77,10 @@ fn the_log_says_what_was_done() {
         ("close t-a t-b", "close t-a, t-b"),
         ("reopen t-a t-b", "reopen t-a, t-b"),
         ("update t-a --parent t-b", "move t-a: First"),
-        ("config set-many custom.a=1 custom.b=2", "config custom.a, custom.b"),
+        (
+            "config set-many custom.a=1 custom.b=2",
+            "config custom.a, custom.b",
+        ),
         ("dep remove t-a t-b", "dep remove t-a: First"),
         ("duplicate t-a --of t-b", "close t-a as a duplicate of t-b"),
     ] {
@@ -85,11 +92,20 @@ fn the_log_says_what_was_done() {
 #[test]
 fn undo_is_not_misled_by_a_subject() {
     let repo = two_beads();
-    for subject in ["merge the two lists", "undo the damage", "recover from it", "peer review"] {
+    for subject in [
+        "merge the two lists",
+        "undo the damage",
+        "recover from it",
+        "peer review",
+    ] {
         repo.write("changes", "update t-a priority=0");
         repo.bd(&["batch", "-f", "changes", "-m", subject]);
         repo.bd(&["undo"]);
-        assert_eq!((repo.show("t-a")["priority"].take(), repo.ready().len()), (json!(2), 2), "{subject}");
+        assert_eq!(
+            (repo.show("t-a")["priority"].take(), repo.ready().len()),
+            (json!(2), 2),
+            "{subject}"
+        );
     }
 }
 
@@ -102,13 +118,19 @@ fn an_edge_that_leaves_the_tracker_is_listed() {
     }
     let outside = json!({"id": "zz-9", "external": true, "dependency_type": "blocks"});
     assert_fields(&repo.json(&words("dep list t-a"))[0], outside.clone());
-    assert_fields(&repo.json(&words("dep tree t-a"))[1], json!({"id": "zz-9", "external": true, "depth": 1}));
+    assert_fields(
+        &repo.json(&words("dep tree t-a"))[1],
+        json!({"id": "zz-9", "external": true, "depth": 1}),
+    );
     assert_fields(&repo.show("t-a")["external_dependencies"][0], outside);
 }
 
 #[test]
 fn a_plans_beads_read_and_run_in_its_order() {
-    let titles: Vec<String> = "kjihgfedcbal".chars().map(|letter| format!("Step {letter}")).collect();
+    let titles: Vec<String> = "kjihgfedcbal"
+        .chars()
+        .map(|letter| format!("Step {letter}"))
+        .collect();
     let plan: String = titles.iter().map(|title| format!("## {title}\n")).collect();
     let repo = tracker();
     repo.write("plan.md", &plan);
@@ -116,9 +138,17 @@ fn a_plans_beads_read_and_run_in_its_order() {
     repo.bd(&words("create -f plan.md --parent t-e"));
     let children = repo.json(&words("children t-e"));
     assert_eq!(column(&children, "title"), titles);
-    assert_eq!(column(&children, "id"), (1..=12).map(|number| format!("t-e.{number}")).collect::<Vec<_>>());
+    assert_eq!(
+        column(&children, "id"),
+        (1..=12)
+            .map(|number| format!("t-e.{number}"))
+            .collect::<Vec<_>>()
+    );
     for title in &titles {
-        assert_eq!(repo.json(&words("ready --claim --parent t-e"))[0]["title"], *title);
+        assert_eq!(
+            repo.json(&words("ready --claim --parent t-e"))[0]["title"],
+            *title
+        );
     }
 
     let flat = tracker();
@@ -144,9 +174,21 @@ fn memories_that_begin_alike_are_both_kept() {
 fn a_formula_step_keeps_its_type() {
     let repo = tracker();
     repo.bd(&words("config set types.custom audit"));
-    let step = |kind: &str| format!("[[steps]]\nid = \"{kind}\"\ntitle = \"{kind}\"\ntype = \"{kind}\"\n");
-    let steps = ["decision", "spike", "audit", "unheard-of"].map(step).concat();
-    repo.write("choose.formula.toml", format!("formula = \"choose\"\n{steps}"));
-    assert_has(&repo.bd(&words("mol pour choose.formula.toml")).stderr, "unheard-of");
-    assert_eq!(column(&repo.json(&["ready"]), "issue_type"), ["decision", "spike", "audit", "task"]);
+    let step =
+        |kind: &str| format!("[[steps]]\nid = \"{kind}\"\ntitle = \"{kind}\"\ntype = \"{kind}\"\n");
+    let steps = ["decision", "spike", "audit", "unheard-of"]
+        .map(step)
+        .concat();
+    repo.write(
+        "choose.formula.toml",
+        format!("formula = \"choose\"\n{steps}"),
+    );
+    assert_has(
+        &repo.bd(&words("mol pour choose.formula.toml")).stderr,
+        "unheard-of",
+    );
+    assert_eq!(
+        column(&repo.json(&["ready"]), "issue_type"),
+        ["decision", "spike", "audit", "task"]
+    );
 }

@@ -11,7 +11,9 @@ fn assert_works(repo: &Dir) {
     let second = repo.new_bead(&["second", "--deps", &first]);
     let wisp = repo.new_bead(&["wisp", "--ephemeral"]);
     repo.import(
-        &(0..30).map(|n| json!({"id": format!("p-{n}"), "title": "x", "status": "closed"})).collect::<Vec<_>>(),
+        &(0..30)
+            .map(|n| json!({"id": format!("p-{n}"), "title": "x", "status": "closed"}))
+            .collect::<Vec<_>>(),
     );
     assert_eq!(repo.ready(), sorted([&first]));
     repo.fsck();
@@ -21,7 +23,10 @@ fn assert_works(repo: &Dir) {
 
     let common = repo.dir(&repo.git(&["rev-parse", "--git-common-dir"]));
     std::fs::remove_dir_all(common.path.join("beads")).unwrap();
-    assert_eq!(repo.ids(&["ready", "--include-ephemeral"]), sorted([second, wisp]));
+    assert_eq!(
+        repo.ids(&["ready", "--include-ephemeral"]),
+        sorted([second, wisp])
+    );
     assert_eq!(repo.ids(&["list", "-s", "closed"]).len(), 31);
     repo.fsck();
     common.dir("beads-private.git").fsck();
@@ -63,7 +68,11 @@ fn works_with_sha256_objects() {
 #[test]
 fn works_with_reftable_refs() {
     let repo = sandbox().dir("app");
-    if repo.run("git", &["init", "-q", "--ref-format=reftable"], b"").code != Some(0) {
+    if repo
+        .run("git", &["init", "-q", "--ref-format=reftable"], b"")
+        .code
+        != Some(0)
+    {
         return eprintln!("skipped: reftable needs git 2.45");
     }
     assert_works(&repo);
@@ -77,7 +86,10 @@ fn worktrees_share_one_tracker_but_are_different_holders() {
     repo.git(&["worktree", "add", "-q", ".wt/x", "-b", "x"]);
     let linked = repo.dir(".wt/x");
     linked.bd(&["update", &id, "--claim"]);
-    assert_fields(&repo.show(&id), json!({"status": "in_progress", "assignee": "alice"}));
+    assert_fields(
+        &repo.show(&id),
+        json!({"status": "in_progress", "assignee": "alice"}),
+    );
     assert_has(&repo.refused(&["claim", &id]), "alice in another worktree");
     let wisp = linked.new_bead(&["wisp", "--ephemeral"]);
     assert_eq!(repo.show(&wisp)["title"], "wisp");
@@ -89,7 +101,10 @@ fn needs_no_git_identity() {
     let repo = sandbox().repo("app");
     repo.root().write("home/.gitconfig", "");
     repo.bd(&["init"]);
-    assert_eq!(repo.show(&repo.new_bead(&["anonymous"]))["created_by"], "unknown");
+    assert_eq!(
+        repo.show(&repo.new_bead(&["anonymous"]))["created_by"],
+        "unknown"
+    );
     repo.fsck();
 }
 
@@ -106,11 +121,20 @@ fn a_missing_repository_or_tracker_names_the_next_step() {
 #[test]
 fn init_takes_its_prefix_from_the_directory_and_can_be_repeated() {
     let repo = sandbox().repo("my app");
-    assert_fields(&repo.json(&["init"]), json!({"prefix": "my-app", "created": true}));
+    assert_fields(
+        &repo.json(&["init"]),
+        json!({"prefix": "my-app", "created": true}),
+    );
     assert!(repo.new_bead(&["x"]).starts_with("my-app-"));
     let tip = repo.tip();
-    assert_fields(&repo.json(&["init"]), json!({"prefix": "my-app", "created": false}));
-    assert_eq!(repo.error(&["init", "--prefix", "other"])["code"], "already_exists");
+    assert_fields(
+        &repo.json(&["init"]),
+        json!({"prefix": "my-app", "created": false}),
+    );
+    assert_eq!(
+        repo.error(&["init", "--prefix", "other"])["code"],
+        "already_exists"
+    );
     assert_eq!(repo.tip(), tip);
 }
 
@@ -119,7 +143,10 @@ fn init_offers_a_bd_export_and_imports_it_when_asked() {
     let root = sandbox();
     let [offered, asked] = ["offered", "asked"].map(|name| root.repo(name));
     for repo in [&offered, &asked] {
-        repo.write(".beads/issues.jsonl", std::fs::read(fixture("shop.jsonl")).unwrap());
+        repo.write(
+            ".beads/issues.jsonl",
+            std::fs::read(fixture("shop.jsonl")).unwrap(),
+        );
     }
     assert_has(&offered.bd(&["init"]).stdout, "git bd import");
     assert!(offered.ready().is_empty());

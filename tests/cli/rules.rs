@@ -23,7 +23,10 @@ fn setting_a_bead_in_progress_claims_it_for_every_clone() {
     let (a, b, id) = pair();
     a.bd(&["update", &id, "-s", "in_progress"]);
     assert_eq!(b.json(&words("ready --claim")), json!([]));
-    assert_fields(&b.show(&id)["claim"], json!({"actor": "alice", "confirmed": true}));
+    assert_fields(
+        &b.show(&id)["claim"],
+        json!({"actor": "alice", "confirmed": true}),
+    );
 }
 
 #[test]
@@ -39,16 +42,31 @@ fn a_bead_that_was_closed_under_a_lease_is_not_handed_out_again() {
 #[test]
 fn update_closes_past_each_guard_with_a_warning() {
     let repo = tracker();
-    for line in ["create Blocker --id t-a", "create Blocked --id t-b --deps t-a", "create Held --id t-c"] {
+    for line in [
+        "create Blocker --id t-a",
+        "create Blocked --id t-b --deps t-a",
+        "create Held --id t-c",
+    ] {
         repo.bd(&words(line));
     }
-    assert_has(&repo.bd(&words("update t-b -s closed")).stderr, "blocked by open issues: t-a");
+    assert_has(
+        &repo.bd(&words("update t-b -s closed")).stderr,
+        "blocked by open issues: t-a",
+    );
     let gate = repo.json(&words("gate create --blocks t-c --type timer --timeout 1h"));
-    assert_has(&repo.bd(&["update", gate["id"].as_str().unwrap(), "-s", "closed"]).stderr, "the gate is still shut");
+    assert_has(
+        &repo
+            .bd(&["update", gate["id"].as_str().unwrap(), "-s", "closed"])
+            .stderr,
+        "the gate is still shut",
+    );
 
     repo.bd(&words("create Flow --id t-m -t molecule"));
     let step = repo.new_bead(&words("Last --parent t-m"));
-    assert_has(&repo.bd(&["update", &step, "-s", "closed"]).stderr, "closed t-m too");
+    assert_has(
+        &repo.bd(&["update", &step, "-s", "closed"]).stderr,
+        "closed t-m too",
+    );
     assert_eq!(repo.show("t-m")["status"], "closed");
 }
 
@@ -57,15 +75,28 @@ fn a_timer_gate_whose_time_has_passed_closes_by_every_route() {
     let repo = tracker();
     let held = repo.new_bead(&["Held"]);
     let gate = || {
-        let gate = repo.json(&["gate", "create", "--blocks", &held, "--type", "timer", "--timeout", "1h"]);
+        let gate = repo.json(&[
+            "gate",
+            "create",
+            "--blocks",
+            &held,
+            "--type",
+            "timer",
+            "--timeout",
+            "1h",
+        ]);
         gate["id"].as_str().unwrap().to_owned()
     };
     let gates = [gate(), gate(), gate(), gate()];
     assert!(repo.try_tool("close", json!({"id": gates[0]})).failed);
 
     repo.advance_minutes(61);
-    assert_eq!(repo.tool("close", json!({"id": gates[0]}))["status"], "closed");
-    repo.run(BINARY, &["batch"], format!("close {}", gates[1]).as_bytes()).ok();
+    assert_eq!(
+        repo.tool("close", json!({"id": gates[0]}))["status"],
+        "closed"
+    );
+    repo.run(BINARY, &["batch"], format!("close {}", gates[1]).as_bytes())
+        .ok();
     repo.bd(&["todo", "done", &gates[2]]);
     assert_eq!(repo.bd(&["update", &gates[3], "-s", "closed"]).stderr, "");
     assert_eq!(repo.ready(), [held]);

@@ -9,7 +9,10 @@ use crate::support::{BINARY, Dir, assert_fields, sorted, tracker};
 fn busy() -> (Dir, Runner) {
     let repo = tracker();
     repo.plan(&["t-a", "t-b", "t-later -p 4"]);
-    let runner = repo.runner("-j 2", &format!("trap '' TERM; sleep 600 & echo $! > ~/$BEAD_ID.child.pid; {HELD}"));
+    let runner = repo.runner(
+        "-j 2",
+        &format!("trap '' TERM; sleep 600 & echo $! > ~/$BEAD_ID.child.pid; {HELD}"),
+    );
     for id in ["t-a", "t-b"] {
         repo.await_start(id);
     }
@@ -18,14 +21,24 @@ fn busy() -> (Dir, Runner) {
 
 #[track_caller]
 fn await_no_workers(repo: &Dir) {
-    wait_until("the workers end", || !["t-a", "t-b", "t-a.child", "t-b.child"].iter().any(|name| repo.is_alive(name)));
+    wait_until("the workers end", || {
+        !["t-a", "t-b", "t-a.child", "t-b.child"]
+            .iter()
+            .any(|name| repo.is_alive(name))
+    });
 }
 
 #[track_caller]
 fn assert_cancelled(repo: &Dir, runner: Runner) {
-    assert_fields(&runner.summary(1), json!({"cancelled": true, "closed": 0, "failed": 0}));
+    assert_fields(
+        &runner.summary(1),
+        json!({"cancelled": true, "closed": 0, "failed": 0}),
+    );
     await_no_workers(repo);
-    assert_eq!(repo.ids(&["ready", "--unassigned"]), ["t-a", "t-b", "t-later"]);
+    assert_eq!(
+        repo.ids(&["ready", "--unassigned"]),
+        ["t-a", "t-b", "t-later"]
+    );
 }
 
 #[test]
@@ -48,8 +61,14 @@ fn cancel_does_the_same_from_another_process() {
 fn a_run_under_nohup_outlives_a_hangup() {
     let repo = tracker();
     repo.plan(&["t-a", "t-b --deps t-a"]);
-    let runner =
-        repo.spawn("sh", &[&["-c", "trap '' HUP; exec \"$@\"", "sh", BINARY], &run("--json", HELD)[..]].concat());
+    let runner = repo.spawn(
+        "sh",
+        &[
+            &["-c", "trap '' HUP; exec \"$@\"", "sh", BINARY],
+            &run("--json", HELD)[..],
+        ]
+        .concat(),
+    );
     repo.await_start("t-a");
     runner.signal("HUP");
     for id in ["t-a", "t-b"] {
@@ -64,7 +83,10 @@ fn workers_die_with_a_killed_runner_and_the_next_run_resumes_without_waiting_for
     drop(runner);
     assert_eq!(repo.status_of("t-a"), "in_progress");
     assert_eq!(repo.runner("", QUICK).summary(0)["closed"], 3);
-    assert_eq!(sorted(repo.started()), ["t-a", "t-a", "t-b", "t-b", "t-later"]);
+    assert_eq!(
+        sorted(repo.started()),
+        ["t-a", "t-a", "t-b", "t-b", "t-later"]
+    );
     await_no_workers(&repo);
 }
 
@@ -72,8 +94,11 @@ fn workers_die_with_a_killed_runner_and_the_next_run_resumes_without_waiting_for
 fn a_worker_that_runs_out_of_time_is_retried_and_then_fails_its_bead() {
     let repo = tracker();
     repo.plan(&["t-a"]);
-    let summary = repo.runner("--timeout 1s --retries 1", "sleep 600").summary(1);
-    let expected = json!({"status": "failed", "attempts": 2, "detail": "the worker ran out of time"});
+    let summary = repo
+        .runner("--timeout 1s --retries 1", "sleep 600")
+        .summary(1);
+    let expected =
+        json!({"status": "failed", "attempts": 2, "detail": "the worker ran out of time"});
     assert_fields(&summary["ran"][0], expected);
 }
 

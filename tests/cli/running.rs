@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use crate::support::{BINARY, Dir, words};
 
-/// Records its start and its process id, and then stays until [`Dir::let_go`] gives it an exit code.
+/// Records its start and its process id, and then stays until [`Dir::let_go`] gives it an exit
+/// code.
 pub const HELD: &str = r#"echo $$ > ~/$BEAD_ID.pid; echo $BEAD_ID >> ~/started
 until [ -s ~/$BEAD_ID.go ]; do sleep 0.05; done; exit $(cat ~/$BEAD_ID.go)"#;
 /// Records its start, and succeeds.
@@ -37,7 +38,13 @@ pub struct Runner {
 
 impl Runner {
     pub fn signal(&self, name: &str) {
-        self.dir.run("sh", &["-c", &format!("kill -s {name} {}", self.child.id())], b"").ok();
+        self.dir
+            .run(
+                "sh",
+                &["-c", &format!("kill -s {name} {}", self.child.id())],
+                b"",
+            )
+            .ok();
     }
 
     pub fn printed(&self, stream: &str) -> String {
@@ -47,8 +54,15 @@ impl Runner {
     /// Waits for it to exit with this code, and returns its summary.
     #[track_caller]
     pub fn summary(mut self, code: i32) -> Value {
-        wait_until("the runner ends", || self.child.try_wait().unwrap().is_some());
-        assert_eq!(self.child.wait().unwrap().code(), Some(code), "{}", self.printed("stderr"));
+        wait_until("the runner ends", || {
+            self.child.try_wait().unwrap().is_some()
+        });
+        assert_eq!(
+            self.child.wait().unwrap().code(),
+            Some(code),
+            "{}",
+            self.printed("stderr")
+        );
         serde_json::from_str(&self.printed("stdout")).unwrap()
     }
 }
@@ -64,8 +78,17 @@ impl Dir {
     pub fn spawn(&self, program: &str, args: &[&str]) -> Runner {
         let output = tempfile::tempdir().unwrap();
         let file = |name| File::create(output.path().join(name)).unwrap();
-        let child = self.command(program, args).stdout(file("stdout")).stderr(file("stderr")).spawn().unwrap();
-        Runner { child, dir: self.clone(), output }
+        let child = self
+            .command(program, args)
+            .stdout(file("stdout"))
+            .stderr(file("stderr"))
+            .spawn()
+            .unwrap();
+        Runner {
+            child,
+            dir: self.clone(),
+            output,
+        }
     }
 
     pub fn runner(&self, flags: &str, script: &str) -> Runner {
@@ -91,17 +114,22 @@ impl Dir {
 
     #[track_caller]
     pub fn await_start(&self, id: &str) {
-        wait_until(&format!("{id} starts"), || self.started().iter().any(|started| started == id));
+        wait_until(&format!("{id} starts"), || {
+            self.started().iter().any(|started| started == id)
+        });
     }
 
     pub fn let_go(&self, id: &str, code: u8) {
-        self.root().write(&format!("home/{id}.go"), code.to_string());
+        self.root()
+            .write(&format!("home/{id}.go"), code.to_string());
     }
 
-    /// Whether the process recorded in `NAME.pid` runs. In a container, a dead orphan may stay as a zombie.
+    /// Whether the process recorded in `NAME.pid` runs. In a container, a dead orphan may stay as a
+    /// zombie.
     pub fn is_alive(&self, name: &str) -> bool {
         let pid = &self.recorded(&format!("{name}.pid"))[0];
-        let is_zombie = fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
+        let is_zombie =
+            fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
         !is_zombie && self.run("sh", &["-c", &format!("kill -0 {pid}")], b"").code == Some(0)
     }
 

@@ -14,22 +14,41 @@ fn a_title_or_id_matches_in_part_and_finished_beads_only_when_asked() {
     assert_eq!(found(&repo, "HECKOU"), "shop-cart.3");
     assert_eq!(found(&repo, "op-log"), "shop-logo");
     assert_eq!(found(&repo, "Store the"), "");
-    assert_eq!(repo.ids(&words("search --query store -s closed")), ["shop-cart.1"]);
+    assert_eq!(
+        repo.ids(&words("search --query store -s closed")),
+        ["shop-cart.1"]
+    );
     assert_eq!(repo.ids(&words("search cart -t epic")), ["shop-cart"]);
-    assert_fields(&repo.json(&words("search checkout"))[0], json!({"dependency_count": 1, "dependencies": null}));
+    assert_fields(
+        &repo.json(&words("search checkout"))[0],
+        json!({"dependency_count": 1, "dependencies": null}),
+    );
 }
 
 #[test]
 fn other_texts_match_by_word_with_a_snippet() {
     let repo = shop();
     for (text, id, field, snippet) in [
-        ("guest", "shop-cart", "description", "Collect items and pay for them. Guests too."),
+        (
+            "guest",
+            "shop-cart",
+            "description",
+            "Collect items and pay for them. Guests too.",
+        ),
         ("euros", "shop-tax", "notes", "Only in euros."),
-        ("three reproducing", "shop-tax", "comment", "Reproduced with three items."),
+        (
+            "three reproducing",
+            "shop-tax",
+            "comment",
+            "Reproduced with three items.",
+        ),
     ] {
         let results = repo.json(&["search", text]);
         assert_eq!(column(&results, "id"), [id]);
-        assert_fields(&results[0], json!({"snippet_field": field, "snippet": snippet}));
+        assert_fields(
+            &results[0],
+            json!({"snippet_field": field, "snippet": snippet}),
+        );
         assert_has(&repo.bd(&["search", text]).stdout, snippet);
     }
 }
@@ -46,7 +65,10 @@ fn memories_follow_the_beads_in_every_form_of_output() {
         repo.json(&words("search cents --fields id")),
         json!([{"id": "t-1"}, {"_type": "memory", "key": "prices"}])
     );
-    assert_has(&repo.bd(&words("search cents --brief")).stdout, "memory\tprices\tPrices are whole cents.");
+    assert_has(
+        &repo.bd(&words("search cents --brief")).stdout,
+        "memory\tprices\tPrices are whole cents.",
+    );
     assert_eq!(repo.ids(&words("search cents -p 2")), ["t-1"]);
 }
 
@@ -68,11 +90,21 @@ fn chinese_is_found_inside_a_sentence() {
         json!({"id": "t-1", "title": "修复登录页面", "description": "用户在使用Safari时数据库连接超时。"}),
         json!({"id": "t-2", "title": "其他", "notes": "库存的数据"}),
     ]);
-    for (text, expected) in [("登录", "t-1"), ("数据库", "t-1"), ("库存", "t-2"), ("超时 safari", "t-1"), ("时超", "")]
-    {
+    for (text, expected) in [
+        ("登录", "t-1"),
+        ("数据库", "t-1"),
+        ("库存", "t-2"),
+        ("超时 safari", "t-1"),
+        ("时超", ""),
+    ] {
         assert_eq!(found(&repo, text), expected, "{text}");
     }
-    assert_has(repo.json(&["search", "连接"])[0]["snippet"].as_str().unwrap(), "数据库连接超时");
+    assert_has(
+        repo.json(&["search", "连接"])[0]["snippet"]
+            .as_str()
+            .unwrap(),
+        "数据库连接超时",
+    );
 }
 
 #[test]

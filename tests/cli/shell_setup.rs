@@ -9,9 +9,13 @@ use crate::support::{BINARY, Dir, assert_has, column, shop, words};
 fn installed() -> Dir {
     let repo = shop();
     let bin = repo.root().dir("home/.cargo/bin");
-    // Copied by another process: a file that we had open for writing could be busy in another test's child.
+    // Copied by another process: a file that we had open for writing could be busy in another
+    // test's child.
     bin.run("cp", &[BINARY, "git-bd"], b"").ok();
-    let repo = repo.with_env("PATH", &format!("{}:{}", bin.path.display(), std::env::var("PATH").unwrap()));
+    let repo = repo.with_env(
+        "PATH",
+        &format!("{}:{}", bin.path.display(), std::env::var("PATH").unwrap()),
+    );
     assert_eq!(repo.try_git(&words("bd setup shell")).ok().stderr, "");
     repo
 }
@@ -19,7 +23,10 @@ fn installed() -> Dir {
 /// What is offered for the last word of a line, which is empty after a space.
 fn offered(repo: &Dir, line: &str) -> Vec<String> {
     let found = repo.json(&[words("completion --words --"), line.split(' ').collect()].concat());
-    column(&found, "word").into_iter().map(str::to_owned).collect()
+    column(&found, "word")
+        .into_iter()
+        .map(str::to_owned)
+        .collect()
 }
 
 #[test]
@@ -27,13 +34,29 @@ fn the_files_are_installed_checked_and_removed() {
     let repo = installed();
     let home = repo.root().dir("home");
     let listed = repo.git(&words("bd setup shell --print"));
-    assert!(listed.lines().all(|path| fs::metadata(path).unwrap().len() > 0));
-    assert_has(&home.read(".cargo/share/man/man1/git-bd.1"), "Fail rather than write");
-    assert_eq!(home.read(".local/share/bash-completion/completions/git-bd"), repo.bd(&words("completion bash")).stdout);
+    assert!(
+        listed
+            .lines()
+            .all(|path| fs::metadata(path).unwrap().len() > 0)
+    );
+    assert_has(
+        &home.read(".cargo/share/man/man1/git-bd.1"),
+        "Fail rather than write",
+    );
+    assert_eq!(
+        home.read(".local/share/bash-completion/completions/git-bd"),
+        repo.bd(&words("completion bash")).stdout
+    );
     repo.git(&words("bd setup shell --check"));
 
     home.write(".cargo/share/man/man1/git-bd-dep-add.1", "old");
-    assert_has(&repo.try_git(&words("bd setup shell --check")).failed().stderr, "git-bd-dep-add.1");
+    assert_has(
+        &repo
+            .try_git(&words("bd setup shell --check"))
+            .failed()
+            .stderr,
+        "git-bd-dep-add.1",
+    );
     repo.git(&words("bd setup shell --remove"));
     assert!(listed.lines().all(|path| !fs::exists(path).unwrap()));
 }
@@ -73,14 +96,26 @@ fn completion_fetches_nothing() {
 #[test]
 #[ignore = "needs man"]
 fn git_and_man_find_the_pages() {
-    let repo = installed().with_env("MANWIDTH", "80").with_env("MANOPT", "--warnings");
+    let repo = installed()
+        .with_env("MANWIDTH", "80")
+        .with_env("MANOPT", "--warnings");
     let top = repo.try_git(&words("bd --help")).ok();
     let page = repo.run("man", &["git-bd-dep-add"], b"").ok();
     assert_eq!((&*top.stderr, &*page.stderr), ("", ""));
-    for part in ["Git Manual", "Every day", "git-bd-ready(1)", "Fail rather than write"] {
+    for part in [
+        "Git Manual",
+        "Every day",
+        "git-bd-ready(1)",
+        "Fail rather than write",
+    ] {
         assert_has(&top.stdout, part);
     }
-    for part in ["git bd dep add [OPTIONS] [FROM] [TO]", "--blocked-by", "git bd dep add app-c3d4", "git-bd-dep(1)"] {
+    for part in [
+        "git bd dep add [OPTIONS] [FROM] [TO]",
+        "--blocked-by",
+        "git bd dep add app-c3d4",
+        "git-bd-dep(1)",
+    ] {
         assert_has(&page.stdout, part);
     }
 }
@@ -90,9 +125,15 @@ fn tab_completes(shell: &str, startup_file: &str, startup: &str) {
     let repo = installed();
     repo.root().dir("home").write(startup_file, startup);
     for (keys, shown) in [
-        ("git bd clos\t--reason=x --sugg\tshop-lo\t\r", "Closed shop-logo"),
+        (
+            "git bd clos\t--reason=x --sugg\tshop-lo\t\r",
+            "Closed shop-logo",
+        ),
         ("git-bd reop\t--reas\tx shop-lo\t\r", "Reopened shop-logo"),
-        ("git bd gate cre\t--blocks=shop-lo\t--type gh:p\t--await-id 1 --json\r", "\"gh:pr\""),
+        (
+            "git bd gate cre\t--blocks=shop-lo\t--type gh:p\t--await-id 1 --json\r",
+            "\"gh:pr\"",
+        ),
     ] {
         let mut terminal = repo.terminal((200, 50), &format!("exec {shell}"));
         terminal.await_text("ready>");
@@ -106,7 +147,11 @@ fn tab_completes(shell: &str, startup_file: &str, startup: &str) {
 #[test]
 #[ignore = "needs bash-completion"]
 fn tab_completes_in_bash() {
-    tab_completes("bash", ".bashrc", ". /usr/share/bash-completion/bash_completion\nPS1='ready>'\n");
+    tab_completes(
+        "bash",
+        ".bashrc",
+        ". /usr/share/bash-completion/bash_completion\nPS1='ready>'\n",
+    );
 }
 
 #[test]

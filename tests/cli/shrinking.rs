@@ -11,10 +11,22 @@ fn long_text() -> String {
     format!("The gist.\n\n{}", "And more detail. ".repeat(30).trim())
 }
 
-/// `t-old` has a long text, an edge and a comment, and closed 100 days ago. `t-new` has just closed.
+/// `t-old` has a long text, an edge and a comment, and closed 100 days ago. `t-new` has just
+/// closed.
 fn aged(repo: Dir) -> Dir {
     repo.bd(&words("create open --id t-open"));
-    repo.bd(&["create", "old", "--id", "t-old", "-d", &long_text(), "--design", "A table", "-l", "db"]);
+    repo.bd(&[
+        "create",
+        "old",
+        "--id",
+        "t-old",
+        "-d",
+        &long_text(),
+        "--design",
+        "A table",
+        "-l",
+        "db",
+    ]);
     repo.bd(&words("dep add t-old t-open --type related"));
     repo.bd(&words("comment t-old remark"));
     repo.bd(&words("close t-old --reason Shipped"));
@@ -27,7 +39,10 @@ fn aged(repo: Dir) -> Dir {
 #[track_caller]
 fn assert_whole(repo: &Dir) {
     let bead = repo.show("t-old");
-    assert_fields(&bead, json!({"title": "old", "description": long_text(), "design": "A table", "labels": ["db"]}));
+    assert_fields(
+        &bead,
+        json!({"title": "old", "description": long_text(), "design": "A table", "labels": ["db"]}),
+    );
     assert_eq!(column(&bead["comments"], "text"), ["remark"]);
     assert_eq!(column(&bead["dependencies"], "id"), ["t-open"]);
 }
@@ -35,17 +50,32 @@ fn assert_whole(repo: &Dir) {
 #[test]
 fn compaction_leaves_an_extract_and_restore_brings_the_text_back() {
     let repo = aged(tracker());
-    assert_eq!(column(&repo.json(&words("admin compact"))["candidates"], "id"), ["t-old"]);
+    assert_eq!(
+        column(&repo.json(&words("admin compact"))["candidates"], "id"),
+        ["t-old"]
+    );
     assert_whole(&repo);
-    assert_eq!(repo.json(&words("admin compact --apply"))["ids"], json!(["t-old"]));
-    assert_fields(&repo.show("t-old"), json!({"description": "The gist.", "design": null, "compaction_level": 1}));
+    assert_eq!(
+        repo.json(&words("admin compact --apply"))["ids"],
+        json!(["t-old"])
+    );
+    assert_fields(
+        &repo.show("t-old"),
+        json!({"description": "The gist.", "design": null, "compaction_level": 1}),
+    );
     assert_eq!(repo.json(&words("admin compact"))["candidates"], json!([]));
     repo.assert_round_trip();
     repo.bd(&words("note t-old later"));
     repo.bd(&words("restore t-old"));
     assert_whole(&repo);
-    assert_fields(&repo.show("t-old"), json!({"notes": "later", "compacted_at": null}));
-    assert_has(&repo.refused(&words("restore t-old")), "neither compacted nor pruned");
+    assert_fields(
+        &repo.show("t-old"),
+        json!({"notes": "later", "compacted_at": null}),
+    );
+    assert_has(
+        &repo.refused(&words("restore t-old")),
+        "neither compacted nor pruned",
+    );
 }
 
 #[test]
@@ -53,11 +83,20 @@ fn a_summary_is_given_or_made_by_the_configured_command() {
     let repo = aged(tracker());
     repo.write("long", long_text().repeat(2));
     repo.write("short", "In short\n");
-    assert_has(&repo.refused(&words("admin compact --apply --id t-new --summary long")), "shorter");
+    assert_has(
+        &repo.refused(&words("admin compact --apply --id t-new --summary long")),
+        "shorter",
+    );
     repo.bd(&words("admin compact --apply --id t-new --summary short"));
     assert_eq!(repo.show("t-new")["description"], "In short");
-    for line in ["admin compact --id t-open", "admin compact --apply --id t-new"] {
-        assert_has(&repo.refused(&words(line)), "is not closed, or is compacted already");
+    for line in [
+        "admin compact --id t-open",
+        "admin compact --apply --id t-new",
+    ] {
+        assert_has(
+            &repo.refused(&words(line)),
+            "is not closed, or is compacted already",
+        );
     }
     repo.git(&["config", "beads.summarizer", "echo no credit >&2; false"]);
     assert_has(&repo.refused(&words("admin compact --apply")), "no credit");
@@ -73,10 +112,18 @@ fn after_a_squash_the_text_comes_from_a_backup() {
     repo.bd(&words("admin compact --apply"));
     repo.bd(&words("note t-old later"));
     repo.bd(&words("compact --days 0 --force"));
-    assert_has(&repo.refused(&words("restore t-old")), "no longer holds the text");
+    assert_has(
+        &repo.refused(&words("restore t-old")),
+        "no longer holds the text",
+    );
     let taken = repo.json(&words("backup restore saved"));
     assert_eq!(taken["restored"], 0);
-    repo.bd(&["restore", "t-old", "--from", taken["commit"].as_str().unwrap()]);
+    repo.bd(&[
+        "restore",
+        "t-old",
+        "--from",
+        taken["commit"].as_str().unwrap(),
+    ]);
     assert_whole(&repo);
     assert_eq!(repo.show("t-old")["notes"], "later");
 }
@@ -91,7 +138,11 @@ fn gc_previews_then_leaves_a_marker_that_no_old_import_revives() {
     assert_eq!(repo.json(&words("gc --force"))["ids"], json!(["t-old"]));
     repo.bd(&words("import old.jsonl"));
     assert_has(&repo.refused(&words("show t-old")), "git bd restore t-old");
-    assert_eq!(repo.try_git(&words("grep -e remark -e table -e Shipped refs/beads/data")).stdout, "");
+    assert_eq!(
+        repo.try_git(&words("grep -e remark -e table -e Shipped refs/beads/data"))
+            .stdout,
+        ""
+    );
     assert_has(&repo.refused(&words("create x --id t-old")), "t-old");
     repo.assert_round_trip();
     repo.bd(&["doctor"]);
@@ -102,10 +153,16 @@ fn gc_previews_then_leaves_a_marker_that_no_old_import_revives() {
 fn restore_undelete_and_undo_each_reverse_a_prune() {
     let repo = aged(tracker());
     for line in ["restore t-old", "undelete t-old", "undo"] {
-        assert_eq!(repo.json(&words("prune --older-than 90d --force"))["pruned_count"], 1);
+        assert_eq!(
+            repo.json(&words("prune --older-than 90d --force"))["pruned_count"],
+            1
+        );
         repo.bd(&words(line));
         assert_whole(&repo);
-        assert_fields(&repo.show("t-old"), json!({"status": "closed", "close_reason": "Shipped"}));
+        assert_fields(
+            &repo.show("t-old"),
+            json!({"status": "closed", "close_reason": "Shipped"}),
+        );
     }
 }
 
@@ -125,8 +182,14 @@ fn pruning_spares_what_unfinished_beads_need() {
         repo.bd(&words(line));
     }
     assert_has(&repo.refused(&words("prune --force")), "--pattern");
-    assert_eq!(repo.json(&words("prune --pattern t-f*"))["ids"], json!(["t-free"]));
-    assert_eq!(repo.json(&words("prune --pattern * --force"))["ids"], json!(["t-free", "t-after"]));
+    assert_eq!(
+        repo.json(&words("prune --pattern t-f*"))["ids"],
+        json!(["t-free"])
+    );
+    assert_eq!(
+        repo.json(&words("prune --pattern * --force"))["ids"],
+        json!(["t-free", "t-after"])
+    );
 }
 
 #[test]
@@ -136,7 +199,10 @@ fn a_bead_that_another_clone_reopened_survives_whoever_merges() {
         let a = aged(a);
         exchange(&a, &b);
         b.bd(&words("reopen t-old"));
-        assert_eq!(a.json(&words("prune --pattern * --force"))["pruned_count"], 2);
+        assert_eq!(
+            a.json(&words("prune --pattern * --force"))["pruned_count"],
+            2
+        );
         if pruner_merges {
             exchange(&b, &a);
         } else {
@@ -182,7 +248,10 @@ fn a_change_from_before_a_pruning_is_not_undone_on_the_marker() {
     let repo = aged(tracker());
     repo.bd(&words("priority t-old 0"));
     repo.bd(&words("prune --pattern t-old --force"));
-    assert_has(&repo.refused(&["undo", "HEAD~1"]), "all of t-old, by pruning it");
+    assert_has(
+        &repo.refused(&["undo", "HEAD~1"]),
+        "all of t-old, by pruning it",
+    );
     repo.bd(&["undo"]);
     assert_eq!(repo.show("t-old")["priority"], 0);
 }
@@ -192,14 +261,22 @@ fn an_exported_marker_is_imported_as_one() {
     let repo = aged(tracker());
     repo.bd(&words("prune --pattern t-old --force"));
     let copy = repo.tracker("copy");
-    copy.bd(&["import", &copy.write("all.jsonl", repo.bd(&words("export --all")).stdout)]);
+    copy.bd(&[
+        "import",
+        &copy.write("all.jsonl", repo.bd(&words("export --all")).stdout),
+    ]);
     assert_has(&copy.refused(&words("show t-old")), "it was pruned");
 }
 
 #[test]
 fn the_backup_before_a_prune_is_kept_for_thirty_days() {
     let repo = aged(tracker());
-    let prune = |id: &str| repo.json(&["prune", "--pattern", id, "--force"])["backup"].as_str().unwrap().to_owned();
+    let prune = |id: &str| {
+        repo.json(&["prune", "--pattern", id, "--force"])["backup"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    };
     let first = prune("t-old");
     repo.advance_minutes(29 * DAY);
     let second = prune("t-new");

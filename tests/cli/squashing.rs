@@ -11,7 +11,12 @@ const DAY: i64 = 24 * 60;
 /// Makes five commits, and lets them grow old.
 fn age(repo: &Dir, id: &str) {
     for number in 0..5 {
-        repo.bd(&["update", id, "--design", &format!("draft {number} at {}", repo.now())]);
+        repo.bd(&[
+            "update",
+            id,
+            "--design",
+            &format!("draft {number} at {}", repo.now()),
+        ]);
     }
     repo.advance_minutes(40 * DAY);
 }
@@ -24,7 +29,9 @@ fn aged() -> (Dir, String) {
 }
 
 fn epoch(repo: &Dir) -> serde_json::Value {
-    repo.try_git(&["show", "refs/beads/data:format.json"]).json()["epoch"].take()
+    repo.try_git(&["show", "refs/beads/data:format.json"])
+        .json()["epoch"]
+        .take()
 }
 
 fn holds(repo: &Dir, commit: &str) -> bool {
@@ -36,11 +43,15 @@ fn a_preview_writes_nothing() {
     let (repo, _) = aged();
     let objects = repo.git(&["count-objects"]);
     for line in ["compact", "compact --force --dry-run"] {
-        let expected = json!({"dry_run": true, "commits_before": 7, "commits_after": 2, "backup": null});
+        let expected =
+            json!({"dry_run": true, "commits_before": 7, "commits_after": 2, "backup": null});
         assert_fields(&repo.json(&words(line)), expected);
     }
     assert_has(&repo.bd(&["compact"]).stdout, "Add --force");
-    assert_has(&repo.bd(&words("compact --days 50 --force")).stdout, "too little old history");
+    assert_has(
+        &repo.bd(&words("compact --days 50 --force")).stdout,
+        "too little old history",
+    );
     assert_eq!((repo.commits(), repo.git(&["count-objects"])), (7, objects));
     assert!(!repo.has_file(".git/beads-local/backups"));
 }
@@ -51,9 +62,18 @@ fn a_squash_keeps_the_beads_the_recent_commits_and_a_backup() {
     repo.acting_as("bob").bd(&["update", &id, "-p", "0"]);
     let (export, tip) = (repo.export(), repo.tip());
     let squash = repo.json(SQUASH);
-    assert_fields(&squash, json!({"old_squashed": 7, "recent_kept": 1, "commits_after": 3}));
-    assert_eq!((repo.export(), repo.commits(), epoch(&repo)), (export, 3, json!(1)));
-    assert_has(&repo.git(&["log", "--format=%an %s", "refs/beads/data"]), &format!("bob update {id}"));
+    assert_fields(
+        &squash,
+        json!({"old_squashed": 7, "recent_kept": 1, "commits_after": 3}),
+    );
+    assert_eq!(
+        (repo.export(), repo.commits(), epoch(&repo)),
+        (export, 3, json!(1))
+    );
+    assert_has(
+        &repo.git(&["log", "--format=%an %s", "refs/beads/data"]),
+        &format!("bob update {id}"),
+    );
     let backup = squash["backup"].as_str().unwrap();
     assert_has(&repo.git(&["bundle", "list-heads", backup]), &tip);
     repo.fsck();
@@ -86,7 +106,14 @@ fn a_clone_that_was_offline_keeps_its_edits_and_brings_nothing_back() {
     b.bd(&["update", &id, "-d", "one\ntwo\nthree\nfour\nFIVE"]);
     b.bd(&["update", &deleted, "-p", "0"]);
     b.new_bead(&["made offline"]);
-    a.bd(&["update", &id, "-d", "two\nthree\nfour\nfive", "--remove-label", "old"]);
+    a.bd(&[
+        "update",
+        &id,
+        "-d",
+        "two\nthree\nfour\nfive",
+        "--remove-label",
+        "old",
+    ]);
     a.bd(&["delete", &deleted, "--force"]);
     a.bd(&words("prune --pattern * --force"));
     for _ in 0..2 {
@@ -98,9 +125,15 @@ fn a_clone_that_was_offline_keeps_its_edits_and_brings_nothing_back() {
 
     exchange(&a, &b);
     assert_eq!(a.all_titles(), ["made offline", "shared"]);
-    assert_fields(&a.show(&id), json!({"description": "two\nthree\nfour\nFIVE", "labels": null}));
+    assert_fields(
+        &a.show(&id),
+        json!({"description": "two\nthree\nfour\nFIVE", "labels": null}),
+    );
     assert_eq!(a.json(&["conflicts"]), json!([]));
-    assert_eq!((a.export(), a.commits(), epoch(&a), holds(&a, &old)), (b.export(), 3, json!(2), false));
+    assert_eq!(
+        (a.export(), a.commits(), epoch(&a), holds(&a, &old)),
+        (b.export(), 3, json!(2), false)
+    );
     b.fsck();
 }
 
@@ -117,7 +150,8 @@ fn plain_git_carries_a_squash() {
     assert_eq!((a.origin().tip(), b.commits()), (b.tip(), 3));
 }
 
-/// The origin's program for pushes first lets bob's push in, so the squash is offered to a ref that has moved.
+/// The origin's program for pushes first lets bob's push in, so the squash is offered to a ref that
+/// has moved.
 #[test]
 fn a_push_that_lands_during_a_squash_is_kept() {
     let (a, b, id) = pair();
@@ -125,13 +159,23 @@ fn a_push_that_lands_during_a_squash_is_kept() {
     age(&a, &id);
     let (root, origin) = (a.root().path, a.origin().path);
     let (root, origin) = (root.display(), origin.display());
-    let race = format!("git --git-dir={root}/bob/.git push -q --no-verify {origin} refs/beads/data >&2");
-    let script = format!("#!/bin/sh\nmkdir {root}/raced 2>/dev/null && {race}\nexec git receive-pack \"$@\"\n");
+    let race =
+        format!("git --git-dir={root}/bob/.git push -q --no-verify {origin} refs/beads/data >&2");
+    let script = format!(
+        "#!/bin/sh\nmkdir {root}/raced 2>/dev/null && {race}\nexec git receive-pack \"$@\"\n"
+    );
     a.root().script("receive", &script);
-    a.git(&["config", "remote.origin.receivepack", &format!("{root}/receive")]);
+    a.git(&[
+        "config",
+        "remote.origin.receivepack",
+        &format!("{root}/receive"),
+    ]);
     a.bd(SQUASH);
     assert_eq!(a.all_titles(), ["racing", "shared"]);
-    assert_eq!((a.origin().tip(), epoch(&a), holds(&a, &b.tip())), (a.tip(), json!(1), false));
+    assert_eq!(
+        (a.origin().tip(), epoch(&a), holds(&a, &b.tip())),
+        (a.tip(), json!(1), false)
+    );
 }
 
 #[test]
@@ -140,9 +184,16 @@ fn a_squash_that_cannot_reach_the_remote_changes_nothing() {
     age(&a, &id);
     let (tip, remote) = (a.tip(), a.origin().tip());
     assert_eq!(a.offline(|| a.error(SQUASH))["code"], "unreachable");
-    assert_eq!(a.error(&[SQUASH, &["--sandbox"]].concat())["code"], "unreachable");
-    assert_eq!(a.error(&[SQUASH, &["--readonly"]].concat())["code"], "read_only");
-    a.origin().script("hooks/pre-receive", "#!/bin/sh\nexit 1\n");
+    assert_eq!(
+        a.error(&[SQUASH, &["--sandbox"]].concat())["code"],
+        "unreachable"
+    );
+    assert_eq!(
+        a.error(&[SQUASH, &["--readonly"]].concat())["code"],
+        "read_only"
+    );
+    a.origin()
+        .script("hooks/pre-receive", "#!/bin/sh\nexit 1\n");
     assert_eq!(a.error(SQUASH)["code"], "rejected");
     assert_eq!((a.tip(), a.origin().tip()), (tip, remote));
 }
@@ -153,7 +204,13 @@ fn old_history_that_is_forced_onto_the_remote_goes_again() {
     age(&a, &id);
     a.bd(SQUASH);
     b.new_bead(&["forced"]);
-    b.git(&["push", "--no-verify", "--force", "origin", "refs/beads/data"]);
+    b.git(&[
+        "push",
+        "--no-verify",
+        "--force",
+        "origin",
+        "refs/beads/data",
+    ]);
     a.bd(&["sync"]);
     assert_eq!(a.all_titles(), ["forced", "shared"]);
     assert_eq!((a.origin().tip(), a.commits()), (a.tip(), 3));
@@ -172,7 +229,8 @@ fn a_squashed_tracker_that_joins_another_leaves_its_history_alone() {
     assert_eq!(a.all_titles(), ["apart", "shared"]);
 }
 
-/// A recent first commit is the same commit once rewritten, so the two histories still have one in common.
+/// A recent first commit is the same commit once rewritten, so the two histories still have one in
+/// common.
 #[test]
 fn a_commit_that_survives_a_squash_does_not_bring_the_old_history_back() {
     let (a, b, id) = pair();
@@ -194,7 +252,13 @@ fn a_shallow_clone_squashes_the_history_that_it_lacked_too() {
     age(&a, &id);
     a.bd(&["sync"]);
     let shallow = a.fresh_clone("shallow", &["--depth", "1"]);
-    shallow.git(&["fetch", "--depth", "3", "origin", "refs/beads/data:refs/beads/data"]);
+    shallow.git(&[
+        "fetch",
+        "--depth",
+        "3",
+        "origin",
+        "refs/beads/data:refs/beads/data",
+    ]);
     assert_has(&shallow.refused(SQUASH), "git bd sync");
     shallow.bd(&["sync"]);
     shallow.bd(SQUASH);

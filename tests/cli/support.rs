@@ -19,7 +19,8 @@ struct Shared {
     seconds: AtomicI64,
 }
 
-/// A directory in a sandbox, in which commands run. Each command moves the sandbox's clock on by a second.
+/// A directory in a sandbox, in which commands run. Each command moves the sandbox's clock on by a
+/// second.
 #[derive(Clone)]
 pub struct Dir {
     shared: Arc<Shared>,
@@ -41,7 +42,14 @@ pub fn sandbox() -> Dir {
     fs::create_dir(path.join("home")).unwrap();
     let config = "[user]\nname = alice\nemail = alice@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n";
     fs::write(path.join("home/.gitconfig"), config).unwrap();
-    Dir { shared: Arc::new(Shared { root, seconds: AtomicI64::new(START) }), path, env: Vec::new() }
+    Dir {
+        shared: Arc::new(Shared {
+            root,
+            seconds: AtomicI64::new(START),
+        }),
+        path,
+        env: Vec::new(),
+    }
 }
 
 /// A repository with a tracker whose prefix is `t`, in a new sandbox.
@@ -62,14 +70,20 @@ pub fn fixture(name: &str) -> String {
 
 impl Dir {
     pub fn root(&self) -> Dir {
-        Dir { path: self.shared.root.path().canonicalize().unwrap(), ..self.clone() }
+        Dir {
+            path: self.shared.root.path().canonicalize().unwrap(),
+            ..self.clone()
+        }
     }
 
     /// A directory below this one, made if need be.
     pub fn dir(&self, name: &str) -> Dir {
         let path = self.path.join(name);
         fs::create_dir_all(&path).unwrap();
-        Dir { path, ..self.clone() }
+        Dir {
+            path,
+            ..self.clone()
+        }
     }
 
     pub fn repo(&self, name: &str) -> Dir {
@@ -100,7 +114,9 @@ impl Dir {
     }
 
     pub fn advance_minutes(&self, minutes: i64) {
-        self.shared.seconds.fetch_add(minutes * 60, Ordering::Relaxed);
+        self.shared
+            .seconds
+            .fetch_add(minutes * 60, Ordering::Relaxed);
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> String {
@@ -114,24 +130,45 @@ impl Dir {
         fs::read_to_string(self.path.join(name)).unwrap()
     }
 
-    /// A command with nothing of the real environment but PATH, on which the binary under test comes first.
+    /// A command with nothing of the real environment but PATH, on which the binary under test
+    /// comes first.
     pub fn command(&self, program: &str, args: &[&str]) -> Command {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let bin = Path::new(BINARY).parent().unwrap().to_owned();
-        let path = std::env::join_paths([bin].into_iter().chain(std::env::split_paths(&inherited))).unwrap();
-        let now = chrono::DateTime::from_timestamp(self.shared.seconds.fetch_add(1, Ordering::Relaxed), 0).unwrap();
+        let path = std::env::join_paths([bin].into_iter().chain(std::env::split_paths(&inherited)))
+            .unwrap();
+        let now = chrono::DateTime::from_timestamp(
+            self.shared.seconds.fetch_add(1, Ordering::Relaxed),
+            0,
+        )
+        .unwrap();
         let root = self.root().path;
         let mut command = Command::new(program);
-        command.args(args).current_dir(&self.path).env_clear().stdin(Stdio::null());
-        command.env("PATH", path).env("HOME", root.join("home")).env("TZ", "UTC").env("BEADS_NOW", now.to_rfc3339());
-        command.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CEILING_DIRECTORIES", root.parent().unwrap());
+        command
+            .args(args)
+            .current_dir(&self.path)
+            .env_clear()
+            .stdin(Stdio::null());
+        command
+            .env("PATH", path)
+            .env("HOME", root.join("home"))
+            .env("TZ", "UTC")
+            .env("BEADS_NOW", now.to_rfc3339());
+        command
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("GIT_CEILING_DIRECTORIES", root.parent().unwrap());
         command.envs(self.env.iter().cloned());
         command
     }
 
     pub fn run(&self, program: &str, args: &[&str], stdin: &[u8]) -> Run {
         let mut command = self.command(program, args);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         let mut pipe = child.stdin.take().unwrap();
         let output = std::thread::scope(|scope| {
             // The program need not read what it is given.
@@ -139,8 +176,16 @@ impl Dir {
             child.wait_with_output().unwrap()
         });
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        let command = format!("{program} {}", args.join(" ")).chars().take(300).collect();
-        Run { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr), command }
+        let command = format!("{program} {}", args.join(" "))
+            .chars()
+            .take(300)
+            .collect();
+        Run {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+            command,
+        }
     }
 
     /// Runs git-bd, whatever its exit code.
@@ -170,14 +215,19 @@ impl Dir {
     pub fn error(&self, args: &[&str]) -> Value {
         let run = self.attempt(&[&["--json"], args].concat()).failed();
         assert_eq!(run.stdout, "", "{}", run.command);
-        Run { stdout: run.stderr.clone(), ..run }.json()
+        Run {
+            stdout: run.stderr.clone(),
+            ..run
+        }
+        .json()
     }
 
     /// Imports records from standard input, which must succeed. The output is JSON.
     #[track_caller]
     pub fn import(&self, records: &[Value]) -> Run {
         let lines: String = records.iter().map(|record| format!("{record}\n")).collect();
-        self.run(BINARY, &["import", "-", "--json"], lines.as_bytes()).ok()
+        self.run(BINARY, &["import", "-", "--json"], lines.as_bytes())
+            .ok()
     }
 
     /// Everything in the tracker, as JSONL.
@@ -192,14 +242,20 @@ impl Dir {
         let (first, copy) = (self.export(), tracker());
         copy.run(BINARY, &["import", "-"], first.as_bytes()).ok();
         let second = copy.export();
-        first.lines().zip(second.lines()).for_each(|(first, second)| assert_eq!(first, second));
+        first
+            .lines()
+            .zip(second.lines())
+            .for_each(|(first, second)| assert_eq!(first, second));
         assert_eq!(first.len(), second.len());
     }
 
     /// Creates a bead and returns its id.
     #[track_caller]
     pub fn new_bead(&self, args: &[&str]) -> String {
-        self.bd(&[&["create", "--silent"], args].concat()).stdout.trim().to_owned()
+        self.bd(&[&["create", "--silent"], args].concat())
+            .stdout
+            .trim()
+            .to_owned()
     }
 
     #[track_caller]
@@ -210,7 +266,13 @@ impl Dir {
     /// The sorted ids in the list that a command prints.
     #[track_caller]
     pub fn ids(&self, args: &[&str]) -> Vec<String> {
-        sorted(self.json(args).as_array().unwrap().iter().map(|bead| bead["id"].as_str().unwrap()))
+        sorted(
+            self.json(args)
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|bead| bead["id"].as_str().unwrap()),
+        )
     }
 
     #[track_caller]
@@ -224,18 +286,27 @@ impl Dir {
         self.run("git", args, b"").ok().stdout.trim().to_owned()
     }
 
-    /// Checks the repository as strictly as git can. Git reports lesser faults on stderr and still exits 0.
+    /// Checks the repository as strictly as git can. Git reports lesser faults on stderr and still
+    /// exits 0.
     #[track_caller]
     pub fn fsck(&self) {
-        let run = self.run("git", &["fsck", "--strict", "--no-dangling"], b"").ok();
-        let faults: Vec<&str> = run.stderr.lines().filter(|line| !line.starts_with("notice:")).collect();
+        let run = self
+            .run("git", &["fsck", "--strict", "--no-dangling"], b"")
+            .ok();
+        let faults: Vec<&str> = run
+            .stderr
+            .lines()
+            .filter(|line| !line.starts_with("notice:"))
+            .collect();
         assert_eq!((run.stdout.as_str(), faults), ("", vec![]));
     }
 
     /// How many commits the shared tracker has.
     #[track_caller]
     pub fn commits(&self) -> usize {
-        self.git(&["rev-list", "--count", "refs/beads/data"]).parse().unwrap()
+        self.git(&["rev-list", "--count", "refs/beads/data"])
+            .parse()
+            .unwrap()
     }
 
     /// The commit at which the shared tracker stands.
@@ -248,7 +319,14 @@ impl Dir {
 impl Run {
     #[track_caller]
     fn exited(self, code: i32) -> Run {
-        assert_eq!(self.code, Some(code), "{}\nstdout: {}\nstderr: {}", self.command, self.stdout, self.stderr);
+        assert_eq!(
+            self.code,
+            Some(code),
+            "{}\nstdout: {}\nstderr: {}",
+            self.command,
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
@@ -266,7 +344,10 @@ impl Run {
     pub fn json(&self) -> Value {
         match serde_json::from_str(&self.stdout) {
             Ok(value) => value,
-            Err(error) => panic!("{}: stdout is not one JSON value ({error}):\n{}", self.command, self.stdout),
+            Err(error) => panic!(
+                "{}: stdout is not one JSON value ({error}):\n{}",
+                self.command, self.stdout
+            ),
         }
     }
 }
@@ -285,7 +366,11 @@ pub fn assert_has(text: &str, part: &str) {
 /// A text field of each object in a list, in order.
 #[track_caller]
 pub fn column<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
-    list.as_array().unwrap().iter().map(|item| item[field].as_str().unwrap()).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item[field].as_str().unwrap())
+        .collect()
 }
 
 /// Checks the fields that `expected` names. Null stands for an absent field.
@@ -302,5 +387,9 @@ pub fn words(line: &str) -> Vec<&str> {
 }
 
 pub fn records(jsonl: &str) -> Vec<Value> {
-    jsonl.lines().filter(|line| !line.is_empty()).map(|line| serde_json::from_str(line).unwrap()).collect()
+    jsonl
+        .lines()
+        .filter(|line| !line.is_empty())
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }

@@ -19,7 +19,10 @@ fn each_spelling_moves_beads_in_its_own_direction() {
         assert_has(&b.bd(&["sync"]).stdout, "origin: pushed 1 bead");
         assert_has(&b.bd(&["sync"]).stdout, "up to date");
     }
-    assert_has(&a.bd(&["dolt", "commit", "-m", "x"]).stdout, "Nothing to commit");
+    assert_has(
+        &a.bd(&["dolt", "commit", "-m", "x"]).stdout,
+        "Nothing to commit",
+    );
 }
 
 #[test]
@@ -40,9 +43,18 @@ fn status_and_dry_run_report_and_move_nothing() {
     b.new_bead(&["three"]);
     let before = (b.beads_refs(), a.origin().tip());
     let status = b.json(&["sync", "--status"]);
-    assert_fields(&status, json!({"remote": "origin", "ahead": 1, "behind": 2, "fresh": true, "hooks": true}));
-    assert_has(&b.bd(&["sync", "--dry-run"]).stdout, "would pull 2 beads, would push 1 bead");
-    assert_has(&b.offline(|| b.bd(&["sync", "--status"])).stdout, "1 commit ahead of origin and 0 behind when last");
+    assert_fields(
+        &status,
+        json!({"remote": "origin", "ahead": 1, "behind": 2, "fresh": true, "hooks": true}),
+    );
+    assert_has(
+        &b.bd(&["sync", "--dry-run"]).stdout,
+        "would pull 2 beads, would push 1 bead",
+    );
+    assert_has(
+        &b.offline(|| b.bd(&["sync", "--status"])).stdout,
+        "1 commit ahead of origin and 0 behind when last",
+    );
     assert_eq!((b.beads_refs(), a.origin().tip()), before);
     assert_eq!(b.all_titles(), ["shared", "three"]);
 }
@@ -50,8 +62,14 @@ fn status_and_dry_run_report_and_move_nothing() {
 #[test]
 fn a_dry_run_in_a_fresh_clone_says_what_would_arrive() {
     let fresh = published().0.fresh_clone("bob", &[]);
-    assert_has(&fresh.bd(&["sync", "--dry-run"]).stdout, "would pull 1 bead");
-    assert_has(&fresh.bd(&["bootstrap", "--dry-run"]).stdout, "comes from origin");
+    assert_has(
+        &fresh.bd(&["sync", "--dry-run"]).stdout,
+        "would pull 1 bead",
+    );
+    assert_has(
+        &fresh.bd(&["bootstrap", "--dry-run"]).stdout,
+        "comes from origin",
+    );
     assert_eq!(fresh.beads_refs(), "");
 }
 
@@ -116,7 +134,10 @@ fn a_first_read_in_a_fresh_clone_fetches_the_tracker_and_installs_nothing() {
 fn a_fresh_clone_that_is_offline_starts_no_second_tracker() {
     let fresh = published().0.fresh_clone("bob", &[]);
     for command in ["list", "bootstrap"] {
-        assert_has(&fresh.offline(|| fresh.refused(&[command])), "cannot reach origin");
+        assert_has(
+            &fresh.offline(|| fresh.refused(&[command])),
+            "cannot reach origin",
+        );
     }
     assert_eq!(fresh.beads_refs(), "");
 }
@@ -136,7 +157,10 @@ fn init_joins_the_remotes_tracker() {
 fn trackers_that_were_started_apart_merge() {
     let (a, _) = published();
     let b = a.fresh_clone("bob", &[]);
-    assert_has(&b.offline(|| b.bd(&["init", "--prefix", "t"])).stderr, "the first sync merges the two");
+    assert_has(
+        &b.offline(|| b.bd(&["init", "--prefix", "t"])).stderr,
+        "the first sync merges the two",
+    );
     b.new_bead(&["apart"]);
     exchange(&a, &b);
     assert_eq!(a.all_titles(), ["apart", "shared"]);
@@ -154,7 +178,10 @@ fn nothing_goes_to_upstream_unasked() {
     a.git(&["push", "upstream", "main"]);
     assert_eq!(a.all_titles(), ["private"]);
     assert_eq!(a.origin().beads_refs(), "");
-    assert_eq!(a.git(&["status", "--short", "--branch"]), "## main...upstream/main");
+    assert_eq!(
+        a.git(&["status", "--short", "--branch"]),
+        "## main...upstream/main"
+    );
     assert_eq!(a.root().read("home/.gitconfig"), global);
 }
 
@@ -166,7 +193,10 @@ fn a_field_from_a_newer_version_survives_edits_and_merges() {
     exchange(&a, &b);
     b.bd(&["update", &id, "--title", "edited"]);
     exchange(&b, &a);
-    assert_fields(&a.show(&id), json!({"novelty": {"deep": [1]}, "priority": 0}));
+    assert_fields(
+        &a.show(&id),
+        json!({"novelty": {"deep": [1]}, "priority": 0}),
+    );
 }
 
 #[test]

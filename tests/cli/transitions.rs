@@ -1,5 +1,5 @@
-//! Each transition, made by every route that can make it, meets the same guards, has the same consequences and makes
-//! the same use of the remote.
+//! Each transition, made by every route that can make it, meets the same guards, has the same
+//! consequences and makes the same use of the remote.
 //!
 //! Every case starts from two clones that share the open bead `t-x`. Alice makes the transition.
 
@@ -31,7 +31,8 @@ struct Case {
     refused: bool,
     /// A part of the error, or of the notes.
     says: &'static str,
-    /// Fields of beads afterwards, by id. `holder` is the actor of the claim in force, and `comment` the last comment.
+    /// Fields of beads afterwards, by id. `holder` is the actor of the claim in force, and
+    /// `comment` the last comment.
     then: Value,
     /// Whether the remote has the change when the command returns.
     pushes: bool,
@@ -47,7 +48,14 @@ fn take(alice: &Dir, route: Route) -> (bool, String) {
             let mut arguments: Value = serde_json::from_str(arguments).unwrap();
             arguments["id"] = "t-x".into();
             let answer = alice.try_tool(tool, arguments);
-            return (answer.failed, if answer.failed { answer.value.to_string() } else { answer.notes });
+            return (
+                answer.failed,
+                if answer.failed {
+                    answer.value.to_string()
+                } else {
+                    answer.notes
+                },
+            );
         }
     };
     (run.code != Some(0), run.stderr)
@@ -63,7 +71,11 @@ fn check(case: &Case) {
         });
         alice.root().write("gate.jsonl", gate.to_string());
         let undone = if let Undo(lines) = route { lines } else { &[] };
-        for line in ["init --prefix t", "create Work --id t-x", "sync"].iter().chain(case.given).chain(undone) {
+        for line in ["init --prefix t", "create Work --id t-x", "sync"]
+            .iter()
+            .chain(case.given)
+            .chain(undone)
+        {
             alice.bd(&words(line));
         }
         alice.bd(&["sync"]);
@@ -89,8 +101,12 @@ fn check(case: &Case) {
             let mut bead = alice.show(id);
             bead["holder"] = bead["claim"]["actor"].clone();
             bead["confirmed"] = bead["claim"]["confirmed"].clone();
-            bead["comment"] =
-                bead["comments"].as_array().and_then(|all| all.last()).map(|last| &last["text"]).cloned().into();
+            bead["comment"] = bead["comments"]
+                .as_array()
+                .and_then(|all| all.last())
+                .map(|last| &last["text"])
+                .cloned()
+                .into();
             bead["waits_for"] = bead["dependencies"][0]["id"].clone();
             assert_fields(&bead, expected.clone());
         }
@@ -102,17 +118,29 @@ const UPDATE_TO_IN_PROGRESS: [Route; 3] = [
     Batch("update t-x status=in_progress"),
     Mcp("update", r#"{"status": "in_progress"}"#),
 ];
-const CLAIM: [Route; 4] =
-    [Command("claim t-x"), Command("start t-x"), Command("update t-x --claim"), Mcp("claim", "{}")];
+const CLAIM: [Route; 4] = [
+    Command("claim t-x"),
+    Command("start t-x"),
+    Command("update t-x --claim"),
+    Mcp("claim", "{}"),
+];
 const DISPATCH: [Route; 3] = [
     Command("update t-x -s in_progress -a cy"),
     Batch("update t-x status=in_progress assignee=cy"),
     Mcp("update", r#"{"status": "in_progress", "assignee": "cy"}"#),
 ];
-const CLOSE: [Route; 5] =
-    [Command("close t-x"), Command("done t-x"), Command("todo done t-x"), Batch("close t-x"), Mcp("close", "{}")];
-const UPDATE_TO_CLOSED: [Route; 3] =
-    [Command("update t-x -s closed"), Batch("update t-x status=closed"), Mcp("update", r#"{"status": "closed"}"#)];
+const CLOSE: [Route; 5] = [
+    Command("close t-x"),
+    Command("done t-x"),
+    Command("todo done t-x"),
+    Batch("close t-x"),
+    Mcp("close", "{}"),
+];
+const UPDATE_TO_CLOSED: [Route; 3] = [
+    Command("update t-x -s closed"),
+    Batch("update t-x status=closed"),
+    Mcp("update", r#"{"status": "closed"}"#),
+];
 
 #[test]
 fn starting_a_bead_is_a_confirmed_claim() {
@@ -124,18 +152,42 @@ fn starting_a_bead_is_a_confirmed_claim() {
     ];
     for routes in [&CLAIM[..], &UPDATE_TO_IN_PROGRESS, others] {
         let then = json!({"t-x": {"status": "in_progress", "assignee": "alice", "holder": "alice", "confirmed": true}});
-        check(&Case { routes, then, pushes: true, ..Case::default() });
+        check(&Case {
+            routes,
+            then,
+            pushes: true,
+            ..Case::default()
+        });
     }
 }
 
 #[test]
 fn anothers_live_claim_refuses_a_claim_and_a_dispatch() {
     for routes in [&CLAIM[..], &UPDATE_TO_IN_PROGRESS, &DISPATCH] {
-        let (meanwhile, then) = (&["claim t-x"], json!({"t-x": {"assignee": "bob", "holder": "bob"}}));
-        check(&Case { meanwhile, routes, refused: true, says: "already claimed by bob", then, ..Case::default() });
+        let (meanwhile, then) = (
+            &["claim t-x"],
+            json!({"t-x": {"assignee": "bob", "holder": "bob"}}),
+        );
+        check(&Case {
+            meanwhile,
+            routes,
+            refused: true,
+            says: "already claimed by bob",
+            then,
+            ..Case::default()
+        });
     }
-    let (routes, then) = (&[Undo(&["claim t-x", "unclaim t-x"])], json!({"t-x": {"holder": "bob"}}));
-    check(&Case { meanwhile: &["claim t-x"], routes, refused: true, then, ..Case::default() });
+    let (routes, then) = (
+        &[Undo(&["claim t-x", "unclaim t-x"])],
+        json!({"t-x": {"holder": "bob"}}),
+    );
+    check(&Case {
+        meanwhile: &["claim t-x"],
+        routes,
+        refused: true,
+        then,
+        ..Case::default()
+    });
 }
 
 #[test]
@@ -156,7 +208,10 @@ fn force_takes_anothers_claim() {
 
 #[test]
 fn a_blocked_bead_refuses_a_claim_and_warns_an_update() {
-    let (given, says) = (&["create Blocker --id t-b --deps blocks:t-x"], "waits for t-b");
+    let (given, says) = (
+        &["create Blocker --id t-b --deps blocks:t-x"],
+        "waits for t-b",
+    );
     check(&Case {
         given,
         routes: &CLAIM,
@@ -166,14 +221,32 @@ fn a_blocked_bead_refuses_a_claim_and_warns_an_update() {
         ..Case::default()
     });
     let then = json!({"t-x": {"holder": "alice"}});
-    check(&Case { given, routes: &UPDATE_TO_IN_PROGRESS, says, then, pushes: true, ..Case::default() });
+    check(&Case {
+        given,
+        routes: &UPDATE_TO_IN_PROGRESS,
+        says,
+        then,
+        pushes: true,
+        ..Case::default()
+    });
 }
 
 #[test]
 fn starting_a_bead_for_someone_else_is_a_dispatch() {
-    for routes in [&DISPATCH[..], &[Undo(&["update t-x -s in_progress -a cy", "update t-x -s open"])]] {
+    for routes in [
+        &DISPATCH[..],
+        &[Undo(&[
+            "update t-x -s in_progress -a cy",
+            "update t-x -s open",
+        ])],
+    ] {
         let then = json!({"t-x": {"status": "in_progress", "assignee": "cy", "holder": null}});
-        check(&Case { routes, then, pushes: true, ..Case::default() });
+        check(&Case {
+            routes,
+            then,
+            pushes: true,
+            ..Case::default()
+        });
     }
     check(&Case {
         meanwhile: &["update t-x -s in_progress -a alice"],
@@ -223,24 +296,50 @@ fn the_end_of_a_lease_reaches_the_remote() {
     let given = &["create Other --id t-y", "claim t-x --lease 30m"];
     for routes in [&CLOSE[..], &UPDATE_TO_CLOSED, others] {
         let then = json!({"t-x": {"holder": null, "comment": null}});
-        check(&Case { given, routes, then, pushes: true, ..Case::default() });
+        check(&Case {
+            given,
+            routes,
+            then,
+            pushes: true,
+            ..Case::default()
+        });
     }
-    let leaving = &[Command("delete t-x --force"), Command("update t-x --ephemeral")];
-    check(&Case { given, routes: leaving, then: json!({}), pushes: true, ..Case::default() });
+    let leaving = &[
+        Command("delete t-x --force"),
+        Command("update t-x --ephemeral"),
+    ];
+    check(&Case {
+        given,
+        routes: leaving,
+        then: json!({}),
+        pushes: true,
+        ..Case::default()
+    });
 }
 
 #[test]
 fn finishing_ones_own_claim_with_no_lease_needs_no_remote() {
     for routes in [&CLOSE[..], &UPDATE_TO_CLOSED] {
-        check(&Case { given: &["claim t-x"], routes, then: json!({"t-x": {"status": "closed"}}), ..Case::default() });
+        check(&Case {
+            given: &["claim t-x"],
+            routes,
+            then: json!({"t-x": {"status": "closed"}}),
+            ..Case::default()
+        });
     }
 }
 
 #[test]
 fn each_guard_refuses_a_close_and_warns_an_update() {
     let guards: [(&[&str], &str); 4] = [
-        (&["create Blocker --id t-b --deps blocks:t-x"], "it is blocked by open issues: t-b"),
-        (&["update t-x -t epic", "create Child --parent t-x"], "the epic has open children: t-x.1"),
+        (
+            &["create Blocker --id t-b --deps blocks:t-x"],
+            "it is blocked by open issues: t-b",
+        ),
+        (
+            &["update t-x -t epic", "create Child --parent t-x"],
+            "the epic has open children: t-x.1",
+        ),
         (&["update t-x -s pinned"], "it is pinned"),
         (&["import ../gate.jsonl"], "the gate is still shut"),
     ];
@@ -253,21 +352,37 @@ fn each_guard_refuses_a_close_and_warns_an_update() {
             then: json!({"t-x": {"closed_at": null}}),
             ..Case::default()
         });
-        for routes in [&UPDATE_TO_CLOSED[..], &[Undo(&["close t-x --force", "update t-x -s open"])]] {
+        for routes in [
+            &UPDATE_TO_CLOSED[..],
+            &[Undo(&["close t-x --force", "update t-x -s open"])],
+        ] {
             // An undo closes a bead that is open by then, and no longer pinned.
             if matches!(routes[0], Undo(_)) && says.contains("pinned") {
                 continue;
             }
-            check(&Case { given, routes, says, then: json!({"t-x": {"status": "closed"}}), ..Case::default() });
+            check(&Case {
+                given,
+                routes,
+                says,
+                then: json!({"t-x": {"status": "closed"}}),
+                ..Case::default()
+            });
         }
     }
 }
 
 #[test]
 fn missing_evidence_refuses_every_close() {
-    for routes in [&CLOSE[..], &UPDATE_TO_CLOSED, &[Command("close t-x --force")]] {
+    for routes in [
+        &CLOSE[..],
+        &UPDATE_TO_CLOSED,
+        &[Command("close t-x --force")],
+    ] {
         check(&Case {
-            given: &["config set close.require-evidence true", "update t-x --acceptance works"],
+            given: &[
+                "config set close.require-evidence true",
+                "update t-x --acceptance works",
+            ],
             routes,
             refused: true,
             says: "requires evidence",
@@ -282,7 +397,10 @@ fn finishing_the_last_step_closes_its_molecule() {
     let undo = &[Undo(&["close t-x", "reopen t-m", "reopen t-x"])];
     for routes in [&CLOSE[..], &UPDATE_TO_CLOSED, undo] {
         check(&Case {
-            given: &["create Flow --id t-m -t molecule", "update t-x --parent t-m"],
+            given: &[
+                "create Flow --id t-m -t molecule",
+                "update t-x --parent t-m",
+            ],
             routes,
             says: "closed t-m too",
             then: json!({"t-x": {"status": "closed"}, "t-m": {"status": "closed"}}),
@@ -294,13 +412,22 @@ fn finishing_the_last_step_closes_its_molecule() {
 #[test]
 fn finishing_as_a_duplicate_passes_the_dependents_on() {
     check(&Case {
-        given: &["create Other --id t-y", "create Waiter --id t-w --deps t-x", "dep add t-x t-y -t duplicates"],
+        given: &[
+            "create Other --id t-y",
+            "create Waiter --id t-w --deps t-x",
+            "dep add t-x t-y -t duplicates",
+        ],
         routes: &[
             Command("duplicate t-x --of t-y"),
             Command("close t-x -r Duplicate"),
             Batch("close t-x duplicate of the other"),
             Mcp("close", r#"{"reason": "Duplicate of t-y"}"#),
-            Undo(&["duplicate t-x --of t-y", "dep remove t-w t-y", "dep add t-w t-x", "reopen t-x"]),
+            Undo(&[
+                "duplicate t-x --of t-y",
+                "dep remove t-w t-y",
+                "dep add t-w t-x",
+                "reopen t-x",
+            ]),
         ],
         says: "t-w now depends on t-y",
         then: json!({"t-x": {"status": "closed"}, "t-w": {"waits_for": "t-y", "dependency_count": 1}}),
@@ -312,10 +439,22 @@ fn finishing_as_a_duplicate_passes_the_dependents_on() {
 fn a_change_to_what_is_already_so_says_that_and_commits_nothing() {
     for routes in [&CLOSE[..], &UPDATE_TO_CLOSED] {
         let then = json!({"t-x": {"close_reason": "First"}});
-        check(&Case { given: &["close t-x -r First"], routes, says: "t-x was already", then, ..Case::default() });
+        check(&Case {
+            given: &["close t-x -r First"],
+            routes,
+            says: "t-x was already",
+            then,
+            ..Case::default()
+        });
     }
     for routes in [&CLAIM[..], &UPDATE_TO_IN_PROGRESS] {
         let then = json!({"t-x": {"holder": "alice"}});
-        check(&Case { given: &["claim t-x"], routes, says: "t-x was already", then, ..Case::default() });
+        check(&Case {
+            given: &["claim t-x"],
+            routes,
+            says: "t-x was already",
+            then,
+            ..Case::default()
+        });
     }
 }

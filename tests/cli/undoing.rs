@@ -60,7 +60,10 @@ fn repeating_it_goes_back_through_ones_own_changes() {
     repo.bd(&words("config set custom.x 1"));
     repo.bd(&words("update t-a -p 0"));
     repo.acting_as("bob").bd(&words("create theirs --id t-b"));
-    assert_eq!(repo.json(&["log", "--by", "Ann <ann@example.com>"])[0]["issues"], json!(["t-a"]));
+    assert_eq!(
+        repo.json(&["log", "--by", "Ann <ann@example.com>"])[0]["issues"],
+        json!(["t-a"])
+    );
     assert_has(&repo.bd(&words("undo --dry-run")).stdout, "Would undo");
     assert_eq!(repo.json(&["undo"])["issues"], json!(["t-a"]));
     assert_eq!(repo.show("t-a")["priority"], 2);
@@ -80,14 +83,23 @@ fn it_names_the_cells_that_were_edited_since_and_keeps_other_edits() {
     bob.bd(&words("update shop-logo --notes kept"));
     bob.bd(&words("update shop-logo -p 1"));
     let tip = repo.tip();
-    assert_has(&repo.refused(&["undo"]), "later edits changed priority of shop-logo");
+    assert_has(
+        &repo.refused(&["undo"]),
+        "later edits changed priority of shop-logo",
+    );
     assert_eq!(repo.tip(), tip);
     bob.bd(&["undo"]);
     bob.bd(&["undo", &mine[..9]]);
-    assert_fields(&repo.show("shop-logo"), json!({"title": "New logo", "priority": 3, "notes": "kept"}));
+    assert_fields(
+        &repo.show("shop-logo"),
+        json!({"title": "New logo", "priority": 3, "notes": "kept"}),
+    );
     assert_has(&repo.refused(&["undo", &mine]), "nothing left to undo");
     repo.commit_code("code");
-    assert_has(&repo.refused(&words("undo main")), "no commit of this tracker");
+    assert_has(
+        &repo.refused(&words("undo main")),
+        "no commit of this tracker",
+    );
 }
 
 #[test]
@@ -121,7 +133,8 @@ fn it_takes_the_later_of_a_wisp_and_a_bead_made_in_one_second() {
     for flags in [["--ephemeral", "--silent"], ["--silent", "--ephemeral"]] {
         let repo = tracker();
         for (id, flag, time) in [("t-a", flags[0], "100"), ("t-b", flags[1], "200")] {
-            repo.with_env("BEADS_NOW", &format!("2027-01-08T12:00:30.{time}Z")).bd(&["create", "x", "--id", id, flag]);
+            repo.with_env("BEADS_NOW", &format!("2027-01-08T12:00:30.{time}Z"))
+                .bd(&["create", "x", "--id", id, flag]);
         }
         repo.advance_minutes(1);
         assert_eq!(repo.json(&["undo"])["issues"], json!(["t-b"]), "{flags:?}");
@@ -162,6 +175,9 @@ fn undoing_a_close_or_a_release_gives_the_bead_back_to_its_holder() {
         repo.bd(&words(line));
         repo.bd(&["undo"]);
         repo.bd(&words("heartbeat shop-logo"));
-        assert_has(&repo.acting_as("bob").refused(&words("claim shop-logo")), "alice");
+        assert_has(
+            &repo.acting_as("bob").refused(&words("claim shop-logo")),
+            "alice",
+        );
     }
 }

@@ -16,7 +16,9 @@ fn add_patrol(repo: &Dir) {
 }
 
 fn wisp_count(repo: &Dir) -> u64 {
-    repo.json(&words("mol wisp list --all"))["count"].as_u64().unwrap()
+    repo.json(&words("mol wisp list --all"))["count"]
+        .as_u64()
+        .unwrap()
 }
 
 #[test]
@@ -25,15 +27,51 @@ fn nothing_of_a_wisp_reaches_a_remote_even_by_a_mirror_push() {
     add_patrol(&a);
     let tip = a.tip();
     let wisp = a.mol("wisp patrol");
-    assert_eq!((a.ready(), wisp.ready(&a)), (vec![shared.clone()], "look".into()));
+    assert_eq!(
+        (a.ready(), wisp.ready(&a)),
+        (vec![shared.clone()], "look".into())
+    );
     a.advance_minutes(5);
     a.bd(&["gate", "check"]);
-    assert_eq!(a.json(&["close", wisp.id("look"), "--continue"])["continue"]["next_step"]["id"], wisp.id("rest"));
-    a.bd(&["gate", "create", "--blocks", wisp.id("rest"), "--reason", "secret"]);
+    assert_eq!(
+        a.json(&["close", wisp.id("look"), "--continue"])["continue"]["next_step"]["id"],
+        wisp.id("rest")
+    );
+    a.bd(&[
+        "gate",
+        "create",
+        "--blocks",
+        wisp.id("rest"),
+        "--reason",
+        "secret",
+    ]);
     a.bd(&["mol", "bond", &wisp.root, "patrol"]);
-    a.bd(&["mol", "bond", &shared, "patrol", "--ephemeral", "--type", "parallel"]);
-    assert_has(&a.refused(&words("mol bond patrol patrol --ephemeral")), "shared template");
-    assert_has(&a.refused(&["gate", "create", "--blocks", &shared, "-t", "bead", "--await-id", &wisp.root]), "private");
+    a.bd(&[
+        "mol",
+        "bond",
+        &shared,
+        "patrol",
+        "--ephemeral",
+        "--type",
+        "parallel",
+    ]);
+    assert_has(
+        &a.refused(&words("mol bond patrol patrol --ephemeral")),
+        "shared template",
+    );
+    assert_has(
+        &a.refused(&[
+            "gate",
+            "create",
+            "--blocks",
+            &shared,
+            "-t",
+            "bead",
+            "--await-id",
+            &wisp.root,
+        ]),
+        "private",
+    );
     assert_eq!(a.tip(), tip);
 
     a.bd(&["close", wisp.id("rest"), &shared, "--force"]);
@@ -43,7 +81,12 @@ fn nothing_of_a_wisp_reaches_a_remote_even_by_a_mirror_push() {
     a.git(&words("push -q --mirror origin"));
     for repo in [a.origin(), a] {
         let objects = repo.git(&words("cat-file --batch-all-objects --batch"));
-        assert!(objects.contains(&shared) && !["secret", "-wisp-", "patrol"].iter().any(|word| objects.contains(word)));
+        assert!(
+            objects.contains(&shared)
+                && !["secret", "-wisp-", "patrol"]
+                    .iter()
+                    .any(|word| objects.contains(word))
+        );
     }
 }
 
@@ -54,14 +97,20 @@ fn a_squash_leaves_a_shared_digest_and_no_wisp() {
     let wisp = a.mol("wisp patrol");
     a.bd(&["close", wisp.id("look"), "--reason", "All quiet"]);
     let squashed = a.json(&["mol", "squash", &wisp.root]);
-    assert_fields(&squashed, json!({"squashed_count": 4, "deleted_count": 4, "wisp_squash": true}));
+    assert_fields(
+        &squashed,
+        json!({"squashed_count": 4, "deleted_count": 4, "wisp_squash": true}),
+    );
     assert_eq!(wisp_count(&a), 0);
     a.bd(&["sync"]);
     let bob = a.teammate("bob");
     assert_eq!(bob.all_titles(), ["Digest: patrol", "patrol", "shared"]);
     let digest = bob.show(squashed["digest_id"].as_str().unwrap());
     assert_fields(&digest, json!({"status": "closed", "parent": wisp.root}));
-    assert_has(digest["description"].as_str().unwrap(), "[closed] secret look: All quiet");
+    assert_has(
+        digest["description"].as_str().unwrap(),
+        "[closed] secret look: All quiet",
+    );
 }
 
 #[test]
@@ -70,7 +119,10 @@ fn the_digest_of_a_bead_that_stays_private_is_private() {
     let (root, tip) = (repo.new_bead(&["secret", "--no-history"]), repo.tip());
     repo.new_bead(&["step", "--parent", &root, "--ephemeral"]);
     repo.bd(&["mol", "squash", &root]);
-    assert_eq!((repo.all_titles(), repo.tip()), (vec!["Digest: secret".into(), "secret".into()], tip));
+    assert_eq!(
+        (repo.all_titles(), repo.tip()),
+        (vec!["Digest: secret".into(), "secret".into()], tip)
+    );
 }
 
 #[test]
@@ -79,7 +131,10 @@ fn a_promoted_wisp_is_shared_under_its_id() {
     let id = a.new_bead(&["finding", "--ephemeral"]);
     a.bd(&["promote", &id, "--reason", "A real bug"]);
     a.bd(&["sync"]);
-    assert_eq!(column(&a.teammate("bob").show(&id)["comments"], "text"), ["Promoted from a wisp: A real bug"]);
+    assert_eq!(
+        column(&a.teammate("bob").show(&id)["comments"], "text"),
+        ["Promoted from a wisp: A real bug"]
+    );
 }
 
 #[test]
@@ -97,9 +152,15 @@ fn burning_previews_until_forced() {
 fn a_purge_takes_finished_wisps_and_starts_no_failure_path() {
     let repo = tracker();
     add_patrol(&repo);
-    let (wisp, done) = (repo.mol("wisp patrol"), repo.new_bead(&["done", "--ephemeral"]));
+    let (wisp, done) = (
+        repo.mol("wisp patrol"),
+        repo.new_bead(&["done", "--ephemeral"]),
+    );
     repo.bd(&["close", wisp.id("look"), &done]);
-    assert_eq!(repo.json(&words("purge --force --older-than 1d"))["purged_count"], 0);
+    assert_eq!(
+        repo.json(&words("purge --force --older-than 1d"))["purged_count"],
+        0
+    );
     assert_eq!(repo.json(&words("purge --force"))["ids"], json!([done]));
     assert_eq!(wisp.ready(&repo), "");
 }

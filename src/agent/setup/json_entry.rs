@@ -1,4 +1,5 @@
-//! Adding an entry to a list in someone's JSON file, and taking it out, with every other byte left as it is.
+//! Adding an entry to a list in someone's JSON file, and taking it out, with every other byte left
+//! as it is.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -19,11 +20,15 @@ fn span(text: &str, value: &RawValue) -> Range<usize> {
 
 /// The values along a path of keys, from the whole file to the last one that is there.
 fn descend<'a>(text: &'a str, path: &[&str]) -> Result<Vec<&'a RawValue>> {
-    let mut found = vec![serde_json::from_str::<&RawValue>(text.trim_start_matches('\u{feff}'))?];
+    let mut found = vec![serde_json::from_str::<&RawValue>(
+        text.trim_start_matches('\u{feff}'),
+    )?];
     for key in path {
         let members: HashMap<String, &RawValue> =
             serde_json::from_str(found[found.len() - 1].get()).context("an object is expected")?;
-        let Some(value) = members.get(*key) else { break };
+        let Some(value) = members.get(*key) else {
+            break;
+        };
         found.push(value);
     }
     Ok(found)
@@ -39,7 +44,8 @@ fn inside(container: &RawValue) -> &str {
 
 /// Whether a list or object, `depth` keys down, is what one that we added would be once emptied.
 fn looks_ours(text: &str, container: &RawValue, depth: usize) -> bool {
-    inside(container) == line_break(text, depth) && (depth > 0 || is_new_file(text) || text.ends_with('}'))
+    inside(container) == line_break(text, depth)
+        && (depth > 0 || is_new_file(text) || text.ends_with('}'))
 }
 
 fn is_new_file(text: &str) -> bool {
@@ -47,8 +53,14 @@ fn is_new_file(text: &str) -> bool {
 }
 
 /// Where the entry is in the list at `path`.
-fn locate(text: &str, path: &[&str], is_entry: impl Fn(&Value) -> bool) -> Result<Option<Range<usize>>> {
-    let Some(list) = descend(text, path)?.get(path.len()).copied() else { return Ok(None) };
+fn locate(
+    text: &str,
+    path: &[&str],
+    is_entry: impl Fn(&Value) -> bool,
+) -> Result<Option<Range<usize>>> {
+    let Some(list) = descend(text, path)?.get(path.len()).copied() else {
+        return Ok(None);
+    };
     let items: Vec<&RawValue> = serde_json::from_str(list.get()).context("a list is expected")?;
     Ok(items
         .into_iter()
@@ -56,8 +68,14 @@ fn locate(text: &str, path: &[&str], is_entry: impl Fn(&Value) -> bool) -> Resul
         .map(|item| span(text, item)))
 }
 
-pub fn add(old: Option<&str>, path: &[&str], entry: &Value, is_entry: impl Fn(&Value) -> bool) -> Result<String> {
-    // A blank file gets an object with no newline after it, which is how removal knows to keep the file.
+pub fn add(
+    old: Option<&str>,
+    path: &[&str],
+    entry: &Value,
+    is_entry: impl Fn(&Value) -> bool,
+) -> Result<String> {
+    // A blank file gets an object with no newline after it, which is how removal knows to keep the
+    // file.
     let blank = old.filter(|old| old.trim_start_matches('\u{feff}').trim_ascii().is_empty());
     let filled = blank.map(|blank| format!("{blank}{{{}}}", line_ending(blank)));
     let text = filled.as_deref().or(old).unwrap_or(NEW_FILE);
@@ -67,24 +85,47 @@ pub fn add(old: Option<&str>, path: &[&str], entry: &Value, is_entry: impl Fn(&V
     let found = descend(text, path)?;
     let (depth, container) = (found.len(), found[found.len() - 1]);
     let missing = &path[depth - 1..];
-    let nested =
-        missing.iter().skip(1).rev().fold(serde_json::json!([entry]), |inner, key| serde_json::json!({*key: inner}));
-    let added = missing.first().map_or(format!("{entry:#}"), |key| format!("{key:?}: {nested:#}"));
-    let comma = if inside(container).trim().is_empty() { "" } else { "," };
+    let nested = missing.iter().skip(1).rev().fold(
+        serde_json::json!([entry]),
+        |inner, key| serde_json::json!({*key: inner}),
+    );
+    let added = missing
+        .first()
+        .map_or(format!("{entry:#}"), |key| format!("{key:?}: {nested:#}"));
+    let comma = if inside(container).trim().is_empty() {
+        ""
+    } else {
+        ","
+    };
     // Right against the bracket, it tells removal that the container is the user's.
-    let gap = if old != blank && looks_ours(text, container, depth - 1) { "" } else { "\n" };
+    let gap = if old != blank && looks_ours(text, container, depth - 1) {
+        ""
+    } else {
+        "\n"
+    };
     let (before, after) = text.split_at(span(text, container).start + 1);
-    Ok(format!("{before}{}{comma}{after}", format!("{gap}{added}").replace('\n', &line_break(text, depth))))
+    Ok(format!(
+        "{before}{}{comma}{after}",
+        format!("{gap}{added}").replace('\n', &line_break(text, depth))
+    ))
 }
 
 /// Takes out the entry, and what was added to hold it. None if that is the whole file.
-pub fn remove(text: &str, path: &[&str], is_entry: impl Fn(&Value) -> bool) -> Result<Option<String>> {
-    let Some(mut item) = locate(text, path, is_entry)? else { return Ok(Some(text.to_owned())) };
+pub fn remove(
+    text: &str,
+    path: &[&str],
+    is_entry: impl Fn(&Value) -> bool,
+) -> Result<Option<String>> {
+    let Some(mut item) = locate(text, path, is_entry)? else {
+        return Ok(Some(text.to_owned()));
+    };
     let mut text = text.to_owned();
     for depth in (0..=path.len()).rev() {
         let spaced = text[..item.start].ends_with(char::is_whitespace);
         text = cut(&text, item);
-        let Some(&container) = descend(&text, &path[..depth])?.get(depth) else { break };
+        let Some(&container) = descend(&text, &path[..depth])?.get(depth) else {
+            break;
+        };
         if !spaced || !looks_ours(&text, container, depth) {
             break;
         }
@@ -92,7 +133,9 @@ pub fn remove(text: &str, path: &[&str], is_entry: impl Fn(&Value) -> bool) -> R
         let Some(key) = path[..depth].last() else {
             return Ok((!is_new_file(&text)).then(|| text[..container.start].to_owned()));
         };
-        let Some(start) = text[..container.start].rfind(&format!("{key:?}")) else { break };
+        let Some(start) = text[..container.start].rfind(&format!("{key:?}")) else {
+            break;
+        };
         item = start..container.end;
     }
     Ok(Some(text))

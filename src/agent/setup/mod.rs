@@ -1,4 +1,5 @@
-//! Telling coding agents about the tracker, in each one's own files. We own one marked block or JSON entry in each.
+//! Telling coding agents about the tracker, in each one's own files. We own one marked block or
+//! JSON entry in each.
 
 mod json_entry;
 
@@ -13,7 +14,10 @@ use crate::model::{Code, Hint};
 
 pub const INSTRUCTIONS: &str = include_str!("instructions.md");
 
-const MARKDOWN: Block = Block { begin: "<!-- BEGIN GIT-BD -->", end: "<!-- END GIT-BD -->" };
+const MARKDOWN: Block = Block {
+    begin: "<!-- BEGIN GIT-BD -->",
+    end: "<!-- END GIT-BD -->",
+};
 const PRIME: &str = "git bd prime --hook-json";
 const STOP_GATE: &str = "git bd finish --hook-json";
 const CURSOR_HEADER: &str = "---\ndescription: Task tracking with git-bd\nalwaysApply: true\n---\n";
@@ -39,8 +43,9 @@ const AGENTS: (&str, Part) = ("AGENTS.md", Part::Instructions);
 const CLAUDE_SETTINGS: &str = ".claude/settings.json";
 const GEMINI_SETTINGS: &str = ".gemini/settings.json";
 
-/// Claude Code and Codex start a session again after a compaction. Gemini CLI does not, and can only be told
-/// something before its next turn. The others always have their instruction files in view.
+/// Claude Code and Codex start a session again after a compaction. Gemini CLI does not, and can
+/// only be told something before its next turn. The others always have their instruction files in
+/// view.
 pub const TARGETS: &[Target] = &[
     Target {
         name: "claude",
@@ -53,7 +58,10 @@ pub const TARGETS: &[Target] = &[
     },
     Target {
         name: "codex",
-        parts: &[AGENTS, (".codex/hooks.json", Part::Hook("SessionStart", PRIME))],
+        parts: &[
+            AGENTS,
+            (".codex/hooks.json", Part::Hook("SessionStart", PRIME)),
+        ],
         advice: Some(
             "Codex runs a hook only once you have trusted it, and older versions need hooks switched on under [features] in config.toml",
         ),
@@ -63,19 +71,46 @@ pub const TARGETS: &[Target] = &[
         parts: &[
             ("GEMINI.md", Part::Instructions),
             (GEMINI_SETTINGS, Part::Hook("SessionStart", PRIME)),
-            (GEMINI_SETTINGS, Part::Hook("PreCompress", "git bd prime --hook-json --event PreCompress")),
-            (GEMINI_SETTINGS, Part::Hook("BeforeAgent", "git bd prime --hook-json --event BeforeAgent")),
+            (
+                GEMINI_SETTINGS,
+                Part::Hook(
+                    "PreCompress",
+                    "git bd prime --hook-json --event PreCompress",
+                ),
+            ),
+            (
+                GEMINI_SETTINGS,
+                Part::Hook(
+                    "BeforeAgent",
+                    "git bd prime --hook-json --event BeforeAgent",
+                ),
+            ),
         ],
         advice: None,
     },
-    Target { name: "cursor", parts: &[(".cursor/rules/git-bd.mdc", Part::CursorRule)], advice: None },
-    Target { name: "copilot", parts: &[(".github/copilot-instructions.md", Part::Instructions)], advice: None },
     Target {
-        name: "aider",
-        parts: &[("CONVENTIONS.md", Part::Instructions), (".aider.conf.yml", Part::AiderSetting)],
+        name: "cursor",
+        parts: &[(".cursor/rules/git-bd.mdc", Part::CursorRule)],
         advice: None,
     },
-    Target { name: "agents", parts: &[AGENTS], advice: None },
+    Target {
+        name: "copilot",
+        parts: &[(".github/copilot-instructions.md", Part::Instructions)],
+        advice: None,
+    },
+    Target {
+        name: "aider",
+        parts: &[
+            ("CONVENTIONS.md", Part::Instructions),
+            (".aider.conf.yml", Part::AiderSetting),
+        ],
+        advice: None,
+    },
+    Target {
+        name: "agents",
+        parts: &[AGENTS],
+        advice: None,
+    },
 ];
 
 #[derive(Clone, Copy)]
@@ -94,27 +129,38 @@ pub struct Rewrite {
 }
 
 fn hook(event: &str, command: &str) -> Value {
-    // Gemini CLI raises an `auto` PreCompress before every turn, whether or not it then compresses anything.
+    // Gemini CLI raises an `auto` PreCompress before every turn, whether or not it then compresses
+    // anything.
     let matcher = if event == "PreCompress" { "manual" } else { "" };
     json!({"matcher": matcher, "hooks": [{"type": "command", "command": command}]})
 }
 
-/// Whether an entry runs this command and no other. The user may have given it a timeout or a matcher.
+/// Whether an entry runs this command and no other. The user may have given it a timeout or a
+/// matcher.
 fn runs_only(entry: &Value, command: &str) -> bool {
     matches!(entry["hooks"].as_array().map(Vec::as_slice), Some([hook]) if hook["command"] == command)
 }
 
-/// aider's settings, made to read CONVENTIONS.md. A second `read` key would silently replace the user's.
+/// aider's settings, made to read CONVENTIONS.md. A second `read` key would silently replace the
+/// user's.
 fn with_conventions(old: Option<&str>) -> Result<String> {
     let own = Block::HASH.removed_from(old.unwrap_or_default());
-    let settings = || own.trim_start_matches('\u{feff}').split(['\r', '\n']).filter_map(|line| line.split('#').next());
-    let has_list =
-        settings().filter_map(|line| line.split_once(':')).any(|(key, _)| key.trim_matches([' ', '"', '\'']) == "read");
+    let settings = || {
+        own.trim_start_matches('\u{feff}')
+            .split(['\r', '\n'])
+            .filter_map(|line| line.split('#').next())
+    };
+    let has_list = settings()
+        .filter_map(|line| line.split_once(':'))
+        .any(|(key, _)| key.trim_matches([' ', '"', '\'']) == "read");
     let mut words = settings().flat_map(|line| line.split([' ', '\t', ',', '[', ']', '"', '\'']));
     if words.any(|word| word.trim_start_matches("./") == "CONVENTIONS.md") {
         return Ok(own);
     }
-    anyhow::ensure!(!has_list, "it has its own `read` list, which lacks CONVENTIONS.md");
+    anyhow::ensure!(
+        !has_list,
+        "it has its own `read` list, which lacks CONVENTIONS.md"
+    );
     anyhow::ensure!(
         !settings().any(|line| line.starts_with('{') || line.trim_end() == "..."),
         "a setting cannot follow its end"
@@ -129,7 +175,9 @@ impl Part {
             Part::CursorRule => MARKDOWN.added_to(old.unwrap_or(CURSOR_HEADER), INSTRUCTIONS),
             Part::AiderSetting => with_conventions(old)?,
             Part::Hook(event, command) => {
-                json_entry::add(old, &["hooks", event], &hook(event, command), |entry| runs_only(entry, command))?
+                json_entry::add(old, &["hooks", event], &hook(event, command), |entry| {
+                    runs_only(entry, command)
+                })?
             }
         }))
     }
@@ -138,7 +186,8 @@ impl Part {
         let Some(old) = old else { return Ok(None) };
         Ok(match self {
             Part::Instructions => MARKDOWN.removed_from_file(old),
-            Part::CursorRule => Some(MARKDOWN.removed_from(old)).filter(|rest| rest.replace('\r', "") != CURSOR_HEADER),
+            Part::CursorRule => Some(MARKDOWN.removed_from(old))
+                .filter(|rest| rest.replace('\r', "") != CURSOR_HEADER),
             Part::AiderSetting => Block::HASH.removed_from_file(old),
             Part::Hook(event, command) => {
                 json_entry::remove(old, &["hooks", event], |entry| runs_only(entry, command))?
@@ -148,7 +197,8 @@ impl Part {
 }
 
 impl Target {
-    /// What each of the target's files below `top` would become. With no `top`, as if there were none yet.
+    /// What each of the target's files below `top` would become. With no `top`, as if there were
+    /// none yet.
     pub fn rewrites(&self, top: Option<&Path>, options: Options) -> Result<Vec<Rewrite>> {
         let wanted = |part: &Part| match part {
             Part::Hook(_, command) => *command != STOP_GATE || options.stop_gate || options.remove,
@@ -163,18 +213,31 @@ impl Target {
         for (name, part) in parts {
             let path = top.unwrap_or(Path::new("")).join(name);
             if rewrites.last().is_none_or(|last| last.path != path) {
-                let old = top.map(|_| files::read_if_present(&path)).transpose()?.flatten();
-                rewrites.push(Rewrite { path, new: old.clone(), old });
+                let old = top
+                    .map(|_| files::read_if_present(&path))
+                    .transpose()?
+                    .flatten();
+                rewrites.push(Rewrite {
+                    path,
+                    new: old.clone(),
+                    old,
+                });
             }
             for Rewrite { path, new, .. } in rewrites.iter_mut().rev().take(1) {
-                *new = if options.remove { part.remove(new.as_deref()) } else { part.add(new.as_deref()) }.map_err(
-                    |error| {
-                        Code::InvalidInput.error(
-                            format!("cannot edit {}, so nothing was changed: {error:#}", path.display()),
-                            Hint::EditByHand(self.name),
-                        )
-                    },
-                )?;
+                *new = if options.remove {
+                    part.remove(new.as_deref())
+                } else {
+                    part.add(new.as_deref())
+                }
+                .map_err(|error| {
+                    Code::InvalidInput.error(
+                        format!(
+                            "cannot edit {}, so nothing was changed: {error:#}",
+                            path.display()
+                        ),
+                        Hint::EditByHand(self.name),
+                    )
+                })?;
             }
         }
         Ok(rewrites)
@@ -190,7 +253,12 @@ impl Rewrite {
             None => {
                 fs::remove_file(&self.path)?;
                 // These go only if they are empty.
-                for directory in self.path.ancestors().skip(1).take_while(|directory| *directory != top) {
+                for directory in self
+                    .path
+                    .ancestors()
+                    .skip(1)
+                    .take_while(|directory| *directory != top)
+                {
                     drop(fs::remove_dir(directory));
                 }
             }

@@ -1,6 +1,7 @@
 //! Arguments as bd accepts them, rearranged into what clap expects.
 //!
-//! Only the named command's parser is built: building them all would cost more than most commands do.
+//! Only the named command's parser is built: building them all would cost more than most commands
+//! do.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -13,9 +14,18 @@ use crate::cli::globals::Globals;
 use crate::cli::{environment, help};
 use crate::model::{Code, read_switch};
 
-/// The global flags that take a value. The search for the command's name must step over those values.
-const WITH_VALUE: &[&str] =
-    &["--actor", "-C", "--directory", "--db", "--format", "--fields", "--dolt-auto-commit", "--lock-timeout"];
+/// The global flags that take a value. The search for the command's name must step over those
+/// values.
+const WITH_VALUE: &[&str] = &[
+    "--actor",
+    "-C",
+    "--directory",
+    "--db",
+    "--format",
+    "--fields",
+    "--dolt-auto-commit",
+    "--lock-timeout",
+];
 
 pub struct Invocation {
     args: Vec<OsString>,
@@ -36,19 +46,33 @@ impl Invocation {
     pub fn new(args: impl Iterator<Item = OsString>) -> Invocation {
         let args: Vec<OsString> = args.collect();
         let own: Vec<_> = args.iter().take_while(|arg| *arg != "--").collect();
-        let flagged = own.iter().any(|arg| ["--json", "--json=true", "--format=json"].iter().any(|flag| arg == flag));
+        let flagged = own.iter().any(|arg| {
+            ["--json", "--json=true", "--format=json"]
+                .iter()
+                .any(|flag| arg == flag)
+        });
         let wants_json = flagged
-            || own.windows(2).any(|pair| pair[0] == "--format" && pair[1] == "json")
+            || own
+                .windows(2)
+                .any(|pair| pair[0] == "--format" && pair[1] == "json")
             || environment::switch("BD_JSON");
         Invocation { args, wants_json }
     }
 
     pub fn prepare(self) -> Result<Prepared> {
         let text = |arg: OsString| {
-            arg.into_string()
-                .map_err(|arg| Code::Usage.error(format!("the argument {arg:?} is not UTF-8"), "Pass text as UTF-8."))
+            arg.into_string().map_err(|arg| {
+                Code::Usage.error(
+                    format!("the argument {arg:?} is not UTF-8"),
+                    "Pass text as UTF-8.",
+                )
+            })
         };
-        let args = self.args.into_iter().map(text).collect::<Result<Vec<_>>>()?;
+        let args = self
+            .args
+            .into_iter()
+            .map(text)
+            .collect::<Result<Vec<_>>>()?;
         let mut words = args.iter();
         let name = loop {
             match words.next() {
@@ -57,23 +81,37 @@ impl Invocation {
                 name => break name,
             }
         };
-        let spec = name.map(|name| commands::find(name).ok_or_else(|| help::unknown_command(name))).transpose()?;
+        let spec = name
+            .map(|name| commands::find(name).ok_or_else(|| help::unknown_command(name)))
+            .transpose()?;
         let typed_name = name.cloned().unwrap_or_default();
         let parser = root().subcommands(spec.map(Spec::parser));
-        let json_by_default = environment::switch("BD_JSON") && !args.iter().any(|arg| arg == "--json=false");
+        let json_by_default =
+            environment::switch("BD_JSON") && !args.iter().any(|arg| arg == "--json=false");
         let mut args = rearrange(&parser, args)?;
         let warnings = overridden_values(&parser, &args);
         if json_by_default {
             args.insert(0, "--json".into());
         }
-        Ok(Prepared { spec, typed_name, parser, args, warnings })
+        Ok(Prepared {
+            spec,
+            typed_name,
+            parser,
+            args,
+            warnings,
+        })
     }
 }
 
 /// The parser of the global flags alone.
 pub fn root() -> Command {
-    let command = Command::new("git-bd").bin_name("git bd").no_binary_name(true).disable_help_subcommand(true);
-    Globals::augment_args(command.args_override_self(true)).about(env!("CARGO_PKG_DESCRIPTION")).long_about(None)
+    let command = Command::new("git-bd")
+        .bin_name("git bd")
+        .no_binary_name(true)
+        .disable_help_subcommand(true);
+    Globals::augment_args(command.args_override_self(true))
+        .about(env!("CARGO_PKG_DESCRIPTION"))
+        .long_about(None)
 }
 
 fn takes_value(arg: &Arg) -> bool {
@@ -88,15 +126,24 @@ fn rearrange(root: &Command, args: Vec<String>) -> Result<Vec<String>> {
     let mut args = args.into_iter();
     let mut separated = false;
     while let Some(arg) = args.next() {
-        let known = || commands.iter().rev().flat_map(|command| command.get_arguments());
-        let (name, attached) = arg.split_once('=').map_or((arg.as_str(), None), |(name, value)| (name, Some(value)));
+        let known = || {
+            commands
+                .iter()
+                .rev()
+                .flat_map(|command| command.get_arguments())
+        };
+        let (name, attached) = arg
+            .split_once('=')
+            .map_or((arg.as_str(), None), |(name, value)| (name, Some(value)));
         if arg == "--" {
             separated = true;
             break;
         } else if let Some(long) = name.strip_prefix("--").filter(|long| is_flag_like(long)) {
             let flag = known().find(|flag| has_long_name(flag, long));
             let wants_value = long == "format" || flag.is_some_and(takes_value);
-            let value = attached.map(str::to_owned).or_else(|| wants_value.then(|| args.next()).flatten());
+            let value = attached
+                .map(str::to_owned)
+                .or_else(|| wants_value.then(|| args.next()).flatten());
             match (long, value) {
                 ("format", Some(format)) if format == "json" => flags.push("--json".into()),
                 ("format", Some(format)) if format == "text" => {}
@@ -106,20 +153,33 @@ fn rearrange(root: &Command, args: Vec<String>) -> Result<Vec<String>> {
                 (_, Some(value)) => flags.push(format!("{name}={value}")),
                 (_, None) => flags.push(arg),
             }
-        } else if let Some(letters) =
-            arg.strip_prefix('-').filter(|letters| letters.starts_with(|first: char| first.is_ascii_alphabetic()))
+        } else if let Some(letters) = arg
+            .strip_prefix('-')
+            .filter(|letters| letters.starts_with(|first: char| first.is_ascii_alphabetic()))
         {
             let short = |letter| known().find(|flag| flag.get_short() == Some(letter));
-            match letters.char_indices().find(|(_, letter)| short(*letter).is_none_or(takes_value)) {
+            match letters
+                .char_indices()
+                .find(|(_, letter)| short(*letter).is_none_or(takes_value))
+            {
                 Some((at, letter)) if short(letter).is_some() && at + 1 == letters.len() => {
-                    flags.push(args.next().map_or(arg.clone(), |value| format!("{arg}={value}")));
+                    flags.push(
+                        args.next()
+                            .map_or(arg.clone(), |value| format!("{arg}={value}")),
+                    );
                 }
                 Some((_, '=')) => flags.extend(switched(name, attached.unwrap_or_default())?),
-                Some((_, letter)) if short(letter).is_none() && arg.contains(char::is_whitespace) => words.push(arg),
+                Some((_, letter))
+                    if short(letter).is_none() && arg.contains(char::is_whitespace) =>
+                {
+                    words.push(arg)
+                }
                 _ => flags.push(arg),
             }
-        } else if let Some(command) =
-            commands.last().and_then(|command| command.find_subcommand(&arg)).filter(|_| words.is_empty())
+        } else if let Some(command) = commands
+            .last()
+            .and_then(|command| command.find_subcommand(&arg))
+            .filter(|_| words.is_empty())
         {
             commands.push(command);
             path.push(arg);
@@ -128,7 +188,9 @@ fn rearrange(root: &Command, args: Vec<String>) -> Result<Vec<String>> {
         }
     }
     path.append(&mut flags);
-    let dashed = words.iter().any(|word| word.starts_with('-') && word != "-");
+    let dashed = words
+        .iter()
+        .any(|word| word.starts_with('-') && word != "-");
     path.extend(
         dashed
             .then(|| "--".into())
@@ -140,8 +202,9 @@ fn rearrange(root: &Command, args: Vec<String>) -> Result<Vec<String>> {
     Ok(path)
 }
 
-/// A warning for each flag that takes one value and was given several, since only the last of those counts. Global
-/// flags are left out: wrappers set those, and mean them to be overridden. `args` have been through [`rearrange`].
+/// A warning for each flag that takes one value and was given several, since only the last of those
+/// counts. Global flags are left out: wrappers set those, and mean them to be overridden. `args`
+/// have been through [`rearrange`].
 fn overridden_values(root: &Command, args: &[String]) -> Vec<String> {
     let (mut command, mut given, mut warnings) = (root, HashMap::new(), Vec::new());
     for arg in args.iter().take_while(|arg| *arg != "--") {
@@ -153,23 +216,33 @@ fn overridden_values(root: &Command, args: &[String]) -> Vec<String> {
             Some(long) => has_long_name(flag, long),
             None => flag.get_short().is_some_and(|short| name.ends_with(short)),
         };
-        let Some(flag) = command.get_arguments().find(is_named) else { continue };
+        let Some(flag) = command.get_arguments().find(is_named) else {
+            continue;
+        };
         if matches!(flag.get_action(), ArgAction::Set)
-            && given.insert(flag.get_id(), value).is_some_and(|earlier| earlier != value)
+            && given
+                .insert(flag.get_id(), value)
+                .is_some_and(|earlier| earlier != value)
         {
-            warnings.push(format!("{name} takes one value, so only the last that was given counts"));
+            warnings.push(format!(
+                "{name} takes one value, so only the last that was given counts"
+            ));
         }
     }
     warnings
 }
 
 fn has_long_name(flag: &Arg, long: &str) -> bool {
-    flag.get_long() == Some(long) || flag.get_all_aliases().is_some_and(|aliases| aliases.contains(&long))
+    flag.get_long() == Some(long)
+        || flag
+            .get_all_aliases()
+            .is_some_and(|aliases| aliases.contains(&long))
 }
 
 /// Text such as `-- and so on` or `--- notes` is a word, not a flag.
 fn is_flag_like(name: &str) -> bool {
-    name.starts_with(|first: char| first.is_ascii_alphabetic()) && !name.contains(char::is_whitespace)
+    name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && !name.contains(char::is_whitespace)
 }
 
 fn switched(flag: &str, value: &str) -> Result<Option<String>> {

@@ -12,7 +12,11 @@ pub const STDIN: &str = "-";
 
 /// What to call a source in messages.
 pub fn name(path: &Path) -> String {
-    if path == STDIN { "stdin".into() } else { path.display().to_string() }
+    if path == STDIN {
+        "stdin".into()
+    } else {
+        path.display().to_string()
+    }
 }
 
 /// A file's text, or with `-` that of standard input.
@@ -25,8 +29,10 @@ pub fn read(path: impl AsRef<Path>) -> Result<String> {
         std::fs::read(path).map(|all| bytes = all)
     };
     read.map_err(|error| {
-        Code::Io
-            .error(format!("cannot read {}: {error}", name(path)), "Check the path, or give - to read standard input.")
+        Code::Io.error(
+            format!("cannot read {}: {error}", name(path)),
+            "Check the path, or give - to read standard input.",
+        )
     })?;
     text::decode_lines(bytes).with_context(|| name(path))
 }
@@ -38,5 +44,9 @@ pub fn read_field(path: impl AsRef<Path>) -> Result<String> {
 
 /// Standard input, unless that would mean waiting for a person to type.
 pub fn read_if_piped() -> String {
-    if std::io::stdin().is_terminal() { String::new() } else { read(STDIN).unwrap_or_default() }
+    if std::io::stdin().is_terminal() {
+        String::new()
+    } else {
+        read(STDIN).unwrap_or_default()
+    }
 }

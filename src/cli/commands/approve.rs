@@ -18,5 +18,12 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let approved = context.write_to(&context.tracker_for(args.dry_run)?, |tx| {
         resolving::each_id(&args.ids, |id| handoffs::approve(tx, &tx.resolve(id)?))
     })?;
-    Ok(Report::changed(if args.dry_run { "Would approve" } else { "Approved" }, &approved.concat()))
+    Ok(Report::changed(
+        if args.dry_run {
+            "Would approve"
+        } else {
+            "Approved"
+        },
+        &approved.concat(),
+    ))
 }

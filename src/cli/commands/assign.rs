@@ -10,5 +10,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    super::update::one(&args.id, &Changes { assignee: Some(args.name), ..Changes::default() }, context)
+    super::update::one(
+        &args.id,
+        &Changes {
+            assignee: Some(args.name),
+            ..Changes::default()
+        },
+        context,
+    )
 }

@@ -23,14 +23,20 @@ enum Action {
 }
 
 pub fn kept(path: &Path) -> String {
-    format!("the state before this is kept for 30 days in {}", path.display())
+    format!(
+        "the state before this is kept for 30 days in {}",
+        path.display()
+    )
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
     let Some(Action::Restore { file }) = args.action else {
         let file = args.file.unwrap_or_default();
-        if let Some(name) = file.to_str().filter(|name| ["init", "sync", "status", "remove"].contains(name)) {
+        if let Some(name) = file
+            .to_str()
+            .filter(|name| ["init", "sync", "status", "remove"].contains(name))
+        {
             return Code::Usage.fail(
                 format!("there is no `backup {name}`: a backup is one file, written when you ask"),
                 format!("Run `git bd backup FILE`. For a file of that name, give ./{name}."),
@@ -38,16 +44,26 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         }
         context.require_writable()?;
         backups::back_up(&tracker, &file)?;
-        return Ok(Report::done(json!({"backup": file}), [format!("Saved the tracker to {}", file.display())]));
+        return Ok(Report::done(
+            json!({"backup": file}),
+            [format!("Saved the tracker to {}", file.display())],
+        ));
     };
     let (commit, merged) = backups::restore(&tracker, &file)?;
     let commit = commit.to_string();
     let line = match merged.moved {
-        true => format!("Restored {} from {}", counted(merged.beads, "bead"), file.display()),
+        true => format!(
+            "Restored {} from {}",
+            counted(merged.beads, "bead"),
+            file.display()
+        ),
         false => format!(
             "The tracker has moved on from this backup, so nothing changed; `--as-of {}` reads it",
             &commit[..12]
         ),
     };
-    Ok(Report::done(json!({"commit": commit, "restored": merged.beads, "conflicts": merged.conflicts}), [line]))
+    Ok(Report::done(
+        json!({"commit": commit, "restored": merged.beads, "conflicts": merged.conflicts}),
+        [line],
+    ))
 }

@@ -25,10 +25,15 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let cells = |(field, value, event): &(String, Value, Option<Event>)| {
         let mut cells = event.as_ref().map(event_cells).unwrap_or_default();
         cells.resize(3, Default::default());
-        cells.extend([(page::STRONG, field.clone()), (page::PLAIN, excerpt(&plain(value), 100))]);
+        cells.extend([
+            (page::STRONG, field.clone()),
+            (page::PLAIN, excerpt(&plain(value), 100)),
+        ]);
         cells
     };
-    let fields = context.tracker()?.read(|view| versions::blame(view, &view.find_even_deleted(&args.id)?))?;
+    let fields = context
+        .tracker()?
+        .read(|view| versions::blame(view, &view.find_even_deleted(&args.id)?))?;
     Ok(Report::new(
         fields,
         move |fields| fields.iter().map(entry).collect(),

@@ -18,9 +18,21 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let request =
-        BlockRequest { id: args.id, missing: args.missing.read()?, assignee: args.assignee, force: args.force };
+    let request = BlockRequest {
+        id: args.id,
+        missing: args.missing.read()?,
+        assignee: args.assignee,
+        force: args.force,
+    };
     let (bead, blocker) = context.write(|tx| handoffs::block(tx, &request))?;
-    let line = format!("{} waits for the new bead {}: {}", bead.id(), blocker.id(), blocker.title());
-    Ok(Report::done(json!({"blocked": bead, "blocker": blocker}), [line]))
+    let line = format!(
+        "{} waits for the new bead {}: {}",
+        bead.id(),
+        blocker.id(),
+        blocker.title()
+    );
+    Ok(Report::done(
+        json!({"blocked": bead, "blocker": blocker}),
+        [line],
+    ))
 }

@@ -19,8 +19,19 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         args.past
             .tracker(context)?
             .read(|view| blockers::blocked(view, &criteria.narrow(view, Filter::blockable())?))?,
-        |blocked| blocked.iter().map(|held| to_json(held, |by| by.id().into())).collect(),
-        |blocked, page| if blocked.is_empty() { page.line("Nothing is blocked.") } else { write(page, blocked) },
+        |blocked| {
+            blocked
+                .iter()
+                .map(|held| to_json(held, |by| by.id().into()))
+                .collect()
+        },
+        |blocked, page| {
+            if blocked.is_empty() {
+                page.line("Nothing is blocked.")
+            } else {
+                write(page, blocked)
+            }
+        },
     ))
 }
 
@@ -37,8 +48,13 @@ pub fn to_json(held: &Blocked, blocker: impl Fn(&Bead) -> Value) -> Value {
 
 pub fn write(page: &mut page::Page, blocked: &[Blocked]) {
     let lines = blocked.iter().map(|held| {
-        let skipped = held.skipped.then(|| "is skipped: its failure path was not taken".to_owned());
-        (rows::cells(&held.bead), held.reasons.iter().cloned().chain(skipped).collect())
+        let skipped = held
+            .skipped
+            .then(|| "is skipped: its failure path was not taken".to_owned());
+        (
+            rows::cells(&held.bead),
+            held.reasons.iter().cloned().chain(skipped).collect(),
+        )
     });
     page.annotated_table(rows::ALIGNED, lines.collect());
 }

@@ -27,7 +27,13 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     }
     let tracker = context.tracker()?;
     let (html, count) = tracker.read(|view| {
-        let cards = picture::picture(view, &Filter { statuses: Statuses::All, ..Filter::pictured() })?;
+        let cards = picture::picture(
+            view,
+            &Filter {
+                statuses: Statuses::All,
+                ..Filter::pictured()
+            },
+        )?;
         Ok((board::page(view, &cards)?, cards.len()))
     })?;
     if to_stdout {
@@ -48,5 +54,9 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         programs::browse(variable("BROWSER").as_deref(), &std::path::absolute(&path)?)?;
     }
     let line = format!("Wrote {}, with {}", path.display(), counted(count, "bead"));
-    Ok(Report::new(json!({"path": path, "issues": count}), Value::clone, move |_, page| page.result(&line)))
+    Ok(Report::new(
+        json!({"path": path, "issues": count}),
+        Value::clone,
+        move |_, page| page.result(&line),
+    ))
 }

@@ -22,15 +22,30 @@ pub struct Args {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker_for(args.dry_run)?;
     let has_export = import::usual_file(&tracker).exists();
-    let done = bootstrap(&tracker, args.skip_hooks, || init::seed(&tracker, has_export))?;
+    let done = bootstrap(&tracker, args.skip_hooks, || {
+        init::seed(&tracker, has_export)
+    })?;
     let (had, joined) = (done.had_tracker, done.joined);
     let (action, reason) = match &joined {
         Some(remote) => ("sync", format!("the tracker comes from {remote}")),
         None if had => ("none", "the tracker is already here".to_owned()),
-        None if has_export => ("jsonl-import", format!("the tracker comes from {}", import::USUAL_FILE)),
-        None => ("init", "no remote has a tracker, so this is a new one".to_owned()),
+        None if has_export => (
+            "jsonl-import",
+            format!("the tracker comes from {}", import::USUAL_FILE),
+        ),
+        None => (
+            "init",
+            "no remote has a tracker, so this is a new one".to_owned(),
+        ),
     };
-    let mut lines = vec![format!("{}: {reason}", if args.dry_run { "Would bootstrap" } else { "Bootstrapped" })];
+    let mut lines = vec![format!(
+        "{}: {reason}",
+        if args.dry_run {
+            "Would bootstrap"
+        } else {
+            "Bootstrapped"
+        }
+    )];
     if done.wired {
         lines.push(init::WIRED.to_owned());
     }

@@ -17,14 +17,29 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let filter =
-        Filter { parent: Some(args.id), descendants: args.tree && !context.globals.json, ..Filter::everything() };
+    let filter = Filter {
+        parent: Some(args.id),
+        descendants: args.tree && !context.globals.json,
+        ..Filter::everything()
+    };
     let listing = context.tracker()?.read(|view| {
-        details::rows(view, lists::select(view, &filter, Order::Priority, false, flags::limit(args.limit))?)
+        details::rows(
+            view,
+            lists::select(
+                view,
+                &filter,
+                Order::Priority,
+                false,
+                flags::limit(args.limit),
+            )?,
+        )
     })?;
     Ok(rows::report(
         rows::shown(context, listing),
-        rows::Layout { tree: args.tree, ..Default::default() },
+        rows::Layout {
+            tree: args.tree,
+            ..Default::default()
+        },
         "No children.",
     ))
 }

@@ -16,12 +16,29 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let request = ClaimRequest { ids: args.ids, terms: ClaimTerms { lease: args.lease.millis()?, force: args.force } };
-    Ok(Report::edited(&context.write(|tx| claims::claim(tx, &request))?, |bead| with_lease("Claimed", bead)))
+    let request = ClaimRequest {
+        ids: args.ids,
+        terms: ClaimTerms {
+            lease: args.lease.millis()?,
+            force: args.force,
+        },
+    };
+    Ok(Report::edited(
+        &context.write(|tx| claims::claim(tx, &request))?,
+        |bead| with_lease("Claimed", bead),
+    ))
 }
 
 /// A confirmation that says when the bead's lease ends.
 pub fn with_lease(verb: &str, bead: &Bead) -> String {
-    let lease = bead.claim().and_then(|claim| claim.expires()).map(|end| format!(" until {}", rows::when(end)));
-    format!("{verb} {}{}: {}", bead.id(), lease.unwrap_or_default(), bead.title())
+    let lease = bead
+        .claim()
+        .and_then(|claim| claim.expires())
+        .map(|end| format!(" until {}", rows::when(end)));
+    format!(
+        "{verb} {}{}: {}",
+        bead.id(),
+        lease.unwrap_or_default(),
+        bead.title()
+    )
 }

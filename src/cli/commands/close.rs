@@ -17,7 +17,8 @@ pub struct Args {
     /// The beads. After one id, a text with spaces is taken as the reason
     #[arg(required = true, value_name = "ID")]
     ids: Vec<String>,
-    /// Why; once, or once for each id. One that begins "failed" or "wontfix" starts the bead's failure path
+    /// Why; once, or once for each id. One that begins "failed" or "wontfix" starts the bead's
+    /// failure path
     #[arg(short, long, short_alias = 'm', aliases = ["message", "comment", "resolution"], value_name = "TEXT")]
     reason: Vec<String>,
     /// Read the reason from a file
@@ -67,8 +68,14 @@ pub fn agent_session() -> Option<String> {
 
 pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker_for(args.dry_run)?;
-    args.reason.extend(args.reason_file.as_ref().map(sources::read_field).transpose()?);
-    // bd's `done ID TEXT`. A single word could be a mistyped id, so it counts only after `done`, and if no bead has it.
+    args.reason.extend(
+        args.reason_file
+            .as_ref()
+            .map(sources::read_field)
+            .transpose()?,
+    );
+    // bd's `done ID TEXT`. A single word could be a mistyped id, so it counts only after `done`,
+    // and if no bead has it.
     if let [_, text] = args.ids.as_slice()
         && args.reason.is_empty()
         && (text.contains(char::is_whitespace)
@@ -96,16 +103,31 @@ pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
         (_, true, true) => Next::NameStep,
         _ => Next::Nothing,
     };
-    let follow_up = FollowUp { list_unblocked: args.suggest_next, next };
-    let outcome = context.write_to(&tracker, |tx| advancing::close_and_advance(tx, &request, follow_up))?;
-    Ok(Report::new(outcome, to_json, move |outcome, page| write(page, outcome, args.dry_run)))
+    let follow_up = FollowUp {
+        list_unblocked: args.suggest_next,
+        next,
+    };
+    let outcome = context.write_to(&tracker, |tx| {
+        advancing::close_and_advance(tx, &request, follow_up)
+    })?;
+    Ok(Report::new(outcome, to_json, move |outcome, page| {
+        write(page, outcome, args.dry_run)
+    }))
 }
 
 fn when_merged(tracker: &Tracker, request: &CloseRequest, branch: &str) -> Result<Report> {
     let (beads, landing) = landing::close_when_merged(tracker, request, branch)?;
     let line = |bead: &Bead| match bead.is_finished() {
-        true => format!("Closed {}, since {} is already merged", bead.id(), landing.short_commit()),
-        false => format!("{} stays in progress until {} is merged", bead.id(), landing.short_commit()),
+        true => format!(
+            "Closed {}, since {} is already merged",
+            bead.id(),
+            landing.short_commit()
+        ),
+        false => format!(
+            "{} stays in progress until {} is merged",
+            bead.id(),
+            landing.short_commit()
+        ),
     };
     Ok(Report::done(json!(beads), beads.iter().map(line)))
 }
@@ -113,11 +135,19 @@ fn when_merged(tracker: &Tracker, request: &CloseRequest, branch: &str) -> Resul
 /// As in bd, the bare list unless a follow-up found something.
 fn to_json(outcome: &Advanced) -> Value {
     let mut json = json!(outcome);
-    if json.as_object().is_some_and(|fields| fields.len() == 1) { json["closed"].take() } else { json }
+    if json.as_object().is_some_and(|fields| fields.len() == 1) {
+        json["closed"].take()
+    } else {
+        json
+    }
 }
 
 fn write(page: &mut page::Page, outcome: &Advanced, dry_run: bool) {
-    let (closed, claimed) = if dry_run { ("Would close", "Would claim") } else { ("Closed", "Claimed") };
+    let (closed, claimed) = if dry_run {
+        ("Would close", "Would claim")
+    } else {
+        ("Closed", "Claimed")
+    };
     for one in outcome.closed.iter().filter(|one| one.changed) {
         page.done(confirmation(closed, &one.bead));
     }
@@ -125,14 +155,27 @@ fn write(page: &mut page::Page, outcome: &Advanced, dry_run: bool) {
         page.result(super::claim::with_lease(claimed, bead));
     }
     match &outcome.continued {
-        Some(Continued { next_step: Some(step), auto_advanced, .. }) => {
-            page.result(super::claim::with_lease(if *auto_advanced { claimed } else { "Next is" }, step));
+        Some(Continued {
+            next_step: Some(step),
+            auto_advanced,
+            ..
+        }) => {
+            page.result(super::claim::with_lease(
+                if *auto_advanced { claimed } else { "Next is" },
+                step,
+            ));
         }
-        Some(Continued { molecule_complete: true, molecule_id, .. }) => {
+        Some(Continued {
+            molecule_complete: true,
+            molecule_id,
+            ..
+        }) => {
             page.result(format!("{molecule_id} is complete"));
         }
         Some(Continued { molecule_id, .. }) => {
-            page.line(format!("No other step is ready; see `git bd mol current {molecule_id}`."));
+            page.line(format!(
+                "No other step is ready; see `git bd mol current {molecule_id}`."
+            ));
         }
         None => {}
     }

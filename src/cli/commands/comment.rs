@@ -15,7 +15,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let request = CommentRequest { id: args.id, text: args.text.read()?, author: args.author };
+    let request = CommentRequest {
+        id: args.id,
+        text: args.text.read()?,
+        author: args.author,
+    };
     let (bead, comment) = context.write(|tx| comments::add(tx, &request))?;
-    Ok(Report::done(comment.to_json(bead.id()), [format!("Comment added to {}", bead.id())]))
+    Ok(Report::done(
+        comment.to_json(bead.id()),
+        [format!("Comment added to {}", bead.id())],
+    ))
 }

@@ -44,7 +44,10 @@ pub fn write(page: &mut Page, indent: &str, comments: &[Comment]) {
         page.table(
             indent,
             0,
-            [vec![(page::STRONG, comment.author().into()), (page::FAINT, rows::when(comment.created()))]],
+            [vec![
+                (page::STRONG, comment.author().into()),
+                (page::FAINT, rows::when(comment.created())),
+            ]],
         );
         page.block(&format!("{indent}  "), comment.text());
     }

@@ -21,15 +21,26 @@ pub struct Args {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let preview = args.dry_run || !args.force;
     let tracker = context.tracker_for(preview)?;
-    let latest = if args.days == 0 { Time::NEVER } else { tracker.now().plus(-i64::from(args.days) * Time::DAY) };
+    let latest = if args.days == 0 {
+        Time::NEVER
+    } else {
+        tracker.now().plus(-i64::from(args.days) * Time::DAY)
+    };
     let (squash, backup) = squashing::squash_with_backup(&tracker, latest)?;
     if let Some(path) = &backup {
         context.notes.add(super::backup::kept(path));
     }
-    let what = format!("{}, keeping the latest {}", counted(squash.old_squashed, "commit"), squash.recent_kept);
+    let what = format!(
+        "{}, keeping the latest {}",
+        counted(squash.old_squashed, "commit"),
+        squash.recent_kept
+    );
     let report = match (squash.old_squashed, preview) {
         (0, _) => Report::said(json!(squash), "There is too little old history to squash."),
-        (_, true) => Report::said(json!(squash), format!("Would squash {what}. Add --force to do it.")),
+        (_, true) => Report::said(
+            json!(squash),
+            format!("Would squash {what}. Add --force to do it."),
+        ),
         (_, false) => Report::done(json!(squash), [format!("Squashed {what}")]),
     };
     Ok(report.with_fields(json!({"success": true, "dry_run": preview, "backup": backup})))

@@ -21,6 +21,15 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         return Ok(Report::said(json!({"script": script}), script));
     }
     let found = completion::candidates(&args.typed, context)?;
-    let lines: Vec<String> = found.iter().map(|(word, help)| format!("{word}\t{help}")).collect();
-    Ok(Report::said(found.iter().map(|(word, help)| json!({"word": word, "help": help})).collect(), lines.join("\n")))
+    let lines: Vec<String> = found
+        .iter()
+        .map(|(word, help)| format!("{word}\t{help}"))
+        .collect();
+    Ok(Report::said(
+        found
+            .iter()
+            .map(|(word, help)| json!({"word": word, "help": help}))
+            .collect(),
+        lines.join("\n"),
+    ))
 }

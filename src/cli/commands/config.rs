@@ -29,19 +29,34 @@ enum Action {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
-    let entry =
-        |key: &str, value: &str| json!({"key": key, "value": value, "location": settings::setting_location(key)});
+    let entry = |key: &str, value: &str| {
+        json!({
+            "key": key,
+            "value": value,
+            "location": settings::setting_location(key),
+        })
+    };
     let pairs = match &args.action {
         Action::Get { key } => {
             let value = tracker.read(|view| Ok(settings::setting(view, key)))?;
             return Ok(Report::said(entry(key, &value), value + "\n"));
         }
-        Action::List => return Ok(Report::map(tracker.read(|view| Ok(settings::all_settings(view)))?, "No settings.")),
+        Action::List => {
+            return Ok(Report::map(
+                tracker.read(|view| Ok(settings::all_settings(view)))?,
+                "No settings.",
+            ));
+        }
         Action::Set { key, value } => vec![(key.clone(), value.clone())],
         Action::Unset { key } => vec![(key.clone(), String::new())],
-        Action::SetMany { pairs } => pairs.iter().map(|pair| flags::key_value(pair)).collect::<Result<_>>()?,
+        Action::SetMany { pairs } => pairs
+            .iter()
+            .map(|pair| flags::key_value(pair))
+            .collect::<Result<_>>()?,
     };
-    context.unchanged.set(!settings::configure(&tracker, &pairs)?);
+    context
+        .unchanged
+        .set(!settings::configure(&tracker, &pairs)?);
     let mut entries = pairs.iter().map(|(key, value)| entry(key, value));
     let json = if matches!(args.action, Action::SetMany { .. }) {
         entries.collect()
@@ -49,7 +64,11 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         entries.next().unwrap_or_default()
     };
     let line = |(key, value): &(String, String)| {
-        if value.is_empty() { format!("Unset {key}") } else { format!("Set {key} = {value}") }
+        if value.is_empty() {
+            format!("Unset {key}")
+        } else {
+            format!("Set {key} = {value}")
+        }
     };
     Ok(Report::done(json, pairs.iter().map(line)))
 }

@@ -36,21 +36,35 @@ enum Action {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
     let Some(Action::Resolve { ids, swap, .. }) = args.action else {
-        let named = if let Some(Action::List { id }) = args.action { id } else { None };
-        let open = tracker
-            .read(|view| named.as_ref().map_or_else(|| conflicts::all(view), |id| conflicts::named(view, id)))?;
+        let named = if let Some(Action::List { id }) = args.action {
+            id
+        } else {
+            None
+        };
+        let open = tracker.read(|view| {
+            named
+                .as_ref()
+                .map_or_else(|| conflicts::all(view), |id| conflicts::named(view, id))
+        })?;
         return Ok(Report::new(
             open,
             |open| open.iter().map(to_json).collect(),
             move |open, page| write(page, open, named.is_some()),
         ));
     };
-    let resolved = context.write_to(&tracker, |tx| resolution::resolve_conflicts(tx, &ids, swap))?;
+    let resolved =
+        context.write_to(&tracker, |tx| resolution::resolve_conflicts(tx, &ids, swap))?;
     if resolved.is_empty() {
         context.notes.add("there were no conflicts");
     }
-    let verb = if swap { "Restored the losing" } else { "Kept the" };
-    let lines = resolved.iter().map(|open| format!("{verb} {} of {}", field(open), open.subject));
+    let verb = if swap {
+        "Restored the losing"
+    } else {
+        "Kept the"
+    };
+    let lines = resolved
+        .iter()
+        .map(|open| format!("{verb} {} of {}", field(open), open.subject));
     Ok(Report::done(resolved.iter().map(to_json).collect(), lines))
 }
 
@@ -98,12 +112,24 @@ fn write(page: &mut page::Page, all: &[OpenConflict], in_full: bool) {
         );
         for (name, fields) in [("  kept", &open.kept), ("  lost", &open.conflict.lost())] {
             let text = match value(open, fields) {
-                Value::Null => if field(open) == "presence" { "present" } else { "(nothing)" }.to_owned(),
+                Value::Null => if field(open) == "presence" {
+                    "present"
+                } else {
+                    "(nothing)"
+                }
+                .to_owned(),
                 Value::String(text) => text,
                 _ if field(open) == "presence" => "removed".to_owned(),
                 other => other.to_string(),
             };
-            page.field(name, &if in_full { text } else { excerpt(&text.replace('\n', " ⏎ "), 200) });
+            page.field(
+                name,
+                &if in_full {
+                    text
+                } else {
+                    excerpt(&text.replace('\n', " ⏎ "), 200)
+                },
+            );
         }
     }
     page.aside("`git bd conflicts resolve ID` keeps what is there; add --swap to take what lost.");

@@ -10,6 +10,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let briefing = context.tracker()?.read(|view| brief(view, view.find(&args.id)?))?;
+    let briefing = context
+        .tracker()?
+        .read(|view| brief(view, view.find(&args.id)?))?;
     Ok(Report::said(json!(briefing), briefing.to_string()))
 }

@@ -32,8 +32,15 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let values = args.variables.values()?;
-    let mut formula = args.search.folders(context).expanded(&args.formula, &values)?;
-    if args.mode.as_deref().map_or(!values.is_empty(), |mode| mode == "runtime") {
+    let mut formula = args
+        .search
+        .folders(context)
+        .expanded(&args.formula, &values)?;
+    if args
+        .mode
+        .as_deref()
+        .map_or(!values.is_empty(), |mode| mode == "runtime")
+    {
         let (bound, warnings) = formula::bind(formula, &values)?;
         for warning in warnings {
             context.notes.add(warning);
@@ -50,9 +57,16 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         .beads
         .len();
     let variables: Vec<&String> = formula.vars.keys().collect();
-    let verb = if args.dry_run { "Would store" } else { "Stored" };
+    let verb = if args.dry_run {
+        "Would store"
+    } else {
+        "Stored"
+    };
     Ok(Report::done(
         json!({"proto_id": id, "formula": formula.formula, "created": created, "variables": variables}),
-        [format!("{verb} the template {id}, of {}; `git bd mol pour {id}` pours it", counted(created, "bead"))],
+        [format!(
+            "{verb} the template {id}, of {}; `git bd mol pour {id}` pours it",
+            counted(created, "bead")
+        )],
     ))
 }

@@ -33,39 +33,71 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let criteria = args.filters.criteria()?;
     let groupings: [(bool, Grouping); 5] = [
         (args.by_status, |bead| vec![bead.status().into()]),
-        (args.by_priority, |bead| vec![format!("P{}", bead.priority())]),
+        (args.by_priority, |bead| {
+            vec![format!("P{}", bead.priority())]
+        }),
         (args.by_type, |bead| vec![bead.issue_type().into()]),
         (args.by_assignee, |bead| {
-            vec![if bead.assignee().is_empty() { "(unassigned)" } else { bead.assignee() }.into()]
+            vec![
+                if bead.assignee().is_empty() {
+                    "(unassigned)"
+                } else {
+                    bead.assignee()
+                }
+                .into(),
+            ]
         }),
         (args.by_label, |bead| {
-            bead.labels().chain(bead.labels().next().is_none().then_some("(no labels)")).map(Into::into).collect()
+            bead.labels()
+                .chain(bead.labels().next().is_none().then_some("(no labels)"))
+                .map(Into::into)
+                .collect()
         }),
     ];
-    let grouping = groupings.into_iter().find(|(chosen, _)| *chosen).map(|(_, grouping)| grouping);
+    let grouping = groupings
+        .into_iter()
+        .find(|(chosen, _)| *chosen)
+        .map(|(_, grouping)| grouping);
     let counts = context.tracker()?.read(|view| {
-        let filter = criteria.narrow(view, Filter { hidden: BeadFlags::WISP, ..Filter::everything() })?;
+        let filter = criteria.narrow(
+            view,
+            Filter {
+                hidden: BeadFlags::WISP,
+                ..Filter::everything()
+            },
+        )?;
         Ok((
             lists::count(view, &filter)?,
-            grouping.map(|groups| statistics::count_by(view, &filter, groups)).transpose()?,
+            grouping
+                .map(|groups| statistics::count_by(view, &filter, groups))
+                .transpose()?,
         ))
     })?;
     let (total, Some(groups)) = counts else {
-        return Ok(Report::said(json!({"count": counts.0}), counts.0.to_string()));
+        return Ok(Report::said(
+            json!({"count": counts.0}),
+            counts.0.to_string(),
+        ));
     };
     Ok(Report::new(
         groups,
-        move |groups| json!({"total": total, "groups": groups.iter().map(|(group, count)| json!({"group": group, "count": count})).collect::<Value>()}),
+        move |groups| {
+            json!({
+                "total": total,
+                "groups": groups.iter().map(|(group, count)| json!({"group": group, "count": count})).collect::<Value>(),
+            })
+        },
         move |groups, page| {
-            let lines = groups.iter().map(|(group, count)| (page::PLAIN, group.as_str(), *count)).chain([(
-                page::STRONG,
-                "Total",
-                total,
-            )]);
+            let lines = groups
+                .iter()
+                .map(|(group, count)| (page::PLAIN, group.as_str(), *count))
+                .chain([(page::STRONG, "Total", total)]);
             page.table(
                 "",
                 1,
-                lines.map(|(style, group, count)| vec![(style, group.into()), (style, count.to_string())]),
+                lines.map(|(style, group, count)| {
+                    vec![(style, group.into()), (style, count.to_string())]
+                }),
             );
         },
     ))

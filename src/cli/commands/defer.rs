@@ -14,8 +14,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let until = args.until.as_deref().map(|text| context.date(text)).transpose()?;
+    let until = args
+        .until
+        .as_deref()
+        .map(|text| context.date(text))
+        .transpose()?;
     let beads = context.write(|tx| update::defer(tx, &args.ids, until))?;
     let end = until.map_or("it is undeferred".into(), rows::when);
-    Ok(Report::edited(&beads, |bead| format!("Deferred {} until {end}: {}", bead.id(), bead.title())))
+    Ok(Report::edited(&beads, |bead| {
+        format!("Deferred {} until {end}: {}", bead.id(), bead.title())
+    }))
 }

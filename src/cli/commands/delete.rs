@@ -30,16 +30,29 @@ pub struct Args {
 }
 
 pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
-    let listed = args.from_file.as_ref().map(sources::read).transpose()?.unwrap_or_default();
+    let listed = args
+        .from_file
+        .as_ref()
+        .map(sources::read)
+        .transpose()?
+        .unwrap_or_default();
     args.ids.extend(
-        listed.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).map(str::to_owned),
+        listed
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty() && !line.starts_with('#'))
+            .map(str::to_owned),
     );
     let preview = args.dry_run || !args.force;
     let deletion = context.tracker_for(preview)?.write(|tx| {
         let beads = resolving::each_id(&args.ids, |id| tx.resolve(id))?;
         deletion::delete(tx, &beads, args.cascade, args.reason.as_deref())
     })?;
-    Ok(report(deletion, args.ids.len() == 1 && !args.cascade, preview))
+    Ok(report(
+        deletion,
+        args.ids.len() == 1 && !args.cascade,
+        preview,
+    ))
 }
 
 pub fn report(deletion: Deletion, single: bool, preview: bool) -> Report {
@@ -70,7 +83,10 @@ pub fn report(deletion: Deletion, single: bool, preview: bool) -> Report {
             }
         }
         if !deletion.orphans.is_empty() {
-            page.aside(&format!("These depended on what is deleted: {}", deletion.orphans.join(", ")));
+            page.aside(&format!(
+                "These depended on what is deleted: {}",
+                deletion.orphans.join(", ")
+            ));
         }
         page.aside(if preview {
             "Nothing was deleted. Add --force to do it."

@@ -23,7 +23,15 @@ fn kind(one: &Compared) -> &'static str {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let entry = |one: &Compared| json!({"IssueID": one.id(), "DiffType": kind(one), "OldValue": one.old, "NewValue": one.new, "Changes": one.changes});
+    let entry = |one: &Compared| {
+        json!({
+            "IssueID": one.id(),
+            "DiffType": kind(one),
+            "OldValue": one.old,
+            "NewValue": one.new,
+            "Changes": one.changes,
+        })
+    };
     Ok(Report::new(
         diff::diff(&context.tracker()?, &args.from, &args.to)?,
         move |all| all.iter().map(entry).collect(),
@@ -32,13 +40,28 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
                 page.line("No bead differs.");
             }
             for one in all {
-                let title = one.new.as_ref().or(one.old.as_ref()).map_or("", Bead::title);
+                let title = one
+                    .new
+                    .as_ref()
+                    .or(one.old.as_ref())
+                    .map_or("", Bead::title);
                 page.table(
                     "",
                     0,
-                    [vec![(page::ID, one.id().into()), (page::BUSY, kind(one).into()), (page::PLAIN, title.into())]],
+                    [vec![
+                        (page::ID, one.id().into()),
+                        (page::BUSY, kind(one).into()),
+                        (page::PLAIN, title.into()),
+                    ]],
                 );
-                changes::write(page, if one.old.is_some() && one.new.is_some() { &one.changes } else { &[] });
+                changes::write(
+                    page,
+                    if one.old.is_some() && one.new.is_some() {
+                        &one.changes
+                    } else {
+                        &[]
+                    },
+                );
             }
         },
     ))

@@ -15,7 +15,8 @@ pub struct Args {
     /// Check only the beads, not the clone; both of bd's names mean that
     #[arg(long, value_parser = ["validate", "pollution"])]
     check: Option<String>,
-    /// Accepted for bd's clients, and ignored: doctor never asks, and never guesses that a bead is a test
+    /// Accepted for bd's clients, and ignored: doctor never asks, and never guesses that a bead is
+    /// a test
     #[arg(short, long, visible_alias = "clean")]
     yes: bool,
 }
@@ -23,9 +24,23 @@ pub struct Args {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker_for(args.dry_run)?;
     let findings = doctor::doctor(&tracker, args.fix && !args.dry_run, args.check.is_some())?;
-    let errors = findings.iter().filter(|finding| finding.status == Health::Error).count();
-    let json = json!({"path": tracker.repo().common_dir(), "overall_ok": errors == 0, "cli_version": env!("CARGO_PKG_VERSION"), "checks": findings});
-    let line = |Finding { name, status, message, fix, detail }: &Finding| {
+    let errors = findings
+        .iter()
+        .filter(|finding| finding.status == Health::Error)
+        .count();
+    let json = json!({
+        "path": tracker.repo().common_dir(),
+        "overall_ok": errors == 0,
+        "cli_version": env!("CARGO_PKG_VERSION"),
+        "checks": findings,
+    });
+    let line = |Finding {
+                    name,
+                    status,
+                    message,
+                    fix,
+                    detail,
+                }: &Finding| {
         let (style, word) = match status {
             Health::Ok => (page::GOOD, "ok"),
             Health::Warning => (page::BUSY, "warning"),
@@ -35,13 +50,19 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             .iter()
             .flat_map(|fix| [message.clone(), fix.to_string()])
             .chain(detail.iter().map(|done| format!("Fixed: {done}")));
-        (vec![(style, word.into()), (page::PLAIN, name.to_string())], remarks.collect())
+        (
+            vec![(style, word.into()), (page::PLAIN, name.to_string())],
+            remarks.collect(),
+        )
     };
-    let report =
-        Report::new(json, Value::clone, move |_, page| page.annotated_table(1, findings.iter().map(line).collect()));
+    let report = Report::new(json, Value::clone, move |_, page| {
+        page.annotated_table(1, findings.iter().map(line).collect())
+    });
     Ok(match errors {
         0 => report,
-        _ => report
-            .failing(Code::Damaged.error(format!("{} failed", counted(errors, "check")), "Each says what repairs it.")),
+        _ => report.failing(Code::Damaged.error(
+            format!("{} failed", counted(errors, "check")),
+            "Each says what repairs it.",
+        )),
     })
 }

@@ -50,7 +50,10 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
                     "There is no database server to manage. `git bd sync` exchanges the beads, and `git bd sync --status` reports on that."
                 }
             };
-            Code::Unsupported.fail(format!("git-bd has no `dolt {name}`, since it does not use Dolt"), instead)
+            Code::Unsupported.fail(
+                format!("git-bd has no `dolt {name}`, since it does not use Dolt"),
+                instead,
+            )
         }
     }
 }

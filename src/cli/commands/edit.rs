@@ -38,7 +38,10 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         (args.notes, field::NOTES),
         (args.acceptance, field::ACCEPTANCE_CRITERIA),
     ];
-    let field = choices.into_iter().find(|(chosen, _)| *chosen).map_or(field::DESCRIPTION, |(_, field)| field);
+    let field = choices
+        .into_iter()
+        .find(|(chosen, _)| *chosen)
+        .map_or(field::DESCRIPTION, |(_, field)| field);
     let tracker = context.tracker()?;
     tracker.require_writable()?;
     let opened = tracker.read(|view| view.resolve(&args.id))?;
@@ -46,14 +49,21 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         .into_iter()
         .find_map(environment::variable)
         .or_else(|| tracker.repo().config("core.editor"));
-    let Some(editor) = chosen.or_else(|| std::io::stdin().is_terminal().then(|| "vi".into())) else {
+    let Some(editor) = chosen.or_else(|| std::io::stdin().is_terminal().then(|| "vi".into()))
+    else {
         return Code::Usage.fail(
             "there is no terminal to edit in",
-            format!("Use `git bd update {} --description TEXT`, or set EDITOR.", opened.id()),
+            format!(
+                "Use `git bd update {} --description TEXT`, or set EDITOR.",
+                opened.id()
+            ),
         );
     };
     let old = opened.get(field);
-    let mut file = tempfile::Builder::new().prefix("git-bd-").suffix(".md").tempfile()?;
+    let mut file = tempfile::Builder::new()
+        .prefix("git-bd-")
+        .suffix(".md")
+        .tempfile()?;
     writeln!(file, "{old}")?;
     let path = file.into_temp_path();
     programs::edit(&editor, &path)?;
@@ -61,16 +71,24 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let saved = sources::read_field(&path).and_then(|new| {
         tracker.write(|tx| {
             let mut bead = tx.resolve(opened.key.as_str())?;
-            let changed = new != old.trim_end_matches('\n') && changes::replace_text(tx, &mut bead, field, old, &new)?;
+            let changed = new != old.trim_end_matches('\n')
+                && changes::replace_text(tx, &mut bead, field, old, &new)?;
             Ok((bead, changed))
         })
     });
     let (bead, changed) = match saved {
         Ok(saved) => saved,
-        Err(error) => return Err(error.context(format!("your text is kept in {}", path.keep()?.display()))),
+        Err(error) => {
+            return Err(error.context(format!("your text is kept in {}", path.keep()?.display())));
+        }
     };
     Ok(Report::done(
         json!(bead),
-        [format!("{} the {} of {}", if changed { "Updated" } else { "No change to" }, field.name, bead.id())],
+        [format!(
+            "{} the {} of {}",
+            if changed { "Updated" } else { "No change to" },
+            field.name,
+            bead.id()
+        )],
     ))
 }

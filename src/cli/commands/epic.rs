@@ -30,39 +30,64 @@ enum Action {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     match args.action {
         Action::Status { eligible_only } => {
-            let mut epics = context.tracker()?.read(|view| statistics::epics(view, &Filter::everything()))?;
+            let mut epics = context
+                .tracker()?
+                .read(|view| statistics::epics(view, &Filter::everything()))?;
             epics.retain(|progress| progress.eligible_for_close || !eligible_only);
             Ok(status(epics))
         }
         Action::CloseEligible { dry_run } => {
-            let epics = context.tracker_for(dry_run)?.write(|tx| epics::close_eligible(tx, &Filter::everything()))?;
+            let epics = context
+                .tracker_for(dry_run)?
+                .write(|tx| epics::close_eligible(tx, &Filter::everything()))?;
             if dry_run || epics.is_empty() {
                 return Ok(status(epics));
             }
             let ids: Vec<&str> = epics.iter().map(|progress| progress.epic.id()).collect();
-            let lines =
-                epics.iter().map(|progress| format!("Closed {}: {}", progress.epic.id(), progress.epic.title()));
-            Ok(Report::done(json!({"closed": ids, "count": ids.len()}), lines))
+            let lines = epics.iter().map(|progress| {
+                format!("Closed {}: {}", progress.epic.id(), progress.epic.title())
+            });
+            Ok(Report::done(
+                json!({"closed": ids, "count": ids.len()}),
+                lines,
+            ))
         }
     }
 }
 
 fn status(epics: Vec<EpicProgress>) -> Report {
     let cells = |progress: &EpicProgress| {
-        let EpicProgress { epic, total_children, closed_children, eligible_for_close } = progress;
+        let EpicProgress {
+            epic,
+            total_children,
+            closed_children,
+            eligible_for_close,
+        } = progress;
         vec![
             (page::ID, epic.id().into()),
             (page::GOOD, rows::bar(*closed_children, *total_children)),
             (page::PLAIN, format!("{closed_children}/{total_children}")),
             (page::PLAIN, epic.title().into()),
-            (page::GOOD, if *eligible_for_close { "(can be closed)" } else { "" }.into()),
+            (
+                page::GOOD,
+                if *eligible_for_close {
+                    "(can be closed)"
+                } else {
+                    ""
+                }
+                .into(),
+            ),
         ]
     };
     Report::new(
         epics,
         |epics| json!(epics),
         move |epics, page| {
-            if epics.is_empty() { page.line("No epics match.") } else { page.table("", 3, epics.iter().map(cells)) }
+            if epics.is_empty() {
+                page.line("No epics match.")
+            } else {
+                page.table("", 3, epics.iter().map(cells))
+            }
         },
     )
 }

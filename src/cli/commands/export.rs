@@ -29,23 +29,46 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let scope = Scope { all: args.all, infrastructure: args.include_infra, memories: args.include_memories };
-    let export = args.past.tracker(context)?.read(|view| export(view, scope))?;
+    let scope = Scope {
+        all: args.all,
+        infrastructure: args.include_infra,
+        memories: args.include_memories,
+    };
+    let export = args
+        .past
+        .tracker(context)?
+        .read(|view| export(view, scope))?;
     if let Some(omissions) = export.omissions() {
         context.notes.add(omissions);
     }
     let text = escape_controls(export.text);
     let Some(path) = args.output.filter(|path| path != sources::STDIN) else {
         let array = |text: &String| {
-            text.lines().filter_map(|line| limits::parse_json::<Value>(line.as_bytes(), limits::NESTING).ok()).collect()
+            text.lines()
+                .filter_map(|line| {
+                    limits::parse_json::<Value>(line.as_bytes(), limits::NESTING).ok()
+                })
+                .collect()
         };
         return Ok(Report::new(text, array, |text, page| page.text += text));
     };
     files::save_as(&path, text.as_bytes())?;
-    let memories =
-        if export.memories > 0 { format!(" and {}", counted(export.memories, "memory")) } else { String::new() };
+    let memories = if export.memories > 0 {
+        format!(" and {}", counted(export.memories, "memory"))
+    } else {
+        String::new()
+    };
     Ok(Report::done(
-        json!({"output": path, "exported": export.beads, "memories": export.memories, "omitted": export.omitted}),
-        [format!("Exported {}{memories} to {}", counted(export.beads, "bead"), path.display())],
+        json!({
+            "output": path,
+            "exported": export.beads,
+            "memories": export.memories,
+            "omitted": export.omitted,
+        }),
+        [format!(
+            "Exported {}{memories} to {}",
+            counted(export.beads, "bead"),
+            path.display()
+        )],
     ))
 }

@@ -3,7 +3,8 @@ use crate::tracker::edit::handoffs::{self, FailRequest};
 
 pub const EXAMPLE: &str = "fail app-a1b2 \"The migration drops a column\"";
 
-/// Mark a bead as failed: what depends on it stays held, and its failure path starts; `reopen` retries
+/// Mark a bead as failed: what depends on it stays held, and its failure path starts; `reopen`
+/// retries
 #[derive(clap::Args)]
 pub struct Args {
     id: String,
@@ -15,6 +16,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let request = FailRequest { id: args.id, reason: args.reason.read()?, force: args.force };
-    Ok(Report::changed("Failed", &[context.write(|tx| handoffs::fail(tx, &request))?]))
+    let request = FailRequest {
+        id: args.id,
+        reason: args.reason.read()?,
+        force: args.force,
+    };
+    Ok(Report::changed(
+        "Failed",
+        &[context.write(|tx| handoffs::fail(tx, &request))?],
+    ))
 }

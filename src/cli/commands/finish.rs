@@ -24,9 +24,14 @@ const CHOICES: &str = "For each, run one of: `git bd close ID`, `git bd defer ID
     `git bd block ID TEXT`, `git bd unclaim ID`, or `git bd finish --acknowledge ID` to keep it.";
 
 fn complaint(held: &[Bead]) -> String {
-    let lines: String =
-        held.iter().map(|bead| format!("\n  {}: {}", bead.id(), page::one_line(bead.title()))).collect();
-    format!("you still have {} in progress:{lines}", counted(held.len(), "bead"))
+    let lines: String = held
+        .iter()
+        .map(|bead| format!("\n  {}: {}", bead.id(), page::one_line(bead.title())))
+        .collect();
+    format!(
+        "you still have {} in progress:{lines}",
+        counted(held.len(), "bead")
+    )
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
@@ -34,8 +39,15 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         return Ok(as_hook(context));
     }
     let tracker = context.tracker()?;
-    let kept = if args.acknowledge { session_end::acknowledge(&tracker, &args.ids)? } else { Vec::new() };
-    let (synced, held) = (syncing::try_sync(&tracker)?, session_end::unfinished(&tracker)?);
+    let kept = if args.acknowledge {
+        session_end::acknowledge(&tracker, &args.ids)?
+    } else {
+        Vec::new()
+    };
+    let (synced, held) = (
+        syncing::try_sync(&tracker)?,
+        session_end::unfinished(&tracker)?,
+    );
     if !held.is_empty() {
         return Code::Refused.fail(complaint(&held), CHOICES);
     }
@@ -46,13 +58,20 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         format!("Left in progress: {}", kept.join(", "))
     };
     let json = json!({"synced": synced.is_some(), "acknowledged": kept});
-    Ok(Report::done(json, synced.map(|synced| super::sync::summary(&synced, false)).into_iter().chain([state])))
+    Ok(Report::done(
+        json,
+        synced
+            .map(|synced| super::sync::summary(&synced, false))
+            .into_iter()
+            .chain([state]),
+    ))
 }
 
 fn as_hook(context: &Context<'_>) -> Report {
-    // The host sets this when the agent is going on because of a Stop hook. Asking again would be a loop.
-    let asked =
-        serde_json::from_str(&sources::read_if_piped()).is_ok_and(|event: Value| event["stop_hook_active"] == true);
+    // The host sets this when the agent is going on because of a Stop hook. Asking again would be a
+    // loop.
+    let asked = serde_json::from_str(&sources::read_if_piped())
+        .is_ok_and(|event: Value| event["stop_hook_active"] == true);
     let check = |mut tracker: Tracker| {
         tracker.session.deadline = Some(std::time::Instant::now() + super::hooks::TIME_LIMIT);
         if let Err(error) = syncing::try_sync(&tracker) {
@@ -65,9 +84,10 @@ fn as_hook(context: &Context<'_>) -> Report {
         None
     });
     match held.filter(|held| !held.is_empty() && !asked) {
-        Some(held) => Report::for_hook(
-            json!({"decision": "block", "reason": format!("Before you stop: {}\n{CHOICES}", complaint(&held))}),
-        ),
+        Some(held) => Report::for_hook(json!({
+            "decision": "block",
+            "reason": format!("Before you stop: {}\n{CHOICES}", complaint(&held)),
+        })),
         None => Report::said(json!({}), ""),
     }
 }

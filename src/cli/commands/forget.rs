@@ -11,7 +11,10 @@ pub struct Args {
 
 pub fn run(Args { key }: Args, context: &Context<'_>) -> Result<Report> {
     match context.write(|tx| remembering::forget(tx, &key))? {
-        true => Ok(Report::done(json!({"key": key, "deleted": "true"}), [format!("Forgot {key}")])),
+        true => Ok(Report::done(
+            json!({"key": key, "deleted": "true"}),
+            [format!("Forgot {key}")],
+        )),
         false => super::kv::found(&key, None, "memories"),
     }
 }

@@ -56,14 +56,20 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             context.require_writable()?;
             let path = Path::new(&formula.source).with_extension("toml");
             write_new(&path, &text)?;
-            Ok(Report::done(json!(formula), [format!("Wrote {}", path.display())]))
+            Ok(Report::done(
+                json!(formula),
+                [format!("Wrote {}", path.display())],
+            ))
         }
     }
 }
 
 pub fn write_new(path: &Path, text: &str) -> Result<()> {
     if path.exists() {
-        return Code::AlreadyExists.fail(format!("{} already exists", path.display()), "Remove it first.");
+        return Code::AlreadyExists.fail(
+            format!("{} already exists", path.display()),
+            "Remove it first.",
+        );
     }
     files::replace(path, text.as_bytes())
 }
@@ -74,8 +80,22 @@ fn step_count(formula: &Formula) -> usize {
 
 fn list(all: Vec<Formula>) -> Report {
     let entry = |formula: &Formula| {
-        let Formula { formula: name, kind, description, source, vars, .. } = formula;
-        json!({"name": name, "type": kind, "description": description, "source": source, "steps": step_count(formula), "vars": vars.len()})
+        let Formula {
+            formula: name,
+            kind,
+            description,
+            source,
+            vars,
+            ..
+        } = formula;
+        json!({
+            "name": name,
+            "type": kind,
+            "description": description,
+            "source": source,
+            "steps": step_count(formula),
+            "vars": vars.len(),
+        })
     };
     let cells = |formula: &Formula| {
         let about = excerpt(&formula.description, 100);
@@ -101,15 +121,22 @@ pub fn report(formula: Formula) -> Report {
         formula,
         |formula| json!(formula),
         |formula, page| {
-            page.heading(&page::one_line(&format!("{} ({})", formula.formula, formula.kind)));
+            page.heading(&page::one_line(&format!(
+                "{} ({})",
+                formula.formula, formula.kind
+            )));
             page.block("  ", &formula.description);
             page.field("Source", &formula.source);
             if !formula.extends.is_empty() {
                 page.field("Extends", &formula.extends.join(", "));
             }
-            if let Err(why) =
-                formula.require_workflow().or_else(|why| if formula.extends.is_empty() { Err(why) } else { Ok(()) })
-            {
+            if let Err(why) = formula.require_workflow().or_else(|why| {
+                if formula.extends.is_empty() {
+                    Err(why)
+                } else {
+                    Ok(())
+                }
+            }) {
                 page.line(why.to_string());
             }
             if !formula.vars.is_empty() {
@@ -118,8 +145,15 @@ pub fn report(formula: Formula) -> Report {
                     "  ",
                     2,
                     formula.vars.iter().map(|(name, variable)| {
-                        let unset = if variable.required { "required" } else { "no default" };
-                        let value = variable.default.as_ref().map_or(unset.into(), |value| format!("= {:?}", value.0));
+                        let unset = if variable.required {
+                            "required"
+                        } else {
+                            "no default"
+                        };
+                        let value = variable
+                            .default
+                            .as_ref()
+                            .map_or(unset.into(), |value| format!("= {:?}", value.0));
                         vec![
                             (page::ID, name.clone()),
                             (page::PLAIN, value),
@@ -141,16 +175,30 @@ pub fn report(formula: Formula) -> Report {
                         let order = [
                             parent.map(|parent| format!("in {}", parent.id)),
                             list("needs", step.needs.iter().map(String::as_str).collect()),
-                            list("runs on the failure of", step.if_failed.iter().map(String::as_str).collect()),
+                            list(
+                                "runs on the failure of",
+                                step.if_failed.iter().map(String::as_str).collect(),
+                            ),
                             list(
                                 "waits for the children of",
-                                step.waits.iter().map(|wait| wait.children_of.as_str()).collect(),
+                                step.waits
+                                    .iter()
+                                    .map(|wait| wait.children_of.as_str())
+                                    .collect(),
                             ),
-                            list("gate", step.gate.iter().chain(&step.gates).map(|gate| gate.kind.as_str()).collect()),
-                            step.repeat
-                                .as_ref()
-                                .map(|repeat| format!("a loop of {}", counted(repeat.body.len(), "step"))),
-                            Some(format!("if {}", step.condition)).filter(|_| !step.condition.is_empty()),
+                            list(
+                                "gate",
+                                step.gate
+                                    .iter()
+                                    .chain(&step.gates)
+                                    .map(|gate| gate.kind.as_str())
+                                    .collect(),
+                            ),
+                            step.repeat.as_ref().map(|repeat| {
+                                format!("a loop of {}", counted(repeat.body.len(), "step"))
+                            }),
+                            Some(format!("if {}", step.condition))
+                                .filter(|_| !step.condition.is_empty()),
                         ];
                         let order: Vec<String> = order.into_iter().flatten().collect();
                         vec![

@@ -24,7 +24,12 @@ enum Action {
         #[arg(long, value_name = "ID")]
         blocks: String,
         /// What it waits for
-        #[arg(short = 't', long = "type", default_value = "human", value_name = "TYPE")]
+        #[arg(
+            short = 't',
+            long = "type",
+            default_value = "human",
+            value_name = "TYPE"
+        )]
         #[arg(value_parser = ["human", "timer", "bead", "merged", "gh:run", "gh:pr", "mail"])]
         kind: String,
         /// The bead, commit [default: HEAD], pull request, run or workflow to wait for
@@ -33,7 +38,8 @@ enum Action {
         /// How long a timer runs, such as 24h; other gates only record it
         #[arg(long, value_name = "DURATION")]
         timeout: Option<String>,
-        /// The branch that a commit must reach [default: the default branch], or whose workflow runs count
+        /// The branch that a commit must reach [default: the default branch], or whose workflow
+        /// runs count
         #[arg(long)]
         branch: Option<String>,
         /// Why
@@ -86,7 +92,12 @@ struct Check {
     #[arg(short, long, conflicts_with = "dry_run")]
     watch: bool,
     /// The pause between checks
-    #[arg(long, default_value = "30s", value_name = "DURATION", requires = "watch")]
+    #[arg(
+        long,
+        default_value = "30s",
+        value_name = "DURATION",
+        requires = "watch"
+    )]
     interval: String,
     /// Show the result, and write nothing
     #[arg(long)]
@@ -96,24 +107,60 @@ struct Check {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker_for(matches!(args.action, Action::Discover { dry_run: true }))?;
     match args.action {
-        Action::Create { blocks, kind, await_id, timeout, branch, reason } => {
+        Action::Create {
+            blocks,
+            kind,
+            await_id,
+            timeout,
+            branch,
+            reason,
+        } => {
             let [id, timeout, branch] = [await_id, timeout, branch].map(Option::unwrap_or_default);
-            let gate = gates::create(&tracker, Awaited { kind, id, timeout, branch }, &blocks, reason)?;
-            Ok(Report::done(json!(gate), [format!("Created {} — {}; {blocks} waits for it", gate.id(), gate.title())]))
+            let gate = gates::create(
+                &tracker,
+                Awaited {
+                    kind,
+                    id,
+                    timeout,
+                    branch,
+                },
+                &blocks,
+                reason,
+            )?;
+            Ok(Report::done(
+                json!(gate),
+                [format!(
+                    "Created {} — {}; {blocks} waits for it",
+                    gate.id(),
+                    gate.title()
+                )],
+            ))
         }
         Action::List { all, limit } => {
-            let listing = tracker
-                .read(|view| lists::select(view, &Filter::gates(all), Order::Priority, false, flags::limit(limit)))?;
+            let listing = tracker.read(|view| {
+                lists::select(
+                    view,
+                    &Filter::gates(all),
+                    Order::Priority,
+                    false,
+                    flags::limit(limit),
+                )
+            })?;
             Ok(Report::new(
                 rows::shown(context, listing),
                 |gates| json!(gates),
                 |gates, page| {
-                    if gates.is_empty() { page.line("No gates.") } else { rows::table(page, "", gates) }
+                    if gates.is_empty() {
+                        page.line("No gates.")
+                    } else {
+                        rows::table(page, "", gates)
+                    }
                 },
             ))
         }
         Action::Show { id } => {
-            let detail = tracker.read(|view| details::detail(view, gates::require_gate(view.find(&id)?)?))?;
+            let detail = tracker
+                .read(|view| details::detail(view, gates::require_gate(view.find(&id)?)?))?;
             Ok(Report::new(
                 detail,
                 |detail| json!(detail.row.bead),
@@ -121,15 +168,24 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             ))
         }
         Action::Resolve { id, reason } => {
-            let gate = context.write_to(&tracker, |tx| gates::resolve(tx, &id, reason.as_deref()))?.bead;
+            let gate = context
+                .write_to(&tracker, |tx| gates::resolve(tx, &id, reason.as_deref()))?
+                .bead;
             Ok(Report::done(json!(gate), [confirmation("Opened", &gate)]))
         }
         Action::AddWaiter { id, name } => {
             let gate = context.write_to(&tracker, |tx| gates::add_waiter(tx, &id, &name))?;
-            Ok(Report::done(json!(gate), [format!("{name} waits on {}", gate.id())]))
+            Ok(Report::done(
+                json!(gate),
+                [format!("{name} waits on {}", gate.id())],
+            ))
         }
         Action::Discover { dry_run } => Ok(Report::changed(
-            if dry_run { "Would set the run of" } else { "Found the run of" },
+            if dry_run {
+                "Would set the run of"
+            } else {
+                "Found the run of"
+            },
             &github_gates::discover_runs(&tracker)?,
         )),
         Action::Check(check) => watch(&check, context),
@@ -145,17 +201,30 @@ struct Round {
 
 fn watch(check: &Check, context: &Context<'_>) -> Result<Report> {
     let pause = flags::pause(&check.interval)?;
-    let wanted = |kind: &str| check.kind == "all" || kind == check.kind || kind.split(':').next() == Some(&check.kind);
+    let wanted = |kind: &str| {
+        check.kind == "all" || kind == check.kind || kind.split(':').next() == Some(&check.kind)
+    };
     let mut whole = Round::default();
     loop {
         // Each round starts afresh, so that it takes in what git has fetched meanwhile.
         let tracker = context.tracker_for(check.dry_run)?;
-        let closed = if wanted(MERGED) { landing::close_landed(&tracker)? } else { Vec::new() };
-        let gates = gate_checks::check_gates(&tracker, &wanted, flags::limit(check.limit), check.escalate)?;
-        let waits = check.watch && gates.iter().any(|one| matches!(one.verdict, Verdict::Pending | Verdict::Error));
+        let closed = if wanted(MERGED) {
+            landing::close_landed(&tracker)?
+        } else {
+            Vec::new()
+        };
+        let gates =
+            gate_checks::check_gates(&tracker, &wanted, flags::limit(check.limit), check.escalate)?;
+        let waits = check.watch
+            && gates
+                .iter()
+                .any(|one| matches!(one.verdict, Verdict::Pending | Verdict::Error));
         if check.watch {
             let is_news = |one: &&Checked| {
-                !whole.gates.iter().any(|old| old.gate.key == one.gate.key && old.verdict == one.verdict)
+                !whole
+                    .gates
+                    .iter()
+                    .any(|old| old.gate.key == one.gate.key && old.verdict == one.verdict)
             };
             for one in gates.iter().filter(is_news) {
                 context.tell(&format!("{}: {}", one.gate.id(), one.why));
@@ -172,9 +241,16 @@ fn watch(check: &Check, context: &Context<'_>) -> Result<Report> {
 }
 
 fn report(round: Round, dry_run: bool) -> Report {
-    let count = |round: &Round, verdict| round.gates.iter().filter(|one| one.verdict == verdict).count();
+    let count = |round: &Round, verdict| {
+        round
+            .gates
+            .iter()
+            .filter(|one| one.verdict == verdict)
+            .count()
+    };
     let json = move |round: &Round| {
-        let entry = |one: &Checked| json!({"id": one.gate.id(), "result": one.verdict, "reason": one.why});
+        let entry =
+            |one: &Checked| json!({"id": one.gate.id(), "result": one.verdict, "reason": one.why});
         json!({
             "checked": round.gates.len(),
             "resolved": count(round, Verdict::Resolved),
@@ -186,9 +262,17 @@ fn report(round: Round, dry_run: bool) -> Report {
         })
     };
     Report::new(round, json, move |round, page| {
-        let (close, open) = if dry_run { ("Would close", "would open") } else { ("Closed", "opened") };
+        let (close, open) = if dry_run {
+            ("Would close", "would open")
+        } else {
+            ("Closed", "opened")
+        };
         for bead in &round.closed {
-            page.result(format!("{close} {}: {}", bead.id(), bead.get(field::CLOSE_REASON)));
+            page.result(format!(
+                "{close} {}: {}",
+                bead.id(),
+                bead.get(field::CLOSE_REASON)
+            ));
         }
         page.table(
             "",
@@ -200,7 +284,11 @@ fn report(round: Round, dry_run: bool) -> Report {
                     Verdict::Escalated => (page::BAD, "shut, needs a person"),
                     Verdict::Error => (page::BAD, "shut, check failed"),
                 };
-                vec![(page::ID, one.gate.id().into()), (style, state.into()), (page::PLAIN, one.why.clone())]
+                vec![
+                    (page::ID, one.gate.id().into()),
+                    (style, state.into()),
+                    (page::PLAIN, one.why.clone()),
+                ]
             }),
         );
         page.line(format!(

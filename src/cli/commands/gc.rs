@@ -26,9 +26,14 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let started = std::time::Instant::now();
-    let selector = Selector { older_than: Some(args.older_than), ..Selector::everything(args.force, args.dry_run) };
+    let selector = Selector {
+        older_than: Some(args.older_than),
+        ..Selector::everything(args.force, args.dry_run)
+    };
     let report = match args.skip_decay {
-        true => context.tracker()?.read(|_| Ok(Report::done(json!({}), ["Pruned nothing".to_owned()])))?,
+        true => context
+            .tracker()?
+            .read(|_| Ok(Report::done(json!({}), ["Pruned nothing".to_owned()])))?,
         false => super::prune::prune(&selector, context)?,
     };
     let repacks = !args.skip_repack && !selector.is_preview();
@@ -36,7 +41,9 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         backups::repack(&context.tracker()?)?;
     }
     let phases = json!([{"name": "Decay", "skipped": args.skip_decay}, {"name": "Repack", "skipped": !repacks}]);
-    Ok(report.with_fields(
-        json!({"dry_run": selector.is_preview(), "elapsed_ms": started.elapsed().as_millis() as u64, "phases": phases}),
-    ))
+    Ok(report.with_fields(json!({
+        "dry_run": selector.is_preview(),
+        "elapsed_ms": started.elapsed().as_millis() as u64,
+        "phases": phases,
+    })))
 }

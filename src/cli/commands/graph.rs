@@ -11,7 +11,8 @@ pub const EXAMPLE: &str = "graph app-a1b2\ngraph --all --dot";
 /// Draw the dependencies, each bead below what it waits for
 #[derive(clap::Args)]
 pub struct Args {
-    /// Draw this bead, all below it, and what those wait for or hold; `check` fails if there is a cycle
+    /// Draw this bead, all below it, and what those wait for or hold; `check` fails if there is a
+    /// cycle
     id: Option<String>,
     /// Draw all unfinished beads, as is the default
     #[arg(long, conflicts_with = "id")]
@@ -39,19 +40,29 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         let root = args.id.as_deref().map(|id| view.find(id)).transpose()?;
         let cards = picture::picture(
             view,
-            &root.as_ref().map_or(Ok(Filter::pictured()), |root| picture::surroundings(view, root))?,
+            &root.as_ref().map_or(Ok(Filter::pictured()), |root| {
+                picture::surroundings(view, root)
+            })?,
         )?;
-        holds::note_loops(view, &cards.iter().map(|card| card.place.key).collect::<Vec<_>>())?;
+        holds::note_loops(
+            view,
+            &cards.iter().map(|card| card.place.key).collect::<Vec<_>>(),
+        )?;
         let html = args.html.then(|| board::page(view, &cards)).transpose()?;
         Ok((root, cards, html))
     })?;
-    let notation = args.dot.then_some(Notation::Dot).or(args.mermaid.then_some(Notation::Mermaid));
+    let notation = args
+        .dot
+        .then_some(Notation::Dot)
+        .or(args.mermaid.then_some(Notation::Mermaid));
     Ok(Report::new(
         cards,
         move |cards| to_json(root.as_ref(), cards),
         move |cards, page| match (&html, notation) {
             (Some(html), _) => page.text.push_str(html),
-            (_, Some(notation)) => drawing::write(page, notation, cards.iter().map(|card| &card.row)),
+            (_, Some(notation)) => {
+                drawing::write(page, notation, cards.iter().map(|card| &card.row))
+            }
             _ if cards.is_empty() => page.line("No unfinished beads."),
             _ => lanes::write(page, cards),
         },
@@ -63,8 +74,17 @@ fn to_json(root: Option<&Bead>, cards: &[Card]) -> Value {
     let (mut layers, mut nodes) = (Vec::<Vec<&str>>::new(), json!({}));
     for Card { row, place, .. } in cards {
         layers.resize(layers.len().max(place.layer + 1), Vec::new());
-        let before: Value = place.after.iter().map(|at| cards[*at].row.bead.id()).collect();
-        nodes[row.bead.id()] = json!({"Issue": row.bead, "Layer": place.layer, "Position": layers[place.layer].len(), "DependsOn": before});
+        let before: Value = place
+            .after
+            .iter()
+            .map(|at| cards[*at].row.bead.id())
+            .collect();
+        nodes[row.bead.id()] = json!({
+            "Issue": row.bead,
+            "Layer": place.layer,
+            "Position": layers[place.layer].len(),
+            "DependsOn": before,
+        });
         layers[place.layer].push(row.bead.id());
     }
     json!({
@@ -76,9 +96,16 @@ fn to_json(root: Option<&Bead>, cards: &[Card]) -> Value {
 
 fn check(view: &View<'_>) -> Result<Report> {
     match blockers::loops(view)?.as_slice() {
-        [] => Ok(Report::done(json!({"clean": true, "cycles": []}), ["The graph has no cycle".to_owned()])),
+        [] => Ok(Report::done(
+            json!({"clean": true, "cycles": []}),
+            ["The graph has no cycle".to_owned()],
+        )),
         loops @ [first, ..] => Code::Cycle.fail(
-            format!("the graph has {}: {}", counted(loops.len(), "cycle"), first.path),
+            format!(
+                "the graph has {}: {}",
+                counted(loops.len(), "cycle"),
+                first.path
+            ),
             "`git bd dep cycles` lists them; remove one edge of each.",
         ),
     }

@@ -18,7 +18,15 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let request = HandoffRequest { id: args.id, to: args.to, text: args.text.read()?, force: args.force };
+    let request = HandoffRequest {
+        id: args.id,
+        to: args.to,
+        text: args.text.read()?,
+        force: args.force,
+    };
     let bead = context.write(|tx| handoffs::hand_off(tx, &request))?;
-    Ok(Report::done(json!(bead), [format!("Handed {} to {}", bead.id(), bead.assignee())]))
+    Ok(Report::done(
+        json!(bead),
+        [format!("Handed {} to {}", bead.id(), bead.assignee())],
+    ))
 }

@@ -15,5 +15,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let lease = args.lease.millis()?;
     let beads = context.write(|tx| claims::heartbeat(tx, &args.ids, lease))?;
-    Ok(Report::edited(&beads, |bead| super::claim::with_lease("You hold", bead)))
+    Ok(Report::edited(&beads, |bead| {
+        super::claim::with_lease("You hold", bead)
+    }))
 }

@@ -19,10 +19,15 @@ pub fn run(args: Args, _: &Context<'_>) -> Result<Report> {
         let text = manual::markdown();
         return Ok(Report::said(json!({"help": text}), text));
     }
-    let Some(name) = args.command.first() else { return Ok(help::overview()) };
+    let Some(name) = args.command.first() else {
+        return Ok(help::overview());
+    };
     let spec = super::find(name).ok_or_else(|| help::unknown_command(name))?;
     let asked = args.command.iter().map(String::as_str).chain(["--help"]);
-    match argv::root().subcommand(spec.parser()).try_get_matches_from(asked) {
+    match argv::root()
+        .subcommand(spec.parser())
+        .try_get_matches_from(asked)
+    {
         Err(answer) => help::from_parser(&answer, Some(spec)),
         Ok(_) => Ok(help::overview()),
     }

@@ -15,10 +15,18 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let mut items = context.tracker()?.read(|view| versions::history(view, &view.find_even_deleted(&args.id)?))?;
+    let mut items = context
+        .tracker()?
+        .read(|view| versions::history(view, &view.find_even_deleted(&args.id)?))?;
     let total = items.len();
     items.truncate(flags::limit(args.limit).unwrap_or(total));
-    let entry = |Version { event, bead, changes, reason, .. }: &Version| {
+    let entry = |Version {
+                     event,
+                     bead,
+                     changes,
+                     reason,
+                     ..
+                 }: &Version| {
         let mut json = json!({
         "CommitHash": event.commit, "Committer": event.actor, "CommitDate": event.time,
         "Message": event.summary, "Issue": bead, "Changes": changes,

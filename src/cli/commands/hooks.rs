@@ -30,7 +30,8 @@ enum Action {
         /// Edit even a linked hook or a global hooks directory
         #[arg(long)]
         force: bool,
-        /// Accepted for bd's scripts, and ignored: your own hooks always keep running, where they are
+        /// Accepted for bd's scripts, and ignored: your own hooks always keep running, where they
+        /// are
         #[arg(long, visible_aliases = ["shared", "beads"])]
         chain: bool,
     },
@@ -39,36 +40,52 @@ enum Action {
     /// Say which hooks are installed
     List,
     /// Do a hook's work; this is what the hooks call
-    Run { name: String, arguments: Vec<String> },
+    Run {
+        name: String,
+        arguments: Vec<String>,
+    },
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let mut tracker = context.tracker()?;
     match args.action {
-        Action::Install { force, .. } => {
-            Ok(list(clone_setup::install_hooks(&tracker, if force { Consent::Forced } else { Consent::Asked })?))
-        }
+        Action::Install { force, .. } => Ok(list(clone_setup::install_hooks(
+            &tracker,
+            if force {
+                Consent::Forced
+            } else {
+                Consent::Asked
+            },
+        )?)),
         Action::List => Ok(list(clone_setup::hook_statuses(&tracker)?)),
         Action::Uninstall => {
             let cleaned = clone_setup::uninstall_hooks(&tracker)?;
             Ok(Report::done(
                 json!({"removed": cleaned}),
-                [format!("Removed git-bd from {}", counted(cleaned.len(), "hook"))],
+                [format!(
+                    "Removed git-bd from {}",
+                    counted(cleaned.len(), "hook")
+                )],
             ))
         }
         Action::Run { name, arguments } => {
             tracker.session.deadline = Some(Instant::now() + TIME_LIMIT);
             let outcome = match name.as_str() {
-                "pre-push" => git_hooks::before_push(&tracker, &arguments, &sources::read_if_piped()),
-                "post-merge" | "post-rewrite" => {
-                    git_hooks::after_pull(&tracker, &environment::variable("GIT_REFLOG_ACTION").unwrap_or_default())
+                "pre-push" => {
+                    git_hooks::before_push(&tracker, &arguments, &sources::read_if_piped())
                 }
+                "post-merge" | "post-rewrite" => git_hooks::after_pull(
+                    &tracker,
+                    &environment::variable("GIT_REFLOG_ACTION").unwrap_or_default(),
+                ),
                 "pre-commit" => auto_export::refresh(&tracker).map(|_| None),
                 // bd's own hooks call these, and must keep working until they are removed.
                 "post-checkout" | "prepare-commit-msg" => Ok(None),
                 _ => {
-                    return Code::Usage
-                        .fail(format!("there is no hook named {name:?}"), "`git bd hooks list` names them.");
+                    return Code::Usage.fail(
+                        format!("there is no hook named {name:?}"),
+                        "`git bd hooks list` names them.",
+                    );
                 }
             };
             Ok(after_hook(outcome, context))
@@ -87,22 +104,45 @@ fn after_hook(outcome: Result<Option<Synced>>, context: &Context<'_>) -> Report 
         ));
         None
     });
-    let moved = synced.as_ref().filter(|synced| synced.pulled.moved || synced.pushed.is_some());
+    let moved = synced
+        .as_ref()
+        .filter(|synced| synced.pulled.moved || synced.pushed.is_some());
     Report::said(
         sync::to_json(synced.as_ref()),
-        moved.map(|synced| format!("git-bd: {}", sync::summary(synced, false))).unwrap_or_default(),
+        moved
+            .map(|synced| format!("git-bd: {}", sync::summary(synced, false)))
+            .unwrap_or_default(),
     )
 }
 
 fn list(statuses: Vec<Status>) -> Report {
     let entry = |status: &Status| {
-        let Status { hook, installed, outdated, path, .. } = status;
-        let version = if *installed { env!("CARGO_PKG_VERSION") } else { "" };
-        json!({"Name": hook.name, "Installed": installed, "Version": version, "IsShim": installed, "Outdated": outdated, "Path": path})
+        let Status {
+            hook,
+            installed,
+            outdated,
+            path,
+            ..
+        } = status;
+        let version = if *installed {
+            env!("CARGO_PKG_VERSION")
+        } else {
+            ""
+        };
+        json!({
+            "Name": hook.name,
+            "Installed": installed,
+            "Version": version,
+            "IsShim": installed,
+            "Outdated": outdated,
+            "Path": path,
+        })
     };
     let cells = |status: &Status| {
         let state = match status {
-            Status { installed: false, .. } => (page::BAD, "missing"),
+            Status {
+                installed: false, ..
+            } => (page::BAD, "missing"),
             Status { outdated: true, .. } => (page::BUSY, "outdated"),
             _ => (page::GOOD, "installed"),
         };

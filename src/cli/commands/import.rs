@@ -29,9 +29,15 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker_for(args.dry_run)?;
-    let path = args.file.or(args.input).unwrap_or_else(|| usual_file(&tracker));
+    let path = args
+        .file
+        .or(args.input)
+        .unwrap_or_else(|| usual_file(&tracker));
     let (source, text) = (sources::name(&path), sources::read(&path)?);
-    let options = Options { skip_invalid: args.skip_invalid, dedup: args.dedup };
+    let options = Options {
+        skip_invalid: args.skip_invalid,
+        dedup: args.dedup,
+    };
     let imported = tracker.write(|tx| import(tx, &text, &source, options))?;
     let json = move |imported: &Imported| {
         let mut json = json!(imported);
@@ -39,21 +45,42 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         json["dry_run"] = args.dry_run.into();
         json
     };
-    Ok(Report::new(imported, json, move |imported, page| page.done(summary(imported, args.dry_run))))
+    Ok(Report::new(imported, json, move |imported, page| {
+        page.done(summary(imported, args.dry_run))
+    }))
 }
 
 pub fn usual_file(tracker: &Tracker) -> PathBuf {
-    tracker.repo().work_dir().unwrap_or_default().join(USUAL_FILE)
+    tracker
+        .repo()
+        .work_dir()
+        .unwrap_or_default()
+        .join(USUAL_FILE)
 }
 
 pub fn summary(imported: &Imported, dry_run: bool) -> String {
     let mut parts = vec![counted(imported.created, "new bead")];
-    let counts = [(imported.updated, "updated"), (imported.deleted, "deleted"), (imported.skipped, "skipped")];
-    parts.extend(counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")));
+    let counts = [
+        (imported.updated, "updated"),
+        (imported.deleted, "deleted"),
+        (imported.skipped, "skipped"),
+    ];
+    parts.extend(
+        counts
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, what)| format!("{count} {what}")),
+    );
     if imported.memories > 0 {
         parts.push(counted(imported.memories, "memory"));
     }
     let older = Some(imported.stale_skipped_ids.len()).filter(|count| *count > 0);
-    let older = older.map(|count| format!(" ({count} older than what is here)")).unwrap_or_default();
-    format!("{} {}{older}", if dry_run { "Would import" } else { "Imported" }, parts.join(", "))
+    let older = older
+        .map(|count| format!(" ({count} older than what is here)"))
+        .unwrap_or_default();
+    format!(
+        "{} {}{older}",
+        if dry_run { "Would import" } else { "Imported" },
+        parts.join(", ")
+    )
 }

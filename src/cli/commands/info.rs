@@ -17,8 +17,12 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
-    let (count, settings) =
-        tracker.read(|view| Ok((lists::count(view, &Filter::everything())?, settings::all_settings(view))))?;
+    let (count, settings) = tracker.read(|view| {
+        Ok((
+            lists::count(view, &Filter::everything())?,
+            settings::all_settings(view),
+        ))
+    })?;
     let mut json = json!({
         "database_path": tracker.repo().common_dir(),
         "ref": DATA_REF,
@@ -30,7 +34,10 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         "config": settings.into_iter().map(|(key, value)| (key, value.into())).collect::<Object>(),
     });
     if args.schema {
-        json["schema"] = json!({"format": layout::VERSION, "records": ["bead", "edge", "comment", "memory", "conflict", "link", "config"]});
+        json["schema"] = json!({
+            "format": layout::VERSION,
+            "records": ["bead", "edge", "comment", "memory", "conflict", "link", "config"],
+        });
     }
     Ok(Report::fields(json))
 }

@@ -30,32 +30,60 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
     match args.action {
         Action::Set { key, value } => {
-            context.write_to(&tracker, |tx| remembering::set_value(tx, &key, Some(&value)))?;
-            Ok(Report::done(json!({"key": key, "value": value}), [format!("Set {key}")]))
+            context.write_to(&tracker, |tx| {
+                remembering::set_value(tx, &key, Some(&value))
+            })?;
+            Ok(Report::done(
+                json!({"key": key, "value": value}),
+                [format!("Set {key}")],
+            ))
         }
         Action::Clear { key } => {
             context.write_to(&tracker, |tx| remembering::set_value(tx, &key, None))?;
-            Ok(Report::done(json!({"key": key, "deleted": "true"}), [format!("Cleared {key}")]))
+            Ok(Report::done(
+                json!({"key": key, "deleted": "true"}),
+                [format!("Cleared {key}")],
+            ))
         }
         Action::Get { key } => {
-            let value = tracker.read(memories::values)?.into_iter().find(|(stored, _)| *stored == key);
+            let value = tracker
+                .read(memories::values)?
+                .into_iter()
+                .find(|(stored, _)| *stored == key);
             found(&key, value.map(|(_, value)| value), "kv list")
         }
-        Action::List { text } => Ok(matching(tracker.read(memories::values)?, text.as_deref(), "No values.")),
+        Action::List { text } => Ok(matching(
+            tracker.read(memories::values)?,
+            text.as_deref(),
+            "No values.",
+        )),
     }
 }
 
 /// One value. `listing` is the command that shows which there are.
 pub fn found(key: &str, value: Option<String>, listing: &str) -> Result<Report> {
     match value {
-        Some(value) => Ok(Report::said(json!({"key": key, "value": value, "found": true}), value + "\n")),
-        None => Code::NotFound
-            .fail(format!("nothing is stored under {key:?}"), format!("`git bd {listing}` shows the keys.")),
+        Some(value) => Ok(Report::said(
+            json!({"key": key, "value": value, "found": true}),
+            value + "\n",
+        )),
+        None => Code::NotFound.fail(
+            format!("nothing is stored under {key:?}"),
+            format!("`git bd {listing}` shows the keys."),
+        ),
     }
 }
 
-pub fn matching(mut entries: Vec<(String, String)>, text: Option<&str>, empty: &'static str) -> Report {
+pub fn matching(
+    mut entries: Vec<(String, String)>,
+    text: Option<&str>,
+    empty: &'static str,
+) -> Report {
     let text = text.unwrap_or_default().to_lowercase();
-    entries.retain(|(key, value)| [key, value].iter().any(|part| part.to_lowercase().contains(&text)));
+    entries.retain(|(key, value)| {
+        [key, value]
+            .iter()
+            .any(|part| part.to_lowercase().contains(&text))
+    });
     Report::map(entries, empty)
 }

@@ -41,14 +41,23 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             "added",
             "Added",
             label.clone(),
-            context.write_to(&tracker, |tx| update::add_labels(tx, &ids, &several(&label)))?,
+            context.write_to(&tracker, |tx| {
+                update::add_labels(tx, &ids, &several(&label))
+            })?,
         ),
         Action::Remove(Labelling { ids, label }) => {
             let labels = [several(&label), vec![label.clone()]].concat();
-            ("removed", "Removed", label, context.write_to(&tracker, |tx| update::remove_labels(tx, &ids, &labels))?)
+            (
+                "removed",
+                "Removed",
+                label,
+                context.write_to(&tracker, |tx| update::remove_labels(tx, &ids, &labels))?,
+            )
         }
         Action::Propagate { parent, label } => {
-            let children = context.write_to(&tracker, |tx| update::label_children(tx, &parent, &several(&label)))?;
+            let children = context.write_to(&tracker, |tx| {
+                update::label_children(tx, &parent, &several(&label))
+            })?;
             ("propagated", "Added", label, children)
         }
         Action::List { id } => {
@@ -59,22 +68,36 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         Action::ListAll => {
             return Ok(Report::new(
                 tracker.read(statistics::labels)?,
-                |labels| labels.iter().map(|(label, count)| json!({"label": label, "count": count})).collect(),
+                |labels| {
+                    labels
+                        .iter()
+                        .map(|(label, count)| json!({"label": label, "count": count}))
+                        .collect()
+                },
                 |labels, page| {
                     page.table(
                         "",
                         1,
-                        labels
-                            .iter()
-                            .map(|(label, count)| vec![(page::PLAIN, label.clone()), (page::FAINT, count.to_string())]),
+                        labels.iter().map(|(label, count)| {
+                            vec![
+                                (page::PLAIN, label.clone()),
+                                (page::FAINT, count.to_string()),
+                            ]
+                        }),
                     );
                 },
             ));
         }
     };
     Ok(Report::done(
-        beads.iter().map(|one| json!({"status": status, "issue_id": one.bead.id(), "label": label})).collect(),
-        beads.iter().filter(|one| one.changed).map(|one| format!("{sentence} the label {label}: {}", one.bead.id())),
+        beads
+            .iter()
+            .map(|one| json!({"status": status, "issue_id": one.bead.id(), "label": label}))
+            .collect(),
+        beads
+            .iter()
+            .filter(|one| one.changed)
+            .map(|one| format!("{sentence} the label {label}: {}", one.bead.id())),
     ))
 }
 

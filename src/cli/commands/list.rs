@@ -6,7 +6,8 @@ use crate::tracker::engine::Tracker;
 use crate::tracker::query::filter::Statuses;
 use crate::tracker::query::{details, lists};
 
-pub const EXAMPLE: &str = "list --status in_progress --assignee alice\nlist --all --label backend --sort updated -n 20";
+pub const EXAMPLE: &str =
+    "list --status in_progress --assignee alice\nlist --all --label backend --sort updated -n 20";
 
 /// List beads, most urgent first; finished ones only if asked
 #[derive(clap::Args)]
@@ -56,7 +57,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let mut filter = if args.ready { Filter { descendants: false, ..Filter::ready() } } else { Filter::listed() };
+    let mut filter = if args.ready {
+        Filter {
+            descendants: false,
+            ..Filter::ready()
+        }
+    } else {
+        Filter::listed()
+    };
     if args.all {
         filter.statuses = Statuses::All;
     }
@@ -78,24 +86,40 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let report = |tracker: &Tracker| {
         let listing = tracker.read(|view| {
             let filter = criteria.narrow(view, filter.clone())?;
-            details::rows(view, lists::select(view, &filter, args.sorting.order(), args.sorting.reverse, limit)?)
+            details::rows(
+                view,
+                lists::select(
+                    view,
+                    &filter,
+                    args.sorting.order(),
+                    args.sorting.reverse,
+                    limit,
+                )?,
+            )
         })?;
         let rows = rows::shown(context, listing);
         Ok(match args.format {
-            Some(notation) => {
-                Report::new(rows, |rows| rows::to_json(rows), move |rows, page| drawing::write(page, notation, rows))
-            }
+            Some(notation) => Report::new(
+                rows,
+                |rows| rows::to_json(rows),
+                move |rows, page| drawing::write(page, notation, rows),
+            ),
             None => rows::report(
                 rows,
-                rows::Layout { tree, sorted: args.sorting.is_given(), long: args.long },
+                rows::Layout {
+                    tree,
+                    sorted: args.sorting.is_given(),
+                    long: args.long,
+                },
                 "No beads match.",
             ),
         })
     };
     match args.watch {
-        true if context.globals.json => {
-            Code::Usage.fail("--watch draws text, not JSON", "Use `git bd log --follow --json` to follow changes.")
-        }
+        true if context.globals.json => Code::Usage.fail(
+            "--watch draws text, not JSON",
+            "Use `git bd log --follow --json` to follow changes.",
+        ),
         true => context.watch(Some(std::time::Duration::from_secs(5)), report),
         false => report(&args.past.tracker(context)?),
     }

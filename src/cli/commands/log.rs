@@ -37,24 +37,38 @@ fn report(entries: Vec<Activity>, lines: bool) -> Report {
                     page.text += &json_text(&json!(entry), false);
                 }
             }
-            false => page.table("", 3, entries.iter().map(|entry| changes::event_cells(&entry.event))),
+            false => page.table(
+                "",
+                3,
+                entries
+                    .iter()
+                    .map(|entry| changes::event_cells(&entry.event)),
+            ),
         },
     )
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
-    let since = args.since.as_deref().map(|text| read_boundary(&tracker, text, Toward::Past)).transpose()?;
+    let since = args
+        .since
+        .as_deref()
+        .map(|text| read_boundary(&tracker, text, Toward::Past))
+        .transpose()?;
     let since = since.map(|boundary| boundary.start);
-    let mut filter = LogFilter { since, actor: args.by.as_deref(), after: None };
+    let mut filter = LogFilter {
+        since,
+        actor: args.by.as_deref(),
+        after: None,
+    };
     if !args.follow {
         let listing = tracker.read(|view| log::activity(view, filter, flags::limit(args.limit)))?;
         return Ok(report(rows::shown(context, listing), args.jsonl));
     }
     context.watch(None, |tracker| {
         let limit = flags::limit(args.limit).filter(|_| filter.after.is_none());
-        let (mut entries, tip) =
-            tracker.read(|view| Ok((log::activity(view, filter, limit)?.items, view.tips.shared)))?;
+        let (mut entries, tip) = tracker
+            .read(|view| Ok((log::activity(view, filter, limit)?.items, view.tips.shared)))?;
         filter.after = tip;
         entries.reverse();
         Ok(report(entries, args.jsonl || context.globals.json))

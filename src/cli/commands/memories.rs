@@ -12,6 +12,13 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let memories = context.tracker()?.read(memories::all)?;
-    let entries = memories.iter().map(|memory| (memory.key().to_owned(), memory.value().to_owned())).collect();
-    Ok(super::kv::matching(entries, args.text.as_deref(), "No memories."))
+    let entries = memories
+        .iter()
+        .map(|memory| (memory.key().to_owned(), memory.value().to_owned()))
+        .collect();
+    Ok(super::kv::matching(
+        entries,
+        args.text.as_deref(),
+        "No memories.",
+    ))
 }

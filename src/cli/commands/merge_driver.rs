@@ -21,11 +21,22 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     context.require_writable()?;
-    let merged = merge_file(&sources::read(&args.base)?, &sources::read(&args.ours)?, &sources::read(&args.theirs)?)
-        .context("cannot merge")?;
+    let merged = merge_file(
+        &sources::read(&args.base)?,
+        &sources::read(&args.ours)?,
+        &sources::read(&args.theirs)?,
+    )
+    .context("cannot merge")?;
     files::replace(&args.ours, merged.text.as_bytes())?;
-    // A driver can write only this one file, so what lost is said here and stays in the parent commit.
-    let lost = |(name, loss): &(String, Loss)| json!({"id": name, "field": loss.cell, "lost": loss.fields});
+    // A driver can write only this one file, so what lost is said here and stays in the parent
+    // commit.
+    let lost = |(name, loss): &(String, Loss)| {
+        json!({
+            "id": name,
+            "field": loss.cell,
+            "lost": loss.fields,
+        })
+    };
     for (name, loss) in &merged.losses {
         context.notes.add(format!(
             "both sides changed the {} of {name}; this value lost: {}",
@@ -33,5 +44,8 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             json!(loss.fields)
         ));
     }
-    Ok(Report::said(json!({"merged": args.ours, "conflicts": merged.losses.iter().map(lost).collect::<Value>()}), ""))
+    Ok(Report::said(
+        json!({"merged": args.ours, "conflicts": merged.losses.iter().map(lost).collect::<Value>()}),
+        "",
+    ))
 }

@@ -14,9 +14,15 @@ pub struct Args {
 
 pub fn run(_: Args, context: &Context<'_>) -> Result<Report> {
     // A tracker in any other format fails to open.
-    let count = context.tracker()?.read(|view| lists::count(view, &Filter::everything()))?;
+    let count = context
+        .tracker()?
+        .read(|view| lists::count(view, &Filter::everything()))?;
     Ok(Report::said(
-        json!({"current_state": {"format": VERSION, "issue_count": count}, "pending_migrations": [], "warnings": []}),
+        json!({
+            "current_state": {"format": VERSION, "issue_count": count},
+            "pending_migrations": [],
+            "warnings": [],
+        }),
         format!(
             "The tracker is in format {VERSION}, so there is nothing to migrate. To come from bd, see `git bd help import`."
         ),

@@ -137,10 +137,17 @@ pub struct Spec {
 
 impl Spec {
     pub fn parser(&self) -> Command {
-        let command = Command::new(self.name).visible_aliases(self.aliases).disable_help_subcommand(true);
+        let command = Command::new(self.name)
+            .visible_aliases(self.aliases)
+            .disable_help_subcommand(true);
         let command = (self.arguments)(command).mut_subcommands(|below| {
             let start = format!("{} {} ", self.name, below.get_name());
-            with_examples(below, self.example.lines().filter(|line| format!("{line} ").starts_with(&start)))
+            with_examples(
+                below,
+                self.example
+                    .lines()
+                    .filter(|line| format!("{line} ").starts_with(&start)),
+            )
         });
         with_examples(command, self.example.lines())
     }
@@ -148,7 +155,11 @@ impl Spec {
 
 fn with_examples<'a>(command: Command, lines: impl Iterator<Item = &'a str>) -> Command {
     let lines: String = lines.flat_map(|line| ["\n  git bd ", line]).collect();
-    if lines.is_empty() { command } else { command.after_help(format!("Example:{lines}")) }
+    if lines.is_empty() {
+        command
+    } else {
+        command.after_help(format!("Example:{lines}"))
+    }
 }
 
 macro_rules! command {
@@ -228,7 +239,12 @@ pub static GROUPS: &[(&str, &[Spec])] = &[
     ),
     (
         "Plan and run",
-        &[command!(approve, "approve"), command!(waves, "waves"), command!(run, "run"), command!(fail, "fail")],
+        &[
+            command!(approve, "approve"),
+            command!(waves, "waves"),
+            command!(run, "run"),
+            command!(fail, "fail"),
+        ],
     ),
     (
         "Workflows",
@@ -335,9 +351,15 @@ mod tests {
 
     #[test]
     fn every_flag_is_explained() {
-        for (words, command) in super::all().flat_map(|spec| manual::family("git bd", &spec.parser())) {
+        for (words, command) in
+            super::all().flat_map(|spec| manual::family("git bd", &spec.parser()))
+        {
             for flag in command.get_arguments().filter(|arg| !arg.is_positional()) {
-                assert!(flag.get_help().is_some(), "{words}: {} has no doc comment", flag.get_id());
+                assert!(
+                    flag.get_help().is_some(),
+                    "{words}: {} has no doc comment",
+                    flag.get_id()
+                );
             }
         }
     }
@@ -350,7 +372,9 @@ mod tests {
                 let script = format!("printf '%s\\n' {line}");
                 let split = crate::external::platform::shell(&script).output().unwrap();
                 let words = String::from_utf8(split.stdout).unwrap();
-                let prepared = argv::Invocation::new(words.lines().map(Into::into)).prepare().unwrap();
+                let prepared = argv::Invocation::new(words.lines().map(Into::into))
+                    .prepare()
+                    .unwrap();
                 assert_eq!(prepared.typed_name, spec.name, "{line}");
                 if let Err(error) = prepared.parser.try_get_matches_from(prepared.args) {
                     panic!("git bd {line}\n{error}");

@@ -11,5 +11,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    super::update::one(&args.id, &Changes { append_notes: Some(args.text.read()?), ..Changes::default() }, context)
+    super::update::one(
+        &args.id,
+        &Changes {
+            append_notes: Some(args.text.read()?),
+            ..Changes::default()
+        },
+        context,
+    )
 }

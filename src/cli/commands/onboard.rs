@@ -8,5 +8,8 @@ pub const EXAMPLE: &str = "onboard";
 pub struct Args {}
 
 pub fn run(_: Args, _: &Context<'_>) -> Result<Report> {
-    Ok(Report::said(json!({"instructions": INSTRUCTIONS}), INSTRUCTIONS))
+    Ok(Report::said(
+        json!({"instructions": INSTRUCTIONS}),
+        INSTRUCTIONS,
+    ))
 }

@@ -30,11 +30,18 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         move |orphans| orphans.iter().map(entry).collect(),
         move |orphans, page| {
             let lines = |commits: &[Citation]| {
-                commits.iter().take(if args.details { usize::MAX } else { 1 }).map(super::show::commit_line).collect()
+                commits
+                    .iter()
+                    .take(if args.details { usize::MAX } else { 1 })
+                    .map(super::show::commit_line)
+                    .collect()
             };
             page.annotated_table(
                 rows::ALIGNED,
-                orphans.iter().map(|(bead, commits)| (rows::cells(bead), lines(commits))).collect(),
+                orphans
+                    .iter()
+                    .map(|(bead, commits)| (rows::cells(bead), lines(commits)))
+                    .collect(),
             );
             match (orphans.len(), args.fix) {
                 (0, _) => page.line("No commit cites an unfinished bead."),

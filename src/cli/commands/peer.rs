@@ -35,20 +35,36 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
     match args.action {
         Action::Add { name, url } => {
-            let fetched = following::add_peer(&tracker, &name, &address::absolute(&url, Path::new(".")))?;
-            let line = format!("Following {name}, which has {}", counted(fetched.peer.beads, "bead"));
-            Ok(Report::done(json!(fetched), [line].into_iter().chain(open_gates(&tracker)?)))
+            let fetched =
+                following::add_peer(&tracker, &name, &address::absolute(&url, Path::new(".")))?;
+            let line = format!(
+                "Following {name}, which has {}",
+                counted(fetched.peer.beads, "bead")
+            );
+            Ok(Report::done(
+                json!(fetched),
+                [line].into_iter().chain(open_gates(&tracker)?),
+            ))
         }
-        Action::List => {
-            Ok(Report::new(following::peers(&tracker)?, |peers| json!(peers), |peers, page| list(peers, page)))
-        }
+        Action::List => Ok(Report::new(
+            following::peers(&tracker)?,
+            |peers| json!(peers),
+            |peers, page| list(peers, page),
+        )),
         Action::Remove { name } => {
             following::remove_peer(&tracker, &name)?;
-            Ok(Report::done(json!({"name": name, "removed": true}), [format!("No longer following {name}")]))
+            Ok(Report::done(
+                json!({"name": name, "removed": true}),
+                [format!("No longer following {name}")],
+            ))
         }
-        Action::Fetch { names } if names.is_empty() => {
-            fetch(following::peers(&tracker)?.into_iter().map(|peer| peer.name).collect(), &tracker)
-        }
+        Action::Fetch { names } if names.is_empty() => fetch(
+            following::peers(&tracker)?
+                .into_iter()
+                .map(|peer| peer.name)
+                .collect(),
+            &tracker,
+        ),
         Action::Fetch { names } => fetch(names, &tracker),
     }
 }
@@ -65,7 +81,9 @@ fn list(peers: &[Peer], page: &mut page::Page) {
             (page::PLAIN, counted(peer.beads, "bead")),
             (
                 page::FAINT,
-                peer.fetched_at.map_or("never fetched".into(), |time| format!("fetched {}", rows::when(time))),
+                peer.fetched_at.map_or("never fetched".into(), |time| {
+                    format!("fetched {}", rows::when(time))
+                }),
             ),
             (page::PLAIN, peer.url.clone()),
         ]
@@ -89,7 +107,13 @@ fn fetch(names: Vec<String>, tracker: &Tracker) -> Result<Report> {
     if let Some(error) = failure.take_if(|_| fetched.is_empty()) {
         return Err(error);
     }
-    let lines = fetched.iter().map(|one| format!("{}: {} changed", one.peer.name, counted(one.changed, "bead")));
+    let lines = fetched.iter().map(|one| {
+        format!(
+            "{}: {} changed",
+            one.peer.name,
+            counted(one.changed, "bead")
+        )
+    });
     let mut report = Report::done(json!(fetched), lines.chain(open_gates(tracker)?));
     report.failure = failure;
     Ok(report)

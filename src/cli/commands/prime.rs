@@ -39,23 +39,43 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     if args.export {
-        return Ok(Report::said(json!({"context": priming::WORKFLOW}), priming::WORKFLOW));
+        return Ok(Report::said(
+            json!({"context": priming::WORKFLOW}),
+            priming::WORKFLOW,
+        ));
     }
     let Some(text) = context
         .if_tracked(|tracker| {
             let mark = format!("{COMPACTED}-{}", tracker.holder().place);
             match args.event.as_deref() {
                 Some("PreCompress") => {
-                    return context.require_writable().and_then(|()| tracker.local().write(&mark, "1")).map(|()| None);
+                    return context
+                        .require_writable()
+                        .and_then(|()| tracker.local().write(&mark, "1"))
+                        .map(|()| None);
                 }
-                Some(_) if std::fs::remove_file(tracker.local().path(&mark)).is_err() => return Ok(None),
+                Some(_) if std::fs::remove_file(tracker.local().path(&mark)).is_err() => {
+                    return Ok(None);
+                }
                 _ => {}
             }
             let own = files::read_if_present(&watchers::beads_folder(&tracker).join("PRIME.md"))?
                 .map(|text| page::sanitize(&text).into_owned());
-            let workflow = own.as_deref().unwrap_or(if args.mcp { priming::TOOL_WORKFLOW } else { priming::WORKFLOW });
-            let budget = if args.full { usize::MAX } else { args.budget as usize };
-            tracker.read(|view| priming::prime(view, Some(workflow).filter(|_| !args.memories_only), budget)).map(Some)
+            let workflow = own.as_deref().unwrap_or(if args.mcp {
+                priming::TOOL_WORKFLOW
+            } else {
+                priming::WORKFLOW
+            });
+            let budget = if args.full {
+                usize::MAX
+            } else {
+                args.budget as usize
+            };
+            tracker
+                .read(|view| {
+                    priming::prime(view, Some(workflow).filter(|_| !args.memories_only), budget)
+                })
+                .map(Some)
         })?
         .flatten()
     else {
@@ -65,5 +85,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         return Ok(Report::said(json!({"context": text}), text));
     }
     let event = args.event.as_deref().unwrap_or("SessionStart");
-    Ok(Report::for_hook(json!({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}})))
+    Ok(Report::for_hook(
+        json!({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}),
+    ))
 }

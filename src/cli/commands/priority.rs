@@ -14,7 +14,10 @@ pub struct Args {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     super::update::one(
         &args.id,
-        &Changes { priority: Some(vocabulary::priority(&args.priority)?), ..Changes::default() },
+        &Changes {
+            priority: Some(vocabulary::priority(&args.priority)?),
+            ..Changes::default()
+        },
         context,
     )
 }

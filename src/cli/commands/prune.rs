@@ -13,17 +13,24 @@ pub struct Args {
 
 pub fn run(Args { selector }: Args, context: &Context<'_>) -> Result<Report> {
     if selector.older_than.is_none() && selector.pattern.is_none() {
-        return Code::Usage
-            .fail("`prune` needs --older-than or --pattern", "For every closed bead, give --pattern '*'.");
+        return Code::Usage.fail(
+            "`prune` needs --older-than or --pattern",
+            "For every closed bead, give --pattern '*'.",
+        );
     }
     prune(&selector, context)
 }
 
 pub fn prune(selector: &Selector, context: &Context<'_>) -> Result<Report> {
-    let (tracker, test) = (context.tracker_for(selector.is_preview())?, selector.test(context.clock.now())?);
+    let (tracker, test) = (
+        context.tracker_for(selector.is_preview())?,
+        selector.test(context.clock.now())?,
+    );
     let (removed, backup) = pruning::prune_with_backup(&tracker, &test)?;
     if let Some(path) = &backup {
         context.notes.add(super::backup::kept(path));
     }
-    Ok(selector.report("prune", "closed bead", &removed).with_fields(json!({"backup": backup})))
+    Ok(selector
+        .report("prune", "closed bead", &removed)
+        .with_fields(json!({"backup": backup})))
 }

@@ -30,12 +30,19 @@ pub struct Selector {
 
 /// An age in milliseconds. A bare number counts days.
 pub fn age(text: &str) -> Result<i64> {
-    text.trim().parse::<u16>().map_or_else(|_| dates::duration(text), |days| Ok(i64::from(days) * Time::DAY))
+    text.trim().parse::<u16>().map_or_else(
+        |_| dates::duration(text),
+        |days| Ok(i64::from(days) * Time::DAY),
+    )
 }
 
 impl Selector {
     pub fn everything(force: bool, dry_run: bool) -> Selector {
-        Selector { force, dry_run, ..Selector::default() }
+        Selector {
+            force,
+            dry_run,
+            ..Selector::default()
+        }
     }
 
     pub fn is_preview(&self) -> bool {
@@ -43,10 +50,18 @@ impl Selector {
     }
 
     pub fn test(&self, now: Time) -> Result<impl Fn(&Bead) -> bool + use<>> {
-        let latest = self.older_than.as_deref().map(age).transpose()?.map_or(Time::NEVER, |age| now.plus(-age));
+        let latest = self
+            .older_than
+            .as_deref()
+            .map(age)
+            .transpose()?
+            .map_or(Time::NEVER, |age| now.plus(-age));
         let pattern = Condition::glob(self.pattern.as_deref().unwrap_or("*"))?;
         Ok(move |bead: &Bead| {
-            bead.is_finished() && !bead.get(field::PINNED) && bead.closed() <= latest && pattern.is_match(bead.id())
+            bead.is_finished()
+                && !bead.get(field::PINNED)
+                && bead.closed() <= latest
+                && pattern.is_match(bead.id())
         })
     }
 
@@ -61,12 +76,22 @@ impl Selector {
             "ids": removed.beads.iter().map(Bead::id).collect::<Value>(),
             "dry_run": preview,
         });
-        let (beads, what) = (removed.beads.iter().take(20).cloned().collect::<Vec<_>>(), counted(count, noun));
+        let (beads, what) = (
+            removed.beads.iter().take(20).cloned().collect::<Vec<_>>(),
+            counted(count, noun),
+        );
         Report::new(json, Value::clone, move |_, page| {
             if !preview {
                 return page.done(format!("Removed {what}"));
             }
-            page.line(format!("Would remove {what}{}", if count > beads.len() { ", among them:" } else { "" }));
+            page.line(format!(
+                "Would remove {what}{}",
+                if count > beads.len() {
+                    ", among them:"
+                } else {
+                    ""
+                }
+            ));
             rows::table(page, "  ", &beads);
             page.aside("Nothing was removed. Add --force to do it.");
         })
@@ -79,10 +104,15 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
 
 pub fn wisps(selector: &Selector, context: &Context<'_>) -> Result<Report> {
     let test = selector.test(context.clock.now())?;
-    let removed = context.tracker_for(selector.is_preview())?.write(|tx| wisps::purge(tx, wisps::wisps(tx, &test)?))?;
+    let removed = context
+        .tracker_for(selector.is_preview())?
+        .write(|tx| wisps::purge(tx, wisps::wisps(tx, &test)?))?;
     if !selector.force && !selector.dry_run && !removed.beads.is_empty() {
         return Code::Refused.fail(
-            format!("this would remove {} for good", counted(removed.beads.len(), "wisp")),
+            format!(
+                "this would remove {} for good",
+                counted(removed.beads.len(), "wisp")
+            ),
             "Add --force to do it, or --dry-run to see them.",
         );
     }

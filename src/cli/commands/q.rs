@@ -22,7 +22,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let (title, priority) = (Some(args.words.join(" ")), Some(vocabulary::priority(&args.priority)?));
+    let (title, priority) = (
+        Some(args.words.join(" ")),
+        Some(vocabulary::priority(&args.priority)?),
+    );
     let fields = Changes {
         title,
         priority,
@@ -30,7 +33,10 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         add_labels: flags::items(&args.labels),
         ..Changes::default()
     };
-    let new = NewBead { fields, ..NewBead::default() };
+    let new = NewBead {
+        fields,
+        ..NewBead::default()
+    };
     let (bead, _) = context.write(|tx| create::create(tx, &new))?;
     Ok(Report::said(bead.id().into(), bead.id()))
 }

@@ -7,11 +7,12 @@ pub const EXAMPLE: &str = "query 'type=bug AND (priority<=1 OR label=regression)
 
 /// List the beads that match an expression
 ///
-/// Comparisons FIELD OP VALUE (= != < <= > >=) combine with parentheses, NOT, AND and OR. The fields are status,
-/// type, priority, assignee, owner, role, label, parent, mol_type, has_metadata_key and metadata.KEY; title,
-/// description and notes (= means contains); id and spec (a trailing * matches a beginning); ready, blocked, pinned,
-/// ephemeral and template (true or false; the first two can stand alone); created, updated, closed, started and due
-/// (dates as in `list`; = matches the day). `none` matches an empty value.
+/// Comparisons FIELD OP VALUE (= != < <= > >=) combine with parentheses, NOT, AND and OR. The
+/// fields are status, type, priority, assignee, owner, role, label, parent, mol_type,
+/// has_metadata_key and metadata.KEY; title, description and notes (= means contains); id and spec
+/// (a trailing * matches a beginning); ready, blocked, pinned, ephemeral and template (true or
+/// false; the first two can stand alone); created, updated, closed, started and due (dates as in
+/// `list`; = matches the day). `none` matches an empty value.
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(required = true)]
@@ -38,18 +39,34 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     if args.parse_only {
         return Ok(Report::said(json!({"query": query.reading}), query.reading));
     }
-    let criteria = Criteria { query: Some(expression), ..Criteria::default() };
-    let shown = if args.all { Filter::everything() } else { Filter::default() };
+    let criteria = Criteria {
+        query: Some(expression),
+        ..Criteria::default()
+    };
+    let shown = if args.all {
+        Filter::everything()
+    } else {
+        Filter::default()
+    };
     let (order, limit) = (args.sorting.order(), flags::limit(args.limit));
     let listing = context.tracker()?.read(|view| {
         details::rows(
             view,
-            lists::select(view, &criteria.narrow(view, shown.clone())?, order, args.sorting.reverse, limit)?,
+            lists::select(
+                view,
+                &criteria.narrow(view, shown.clone())?,
+                order,
+                args.sorting.reverse,
+                limit,
+            )?,
         )
     })?;
     Ok(rows::report(
         rows::shown(context, listing),
-        rows::Layout { long: args.long, ..Default::default() },
+        rows::Layout {
+            long: args.long,
+            ..Default::default()
+        },
         "No beads match.",
     ))
 }

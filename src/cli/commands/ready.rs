@@ -63,7 +63,11 @@ enum Policy {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let mut filter = if args.include_deferred { Filter::ready().and_deferred() } else { Filter::ready() };
+    let mut filter = if args.include_deferred {
+        Filter::ready().and_deferred()
+    } else {
+        Filter::ready()
+    };
     if args.include_ephemeral || args.mol.is_some() {
         filter.hidden &= !BeadFlags::WISP;
     }
@@ -81,7 +85,9 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     if args.claim {
         criteria.refuse_empty()?;
         let claimed = tracker.write(|tx| {
-            claims::claim_next(tx, &narrowed(tx)?, order, lease)?.map(|bead| details::row(tx, bead)).transpose()
+            claims::claim_next(tx, &narrowed(tx)?, order, lease)?
+                .map(|bead| details::row(tx, bead))
+                .transpose()
         })?;
         return Ok(Report::new(
             claimed,
@@ -98,22 +104,53 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     if let Some(id) = &args.mol {
         let (molecule, listing) = tracker.read(|view| {
             let molecule = molecules::molecule(view, view.find(id)?)?;
-            let among = Some(molecule.with_state(StepState::Ready).map(|step| step.key).collect());
-            let filter = Filter { among: among.filter(|_| !args.include_deferred), ..narrowed(view)? };
-            Ok((molecule, lists::select(view, &filter, order, false, flags::limit(args.limit))?))
+            let among = Some(
+                molecule
+                    .with_state(StepState::Ready)
+                    .map(|step| step.key)
+                    .collect(),
+            );
+            let filter = Filter {
+                among: among.filter(|_| !args.include_deferred),
+                ..narrowed(view)?
+            };
+            Ok((
+                molecule,
+                lists::select(view, &filter, order, false, flags::limit(args.limit))?,
+            ))
         })?;
         return Ok(molecule::ready(molecule, rows::shown(context, listing)));
     }
     if args.explain {
-        let held = Filter { descendants: true, peers: args.peers, ..Filter::everything() };
+        let held = Filter {
+            descendants: true,
+            peers: args.peers,
+            ..Filter::everything()
+        };
         return Ok(Report::new(
-            tracker.read(|view| explain(view, &narrowed(view)?, &criteria.narrow(view, held.clone())?, order))?,
+            tracker.read(|view| {
+                explain(
+                    view,
+                    &narrowed(view)?,
+                    &criteria.narrow(view, held.clone())?,
+                    order,
+                )
+            })?,
             explanation_json,
             explanation_text,
         ));
     }
     let listing = tracker.read(|view| {
-        details::rows(view, lists::select(view, &narrowed(view)?, order, false, flags::limit(args.limit))?)
+        details::rows(
+            view,
+            lists::select(
+                view,
+                &narrowed(view)?,
+                order,
+                false,
+                flags::limit(args.limit),
+            )?,
+        )
     })?;
     Ok(rows::report(
         rows::shown(context, listing),
@@ -131,8 +168,10 @@ struct Explanation {
 
 fn explain(view: &View<'_>, ready: &Filter, held: &Filter, order: Order) -> Result<Explanation> {
     let reasoned = |row: Row| {
-        let blockers =
-            row.edges.iter().filter(|(_, edge)| edge.blocking_kind().is_some() && edge.kind() != Edge::PARENT);
+        let blockers = row
+            .edges
+            .iter()
+            .filter(|(_, edge)| edge.blocking_kind().is_some() && edge.kind() != Edge::PARENT);
         let resolved: Vec<String> = blockers.map(|(id, _)| id.clone()).collect();
         let reason = match row.bead.claim() {
             Some(claim) => format!("the lease of {} has run out", claim.actor),
@@ -141,35 +180,61 @@ fn explain(view: &View<'_>, ready: &Filter, held: &Filter, order: Order) -> Resu
         };
         (row, reason, resolved)
     };
-    let ready =
-        details::rows(view, lists::select(view, ready, order, false, None)?)?.items.into_iter().map(reasoned).collect();
-    Ok(Explanation { ready, blocked: blockers::blocked(view, held)?, loops: blockers::loops(view)? })
+    let ready = details::rows(view, lists::select(view, ready, order, false, None)?)?
+        .items
+        .into_iter()
+        .map(reasoned)
+        .collect();
+    Ok(Explanation {
+        ready,
+        blocked: blockers::blocked(view, held)?,
+        loops: blockers::loops(view)?,
+    })
 }
 
 fn explanation_json(explanation: &Explanation) -> Value {
-    let Explanation { ready, blocked, loops } = explanation;
+    let Explanation {
+        ready,
+        blocked,
+        loops,
+    } = explanation;
     let ready_json = ready.iter().map(|(row, reason, resolved)| {
         let mut json = row.to_json();
         json.shift_remove("dependencies");
-        json.extend([("reason".into(), json!(reason)), ("resolved_blockers".into(), json!(resolved))]);
+        json.extend([
+            ("reason".into(), json!(reason)),
+            ("resolved_blockers".into(), json!(resolved)),
+        ]);
         Value::from(json)
     });
-    let blocker =
-        |by: &Bead| json!({"id": by.id(), "title": by.title(), "status": by.status(), "priority": by.priority()});
+    let blocker = |by: &Bead| {
+        json!({
+            "id": by.id(),
+            "title": by.title(),
+            "status": by.status(),
+            "priority": by.priority(),
+        })
+    };
     let mut json = json!({
         "ready": ready_json.collect::<Value>(),
         "blocked": blocked.iter().map(|held| blocked::to_json(held, blocker)).collect::<Value>(),
         "summary": {"total_ready": ready.len(), "total_blocked": blocked.len(), "cycle_count": loops.len()},
     });
     if !loops.is_empty() {
-        json["cycles"] = loops.iter().map(|found| found.beads.iter().map(Bead::id).collect::<Value>()).collect();
+        json["cycles"] = loops
+            .iter()
+            .map(|found| found.beads.iter().map(Bead::id).collect::<Value>())
+            .collect();
     }
     json
 }
 
 fn explanation_text(explanation: &Explanation, page: &mut page::Page) {
     page.heading(&format!("Ready ({})", explanation.ready.len()));
-    let ready = explanation.ready.iter().map(|(row, reason, _)| (rows::cells(&row.bead), vec![reason.clone()]));
+    let ready = explanation
+        .ready
+        .iter()
+        .map(|(row, reason, _)| (rows::cells(&row.bead), vec![reason.clone()]));
     page.annotated_table(rows::ALIGNED, ready.collect());
     page.heading(&format!("Blocked ({})", explanation.blocked.len()));
     blocked::write(page, &explanation.blocked);

@@ -10,6 +10,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let memory = context.tracker()?.read(|view| memories::find(view, &args.key))?;
-    super::kv::found(&args.key, memory.map(|memory| memory.value().to_owned()), "memories")
+    let memory = context
+        .tracker()?
+        .read(|view| memories::find(view, &args.key))?;
+    super::kv::found(
+        &args.key,
+        memory.map(|memory| memory.value().to_owned()),
+        "memories",
+    )
 }

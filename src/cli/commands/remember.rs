@@ -14,8 +14,18 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let request = RememberRequest { text: args.text.read()?, key: args.key };
+    let request = RememberRequest {
+        text: args.text.read()?,
+        key: args.key,
+    };
     let Remembered { key, replaced } = context.write(|tx| remembering::remember(tx, &request))?;
-    let (action, verb) = if replaced { ("updated", "Updated") } else { ("remembered", "Remembered") };
-    Ok(Report::done(json!({"key": key, "value": request.text, "action": action}), [format!("{verb} {key}")]))
+    let (action, verb) = if replaced {
+        ("updated", "Updated")
+    } else {
+        ("remembered", "Remembered")
+    };
+    Ok(Report::done(
+        json!({"key": key, "value": request.text, "action": action}),
+        [format!("{verb} {key}")],
+    ))
 }

@@ -15,5 +15,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let beads = context.write(|tx| closing::reopen(tx, &args.ids, args.reason.as_deref()))?;
-    Ok(Report::edited(&beads, |bead| confirmation("Reopened", bead)))
+    Ok(Report::edited(&beads, |bead| {
+        confirmation("Reopened", bead)
+    }))
 }

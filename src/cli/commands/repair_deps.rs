@@ -13,11 +13,29 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
-    let edges = if args.fix { tracker.write(dangling_edges::remove)? } else { tracker.read(dangling_edges::find)? };
-    let listed: Value = edges.iter().map(|linked| linked.edge.to_json(&linked.from, &linked.to)).collect();
-    let lines: String = edges.iter().map(|linked| format!("\n  {} → {}", linked.from, linked.to)).collect();
+    let edges = if args.fix {
+        tracker.write(dangling_edges::remove)?
+    } else {
+        tracker.read(dangling_edges::find)?
+    };
+    let listed: Value = edges
+        .iter()
+        .map(|linked| linked.edge.to_json(&linked.from, &linked.to))
+        .collect();
+    let lines: String = edges
+        .iter()
+        .map(|linked| format!("\n  {} → {}", linked.from, linked.to))
+        .collect();
     Ok(Report::said(
-        json!({"orphans_found": edges.len(), "orphans": listed, "fixed": if args.fix { edges.len() } else { 0 }}),
-        format!("{} {}{lines}", if args.fix { "Removed" } else { "Found" }, counted(edges.len(), "dangling edge")),
+        json!({
+            "orphans_found": edges.len(),
+            "orphans": listed,
+            "fixed": if args.fix { edges.len() } else { 0 },
+        }),
+        format!(
+            "{} {}{lines}",
+            if args.fix { "Removed" } else { "Found" },
+            counted(edges.len(), "dangling edge")
+        ),
     ))
 }

@@ -18,11 +18,24 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker_for(args.dry_run)?;
-    let from =
-        args.from.as_deref().map(|typed| revisions::revision(&tracker, typed)).transpose()?.map(|(commit, _)| commit);
+    let from = args
+        .from
+        .as_deref()
+        .map(|typed| revisions::revision(&tracker, typed))
+        .transpose()?
+        .map(|(commit, _)| commit);
     let bead = tracker.write(|tx| restoring::restore(tx, &args.id, from))?;
     Ok(Report::done(
         json!(bead),
-        [format!("{} {}: {}", if args.dry_run { "Would restore" } else { "Restored" }, bead.id(), bead.title())],
+        [format!(
+            "{} {}: {}",
+            if args.dry_run {
+                "Would restore"
+            } else {
+                "Restored"
+            },
+            bead.id(),
+            bead.title()
+        )],
     ))
 }

@@ -51,7 +51,8 @@ pub struct Args {
     /// Stop this clone's runners, and release their claims
     #[arg(long, conflicts_with_all = ["ids", "parent", "command", "dry_run"])]
     cancel: bool,
-    /// The worker, for beads whose role has no git config beads.run.ROLE [default: beads.run.default]
+    /// The worker, for beads whose role has no git config beads.run.ROLE [default:
+    /// beads.run.default]
     #[arg(last = true)]
     command: Vec<String>,
 }
@@ -75,12 +76,23 @@ impl Host for Terminal<'_> {
 
     fn show(&self, running: &[(&Bead, Duration)]) {
         // A run can last for hours, so its notes do not wait for the end. With --json they must.
-        let notes = if self.context.globals.json { Vec::new() } else { self.context.notes.take() };
-        for note in notes.into_iter().filter(|note| self.told.borrow_mut().insert(note.clone())) {
+        let notes = if self.context.globals.json {
+            Vec::new()
+        } else {
+            self.context.notes.take()
+        };
+        for note in notes
+            .into_iter()
+            .filter(|note| self.told.borrow_mut().insert(note.clone()))
+        {
             self.tell(&format!("Note: {note}"));
         }
         let entry = |(bead, time): &(&Bead, Duration)| {
-            format!("{} {}", bead.id(), dates::describe(1000 * time.as_secs().max(1) as i64))
+            format!(
+                "{} {}",
+                bead.id(),
+                dates::describe(1000 * time.as_secs().max(1) as i64)
+            )
         };
         let entries: Vec<String> = running.iter().map(entry).collect();
         self.status.set(if entries.is_empty() {
@@ -98,17 +110,34 @@ impl Host for Terminal<'_> {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let mut tracker = context.tracker_for(args.dry_run)?;
     tracker.session.attended = false;
-    let host = Terminal { context, status: StatusLine::new(context.globals.quiet), told: RefCell::default() };
+    let host = Terminal {
+        context,
+        status: StatusLine::new(context.globals.quiet),
+        told: RefCell::default(),
+    };
     if args.cancel {
         let count = runner::cancel(&tracker, &host)?;
-        return Ok(Report::done(json!({"cancelled": count}), [format!("Stopped {}", counted(count, "runner"))]));
+        return Ok(Report::done(
+            json!({"cancelled": count}),
+            [format!("Stopped {}", counted(count, "runner"))],
+        ));
     }
     let configured = tracker.repo().config_below("beads.run")?.into_iter();
-    let configured = configured
-        .map(|(role, script)| (if role == "default" { String::new() } else { role }, Program::Script(script)));
+    let configured = configured.map(|(role, script)| {
+        (
+            if role == "default" {
+                String::new()
+            } else {
+                role
+            },
+            Program::Script(script),
+        )
+    });
     let request = Request {
         programs: configured
-            .chain((!args.command.is_empty()).then(|| (String::new(), Program::Words(args.command))))
+            .chain(
+                (!args.command.is_empty()).then(|| (String::new(), Program::Words(args.command))),
+            )
             .collect(),
         ids: args.ids,
         parent: args.parent,
@@ -131,66 +160,129 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
 fn dry_run(request: &Request, tracker: &Tracker) -> Result<Report> {
     let (waves, left) = tracker.read(|view| {
         request.check(view)?;
-        Ok((waves::waves(view, &request.scope(view)?)?, request.waiting(view)?))
+        Ok((
+            waves::waves(view, &request.scope(view)?)?,
+            request.waiting(view)?,
+        ))
     })?;
     let (mut starts, mut remarks) = (Object::new(), HashMap::new());
     for Waiting { bead, why } in left {
         let command = request.program_for(&bead).map(Program::to_string);
-        starts.insert(bead.id().to_owned(), json!({"command": command, "reason": why}));
-        let parts = [command.map(|command| format!("$ {command}")), why.map(|why| format!("({why})"))];
-        remarks.insert(bead.key, parts.into_iter().flatten().collect::<Vec<_>>().join("  "));
+        starts.insert(
+            bead.id().to_owned(),
+            json!({"command": command, "reason": why}),
+        );
+        let parts = [
+            command.map(|command| format!("$ {command}")),
+            why.map(|why| format!("({why})")),
+        ];
+        remarks.insert(
+            bead.key,
+            parts.into_iter().flatten().collect::<Vec<_>>().join("  "),
+        );
     }
     let remark = move |bead: &Bead| Some((page::FAINT, remarks.get(&bead.key)?.clone()));
-    let report =
-        Report::new(waves, super::waves::to_json, move |waves, page| super::waves::write(page, waves, &remark));
+    let report = Report::new(waves, super::waves::to_json, move |waves, page| {
+        super::waves::write(page, waves, &remark)
+    });
     Ok(report.with_fields(json!({"starts": starts})))
 }
 
 fn reason(waiting: &Waiting) -> &str {
-    waiting.why.as_deref().unwrap_or("it is ready for the next run")
+    waiting
+        .why
+        .as_deref()
+        .unwrap_or("it is ready for the next run")
 }
 
 fn report(summary: Summary) -> Report {
-    let count = |test: fn(&Bead) -> bool| summary.outcomes.iter().filter(|outcome| test(&outcome.bead)).count();
-    let (closed, failed, cancelled) =
-        (count(Bead::is_finished), count(|bead| bead.status() == "failed"), summary.cancelled);
+    let count = |test: fn(&Bead) -> bool| {
+        summary
+            .outcomes
+            .iter()
+            .filter(|outcome| test(&outcome.bead))
+            .count()
+    };
+    let (closed, failed, cancelled) = (
+        count(Bead::is_finished),
+        count(|bead| bead.status() == "failed"),
+        summary.cancelled,
+    );
     let json = move |summary: &Summary| {
-        let ran = |Outcome { bead, exit_code, detail, attempts, log, worktree }: &Outcome| {
+        let ran = |Outcome {
+                       bead,
+                       exit_code,
+                       detail,
+                       attempts,
+                       log,
+                       worktree,
+                   }: &Outcome| {
             json!({
                 "id": bead.id(), "title": bead.title(), "status": bead.status(), "exit_code": exit_code,
                 "detail": detail, "attempts": attempts, "log": log, "worktree": worktree,
             })
         };
-        let waits = |one @ Waiting { bead, .. }: &Waiting| json!({"id": bead.id(), "title": bead.title(), "status": bead.status(), "reason": reason(one)});
+        let waits = |one @ Waiting { bead, .. }: &Waiting| {
+            json!({
+                "id": bead.id(),
+                "title": bead.title(),
+                "status": bead.status(),
+                "reason": reason(one),
+            })
+        };
         json!({
             "ran": summary.outcomes.iter().map(ran).collect::<Value>(),
             "waiting": summary.waiting.iter().map(waits).collect::<Value>(),
             "closed": closed, "failed": failed, "cancelled": cancelled,
         })
     };
-    let report = Report::new(summary, json, move |Summary { outcomes, waiting, .. }, page| {
-        page.line(format!("Ran {}: {closed} closed, {failed} failed.", counted(outcomes.len(), "bead")));
-        let places = |outcome: &Outcome| {
-            let kept = outcome.worktree.iter().map(|path| format!("its worktree is kept at {}", path.display()));
-            [format!("{}; see {}", outcome.detail, outcome.log.display())].into_iter().chain(kept).collect()
-        };
-        let notable = outcomes.iter().filter(|outcome| !outcome.bead.is_finished() || outcome.worktree.is_some());
-        page.annotated_table(
-            rows::ALIGNED,
-            notable.map(|outcome| (rows::cells(&outcome.bead), places(outcome))).collect(),
-        );
-        if !waiting.is_empty() {
-            page.heading(&format!("Still waiting ({})", waiting.len()));
+    let report = Report::new(
+        summary,
+        json,
+        move |Summary {
+                  outcomes, waiting, ..
+              },
+              page| {
+            page.line(format!(
+                "Ran {}: {closed} closed, {failed} failed.",
+                counted(outcomes.len(), "bead")
+            ));
+            let places = |outcome: &Outcome| {
+                let kept = outcome
+                    .worktree
+                    .iter()
+                    .map(|path| format!("its worktree is kept at {}", path.display()));
+                [format!("{}; see {}", outcome.detail, outcome.log.display())]
+                    .into_iter()
+                    .chain(kept)
+                    .collect()
+            };
+            let notable = outcomes
+                .iter()
+                .filter(|outcome| !outcome.bead.is_finished() || outcome.worktree.is_some());
             page.annotated_table(
                 rows::ALIGNED,
-                waiting.iter().map(|one| (rows::cells(&one.bead), vec![reason(one).to_owned()])).collect(),
+                notable
+                    .map(|outcome| (rows::cells(&outcome.bead), places(outcome)))
+                    .collect(),
             );
-        }
-    });
+            if !waiting.is_empty() {
+                page.heading(&format!("Still waiting ({})", waiting.len()));
+                page.annotated_table(
+                    rows::ALIGNED,
+                    waiting
+                        .iter()
+                        .map(|one| (rows::cells(&one.bead), vec![reason(one).to_owned()]))
+                        .collect(),
+                );
+            }
+        },
+    );
     match failed {
-        _ if cancelled => report.failing(
-            Code::Refused.error("the run was cancelled, and its claims are released", "Run it again to go on."),
-        ),
+        _ if cancelled => report.failing(Code::Refused.error(
+            "the run was cancelled, and its claims are released",
+            "Run it again to go on.",
+        )),
         0 => report,
         _ => report.failing(Code::Refused.error(
             format!("{} failed", counted(failed, "bead")),

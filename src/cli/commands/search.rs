@@ -36,38 +36,68 @@ pub struct Args {
 type Results = (Vec<(Row, Option<Snippet>)>, Vec<(Memory, Option<Snippet>)>);
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let statuses = if args.all { Statuses::All } else { Statuses::Unfinished };
+    let statuses = if args.all {
+        Statuses::All
+    } else {
+        Statuses::Unfinished
+    };
     let criteria = args.filters.criteria()?;
     let text = args.query.unwrap_or(args.words.join(" "));
-    let order = args.sorting.is_given().then(|| (args.sorting.order(), args.sorting.reverse));
+    let order = args
+        .sorting
+        .is_given()
+        .then(|| (args.sorting.order(), args.sorting.reverse));
     let mut found = context.tracker()?.read(|view| {
-        let filter = criteria.narrow(view, Filter { statuses: statuses.clone(), ..Filter::default() })?;
+        let filter = criteria.narrow(
+            view,
+            Filter {
+                statuses: statuses.clone(),
+                ..Filter::default()
+            },
+        )?;
         search::search(view, &text, &filter, order, flags::limit(args.limit))
     })?;
     if args.no_memories {
         found.memories.clear();
     }
-    Ok(Report::new((rows::shown(context, found.beads), found.memories), to_json, move |results, page| {
-        write(page, results, args.long);
-    }))
+    Ok(Report::new(
+        (rows::shown(context, found.beads), found.memories),
+        to_json,
+        move |results, page| {
+            write(page, results, args.long);
+        },
+    ))
 }
 
 fn to_json((beads, memories): &Results) -> Value {
     let with_snippet = |mut json: Object, snippet: &Option<Snippet>| {
         json.retain(|field, _| !["dependencies", "parent"].contains(&field.as_str()));
         json.extend(snippet.iter().flat_map(|snippet| {
-            [("snippet".into(), json!(snippet.text)), ("snippet_field".into(), json!(snippet.field))]
+            [
+                ("snippet".into(), json!(snippet.text)),
+                ("snippet_field".into(), json!(snippet.field)),
+            ]
         }));
         Value::from(json)
     };
     let memory_json = |memory: &Memory| {
-        [("_type", "memory"), ("key", memory.key()), ("value", memory.value())]
-            .into_iter()
-            .map(|(field, text)| (field.into(), text.into()))
-            .collect()
+        [
+            ("_type", "memory"),
+            ("key", memory.key()),
+            ("value", memory.value()),
+        ]
+        .into_iter()
+        .map(|(field, text)| (field.into(), text.into()))
+        .collect()
     };
-    let memories = memories.iter().map(|(memory, snippet)| with_snippet(memory_json(memory), snippet));
-    beads.iter().map(|(row, snippet)| with_snippet(row.to_json(), snippet)).chain(memories).collect()
+    let memories = memories
+        .iter()
+        .map(|(memory, snippet)| with_snippet(memory_json(memory), snippet));
+    beads
+        .iter()
+        .map(|(row, snippet)| with_snippet(row.to_json(), snippet))
+        .chain(memories)
+        .collect()
 }
 
 fn write(page: &mut page::Page, (beads, memories): &Results, long: bool) {
@@ -76,8 +106,16 @@ fn write(page: &mut page::Page, (beads, memories): &Results, long: bool) {
     }
     let lines = beads.iter().map(|(row, snippet)| {
         let remarks = match long {
-            true => row.bead.get(field::DESCRIPTION).lines().map(str::to_owned).collect(),
-            false => snippet.iter().map(|snippet| format!("{}: {}", snippet.field, snippet.text)).collect(),
+            true => row
+                .bead
+                .get(field::DESCRIPTION)
+                .lines()
+                .map(str::to_owned)
+                .collect(),
+            false => snippet
+                .iter()
+                .map(|snippet| format!("{}: {}", snippet.field, snippet.text))
+                .collect(),
         };
         (rows::row_cells(row), remarks)
     });
@@ -87,7 +125,10 @@ fn write(page: &mut page::Page, (beads, memories): &Results, long: bool) {
         for (memory, snippet) in memories {
             page.field(
                 memory.key(),
-                snippet.as_ref().filter(|_| !long).map_or(memory.value(), |snippet| &snippet.text),
+                snippet
+                    .as_ref()
+                    .filter(|_| !long)
+                    .map_or(memory.value(), |snippet| &snippet.text),
             );
         }
     }

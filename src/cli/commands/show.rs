@@ -47,31 +47,56 @@ pub struct Args {
 
 pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
     args.ids.append(&mut args.id);
-    let mut details = args.past.tracker(context)?.read(|view| match args.current {
-        true => Ok(vec![details::detail(view, overview::current(view)?)?]),
-        false => resolving::each_id(&args.ids, |id| details::detail(view, view.find(id)?)),
-    })?;
+    let mut details = args
+        .past
+        .tracker(context)?
+        .read(|view| match args.current {
+            true => Ok(vec![details::detail(view, overview::current(view)?)?]),
+            false => resolving::each_id(&args.ids, |id| details::detail(view, view.find(id)?)),
+        })?;
     if args.children || args.refs {
         for detail in &mut details {
-            detail.dependents.retain(|dependent| args.refs || dependent.kind == Edge::PARENT);
+            detail
+                .dependents
+                .retain(|dependent| args.refs || dependent.kind == Edge::PARENT);
         }
         let entry = |detail: &Detail| {
-            (detail.row.bead.id().to_owned(), detail.dependents.iter().map(Neighbour::to_json).collect())
+            (
+                detail.row.bead.id().to_owned(),
+                detail.dependents.iter().map(Neighbour::to_json).collect(),
+            )
         };
         let text = |details: &Vec<Detail>, page: &mut Page| {
             for detail in details {
-                page.heading(&format!("{} ({})", detail.row.bead.id(), detail.dependents.len()));
+                page.heading(&format!(
+                    "{} ({})",
+                    detail.row.bead.id(),
+                    detail.dependents.len()
+                ));
                 neighbours(page, &detail.dependents.iter().collect::<Vec<_>>(), true);
             }
         };
-        return Ok(Report::new(details, move |details| details.iter().map(entry).collect::<Object>().into(), text)
-            .with_user_keys());
+        return Ok(Report::new(
+            details,
+            move |details| details.iter().map(entry).collect::<Object>().into(),
+            text,
+        )
+        .with_user_keys());
     }
     Ok(Report::new(
         details,
-        move |details| details.iter().map(|detail| Value::from(detail.to_json(args.include_dependents))).collect(),
+        move |details| {
+            details
+                .iter()
+                .map(|detail| Value::from(detail.to_json(args.include_dependents)))
+                .collect()
+        },
         move |details, page| match args.short {
-            true => page.table("", rows::ALIGNED, details.iter().map(|detail| rows::row_cells(&detail.row))),
+            true => page.table(
+                "",
+                rows::ALIGNED,
+                details.iter().map(|detail| rows::row_cells(&detail.row)),
+            ),
             false => {
                 for detail in details {
                     write(page, detail, args.long);
@@ -109,33 +134,65 @@ pub fn write(page: &mut Page, detail: &Detail, long: bool) {
         page.line("");
     }
     let label = format!("{}: ", page::one_line(bead.id()));
-    page.labelled((page::ID.bold(), &label), page::STRONG, &page::one_line(bead.title()));
-    page.part(page::FAINT, "Status: ").part(rows::status_style(bead), &page::one_line(bead.status())).line("");
+    page.labelled(
+        (page::ID.bold(), &label),
+        page::STRONG,
+        &page::one_line(bead.title()),
+    );
+    page.part(page::FAINT, "Status: ")
+        .part(rows::status_style(bead), &page::one_line(bead.status()))
+        .line("");
     page.field("Priority", &format!("P{}", bead.priority()));
     let mut json = bead.to_json();
     for (field, name) in LINES {
         if let Some(value) = json.shift_remove(*field) {
-            page.field(name, &bead.record().time(field).map_or_else(|| plain(&value), rows::when));
+            page.field(
+                name,
+                &bead
+                    .record()
+                    .time(field)
+                    .map_or_else(|| plain(&value), rows::when),
+            );
         }
     }
     if let Some(claim) = bead.claim() {
-        let lease = claim
-            .expires()
-            .map(|end| format!(", lease {} {}", if end > detail.now { "until" } else { "ran out" }, rows::when(end)));
-        page.field("Claim", &format!("{}{}", claim.actor, lease.unwrap_or_default()));
+        let lease = claim.expires().map(|end| {
+            format!(
+                ", lease {} {}",
+                if end > detail.now { "until" } else { "ran out" },
+                rows::when(end)
+            )
+        });
+        page.field(
+            "Claim",
+            &format!("{}{}", claim.actor, lease.unwrap_or_default()),
+        );
     }
     if let Some(landing) = Landing::of(bead) {
-        let branch = if landing.branch.is_empty() { "the default branch" } else { &landing.branch };
-        page.field("Closes", &format!("when {} is on {branch}", landing.short_commit()));
+        let branch = if landing.branch.is_empty() {
+            "the default branch"
+        } else {
+            &landing.branch
+        };
+        page.field(
+            "Closes",
+            &format!("when {} is on {branch}", landing.short_commit()),
+        );
     }
     if let Some(name) = bead.peer() {
-        page.field("Peer", &format!("{name}; read-only, as of the last `git bd peer fetch`"));
+        page.field(
+            "Peer",
+            &format!("{name}; read-only, as of the last `git bd peer fetch`"),
+        );
     } else if bead.private {
         page.field("Private", "kept in this clone only");
     }
     // A close reason has been shown whole.
-    let said =
-        detail.updates.lines().into_iter().filter(|(_, text)| !bead.get(field::CLOSE_REASON).contains(text.as_str()));
+    let said = detail
+        .updates
+        .lines()
+        .into_iter()
+        .filter(|(_, text)| !bead.get(field::CLOSE_REASON).contains(text.as_str()));
     for (name, text) in said {
         page.field(name, &text);
     }
@@ -144,7 +201,12 @@ pub fn write(page: &mut Page, detail: &Detail, long: bool) {
     }
     if long {
         json.retain(|field, _| {
-            let in_heading = [field::ID.name, field::TITLE.name, field::STATUS.name, field::PRIORITY.name];
+            let in_heading = [
+                field::ID.name,
+                field::TITLE.name,
+                field::STATUS.name,
+                field::PRIORITY.name,
+            ];
             !in_heading.contains(&field.as_str()) && !field::is_long_text(field)
         });
         page.field("key", bead.key.as_str());
@@ -157,8 +219,16 @@ pub fn write(page: &mut Page, detail: &Detail, long: bool) {
         page.block("  ", text);
     }
     relations(page, detail);
-    if let Some(Rollup { progress, finished, total, reports }) = &detail.rollup {
-        page.heading(&format!("Progress: {progress}%, {finished} of {total} finished"));
+    if let Some(Rollup {
+        progress,
+        finished,
+        total,
+        reports,
+    }) = &detail.rollup
+    {
+        page.heading(&format!(
+            "Progress: {progress}%, {finished} of {total} finished"
+        ));
         rows::reports(page, reports);
     }
     if !detail.commits.is_empty() {
@@ -174,28 +244,56 @@ pub fn write(page: &mut Page, detail: &Detail, long: bool) {
 }
 
 pub fn commit_line(commit: &Citation) -> String {
-    format!("{}  {}  {}", commit.commit.get(..12).unwrap_or_default(), rows::when(commit.date), commit.subject)
+    format!(
+        "{}  {}  {}",
+        commit.commit.get(..12).unwrap_or_default(),
+        rows::when(commit.date),
+        commit.subject
+    )
 }
 
 /// Parents, blockers and mere links, under separate headings.
 fn relations(page: &mut Page, detail: &Detail) {
     let sorts = [Edge::PARENT, Edge::BLOCKS, ""];
-    let sort = |kind: &str| if kind == Edge::PARENT { 0 } else { 2 - usize::from(Edge::SCHEDULING.contains(&kind)) };
-    for (index, headings) in
-        [["Parent", "Children"], ["Waits for", "Blocks"], ["Links to", "Linked from"]].iter().enumerate()
+    let sort = |kind: &str| {
+        if kind == Edge::PARENT {
+            0
+        } else {
+            2 - usize::from(Edge::SCHEDULING.contains(&kind))
+        }
+    };
+    for (index, headings) in [
+        ["Parent", "Children"],
+        ["Waits for", "Blocks"],
+        ["Links to", "Linked from"],
+    ]
+    .iter()
+    .enumerate()
     {
         for (heading, all) in headings.iter().zip([&detail.targets, &detail.dependents]) {
-            let group: Vec<&Neighbour> = all.iter().filter(|neighbour| sort(&neighbour.kind) == index).collect();
+            let group: Vec<&Neighbour> = all
+                .iter()
+                .filter(|neighbour| sort(&neighbour.kind) == index)
+                .collect();
             if !group.is_empty() {
                 page.heading(heading);
-                neighbours(page, &group, group.iter().any(|neighbour| neighbour.kind != sorts[index]));
+                neighbours(
+                    page,
+                    &group,
+                    group.iter().any(|neighbour| neighbour.kind != sorts[index]),
+                );
             }
         }
     }
     let outside: Vec<_> = detail
         .outside
         .iter()
-        .map(|target| vec![(page::ID, target.bead.id().into()), (page::FAINT, target.kind.clone())])
+        .map(|target| {
+            vec![
+                (page::ID, target.bead.id().into()),
+                (page::FAINT, target.kind.clone()),
+            ]
+        })
         .collect();
     if !outside.is_empty() {
         page.heading("Outside this tracker");

@@ -23,12 +23,22 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let now = context.clock.now();
-    let criteria = Criteria { statuses: args.status, ..args.filters.criteria()? };
-    let listing =
-        context.tracker()?.read(|view| overview::stale(view, &criteria, args.days, flags::limit(args.limit)))?;
+    let criteria = Criteria {
+        statuses: args.status,
+        ..args.filters.criteria()?
+    };
+    let listing = context
+        .tracker()?
+        .read(|view| overview::stale(view, &criteria, args.days, flags::limit(args.limit)))?;
     let cells = move |bead: &Bead| {
         let mut cells = rows::cells(bead);
-        cells.insert(rows::ALIGNED, (page::BUSY, format!("{}d", now.since(bead.updated()) / Time::DAY)));
+        cells.insert(
+            rows::ALIGNED,
+            (
+                page::BUSY,
+                format!("{}d", now.since(bead.updated()) / Time::DAY),
+            ),
+        );
         cells
     };
     Ok(Report::new(

@@ -26,14 +26,31 @@ pub struct Args {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
     let listed = if args.no_activity { 0 } else { LISTED };
-    let request = StatusRequest { assigned: args.assigned, with_wisps: args.all, listed };
-    let Status { summary, in_progress: active, with_questions: asking, conflicts } =
-        tracker.read(|view| overview::status(view, request))?;
-    let distance = if args.no_activity { None } else { syncing::distance(&tracker, None, false)? };
+    let request = StatusRequest {
+        assigned: args.assigned,
+        with_wisps: args.all,
+        listed,
+    };
+    let Status {
+        summary,
+        in_progress: active,
+        with_questions: asking,
+        conflicts,
+    } = tracker.read(|view| overview::status(view, request))?;
+    let distance = if args.no_activity {
+        None
+    } else {
+        syncing::distance(&tracker, None, false)?
+    };
     let questions = asking.items.iter().flat_map(|one| {
         one.updates.open_questions.iter().map(|question| {
-json!({"issue_id": one.bead.id(), "author": question.author, "text": question.text, "created_at": question.created_at})
-})
+            json!({
+                "issue_id": one.bead.id(),
+                "author": question.author,
+                "text": question.text,
+                "created_at": question.created_at,
+            })
+        })
     });
     let json = json!({
 "summary": summary,
@@ -46,12 +63,18 @@ json!({"issue_id": one.bead.id(), "author": question.author, "text": question.te
         let elsewhere: Vec<_> = asking
             .items
             .iter()
-            .filter(|one| active.items.iter().all(|other| other.bead.key != one.bead.key))
+            .filter(|one| {
+                active
+                    .items
+                    .iter()
+                    .all(|other| other.bead.key != one.bead.key)
+            })
             .cloned()
             .collect();
-        for (heading, listing, shown) in
-            [("In progress", &active, &active.items), ("Open questions", &asking, &elsewhere)]
-        {
+        for (heading, listing, shown) in [
+            ("In progress", &active, &active.items),
+            ("Open questions", &asking, &elsewhere),
+        ] {
             if !shown.is_empty() {
                 let cut = if listing.total > LISTED {
                     format!(" (the latest {LISTED} of {})", listing.total)
@@ -63,7 +86,10 @@ json!({"issue_id": one.bead.id(), "author": question.author, "text": question.te
             }
         }
         if conflicts > 0 {
-            page.line(format!("\n{} to look at: git bd conflicts", counted(conflicts, "conflict")));
+            page.line(format!(
+                "\n{} to look at: git bd conflicts",
+                counted(conflicts, "conflict")
+            ));
         }
         if let Some(distance) = &distance {
             page.line(format!("\n{}", distance::describe(distance)));
@@ -81,11 +107,18 @@ fn figures(page: &mut page::Page, summary: &Summary) {
         (page::PLAIN, "Pinned", summary.pinned_issues),
         (page::PLAIN, "Closed", summary.closed_issues),
         (page::STRONG, "Total", summary.total_issues),
-        (page::PLAIN, "Epics to close", summary.epics_eligible_for_closure),
+        (
+            page::PLAIN,
+            "Epics to close",
+            summary.epics_eligible_for_closure,
+        ),
     ];
     let lead = vec![
         (page::PLAIN, "Mean lead time".into()),
-        (page::PLAIN, format!("{:.1} hours", summary.average_lead_time_hours)),
+        (
+            page::PLAIN,
+            format!("{:.1} hours", summary.average_lead_time_hours),
+        ),
     ];
     page.table(
         "",

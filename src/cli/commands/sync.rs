@@ -42,9 +42,15 @@ pub struct Transfer {
 
 fn no_remote(tracker: &Tracker) -> &'static str {
     match tracker.mode() {
-        Mode::Shared => "There is no remote, so the beads stay in this clone. `git remote add origin URL` adds one.",
-        Mode::Stealth => "In stealth mode the beads stay in this clone. `git bd init --publish` shares them.",
-        Mode::Contributor => "There is no remote for the beads. `git bd init --contributor URL` names one.",
+        Mode::Shared => {
+            "There is no remote, so the beads stay in this clone. `git remote add origin URL` adds one."
+        }
+        Mode::Stealth => {
+            "In stealth mode the beads stay in this clone. `git bd init --publish` shares them."
+        }
+        Mode::Contributor => {
+            "There is no remote for the beads. `git bd init --contributor URL` names one."
+        }
     }
 }
 
@@ -68,7 +74,10 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
 }
 
 pub fn nothing_to_commit() -> Report {
-    Report::done(json!({"committed": false}), ["Nothing to commit: each change is committed as it is made".to_owned()])
+    Report::done(
+        json!({"committed": false}),
+        ["Nothing to commit: each change is committed as it is made".to_owned()],
+    )
 }
 
 impl Transfer {
@@ -96,30 +105,68 @@ pub fn to_json(synced: Option<&Synced>) -> Value {
 }
 
 pub fn summary(synced: &Synced, dry_run: bool) -> String {
-    let Synced { remote, pulled, pushed } = synced;
-    let what = |beads| if beads == 0 { "changes to no bead".to_owned() } else { counted(beads, "bead") };
-    let (pull, push) = if dry_run { ("would pull", "would push") } else { ("pulled", "pushed") };
+    let Synced {
+        remote,
+        pulled,
+        pushed,
+    } = synced;
+    let what = |beads| {
+        if beads == 0 {
+            "changes to no bead".to_owned()
+        } else {
+            counted(beads, "bead")
+        }
+    };
+    let (pull, push) = if dry_run {
+        ("would pull", "would push")
+    } else {
+        ("pulled", "pushed")
+    };
     let parts = [
-        pulled.moved.then(|| format!("{pull} {}", what(pulled.beads))),
+        pulled
+            .moved
+            .then(|| format!("{pull} {}", what(pulled.beads))),
         pushed.map(|beads| format!("{push} {}", what(beads))),
-        (pulled.conflicts > 0).then(|| format!("{} (see `git bd conflicts`)", counted(pulled.conflicts, "conflict"))),
+        (pulled.conflicts > 0).then(|| {
+            format!(
+                "{} (see `git bd conflicts`)",
+                counted(pulled.conflicts, "conflict")
+            )
+        }),
     ];
     let parts: Vec<String> = parts.into_iter().flatten().collect();
-    format!("{remote}: {}", if parts.is_empty() { "up to date, nothing moved".into() } else { parts.join(", ") })
+    format!(
+        "{remote}: {}",
+        if parts.is_empty() {
+            "up to date, nothing moved".into()
+        } else {
+            parts.join(", ")
+        }
+    )
 }
 
 fn status(remote: Option<&str>, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
     let Some(distance) = syncing::distance(&tracker, remote, !context.globals.sandbox)? else {
-        return Ok(Report::said(json!({"remote": null, "ahead": 0, "behind": 0}), no_remote(&tracker)));
+        return Ok(Report::said(
+            json!({"remote": null, "ahead": 0, "behind": 0}),
+            no_remote(&tracker),
+        ));
     };
-    let hooked = clone_setup::hook_statuses(&tracker)?.iter().all(|status| status.installed);
+    let hooked = clone_setup::hook_statuses(&tracker)?
+        .iter()
+        .all(|status| status.installed);
     if !hooked {
         context.notes.add(
             "a hook is missing, so git push or git pull may leave the beads behind; `git bd hooks install` adds it",
         );
     }
-    let Distance { remote, ahead, behind, fresh } = &distance;
+    let Distance {
+        remote,
+        ahead,
+        behind,
+        fresh,
+    } = &distance;
     Ok(Report::said(
         json!({"remote": remote, "ahead": ahead, "behind": behind, "fresh": fresh, "hooks": hooked}),
         distance::describe(&distance),

@@ -12,7 +12,10 @@ pub struct Args {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     super::update::one(
         &args.id,
-        &Changes { add_labels: super::label::several(&args.label), ..Changes::default() },
+        &Changes {
+            add_labels: super::label::several(&args.label),
+            ..Changes::default()
+        },
         context,
     )
 }

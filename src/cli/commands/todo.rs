@@ -46,26 +46,55 @@ enum Action {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
     match args.action.unwrap_or(Action::List { all: false }) {
-        Action::Add { words, priority, description } => {
+        Action::Add {
+            words,
+            priority,
+            description,
+        } => {
             let mut new = NewBead::default();
-            (new.fields.title, new.fields.priority) = (Some(words.join(" ")), Some(vocabulary::priority(&priority)?));
+            (new.fields.title, new.fields.priority) = (
+                Some(words.join(" ")),
+                Some(vocabulary::priority(&priority)?),
+            );
             new.fields.set(field::DESCRIPTION, description);
             let (bead, _) = tracker.write(|tx| create::create(tx, &new))?;
-            Ok(Report::done(json!(bead), [format!("Created issue: {} — {}", bead.id(), bead.title())]))
+            Ok(Report::done(
+                json!(bead),
+                [format!("Created issue: {} — {}", bead.id(), bead.title())],
+            ))
         }
         Action::List { all } => {
-            let mut filter =
-                Filter { statuses: if all { Statuses::All } else { Statuses::Unfinished }, ..Filter::listed() };
+            let mut filter = Filter {
+                statuses: if all {
+                    Statuses::All
+                } else {
+                    Statuses::Unfinished
+                },
+                ..Filter::listed()
+            };
             filter.of_types(&["task"]);
-            let listing = tracker
-                .read(|view| details::rows(view, lists::select(view, &filter, Order::Priority, false, None)?))?;
-            Ok(rows::report(listing.items, rows::Layout::default(), "Nothing to do."))
+            let listing = tracker.read(|view| {
+                details::rows(
+                    view,
+                    lists::select(view, &filter, Order::Priority, false, None)?,
+                )
+            })?;
+            Ok(rows::report(
+                listing.items,
+                rows::Layout::default(),
+                "Nothing to do.",
+            ))
         }
         Action::Done { ids, reason } => {
-            let request = CloseRequest { ids, reasons: vec![reason], ..CloseRequest::default() };
-            Ok(Report::edited(&context.write_to(&tracker, |tx| closing::close(tx, &request))?, |bead| {
-                confirmation("Closed", bead)
-            }))
+            let request = CloseRequest {
+                ids,
+                reasons: vec![reason],
+                ..CloseRequest::default()
+            };
+            Ok(Report::edited(
+                &context.write_to(&tracker, |tx| closing::close(tx, &request))?,
+                |bead| confirmation("Closed", bead),
+            ))
         }
     }
 }

@@ -9,11 +9,27 @@ pub struct Args {}
 
 pub fn run(_: Args, context: &Context<'_>) -> Result<Report> {
     Ok(Report::new(
-        context.tracker()?.read(|view| Ok(view.settings.custom_types()))?,
-        |custom| json!({"core_types": TYPES.iter().map(|(name, meaning)| json!({"name": name, "description": meaning})).collect::<Value>(), "custom_types": custom}),
+        context
+            .tracker()?
+            .read(|view| Ok(view.settings.custom_types()))?,
+        |custom| {
+            json!({
+                "core_types": TYPES.iter().map(|(name, meaning)| json!({"name": name, "description": meaning})).collect::<Value>(),
+                "custom_types": custom,
+            })
+        },
         |custom, page| {
-            let all = TYPES.iter().copied().chain(custom.iter().map(|name| (name.as_str(), "Custom")));
-            page.table("", 1, all.map(|(name, meaning)| vec![(page::ID, name.into()), (page::PLAIN, meaning.into())]));
+            let all = TYPES
+                .iter()
+                .copied()
+                .chain(custom.iter().map(|name| (name.as_str(), "Custom")));
+            page.table(
+                "",
+                1,
+                all.map(|(name, meaning)| {
+                    vec![(page::ID, name.into()), (page::PLAIN, meaning.into())]
+                }),
+            );
             page.line("\nAdd your own with: git bd config set types.custom NAME,NAME");
         },
     ))

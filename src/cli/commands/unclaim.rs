@@ -14,7 +14,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    Ok(Report::edited(&context.write(|tx| claims::unclaim(tx, &args.ids, args.force))?, |bead| {
-        confirmation("Released", bead)
-    }))
+    Ok(Report::edited(
+        &context.write(|tx| claims::unclaim(tx, &args.ids, args.force))?,
+        |bead| confirmation("Released", bead),
+    ))
 }

@@ -11,5 +11,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    Ok(Report::edited(&context.write(|tx| update::undefer(tx, &args.ids))?, |bead| confirmation("Undeferred", bead)))
+    Ok(Report::edited(
+        &context.write(|tx| update::undefer(tx, &args.ids))?,
+        |bead| confirmation("Undeferred", bead),
+    ))
 }

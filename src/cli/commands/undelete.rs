@@ -12,6 +12,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let beads = context.write(|tx| resolving::each_id(&args.ids, |id| restoring::undelete(tx, id)))?;
+    let beads =
+        context.write(|tx| resolving::each_id(&args.ids, |id| restoring::undelete(tx, id)))?;
     Ok(Report::changed("Restored", &beads))
 }

@@ -15,6 +15,14 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let (event, ids) = undo::undo(&context.tracker_for(args.dry_run)?, args.commit.as_deref())?;
-    let line = format!("{} {}: {}", if args.dry_run { "Would undo" } else { "Undid" }, event.short(), event.summary);
-    Ok(Report::done(json!({"undone": event, "issues": ids, "dry_run": args.dry_run}), [line]))
+    let line = format!(
+        "{} {}: {}",
+        if args.dry_run { "Would undo" } else { "Undid" },
+        event.short(),
+        event.summary
+    );
+    Ok(Report::done(
+        json!({"undone": event, "issues": ids, "dry_run": args.dry_run}),
+        [line],
+    ))
 }

@@ -22,9 +22,16 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         );
     }
     let hooks = uninstall::uninstall(&context.tracker()?, args.data)?;
-    let beads = if args.data { "and the beads" } else { "but not the beads; `git bd init` sets it up again" };
+    let beads = if args.data {
+        "and the beads"
+    } else {
+        "but not the beads; `git bd init` sets it up again"
+    };
     Ok(Report::done(
         json!({"hooks": hooks, "data_removed": args.data}),
-        [format!("Removed {}, the git config and the cache, {beads}", counted(hooks.len(), "hook"))],
+        [format!(
+            "Removed {}, the git config and the cache, {beads}",
+            counted(hooks.len(), "hook")
+        )],
     ))
 }

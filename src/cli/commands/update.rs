@@ -2,7 +2,8 @@ use super::prelude::*;
 use crate::model::{Time, field};
 use crate::tracker::edit::update::{self, UpdateRequest};
 
-pub const EXAMPLE: &str = "update app-a1b2 -p 1 --add-label backend --append-notes \"Seen on Safari too\"";
+pub const EXAMPLE: &str =
+    "update app-a1b2 -p 1 --add-label backend --append-notes \"Seen on Safari too\"";
 
 /// Change beads; an empty value clears a field
 #[derive(clap::Args)]
@@ -66,22 +67,41 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         comment: args.comment,
         session: args.session.or_else(super::close::agent_session),
     };
-    if request.changes.is_empty() && !request.claim && request.parent.is_none() && request.comment.is_none() {
-        return Code::Usage
-            .fail("no change was given", "Add a flag such as --status or --title; `git bd help update` lists them.");
+    if request.changes.is_empty()
+        && !request.claim
+        && request.parent.is_none()
+        && request.comment.is_none()
+    {
+        return Code::Usage.fail(
+            "no change was given",
+            "Add a flag such as --status or --title; `git bd help update` lists them.",
+        );
     }
     if request.force && !request.claim && request.changes.status.is_none() {
-        return Code::Usage.fail("--force applies only to a claim or a new status", "Add --claim or --status.");
+        return Code::Usage.fail(
+            "--force applies only to a claim or a new status",
+            "Add --claim or --status.",
+        );
     }
-    let updated = context.write_to(&context.tracker_for(args.dry_run)?, |tx| update::update(tx, &request))?;
-    let verb = if args.dry_run { "Would update" } else { "Updated" };
+    let updated = context.write_to(&context.tracker_for(args.dry_run)?, |tx| {
+        update::update(tx, &request)
+    })?;
+    let verb = if args.dry_run {
+        "Would update"
+    } else {
+        "Updated"
+    };
     let deferral = request.changes.defer.filter(|until| *until != Time::ZERO);
     Ok(Report::new(
         updated,
         |updated| json!(updated.beads),
         move |updated, page| {
             for one in updated.beads.iter().filter(|one| one.changed) {
-                page.done(format!("{verb} issue: {} — {}", one.bead.id(), one.bead.title()));
+                page.done(format!(
+                    "{verb} issue: {} — {}",
+                    one.bead.id(),
+                    one.bead.title()
+                ));
             }
             for edge in &updated.edges {
                 page.done(edge.sentence());
@@ -106,10 +126,15 @@ fn changes(args: &Args, context: &Context<'_>) -> Result<Changes> {
         let typed = serde_json::from_str::<Value>(&text)
             .ok()
             .filter(|value| matches!(value, Value::Null | Value::Bool(_) | Value::Number(_)));
-        let typed = typed.filter(|value| serde_json::to_string(value).is_ok_and(|written| written == text));
-        changes.metadata.push((key, Some(typed.unwrap_or(text.into()))));
+        let typed =
+            typed.filter(|value| serde_json::to_string(value).is_ok_and(|written| written == text));
+        changes
+            .metadata
+            .push((key, Some(typed.unwrap_or(text.into()))));
     }
-    changes.metadata.extend(args.unset_metadata.iter().map(|key| (key.clone(), None)));
+    changes
+        .metadata
+        .extend(args.unset_metadata.iter().map(|key| (key.clone(), None)));
     if args.persistent {
         changes.set(field::EPHEMERAL, false);
         changes.set(field::NO_HISTORY, false);
@@ -120,6 +145,13 @@ fn changes(args: &Args, context: &Context<'_>) -> Result<Changes> {
 /// The work of the commands that are short for one change to one bead.
 pub fn one(id: &str, changes: &Changes, context: &Context<'_>) -> Result<Report> {
     let request = UpdateRequest::of_one(id, changes.clone());
-    let bead = context.write(|tx| update::update(tx, &request))?.beads.remove(0).bead;
-    Ok(Report::done(json!(bead), [format!("Updated issue: {} — {}", bead.id(), bead.title())]))
+    let bead = context
+        .write(|tx| update::update(tx, &request))?
+        .beads
+        .remove(0)
+        .bead;
+    Ok(Report::done(
+        json!(bead),
+        [format!("Updated issue: {} — {}", bead.id(), bead.title())],
+    ))
 }

@@ -12,5 +12,8 @@ pub fn run(_: Args, _: &Context<'_>) -> Result<Report> {
 
 pub fn describe() -> Report {
     let version = env!("CARGO_PKG_VERSION");
-    Report::said(json!({"version": version, "build": "git-bd"}), format!("bd version {version} (git-bd)"))
+    Report::said(
+        json!({"version": version, "build": "git-bd"}),
+        format!("bd version {version} (git-bd)"),
+    )
 }

@@ -15,12 +15,29 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let waves = context.tracker()?.read(|view| {
-        waves::waves(view, &Filter::plan(args.epic.as_ref().map(|id| view.find(id)).transpose()?.as_ref()))
+        waves::waves(
+            view,
+            &Filter::plan(
+                args.epic
+                    .as_ref()
+                    .map(|id| view.find(id))
+                    .transpose()?
+                    .as_ref(),
+            ),
+        )
     })?;
-    Ok(Report::new(waves, to_json, |waves, page| write(page, waves, &|_| None)))
+    Ok(Report::new(waves, to_json, |waves, page| {
+        write(page, waves, &|_| None)
+    }))
 }
 
-pub fn to_json(Waves { waves, critical, stuck }: &Waves) -> Value {
+pub fn to_json(
+    Waves {
+        waves,
+        critical,
+        stuck,
+    }: &Waves,
+) -> Value {
     let wave = |(beads, number): (&Vec<Bead>, usize)| json!({"wave": number, "issues": beads});
     json!({
         "waves": waves.iter().zip(1..).map(wave).collect::<Value>(),
@@ -31,13 +48,30 @@ pub fn to_json(Waves { waves, critical, stuck }: &Waves) -> Value {
 }
 
 /// `remark` gives what to add to a bead's line.
-pub fn write(page: &mut Page, Waves { waves, critical, stuck }: &Waves, remark: &dyn Fn(&Bead) -> Option<Cell>) {
+pub fn write(
+    page: &mut Page,
+    Waves {
+        waves,
+        critical,
+        stuck,
+    }: &Waves,
+    remark: &dyn Fn(&Bead) -> Option<Cell>,
+) {
     let marked: HashSet<_> = critical.iter().map(|bead| bead.key).collect();
     let line = |bead: &Bead| {
-        let mark = (page::BAD, if marked.contains(&bead.key) { "*" } else { " " }.to_owned());
-        [mark].into_iter().chain(rows::cells(bead)).chain(remark(bead)).collect()
+        let mark = (
+            page::BAD,
+            if marked.contains(&bead.key) { "*" } else { " " }.to_owned(),
+        );
+        [mark]
+            .into_iter()
+            .chain(rows::cells(bead))
+            .chain(remark(bead))
+            .collect()
     };
-    let mut lines = page.table_lines(0, rows::ALIGNED + 1, waves.iter().flatten().map(line)).into_iter();
+    let mut lines = page
+        .table_lines(0, rows::ALIGNED + 1, waves.iter().flatten().map(line))
+        .into_iter();
     for (wave, number) in waves.iter().zip(1..) {
         page.heading(&format!("Wave {number}"));
         page.text.extend(lines.by_ref().take(wave.len()));

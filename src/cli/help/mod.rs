@@ -15,38 +15,79 @@ use super::output::report::Report;
 use crate::model::{Code, excerpt};
 
 pub fn overview() -> Report {
-    let summary = |spec: &Spec| spec.parser().get_about().map(ToString::to_string).unwrap_or_default();
+    let summary = |spec: &Spec| {
+        spec.parser()
+            .get_about()
+            .map(ToString::to_string)
+            .unwrap_or_default()
+    };
     let json = move |(): &()| {
-        let entries = GROUPS.iter().flat_map(|(group, specs)| specs.iter().map(move |spec| (group, spec)));
-        entries.map(|(group, spec)| json!({"name": spec.name, "group": group, "summary": summary(spec), "aliases": spec.aliases})).collect()
+        let entries = GROUPS
+            .iter()
+            .flat_map(|(group, specs)| specs.iter().map(move |spec| (group, spec)));
+        entries
+            .map(|(group, spec)| {
+                json!({
+                    "name": spec.name,
+                    "group": group,
+                    "summary": summary(spec),
+                    "aliases": spec.aliases,
+                })
+            })
+            .collect()
     };
     Report::new((), json, move |(), page| {
-        page.line(format!("{}.\n\nUsage: git bd COMMAND [FLAGS]", env!("CARGO_PKG_DESCRIPTION")));
+        page.line(format!(
+            "{}.\n\nUsage: git bd COMMAND [FLAGS]",
+            env!("CARGO_PKG_DESCRIPTION")
+        ));
         let width = all().map(|spec| spec.name.len()).max().unwrap_or(0);
         for (group, specs) in GROUPS {
             page.heading(group);
             for spec in *specs {
-                page.definition((page::ID, &format!("  {}", spec.name)), width + 4, &summary(spec));
+                page.definition(
+                    (page::ID, &format!("  {}", spec.name)),
+                    width + 4,
+                    &summary(spec),
+                );
             }
         }
-        page.block("", "\n`git bd help COMMAND` gives its flags and an example. Each takes --json.");
+        page.block(
+            "",
+            "\n`git bd help COMMAND` gives its flags and an example. Each takes --json.",
+        );
     })
 }
 
 /// Turns clap's verdict into help that was asked for, or a usage error.
 pub fn from_parser(error: &clap::Error, spec: Option<&Spec>) -> Result<Report> {
     let text = error.render().to_string();
-    let help = spec.map_or("git bd help".to_owned(), |spec| format!("git bd help {}", spec.name));
+    let help = spec.map_or("git bd help".to_owned(), |spec| {
+        format!("git bd help {}", spec.name)
+    });
     match (error.kind(), spec) {
         (ErrorKind::DisplayHelp, None) => Ok(overview()),
         (ErrorKind::DisplayHelp, _) => Ok(Report::said(json!({"help": text}), text)),
-        (ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand | ErrorKind::MissingSubcommand, Some(spec)) => {
+        (
+            ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand | ErrorKind::MissingSubcommand,
+            Some(spec),
+        ) => {
             let parser = spec.parser();
-            let names: Vec<&str> = parser.get_subcommands().map(clap::Command::get_name).collect();
-            Code::Usage.fail(format!("`{}` needs one of: {}", spec.name, names.join(", ")), format!("See `{help}`."))
+            let names: Vec<&str> = parser
+                .get_subcommands()
+                .map(clap::Command::get_name)
+                .collect();
+            Code::Usage.fail(
+                format!("`{}` needs one of: {}", spec.name, names.join(", ")),
+                format!("See `{help}`."),
+            )
         }
         _ => {
-            let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            let cause = text
+                .split("\n\n")
+                .next()
+                .unwrap_or_default()
+                .trim_start_matches("error: ");
             let tip = text
                 .lines()
                 .find_map(|line| line.trim().strip_prefix("tip: a similar"))
@@ -61,32 +102,81 @@ pub fn from_parser(error: &clap::Error, spec: Option<&Spec>) -> Result<Report> {
 
 /// bd's commands that git-bd does without, and what to use instead.
 const ELSEWHERE: &[(&[&str], &str)] = &[
-    (&["sql"], "Use `git bd query`, or pipe `git bd export` to jq."),
-    (&["swarm"], "Use `git bd waves EPIC` to see what can run side by side, and `git bd run` to run it."),
-    (&["daemon", "daemons", "server"], "There is nothing to start: each command works on git directly."),
-    (&["vc", "branch"], "Each change is already a commit: see `git bd log`, `git bd diff` and `git bd undo`."),
-    (&["federation", "repo"], "Use `git bd peer add` to follow another project's tracker."),
-    (&["jira", "linear", "gitlab", "ado", "notion"], "Use `git bd github`, or `git bd export` and `git bd import`."),
-    (&["duplicates", "find-duplicates"], "Use `git bd search`, then `git bd duplicate ID --of ID`."),
-    (&["lint", "preflight"], "Use `git bd list --empty-description` and `git bd doctor`."),
-    (&["upgrade"], "Install the new version with `cargo install`; the data needs no migration."),
+    (
+        &["sql"],
+        "Use `git bd query`, or pipe `git bd export` to jq.",
+    ),
+    (
+        &["swarm"],
+        "Use `git bd waves EPIC` to see what can run side by side, and `git bd run` to run it.",
+    ),
+    (
+        &["daemon", "daemons", "server"],
+        "There is nothing to start: each command works on git directly.",
+    ),
+    (
+        &["vc", "branch"],
+        "Each change is already a commit: see `git bd log`, `git bd diff` and `git bd undo`.",
+    ),
+    (
+        &["federation", "repo"],
+        "Use `git bd peer add` to follow another project's tracker.",
+    ),
+    (
+        &["jira", "linear", "gitlab", "ado", "notion"],
+        "Use `git bd github`, or `git bd export` and `git bd import`.",
+    ),
+    (
+        &["duplicates", "find-duplicates"],
+        "Use `git bd search`, then `git bd duplicate ID --of ID`.",
+    ),
+    (
+        &["lint", "preflight"],
+        "Use `git bd list --empty-description` and `git bd doctor`.",
+    ),
+    (
+        &["upgrade"],
+        "Install the new version with `cargo install`; the data needs no migration.",
+    ),
     (&["flatten"], "Use `git bd compact --days 0`."),
-    (&["set-state", "state"], "Use labels: `git bd label add ID NAME:VALUE`."),
-    (&["merge-slot", "slot"], "Use a claim on one bead as the lock: `git bd claim ID --lease 30m`."),
-    (&["mail", "human"], "Use `git bd report ID \"Question: ...\"`, or a gate of type human."),
+    (
+        &["set-state", "state"],
+        "Use labels: `git bd label add ID NAME:VALUE`.",
+    ),
+    (
+        &["merge-slot", "slot"],
+        "Use a claim on one bead as the lock: `git bd claim ID --lease 30m`.",
+    ),
+    (
+        &["mail", "human"],
+        "Use `git bd report ID \"Question: ...\"`, or a gate of type human.",
+    ),
     (&["audit", "activity"], "Use `git bd log`."),
-    (&["create-form"], "Use `git bd create`, then `git bd edit ID`."),
+    (
+        &["create-form"],
+        "Use `git bd create`, then `git bd edit ID`.",
+    ),
 ];
 
 pub fn unknown_command(name: &str) -> anyhow::Error {
     if let Some((_, instead)) = ELSEWHERE.iter().find(|(names, _)| names.contains(&name)) {
-        return Code::Unsupported.error(format!("git-bd does not have bd's `{name}` command"), *instead);
+        return Code::Unsupported.error(
+            format!("git-bd does not have bd's `{name}` command"),
+            *instead,
+        );
     }
     let name = excerpt(name, 40);
     let scored = all().map(|spec| (strsim::osa_distance(&name, spec.name), spec.name));
     let nearest = scored
-        .filter(|(distance, known)| *distance <= 1 + name.len() / 4 || (name.len() > 2 && known.starts_with(&name)))
+        .filter(|(distance, known)| {
+            *distance <= 1 + name.len() / 4 || (name.len() > 2 && known.starts_with(&name))
+        })
         .min();
-    let guess = nearest.map(|(_, known)| format!("Did you mean `{known}`? ")).unwrap_or_default();
-    Code::Usage.error(format!("unknown command {name:?}"), format!("{guess}`git bd help` lists the commands."))
+    let guess = nearest
+        .map(|(_, known)| format!("Did you mean `{known}`? "))
+        .unwrap_or_default();
+    Code::Usage.error(
+        format!("unknown command {name:?}"),
+        format!("{guess}`git bd help` lists the commands."),
+    )
 }

@@ -1,4 +1,5 @@
-//! `setup shell`: the man pages and completion scripts, where `man` and each shell look by themselves.
+//! `setup shell`: the man pages and completion scripts, where `man` and each shell look by
+//! themselves.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -24,20 +25,30 @@ pub enum Task {
 }
 
 fn user_folder(name: &str, usual: &str) -> Result<PathBuf> {
-    let folder = variable(name).map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(usual)));
+    let folder = variable(name)
+        .map(PathBuf::from)
+        .or_else(|| Some(std::env::home_dir()?.join(usual)));
     folder.ok_or_else(|| Code::Io.error("there is no home directory", "Set HOME."))
 }
 
 /// For each `PREFIX/bin` on PATH, `man` looks in `PREFIX/share/man`. None if we cannot write there.
 fn man_beside_binary() -> Option<PathBuf> {
     let binary = std::env::current_exe().ok()?;
-    let prefix = binary.parent().filter(|folder| folder.ends_with("bin"))?.parent()?;
+    let prefix = binary
+        .parent()
+        .filter(|folder| folder.ends_with("bin"))?
+        .parent()?;
     let folder = prefix.join("share/man");
-    tempfile::tempfile_in(folder.ancestors().find(|above| above.exists())?).ok().map(|_| folder)
+    tempfile::tempfile_in(folder.ancestors().find(|above| above.exists())?)
+        .ok()
+        .map(|_| folder)
 }
 
 pub fn run(task: Task, context: &Context<'_>) -> Result<Report> {
-    let (data, config) = (user_folder("XDG_DATA_HOME", ".local/share")?, user_folder("XDG_CONFIG_HOME", ".config")?);
+    let (data, config) = (
+        user_folder("XDG_DATA_HOME", ".local/share")?,
+        user_folder("XDG_CONFIG_HOME", ".config")?,
+    );
     let (beside, zsh) = (man_beside_binary(), data.join("zsh/site-functions"));
     let man = beside.clone().unwrap_or_else(|| data.join("man"));
     let scripts = [
@@ -47,11 +58,19 @@ pub fn run(task: Task, context: &Context<'_>) -> Result<Report> {
         (config.join("fish/conf.d/git-bd.fish"), Shell::Fish),
     ];
     let pages = man_pages::all()?;
-    let summary =
-        format!("{} in {}, and completions for bash, zsh and fish", counted(pages.len(), "man page"), man.display());
-    let pages = pages.into_iter().map(|(name, text)| (man.join("man1").join(name), text));
-    let all: Vec<(PathBuf, String)> =
-        scripts.into_iter().map(|(path, shell)| (path, shell.script().to_owned())).chain(pages).collect();
+    let summary = format!(
+        "{} in {}, and completions for bash, zsh and fish",
+        counted(pages.len(), "man page"),
+        man.display()
+    );
+    let pages = pages
+        .into_iter()
+        .map(|(name, text)| (man.join("man1").join(name), text));
+    let all: Vec<(PathBuf, String)> = scripts
+        .into_iter()
+        .map(|(path, shell)| (path, shell.script().to_owned()))
+        .chain(pages)
+        .collect();
 
     let is_due = |(path, text): &&(PathBuf, String)| match task {
         Task::Remove => path.exists(),
@@ -62,13 +81,21 @@ pub fn run(task: Task, context: &Context<'_>) -> Result<Report> {
     let paths: Vec<&Path> = due.iter().map(|(path, _)| path.as_path()).collect();
     let line = match (task, paths.first()) {
         (Task::Print, _) => {
-            let lines: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
-            return Ok(Report::said(json!({"target": "shell", "files": paths}), lines.join("\n")));
+            let lines: Vec<String> = paths
+                .iter()
+                .map(|path| path.display().to_string())
+                .collect();
+            return Ok(Report::said(
+                json!({"target": "shell", "files": paths}),
+                lines.join("\n"),
+            ));
         }
         (Task::Check, None) => format!("There are {summary}"),
         (Task::Check, Some(first)) => {
-            return Code::NotFound
-                .fail(format!("{} is missing or out of date", first.display()), "Run `git bd setup shell`.");
+            return Code::NotFound.fail(
+                format!("{} is missing or out of date", first.display()),
+                "Run `git bd setup shell`.",
+            );
         }
         (Task::Remove, _) => {
             context.require_writable()?;
@@ -83,13 +110,22 @@ pub fn run(task: Task, context: &Context<'_>) -> Result<Report> {
                 files::replace(path, text.as_bytes())?;
             }
             if beside.is_none() {
-                context.notes.add(format!("if `git bd --help` finds no page, set MANPATH={}:", man.display()));
+                context.notes.add(format!(
+                    "if `git bd --help` finds no page, set MANPATH={}:",
+                    man.display()
+                ));
             }
             if variable("SHELL").is_some_and(|shell| shell.ends_with("zsh")) {
-                context.notes.add(format!("for zsh, put `fpath+=({})` before compinit in ~/.zshrc", zsh.display()));
+                context.notes.add(format!(
+                    "for zsh, put `fpath+=({})` before compinit in ~/.zshrc",
+                    zsh.display()
+                ));
             }
             format!("Installed {summary}")
         }
     };
-    Ok(Report::done(json!({"target": "shell", "installed": task != Task::Remove, "changed": paths}), [line]))
+    Ok(Report::done(
+        json!({"target": "shell", "installed": task != Task::Remove, "changed": paths}),
+        [line],
+    ))
 }

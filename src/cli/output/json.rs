@@ -5,5 +5,9 @@ use serde_json::Value;
 use crate::jsonl::text::escape_controls;
 
 pub fn json_text(value: &Value, indented: bool) -> String {
-    escape_controls(if indented { format!("{value:#}\n") } else { format!("{value}\n") })
+    escape_controls(if indented {
+        format!("{value:#}\n")
+    } else {
+        format!("{value}\n")
+    })
 }

@@ -33,7 +33,11 @@ pub fn finish(result: Result<Report>, globals: &Globals, notes: &Notes) -> ExitC
         }
         report.failure.map_or(Ok(()), Err)
     });
-    let notes = if globals.quiet { Vec::new() } else { notes.take() };
+    let notes = if globals.quiet {
+        Vec::new()
+    } else {
+        notes.take()
+    };
     let failure = printed.err().map(|error| Failure::of(&error));
     if failure.is_none() && notes.is_empty() {
         return ExitCode::SUCCESS;
@@ -41,9 +45,17 @@ pub fn finish(result: Result<Report>, globals: &Globals, notes: &Notes) -> ExitC
     let mut page = terminal::stderr_page(globals);
     match &failure {
         // With the warnings inside it, the whole of stderr is one JSON value.
-        Some(Failure { code, message, hint }) if globals.json => {
-            let mut error =
-                json!({"error": message, "code": code, "hint": hints::text(hint), "schema_version": SCHEMA_VERSION});
+        Some(Failure {
+            code,
+            message,
+            hint,
+        }) if globals.json => {
+            let mut error = json!({
+                "error": message,
+                "code": code,
+                "hint": hints::text(hint),
+                "schema_version": SCHEMA_VERSION,
+            });
             if !notes.is_empty() {
                 error["warnings"] = notes.into();
             }
@@ -61,13 +73,29 @@ pub fn finish(result: Result<Report>, globals: &Globals, notes: &Notes) -> ExitC
     }
     // There is nowhere left to report a failure to write to stderr.
     let _ = std::io::stderr().write_all(page.text.as_bytes());
-    if failure.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    if failure.is_some() {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    }
 }
 
-/// Prints one of a series of reports as text, and returns whether anyone still reads them. Given the `last` text, it
-/// prints only a different one, on a clear screen.
-pub fn interim(report: &Report, globals: &Globals, notes: &Notes, last: Option<&mut String>) -> Result<bool> {
-    let mut text = render(report, &Globals { json: false, ..globals.clone() }, notes);
+/// Prints one of a series of reports as text, and returns whether anyone still reads them. Given
+/// the `last` text, it prints only a different one, on a clear screen.
+pub fn interim(
+    report: &Report,
+    globals: &Globals,
+    notes: &Notes,
+    last: Option<&mut String>,
+) -> Result<bool> {
+    let mut text = render(
+        report,
+        &Globals {
+            json: false,
+            ..globals.clone()
+        },
+        notes,
+    );
     let notes = notes.take();
     if let Some(last) = last {
         if std::mem::replace(last, text.clone()) == text {
@@ -77,7 +105,10 @@ pub fn interim(report: &Report, globals: &Globals, notes: &Notes, last: Option<&
             // The top of a list matters most, so what does not fit is cut from its end.
             Some(height) => ["\x1b[H\x1b[2J"]
                 .into_iter()
-                .chain(text.split_inclusive('\n').take(height.saturating_sub(2 + notes.len()).max(1)))
+                .chain(
+                    text.split_inclusive('\n')
+                        .take(height.saturating_sub(2 + notes.len()).max(1)),
+                )
                 .collect(),
             None => text + "\n",
         };
@@ -101,7 +132,11 @@ pub fn remark(line: &str, globals: &Globals) {
 
 fn render(report: &Report, globals: &Globals, notes: &Notes) -> String {
     let mut projection = Projection::asked(globals);
-    let mut value = if globals.json || projection.is_some() { report.json() } else { Value::Null };
+    let mut value = if globals.json || projection.is_some() {
+        report.json()
+    } else {
+        Value::Null
+    };
     if let Some(projection) = &mut projection {
         projection.apply(&mut value, true);
         for field in &projection.never_seen() {
@@ -126,8 +161,13 @@ fn render(report: &Report, globals: &Globals, notes: &Notes) -> String {
 /// A reader that has gone away, as `head` does, is no error, and gives false.
 fn print(text: &str) -> Result<bool> {
     let mut stdout = std::io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    match stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush())
+    {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
-        written => written.map(|()| true).context("cannot write to standard output"),
+        written => written
+            .map(|()| true)
+            .context("cannot write to standard output"),
     }
 }

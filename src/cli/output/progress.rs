@@ -13,9 +13,15 @@ use crate::tracker::engine::ProgressSink;
 const DELAY: Duration = Duration::from_millis(300);
 
 pub fn sink(quiet: bool) -> ProgressSink {
-    let (started, bar, wanted) = (Instant::now(), Cell::new(None::<ProgressBar>), OnceCell::new());
+    let (started, bar, wanted) = (
+        Instant::now(),
+        Cell::new(None::<ProgressBar>),
+        OnceCell::new(),
+    );
     Box::new(move |job, done, total| {
-        if !*wanted.get_or_init(|| !quiet && std::io::stderr().is_terminal()) || started.elapsed() < DELAY {
+        if !*wanted.get_or_init(|| !quiet && std::io::stderr().is_terminal())
+            || started.elapsed() < DELAY
+        {
             return;
         }
         let shown = bar.take().unwrap_or_else(|| {
@@ -36,9 +42,13 @@ pub struct StatusLine(ProgressBar);
 
 impl StatusLine {
     pub fn new(quiet: bool) -> StatusLine {
-        let line = if quiet { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
-        let style =
-            ProgressStyle::with_template("{spinner} {wide_msg}").unwrap_or_else(|_| ProgressStyle::default_spinner());
+        let line = if quiet {
+            ProgressBar::hidden()
+        } else {
+            ProgressBar::new_spinner()
+        };
+        let style = ProgressStyle::with_template("{spinner} {wide_msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_spinner());
         StatusLine(line.with_style(style).with_finish(ProgressFinish::AndClear))
     }
 

@@ -31,9 +31,16 @@ pub struct Projection<'a> {
 
 impl<'a> Projection<'a> {
     pub fn asked(globals: &'a Globals) -> Option<Projection<'a>> {
-        let chosen: Vec<&str> =
-            globals.fields.iter().map(|field| field.trim()).filter(|field| !field.is_empty()).collect();
-        (globals.brief || !chosen.is_empty()).then_some(Projection { chosen, rows: Vec::new() })
+        let chosen: Vec<&str> = globals
+            .fields
+            .iter()
+            .map(|field| field.trim())
+            .filter(|field| !field.is_empty())
+            .collect();
+        (globals.brief || !chosen.is_empty()).then_some(Projection {
+            chosen,
+            rows: Vec::new(),
+        })
     }
 
     /// Reduces each bead in a result, however deep, and each entry of a list of anything else.
@@ -46,12 +53,18 @@ impl<'a> Projection<'a> {
                 }
             }
             Value::Object(object) if object.get("_type").is_some_and(|kind| kind == "memory") => {
-                let wanted = if self.chosen.is_empty() { BRIEF } else { &self.chosen };
+                let wanted = if self.chosen.is_empty() {
+                    BRIEF
+                } else {
+                    &self.chosen
+                };
                 object.retain(|field, _| MEMORY.iter().chain(wanted).any(|name| name == field));
                 self.rows.push(object.clone());
             }
             Value::Object(object)
-                if is_bead(object) || (in_top_list && self.chosen.iter().any(|field| object.contains_key(*field))) =>
+                if is_bead(object)
+                    || (in_top_list
+                        && self.chosen.iter().any(|field| object.contains_key(*field))) =>
             {
                 *object = self.reduce(object);
                 self.rows.push(object.clone());
@@ -67,11 +80,23 @@ impl<'a> Projection<'a> {
 
     fn reduce(&self, object: &mut Object) -> Object {
         if self.chosen.is_empty() {
-            object["title"] = excerpt(object["title"].as_str().unwrap_or_default(), BRIEF_TITLE).into();
-            return BRIEF.iter().filter_map(|field| object.shift_remove_entry(*field)).collect();
+            object["title"] =
+                excerpt(object["title"].as_str().unwrap_or_default(), BRIEF_TITLE).into();
+            return BRIEF
+                .iter()
+                .filter_map(|field| object.shift_remove_entry(*field))
+                .collect();
         }
-        let value = |field: &str| object.get(field).or(object.get("issue_type").filter(|_| field == "type")).cloned();
-        self.chosen.iter().map(|field| (field.to_string(), value(field).unwrap_or_default())).collect()
+        let value = |field: &str| {
+            object
+                .get(field)
+                .or(object.get("issue_type").filter(|_| field == "type"))
+                .cloned()
+        };
+        self.chosen
+            .iter()
+            .map(|field| (field.to_string(), value(field).unwrap_or_default()))
+            .collect()
     }
 
     /// The named fields that no record had, which are probably misspelt.
@@ -80,12 +105,17 @@ impl<'a> Projection<'a> {
             .iter()
             .copied()
             .filter(|field| {
-                !self.rows.is_empty() && self.rows.iter().all(|row| row.get(*field).is_none_or(Value::is_null))
+                !self.rows.is_empty()
+                    && self
+                        .rows
+                        .iter()
+                        .all(|row| row.get(*field).is_none_or(Value::is_null))
             })
             .collect()
     }
 
-    /// Writes a line a record, with tabs between its fields. Returns false if there was nothing to reduce.
+    /// Writes a line a record, with tabs between its fields. Returns false if there was nothing to
+    /// reduce.
     pub fn write(&self, page: &mut Page) -> bool {
         for row in &self.rows {
             let cell = |(field, value): (&String, &Value)| match field.as_str() {

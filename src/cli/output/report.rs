@@ -41,7 +41,12 @@ impl Report {
         json: impl Fn(&T) -> Value + 'static,
         text: impl Fn(&T, &mut Page) + 'static,
     ) -> Report {
-        Report { render: Box::new((data, json, text)), user_keys: false, unchanged: false, failure: None }
+        Report {
+            render: Box::new((data, json, text)),
+            user_keys: false,
+            unchanged: false,
+            failure: None,
+        }
     }
 
     /// A result whose text is a confirmation a line.
@@ -66,18 +71,32 @@ impl Report {
 
     /// Beads that were changed: an array, or `VERB ID: TITLE` for each.
     pub fn changed(verb: &str, beads: &[Bead]) -> Report {
-        Report::done(serde_json::json!(beads), beads.iter().map(|bead| confirmation(verb, bead)))
+        Report::done(
+            serde_json::json!(beads),
+            beads.iter().map(|bead| confirmation(verb, bead)),
+        )
     }
 
-    /// Beads that a command was asked to change: an array of all, or `line` for each that did change.
+    /// Beads that a command was asked to change: an array of all, or `line` for each that did
+    /// change.
     pub fn edited(beads: &[Edited], line: impl Fn(&Bead) -> String) -> Report {
-        Report::done(serde_json::json!(beads), beads.iter().filter(|one| one.changed).map(|one| line(&one.bead)))
+        Report::done(
+            serde_json::json!(beads),
+            beads
+                .iter()
+                .filter(|one| one.changed)
+                .map(|one| line(&one.bead)),
+        )
     }
 
     /// An object whose text is a line for each field that has a value.
     pub fn fields(json: Value) -> Report {
         Report::new(json, Value::clone, |json, page| {
-            let fields = json.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+            let fields = json
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter(|(_, value)| !value.is_null());
             for (name, value) in fields {
                 page.field(&name.replace('_', " "), &plain(value));
             }
@@ -87,7 +106,8 @@ impl Report {
     /// Keys and values that are the user's own. `empty` is what to say if there are none.
     pub fn map(entries: Vec<(String, String)>, empty: &'static str) -> Report {
         let json = |entries: &Vec<(String, String)>| entries.iter().cloned().collect();
-        let text = move |entries: &Vec<(String, String)>, page: &mut Page| match entries.is_empty() {
+        let text = move |entries: &Vec<(String, String)>, page: &mut Page| match entries.is_empty()
+        {
             true => page.line(empty),
             false => {
                 for (key, value) in entries {
@@ -112,15 +132,24 @@ impl Report {
 
     /// What an agent's hook prints: this JSON and nothing else, with --json or without.
     pub fn for_hook(json: Value) -> Report {
-        Report::new(json, Value::clone, |json, page| page.text = json_text(json, false)).with_user_keys()
+        Report::new(json, Value::clone, |json, page| {
+            page.text = json_text(json, false)
+        })
+        .with_user_keys()
     }
 
     pub fn failing(self, error: anyhow::Error) -> Report {
-        Report { failure: Some(error), ..self }
+        Report {
+            failure: Some(error),
+            ..self
+        }
     }
 
     pub fn with_user_keys(self) -> Report {
-        Report { user_keys: true, ..self }
+        Report {
+            user_keys: true,
+            ..self
+        }
     }
 
     pub fn json(&self) -> Value {

@@ -32,13 +32,15 @@ pub fn event_cells(event: &Event) -> Vec<Cell> {
 
 pub fn write(page: &mut Page, changes: &[FieldChange]) {
     for FieldChange { field, old, new } in changes.iter().filter(|change| {
-        !IMPLIED.contains(&change.field.as_str()) || (change.field == field::ID.name && !change.old.is_null())
+        !IMPLIED.contains(&change.field.as_str())
+            || (change.field == field::ID.name && !change.old.is_null())
     }) {
         let (before, after) = (plain(old), plain(new));
         page.part(page::FAINT, &format!("    {}:", page::one_line(field)));
         if field::is_long_text(field) || before.contains('\n') || after.contains('\n') {
             page.line("");
-            let [before, after] = [before, after].map(|text| if text.is_empty() { text } else { text + "\n" });
+            let [before, after] =
+                [before, after].map(|text| if text.is_empty() { text } else { text + "\n" });
             for line in similar::TextDiff::configure()
                 .timeout(std::time::Duration::from_secs(1))
                 .diff_lines(&before, &after)
@@ -49,7 +51,8 @@ pub fn write(page: &mut Page, changes: &[FieldChange]) {
                     similar::ChangeTag::Insert => (page::GOOD, '+'),
                     similar::ChangeTag::Equal => continue,
                 };
-                page.part(style, &format!("      {sign} {}", line.value().trim_end())).line("");
+                page.part(style, &format!("      {sign} {}", line.value().trim_end()))
+                    .line("");
             }
             continue;
         }

@@ -4,7 +4,12 @@ use crate::model::counted;
 use crate::tracker::sync::syncing::Distance;
 
 pub fn describe(distance: &Distance) -> String {
-    let Distance { remote, ahead, behind, fresh } = distance;
+    let Distance {
+        remote,
+        ahead,
+        behind,
+        fresh,
+    } = distance;
     let when = if *fresh { "" } else { " when last in touch" };
     match ahead + behind {
         0 => format!("Up to date with {remote}{when}"),

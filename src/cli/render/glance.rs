@@ -24,7 +24,14 @@ struct Part {
     beads: Listing<(Bead, String)>,
 }
 
-fn parts(Glance { in_progress, ready, blocked, .. }: Glance) -> Result<[Part; 3]> {
+fn parts(
+    Glance {
+        in_progress,
+        ready,
+        blocked,
+        ..
+    }: Glance,
+) -> Result<[Part; 3]> {
     let plain = |beads: Listing<Bead>| beads.try_map(|bead| Ok((bead, String::new())));
     Ok([
         Part {
@@ -33,8 +40,18 @@ fn parts(Glance { in_progress, ready, blocked, .. }: Glance) -> Result<[Part; 3]
             command: "list -s in_progress",
             beads: plain(in_progress)?,
         },
-        Part { name: "ready", heading: "Ready", command: "ready", beads: plain(ready)? },
-        Part { name: "blocked", heading: "Blocked", command: "blocked", beads: blocked },
+        Part {
+            name: "ready",
+            heading: "Ready",
+            command: "ready",
+            beads: plain(ready)?,
+        },
+        Part {
+            name: "blocked",
+            heading: "Blocked",
+            command: "blocked",
+            beads: blocked,
+        },
     ])
 }
 
@@ -42,15 +59,24 @@ pub fn report(tracker: &Tracker) -> Result<Report> {
     let glance = tracker.read(|view| overview::glance(view, LISTED))?;
     let (conflicts, parts) = (glance.conflicts, parts(glance)?);
     let distance = syncing::distance(tracker, None, false)?;
-    let mut json =
-        json!({"conflicts": conflicts, "unpushed_commits": distance.as_ref().map(|distance| distance.ahead)});
+    let mut json = json!({
+        "conflicts": conflicts,
+        "unpushed_commits": distance.as_ref().map(|distance| distance.ahead),
+    });
     for Part { name, beads, .. } in &parts {
-        json[name] =
-            json!({"total": beads.total, "issues": beads.items.iter().map(|(bead, _)| bead).collect::<Vec<_>>()});
+        json[name] = json!({
+            "total": beads.total,
+            "issues": beads.items.iter().map(|(bead, _)| bead).collect::<Vec<_>>(),
+        });
     }
     let footer = [
         distance.as_ref().map(distance::describe),
-        (conflicts > 0).then(|| format!("{} to look at: git bd conflicts", counted(conflicts, "conflict"))),
+        (conflicts > 0).then(|| {
+            format!(
+                "{} to look at: git bd conflicts",
+                counted(conflicts, "conflict")
+            )
+        }),
     ];
     Ok(Report::new(
         parts,
@@ -61,31 +87,57 @@ pub fn report(tracker: &Tracker) -> Result<Report> {
             for line in footer.iter().flatten() {
                 page.block("", line);
             }
-            page.part(page::FAINT, "`git bd help` lists the commands.").line("");
+            page.part(page::FAINT, "`git bd help` lists the commands.")
+                .line("");
         },
     ))
 }
 
 fn write(page: &mut Page, parts: &[Part]) {
     if parts.iter().all(|part| part.beads.total == 0) {
-        return page.line("Nothing is in progress, ready or blocked. `git bd create \"A title\"` adds a bead.");
+        return page.line(
+            "Nothing is in progress, ready or blocked. `git bd create \"A title\"` adds a bead.",
+        );
     }
     // One table for all the parts keeps their columns in line.
     let cells = |(bead, word): &(Bead, String)| {
         let mut cells = rows::cells(bead);
         cells.remove(2);
-        cells.insert(rows::ALIGNED, (page::FAINT, if word.is_empty() { String::new() } else { format!("({word})") }));
+        cells.insert(
+            rows::ALIGNED,
+            (
+                page::FAINT,
+                if word.is_empty() {
+                    String::new()
+                } else {
+                    format!("({word})")
+                },
+            ),
+        );
         cells
     };
-    let lines = page.table_lines(2, rows::ALIGNED - 1, parts.iter().flat_map(|part| &part.beads.items).map(cells));
+    let lines = page.table_lines(
+        2,
+        rows::ALIGNED - 1,
+        parts.iter().flat_map(|part| &part.beads.items).map(cells),
+    );
     let mut lines = lines.iter().map(|line| format!("  {line}"));
-    for Part { heading, command, beads, .. } in parts {
+    for Part {
+        heading,
+        command,
+        beads,
+        ..
+    } in parts
+    {
         if !page.text.is_empty() {
             page.line("");
         }
         page.part(page::STRONG, &format!("{heading} ({})", beads.total));
-        let more =
-            if beads.total > beads.items.len() { format!("  git bd {command} lists them all") } else { String::new() };
+        let more = if beads.total > beads.items.len() {
+            format!("  git bd {command} lists them all")
+        } else {
+            String::new()
+        };
         page.part(page::FAINT, &more).line("");
         page.text.extend(lines.by_ref().take(beads.items.len()));
     }

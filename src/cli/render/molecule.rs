@@ -13,8 +13,10 @@ use crate::tracker::workflow::molecules::{self, Molecule, StepState};
 
 /// An object that begins with a molecule's id and title, and leaves out what is null.
 pub fn about(root: &Bead, fields: Value) -> Value {
-    let mut json =
-        Object::from_iter([("molecule_id".into(), root.id().into()), ("molecule_title".into(), root.title().into())]);
+    let mut json = Object::from_iter([
+        ("molecule_id".into(), root.id().into()),
+        ("molecule_title".into(), root.title().into()),
+    ]);
     json.extend(
         fields
             .as_object()
@@ -29,7 +31,12 @@ pub fn about(root: &Bead, fields: Value) -> Value {
 pub fn write(page: &mut Page, molecule: &Molecule) {
     let Molecule { root, steps } = molecule;
     let done = molecule.with_state(StepState::Done).count();
-    page.heading(&page::one_line(&format!("{}: {} ({done} of {} done)", root.id(), root.title(), steps.len())));
+    page.heading(&page::one_line(&format!(
+        "{}: {} ({done} of {} done)",
+        root.id(),
+        root.title(),
+        steps.len()
+    )));
     page.table(
         "  ",
         2,
@@ -49,8 +56,12 @@ pub fn write(page: &mut Page, molecule: &Molecule) {
 }
 
 pub fn groups(waves: &[Vec<Bead>]) -> Value {
-    let group =
-        |(wave, number): (&Vec<Bead>, usize)| (format!("group-{number}"), wave.iter().map(Bead::id).collect::<Value>());
+    let group = |(wave, number): (&Vec<Bead>, usize)| {
+        (
+            format!("group-{number}"),
+            wave.iter().map(Bead::id).collect::<Value>(),
+        )
+    };
     waves.iter().zip(1..).map(group).collect::<Object>().into()
 }
 
@@ -59,8 +70,18 @@ pub fn ready(molecule: Molecule, ready: Vec<Bead>) -> Report {
     let json = move |ready: &Vec<Bead>| {
         let group = (ready.len() > 1).then_some("group-1");
         let step = |step: &Bead| {
-            let others: Vec<&str> = ready.iter().map(Bead::id).filter(|id| *id != step.id()).collect();
-            let info = json!({"step_id": step.id(), "status": step.status(), "is_ready": true, "blocked_by": [], "can_parallel": others});
+            let others: Vec<&str> = ready
+                .iter()
+                .map(Bead::id)
+                .filter(|id| *id != step.id())
+                .collect();
+            let info = json!({
+                "step_id": step.id(),
+                "status": step.status(),
+                "is_ready": true,
+                "blocked_by": [],
+                "can_parallel": others,
+            });
             let mut json = json!({"issue": step, "parallel_info": info});
             if let Some(group) = &group {
                 json["parallel_group"] = json!(group);
@@ -76,7 +97,9 @@ pub fn ready(molecule: Molecule, ready: Vec<Bead>) -> Report {
         about(&molecule.root, fields)
     };
     Report::new(ready, json, |ready, page| match ready.is_empty() {
-        true => page.line("No step is ready. `git bd mol current ID` shows where the molecule stands."),
+        true => {
+            page.line("No step is ready. `git bd mol current ID` shows where the molecule stands.")
+        }
         false => rows::table(page, "", ready),
     })
 }
@@ -84,17 +107,30 @@ pub fn ready(molecule: Molecule, ready: Vec<Bead>) -> Report {
 /// `ready --gated`.
 pub fn released(view: &View<'_>) -> Result<Report> {
     let found = molecules::released_steps(view)?;
-    let entries = found.iter().map(|one| about(&one.root, json!({"closed_gate": one.gate, "ready_step": one.step})));
+    let entries = found.iter().map(|one| {
+        about(
+            &one.root,
+            json!({"closed_gate": one.gate, "ready_step": one.step}),
+        )
+    });
     let json = json!({"molecules": entries.collect::<Value>(), "count": found.len()});
     Ok(Report::new(json, Value::clone, move |_, page| {
         let why = |root: &Bead, gate: &Bead| {
-            vec![format!("in {} ({}), now that {} has opened", root.id(), root.title(), gate.id())]
+            vec![format!(
+                "in {} ({}), now that {} has opened",
+                root.id(),
+                root.title(),
+                gate.id()
+            )]
         };
         match found.is_empty() {
             true => page.line("No gate has released a step."),
             false => page.annotated_table(
                 rows::ALIGNED,
-                found.iter().map(|one| (rows::cells(&one.step), why(&one.root, &one.gate))).collect(),
+                found
+                    .iter()
+                    .map(|one| (rows::cells(&one.step), why(&one.root, &one.gate)))
+                    .collect(),
             ),
         }
     }))

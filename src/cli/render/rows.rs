@@ -42,9 +42,28 @@ pub fn cells(bead: &Bead) -> Vec<Cell> {
         (status_style(bead), bead.status().into()),
         (page::FAINT, bead.issue_type().into()),
         (page::PLAIN, bead.title().into()),
-        (page::BUSY, if bead.assignee().is_empty() { String::new() } else { format!("@{}", bead.assignee()) }),
-        (page::FAINT, if labels.is_empty() { String::new() } else { format!("[{}]", labels.join(", ")) }),
-        (page::FAINT, bead.peer().map(|name| format!("(peer {name})")).unwrap_or_default()),
+        (
+            page::BUSY,
+            if bead.assignee().is_empty() {
+                String::new()
+            } else {
+                format!("@{}", bead.assignee())
+            },
+        ),
+        (
+            page::FAINT,
+            if labels.is_empty() {
+                String::new()
+            } else {
+                format!("[{}]", labels.join(", "))
+            },
+        ),
+        (
+            page::FAINT,
+            bead.peer()
+                .map(|name| format!("(peer {name})"))
+                .unwrap_or_default(),
+        ),
     ]
 }
 
@@ -63,9 +82,20 @@ pub fn table<'a>(page: &mut Page, indent: &str, beads: impl IntoIterator<Item = 
 /// Beads, each with what was last reported on it.
 pub fn reports(page: &mut Page, reports: &[Reported]) {
     let lines = |reported: &Reported| {
-        reported.updates.lines().into_iter().map(|(name, text)| format!("{name}: {text}")).collect()
+        reported
+            .updates
+            .lines()
+            .into_iter()
+            .map(|(name, text)| format!("{name}: {text}"))
+            .collect()
     };
-    page.annotated_table(ALIGNED, reports.iter().map(|reported| (cells(&reported.bead), lines(reported))).collect());
+    page.annotated_table(
+        ALIGNED,
+        reports
+            .iter()
+            .map(|reported| (cells(&reported.bead), lines(reported)))
+            .collect(),
+    );
 }
 
 /// Progress as ten blocks.
@@ -76,13 +106,20 @@ pub fn bar(done: usize, total: usize) -> String {
 
 /// A time in the local zone, to the minute.
 pub fn when(time: Time) -> String {
-    time.utc().with_timezone(&chrono::Local).format("%Y-%m-%d %H:%M").to_string()
+    time.utc()
+        .with_timezone(&chrono::Local)
+        .format("%Y-%m-%d %H:%M")
+        .to_string()
 }
 
 /// Says so if a list was cut short, and returns what is left.
 pub fn shown<T>(context: &Context<'_>, listing: Listing<T>) -> Vec<T> {
     if listing.items.len() < listing.total {
-        context.notes.add(format!("showing {} of {}; add -n 0 to see them all", listing.items.len(), listing.total));
+        context.notes.add(format!(
+            "showing {} of {}; add -n 0 to see them all",
+            listing.items.len(),
+            listing.total
+        ));
     }
     listing.items
 }
@@ -124,29 +161,45 @@ pub fn report(rows: Vec<Row>, layout: Layout, empty: &'static str) -> Report {
     )
 }
 
-/// Each row after its parent, with its title indented. The ids stay in the first column, for scripts.
-/// Siblings come oldest first, which is how a plan reads, unless the rows are `sorted`.
+/// Each row after its parent, with its title indented. The ids stay in the first column, for
+/// scripts. Siblings come oldest first, which is how a plan reads, unless the rows are `sorted`.
 fn nested(rows: &[Row], sorted: bool) -> Vec<Vec<Cell>> {
     let listed: HashSet<&str> = rows.iter().map(|row| row.bead.id()).collect();
     let mut children: HashMap<Option<&str>, Vec<&Row>> = HashMap::new();
     for row in rows.iter().rev() {
-        children.entry(row.parent().filter(|parent| listed.contains(parent))).or_default().push(row);
+        children
+            .entry(row.parent().filter(|parent| listed.contains(parent)))
+            .or_default()
+            .push(row);
     }
-    let are_siblings =
-        |rows: &[&Row]| rows.iter().all(|row| row.parent().is_some() && row.parent() == rows[0].parent());
-    for siblings in children.values_mut().filter(|rows| !sorted && are_siblings(rows)) {
-        siblings.sort_by_key(|row| Reverse((row.bead.created(), row.bead.position(), row.bead.id())));
+    let are_siblings = |rows: &[&Row]| {
+        rows.iter()
+            .all(|row| row.parent().is_some() && row.parent() == rows[0].parent())
+    };
+    for siblings in children
+        .values_mut()
+        .filter(|rows| !sorted && are_siblings(rows))
+    {
+        siblings
+            .sort_by_key(|row| Reverse((row.bead.created(), row.bead.position(), row.bead.id())));
     }
     let roots = children.remove(&None).unwrap_or_default();
     // Every row follows as a root of its own, so that one on a loop of parents is still shown.
-    let mut pending: Vec<(usize, &Row)> = rows.iter().rev().chain(roots).map(|row| (0, row)).collect();
+    let mut pending: Vec<(usize, &Row)> =
+        rows.iter().rev().chain(roots).map(|row| (0, row)).collect();
     let (mut seen, mut lines) = (HashSet::new(), Vec::new());
     while let Some((depth, row)) = pending.pop() {
         if seen.insert(row.bead.key) {
             let mut cells = row_cells(row);
             cells[ALIGNED].1.insert_str(0, &branch(depth));
             lines.push(cells);
-            pending.extend(children.remove(&Some(row.bead.id())).into_iter().flatten().map(|child| (depth + 1, child)));
+            pending.extend(
+                children
+                    .remove(&Some(row.bead.id()))
+                    .into_iter()
+                    .flatten()
+                    .map(|child| (depth + 1, child)),
+            );
         }
     }
     lines
@@ -154,5 +207,7 @@ fn nested(rows: &[Row], sorted: bool) -> Vec<Vec<Cell>> {
 
 /// What goes before a title that is `depth` levels down a tree.
 pub fn branch(depth: usize) -> String {
-    depth.checked_sub(1).map_or(String::new(), |above| "  ".repeat(above.min(40)) + "└ ")
+    depth
+        .checked_sub(1)
+        .map_or(String::new(), |above| "  ".repeat(above.min(40)) + "└ ")
 }

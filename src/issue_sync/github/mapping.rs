@@ -17,7 +17,10 @@ const CUT: &str = "\n\n(Cut short here. The bead has the whole text.)";
 const TAG: (&str, &str) = ("<!-- git-bd:", " -->");
 
 pub fn unreadable(what: &str) -> anyhow::Error {
-    Code::Unreachable.error(format!("GitHub's answer is not a {what}"), "Check `gh auth status`, then try again.")
+    Code::Unreachable.error(
+        format!("GitHub's answer is not a {what}"),
+        "Check `gh auth status`, then try again.",
+    )
 }
 
 fn text(json: &Value) -> String {
@@ -43,7 +46,8 @@ fn untagged(body: &Value) -> (String, Option<Key>) {
     let body = tidy(body.as_str().unwrap_or_default());
     let parts = body.rsplit_once(TAG.0).and_then(|(before, rest)| {
         let (tag, after) = rest.split_once(TAG.1)?;
-        Some((before, Key::parse(tag)?, after)).filter(|_| before.is_empty() || before.ends_with('\n'))
+        Some((before, Key::parse(tag)?, after))
+            .filter(|_| before.is_empty() || before.ends_with('\n'))
     });
     match parts {
         Some((before, tag, after)) => (tidy(&format!("{}{after}", before.trim_end())), Some(tag)),
@@ -52,14 +56,24 @@ fn untagged(body: &Value) -> (String, Option<Key>) {
 }
 
 pub fn tagged(body: &str, tag: Option<&str>) -> String {
-    tag.map_or(body.to_owned(), |tag| format!("{body}\n\n{}{tag}{}", TAG.0, TAG.1).trim_start().to_owned())
+    tag.map_or(body.to_owned(), |tag| {
+        format!("{body}\n\n{}{tag}{}", TAG.0, TAG.1)
+            .trim_start()
+            .to_owned()
+    })
 }
 
 pub fn issue(json: &Value) -> Result<Issue> {
-    let number = json["number"].as_u64().filter(|_| json["title"].is_string()).ok_or_else(|| unreadable("issue"))?;
+    let number = json["number"]
+        .as_u64()
+        .filter(|_| json["title"].is_string())
+        .ok_or_else(|| unreadable("issue"))?;
     let names = |list: &Value, field: &str| -> Vec<String> {
         let items = list.as_array().into_iter().flatten();
-        items.filter_map(|item| item[field].as_str().or(item.as_str())).map(str::to_owned).collect()
+        items
+            .filter_map(|item| item[field].as_str().or(item.as_str()))
+            .map(str::to_owned)
+            .collect()
     };
     let ((body, tag), assignees) = (untagged(&json["body"]), names(&json["assignees"], "login"));
     Ok(Issue {
@@ -83,7 +97,10 @@ pub fn issue(json: &Value) -> Result<Issue> {
 }
 
 pub fn remark(json: &Value) -> Result<Remark> {
-    let (id, (text, tag)) = (json["id"].as_u64().ok_or_else(|| unreadable("comment"))?, untagged(&json["body"]));
+    let (id, (text, tag)) = (
+        json["id"].as_u64().ok_or_else(|| unreadable("comment"))?,
+        untagged(&json["body"]),
+    );
     Ok(Remark {
         id,
         author: author(json),
@@ -102,7 +119,10 @@ fn fit_body(body: &str) -> String {
 }
 
 pub fn fit(fields: &Fields) -> Fields {
-    let labels = fields.labels.iter().filter(|label| label.chars().count() <= LABEL_CHARS);
+    let labels = fields
+        .labels
+        .iter()
+        .filter(|label| label.chars().count() <= LABEL_CHARS);
     Fields {
         title: excerpt(&fields.title, TITLE_CHARS),
         body: fit_body(&fields.body),
@@ -114,7 +134,11 @@ pub fn fit(fields: &Fields) -> Fields {
 /// GitHub shows whoever runs the sync as the author, so the text names the real one.
 pub fn comment_body(comment: &Comment) -> String {
     tagged(
-        &fit_body(&format!("**{}** wrote:\n\n{}", excerpt(comment.author(), 100), comment.text())),
+        &fit_body(&format!(
+            "**{}** wrote:\n\n{}",
+            excerpt(comment.author(), 100),
+            comment.text()
+        )),
         Some(&comment.identity()),
     )
 }
@@ -122,21 +146,37 @@ pub fn comment_body(comment: &Comment) -> String {
 /// The request that gives an issue these fields, and leaves alone those that it has already.
 pub fn changes(issue: &Issue, fields: &Fields, dropped: bool) -> Object {
     let (old, mut request) = (&issue.fields, Object::new());
-    let mut change =
-        |differs: bool, name: &str, value: Value| request.extend(differs.then(|| (name.to_owned(), value)));
+    let mut change = |differs: bool, name: &str, value: Value| {
+        request.extend(differs.then(|| (name.to_owned(), value)))
+    };
     let (state, reason) = match (fields.closed, dropped) {
         (true, true) => ("closed", "not_planned"),
         (true, false) => ("closed", "completed"),
         (false, _) => ("open", "reopened"),
     };
     // A bead has one assignee, so an issue's others stay.
-    let others = issue.assignees.iter().skip(1).filter(|name| **name != fields.assignee);
-    let assignees: Vec<&String> =
-        [&fields.assignee].into_iter().filter(|name| !name.is_empty()).chain(others).collect();
+    let others = issue
+        .assignees
+        .iter()
+        .skip(1)
+        .filter(|name| **name != fields.assignee);
+    let assignees: Vec<&String> = [&fields.assignee]
+        .into_iter()
+        .filter(|name| !name.is_empty())
+        .chain(others)
+        .collect();
     change(fields.title != old.title, "title", json!(fields.title));
-    change(fields.body != old.body, "body", json!(tagged(&fields.body, issue.tag.as_ref().map(Key::as_str))));
+    change(
+        fields.body != old.body,
+        "body",
+        json!(tagged(&fields.body, issue.tag.as_ref().map(Key::as_str))),
+    );
     change(fields.labels != old.labels, "labels", json!(fields.labels));
-    change(fields.assignee != old.assignee, "assignees", json!(assignees));
+    change(
+        fields.assignee != old.assignee,
+        "assignees",
+        json!(assignees),
+    );
     change(fields.closed != old.closed, "state", json!(state));
     change(fields.closed != old.closed, "state_reason", json!(reason));
     request
@@ -152,9 +192,17 @@ mod tests {
         let body = tagged("text", Some(key.as_str()));
         for (stored, text, tag) in [
             (body.replace('\n', "\r\n"), "text".to_owned(), Some(key)),
-            (format!("{body}\nbelow"), "text\nbelow".to_owned(), Some(key)),
+            (
+                format!("{body}\nbelow"),
+                "text\nbelow".to_owned(),
+                Some(key),
+            ),
             (tagged("", Some(key.as_str())), String::new(), Some(key)),
-            (body.replace("\n\n", "\n> "), body.replace("\n\n", "\n> "), None),
+            (
+                body.replace("\n\n", "\n> "),
+                body.replace("\n\n", "\n> "),
+                None,
+            ),
         ] {
             assert_eq!(untagged(&stored.into()), (text, tag));
         }
@@ -162,12 +210,31 @@ mod tests {
 
     #[test]
     fn what_is_sent_is_within_the_limits() {
-        let labels = (0..120).map(|n| format!("l{n}")).chain(["a".repeat(51)]).collect();
-        let fitted = fit(&Fields { title: "é".repeat(500), body: "é".repeat(70_000), labels, ..Fields::default() });
-        assert_eq!((fitted.title.chars().count(), fitted.labels.len()), (256, 100));
+        let labels = (0..120)
+            .map(|n| format!("l{n}"))
+            .chain(["a".repeat(51)])
+            .collect();
+        let fitted = fit(&Fields {
+            title: "é".repeat(500),
+            body: "é".repeat(70_000),
+            labels,
+            ..Fields::default()
+        });
+        assert_eq!(
+            (fitted.title.chars().count(), fitted.labels.len()),
+            (256, 100)
+        );
         assert!(fitted.labels.iter().all(|label| label.starts_with('l')));
-        let comment = comment_body(&Comment::new("1", &"a".repeat(999), &"é".repeat(70_000), Time::ZERO));
-        for body in [tagged(&fitted.body, Some(Key::of_id("t-a").as_str())), comment] {
+        let comment = comment_body(&Comment::new(
+            "1",
+            &"a".repeat(999),
+            &"é".repeat(70_000),
+            Time::ZERO,
+        ));
+        for body in [
+            tagged(&fitted.body, Some(Key::of_id("t-a").as_str())),
+            comment,
+        ] {
             assert!(body.chars().count() <= 65_536 && untagged(&body.into()).1.is_some());
         }
     }
@@ -175,9 +242,18 @@ mod tests {
     #[test]
     fn a_request_holds_only_what_differs() {
         let assignees = [json!({"login": "one"}), json!({"login": "two"})];
-        let issue = issue(&json!({"number": 1, "title": "t", "body": null, "assignees": assignees})).unwrap();
-        assert_eq!((issue.author.as_str(), changes(&issue, &issue.fields, false)), ("ghost", Object::new()));
-        let wanted = Fields { closed: true, assignee: "new".into(), ..issue.fields.clone() };
+        let issue =
+            issue(&json!({"number": 1, "title": "t", "body": null, "assignees": assignees}))
+                .unwrap();
+        assert_eq!(
+            (issue.author.as_str(), changes(&issue, &issue.fields, false)),
+            ("ghost", Object::new())
+        );
+        let wanted = Fields {
+            closed: true,
+            assignee: "new".into(),
+            ..issue.fields.clone()
+        };
         assert_eq!(
             Value::from(changes(&issue, &wanted, true)),
             json!({"assignees": ["new", "two"], "state": "closed", "state_reason": "not_planned"})
@@ -186,7 +262,11 @@ mod tests {
 
     #[test]
     fn an_answer_of_another_shape_is_an_error() {
-        for json in [json!(null), json!([]), json!({"number": "1", "id": -1, "title": "t"})] {
+        for json in [
+            json!(null),
+            json!([]),
+            json!({"number": "1", "id": -1, "title": "t"}),
+        ] {
             assert!(issue(&json).is_err() && remark(&json).is_err());
         }
     }

@@ -27,22 +27,39 @@ pub struct GitHub {
 /// Whether text can stand as one part of a path without meaning anything there.
 fn is_plain(name: &str) -> bool {
     name.contains(char::is_alphanumeric)
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter))
+        && name
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter))
 }
 
 impl GitHub {
-    /// The repository `OWNER/NAME`, or the one that gh finds from the remotes. `tell` announces a long wait.
-    pub fn open(tracker: &Tracker, repository: Option<&str>, tell: Box<dyn Fn(&str)>) -> Result<GitHub> {
-        let is_repository =
-            |name: &str| name.split_once('/').is_some_and(|(owner, name)| is_plain(owner) && is_plain(name));
+    /// The repository `OWNER/NAME`, or the one that gh finds from the remotes. `tell` announces a
+    /// long wait.
+    pub fn open(
+        tracker: &Tracker,
+        repository: Option<&str>,
+        tell: Box<dyn Fn(&str)>,
+    ) -> Result<GitHub> {
+        let is_repository = |name: &str| {
+            name.split_once('/')
+                .is_some_and(|(owner, name)| is_plain(owner) && is_plain(name))
+        };
         if let Some(name) = repository.filter(|name| !is_repository(name)) {
-            return Code::InvalidInput
-                .fail(format!("{:?} is not a repository", excerpt(name, 80)), "Give it as OWNER/NAME.");
+            return Code::InvalidInput.fail(
+                format!("{:?} is not a repository", excerpt(name, 80)),
+                "Give it as OWNER/NAME.",
+            );
         }
         let api = Api::new(tracker, tell)?;
-        let found = api.send("GET", &format!("repos/{}", repository.unwrap_or("{owner}/{repo}")), None)?;
-        let (name, url) =
-            (found["full_name"].as_str().unwrap_or_default(), found["html_url"].as_str().unwrap_or_default());
+        let found = api.send(
+            "GET",
+            &format!("repos/{}", repository.unwrap_or("{owner}/{repo}")),
+            None,
+        )?;
+        let (name, url) = (
+            found["full_name"].as_str().unwrap_or_default(),
+            found["html_url"].as_str().unwrap_or_default(),
+        );
         let Some(id) = found["id"].as_u64().filter(|_| is_repository(name)) else {
             return Err(mapping::unreadable("repository"));
         };
@@ -51,19 +68,30 @@ impl GitHub {
         }
         // The number survives a rename or a transfer of the repository.
         let scope = format!("github:{}/{id}", url.split('/').nth(2).unwrap_or_default());
-        Ok(GitHub { api, name: name.to_owned(), scope, home: format!("{url}/issues/"), assignable: RefCell::default() })
+        Ok(GitHub {
+            api,
+            name: name.to_owned(),
+            scope,
+            home: format!("{url}/issues/"),
+            assignable: RefCell::default(),
+        })
     }
 
     fn path(&self, rest: impl std::fmt::Display) -> String {
         format!("repos/{}/{rest}", self.name)
     }
 
-    /// GitHub refuses a whole request that assigns someone who cannot be, and a bead's assignee is any text.
+    /// GitHub refuses a whole request that assigns someone who cannot be, and a bead's assignee is
+    /// any text.
     fn can_assign(&self, name: &str) -> Result<bool> {
         if let Some(known) = self.assignable.borrow().get(name) {
             return Ok(*known);
         }
-        let can = is_plain(name) && self.api.find(&self.path(format!("assignees/{name}")))?.is_some();
+        let can = is_plain(name)
+            && self
+                .api
+                .find(&self.path(format!("assignees/{name}")))?
+                .is_some();
         self.assignable.borrow_mut().insert(name.to_owned(), can);
         Ok(can)
     }
@@ -84,22 +112,40 @@ impl Service for GitHub {
 
     fn issues(&self) -> Result<Vec<Issue>> {
         // Oldest first, so that an issue made meanwhile shifts no page.
-        let listed = self.api.list(&self.path("issues"), "state=all&sort=created&direction=asc&per_page=100")?;
-        listed.iter().filter(|json| json["pull_request"].is_null()).map(mapping::issue).collect()
+        let listed = self.api.list(
+            &self.path("issues"),
+            "state=all&sort=created&direction=asc&per_page=100",
+        )?;
+        listed
+            .iter()
+            .filter(|json| json["pull_request"].is_null())
+            .map(mapping::issue)
+            .collect()
     }
 
     fn look_up(&self, number: u64) -> Result<Lookup> {
         // gh follows the redirect to an issue that was transferred.
-        Ok(match self.api.find(&self.path(format!("issues/{number}")))?.as_ref().map(mapping::issue).transpose()? {
-            Some(issue) if issue.url.starts_with(&self.home) => Lookup::Found(Box::new(issue)),
-            Some(issue) => Lookup::Moved(issue.url),
-            None => Lookup::Gone,
-        })
+        Ok(
+            match self
+                .api
+                .find(&self.path(format!("issues/{number}")))?
+                .as_ref()
+                .map(mapping::issue)
+                .transpose()?
+            {
+                Some(issue) if issue.url.starts_with(&self.home) => Lookup::Found(Box::new(issue)),
+                Some(issue) => Lookup::Moved(issue.url),
+                None => Lookup::Gone,
+            },
+        )
     }
 
     fn remarks(&self, number: u64) -> Result<Vec<Remark>> {
         self.api
-            .list(&self.path(format!("issues/{number}/comments")), "per_page=100")?
+            .list(
+                &self.path(format!("issues/{number}/comments")),
+                "per_page=100",
+            )?
             .iter()
             .map(mapping::remark)
             .collect()
@@ -110,11 +156,21 @@ impl Service for GitHub {
     }
 
     fn create(&self, fields: &Fields, bead: Key) -> Result<Issue> {
-        let assignees = self.can_assign(&fields.assignee)?.then_some(&fields.assignee);
+        let assignees = self
+            .can_assign(&fields.assignee)?
+            .then_some(&fields.assignee);
         let body = mapping::tagged(&fields.body, Some(bead.as_str()));
-        let request =
-            json!({"title": fields.title, "body": body, "labels": fields.labels, "assignees": assignees.as_slice()});
-        mapping::issue(&self.api.send("POST", &self.path("issues"), Some(&request))?)
+        let request = json!({
+            "title": fields.title,
+            "body": body,
+            "labels": fields.labels,
+            "assignees": assignees.as_slice(),
+        });
+        mapping::issue(
+            &self
+                .api
+                .send("POST", &self.path("issues"), Some(&request))?,
+        )
     }
 
     fn update(&self, issue: &Issue, fields: &Fields, dropped: bool) -> Result<Issue> {
@@ -138,6 +194,12 @@ impl Service for GitHub {
 
     fn add_remark(&self, number: u64, comment: &Comment) -> Result<()> {
         let request = json!({"body": mapping::comment_body(comment)});
-        self.api.send("POST", &self.path(format!("issues/{number}/comments")), Some(&request)).map(drop)
+        self.api
+            .send(
+                "POST",
+                &self.path(format!("issues/{number}/comments")),
+                Some(&request),
+            )
+            .map(drop)
     }
 }

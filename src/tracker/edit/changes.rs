@@ -57,7 +57,8 @@ impl Changes {
         self.priority = own.priority.or(self.priority);
         self.issue_type = own.issue_type.or(self.issue_type.take());
         self.assignee = own.assignee.or(self.assignee.take());
-        self.fields.retain(|default| !own.fields.iter().any(|given| given.name == default.name));
+        self.fields
+            .retain(|default| !own.fields.iter().any(|given| given.name == default.name));
         self.fields.extend(own.fields);
         self.metadata.extend(own.metadata);
         self.add_labels.extend(own.add_labels);
@@ -65,7 +66,11 @@ impl Changes {
 
     /// Adds a Markdown section to the description that is being set.
     pub fn append_section(&mut self, heading: &str, text: &str) {
-        let before = self.fields.iter().rfind(|given| given.name == field::DESCRIPTION.name).map(Assignment::text);
+        let before = self
+            .fields
+            .iter()
+            .rfind(|given| given.name == field::DESCRIPTION.name)
+            .map(Assignment::text);
         let description = format!("{}\n\n## {heading}\n{text}", before.unwrap_or_default());
         self.set(field::DESCRIPTION, description.trim_start_matches('\n'));
     }
@@ -73,7 +78,9 @@ impl Changes {
     /// Sets each key of an object. Any other value becomes the whole of the metadata.
     pub fn merge_metadata(&mut self, value: Value) {
         match value {
-            Value::Object(entries) => self.metadata.extend(entries.into_iter().map(|(key, value)| (key, Some(value)))),
+            Value::Object(entries) => self
+                .metadata
+                .extend(entries.into_iter().map(|(key, value)| (key, Some(value)))),
             other => self.set(field::METADATA, other),
         }
     }
@@ -96,20 +103,40 @@ pub fn change(tx: &mut Tx<'_>, verb: &str, bead: &mut Bead, changes: &Changes) -
 }
 
 /// Saves a text that was edited from `old`, together with whatever was written to it meanwhile.
-pub fn replace_text(tx: &mut Tx<'_>, bead: &mut Bead, field: Field<Text>, old: &str, new: &str) -> Result<bool> {
+pub fn replace_text(
+    tx: &mut Tx<'_>,
+    bead: &mut Bead,
+    field: Field<Text>,
+    old: &str,
+    new: &str,
+) -> Result<bool> {
     let current = bead.get(field);
-    let Some(text) = (if current == old { Some(new.to_owned()) } else { merge::merge_text(old, current, new) }) else {
-        return Code::Refused
-            .fail(format!("someone changed the same lines of {} meanwhile", bead.id()), "Edit it again.");
+    let Some(text) = (if current == old {
+        Some(new.to_owned())
+    } else {
+        merge::merge_text(old, current, new)
+    }) else {
+        return Code::Refused.fail(
+            format!("someone changed the same lines of {} meanwhile", bead.id()),
+            "Edit it again.",
+        );
     };
-    let mut changes = Changes { allow_empty_notes: true, ..Changes::default() };
+    let mut changes = Changes {
+        allow_empty_notes: true,
+        ..Changes::default()
+    };
     if field == field::TITLE {
         changes.title = Some(text);
     } else {
         changes.set(field, text);
     }
     // The person has just seen what they replaced.
-    tx.tracker.session.notes.clone().set_aside(|| change(tx, "edit", bead, &changes)).0
+    tx.tracker
+        .session
+        .notes
+        .clone()
+        .set_aside(|| change(tx, "edit", bead, &changes))
+        .0
 }
 
 pub fn apply(tx: &Tx<'_>, bead: &mut Bead, changes: &Changes) -> Result<()> {
@@ -145,7 +172,11 @@ pub fn apply(tx: &Tx<'_>, bead: &mut Bead, changes: &Changes) -> Result<()> {
             return Code::InvalidInput.fail("the note is empty", "Give the text to append.");
         }
         let notes = bead.get(field::NOTES);
-        let notes = if notes.is_empty() { more.clone() } else { format!("{notes}\n{more}") };
+        let notes = if notes.is_empty() {
+            more.clone()
+        } else {
+            format!("{notes}\n{more}")
+        };
         bead.set(field::NOTES, notes, now);
     }
     if let Some(until) = changes.defer {
@@ -154,7 +185,10 @@ pub fn apply(tx: &Tx<'_>, bead: &mut Bead, changes: &Changes) -> Result<()> {
     for (name, value) in &changes.metadata {
         limits::check_name("metadata key", name)?;
         if value.is_some() && bead.clear(field::METADATA, now) {
-            tx.note(format!("the metadata of {} was not an object, and is replaced", bead.id()));
+            tx.note(format!(
+                "the metadata of {} was not an object, and is replaced",
+                bead.id()
+            ));
         }
         if let Some(value) = value {
             limits::check_nesting("metadata", value, 2)?;
@@ -162,19 +196,41 @@ pub fn apply(tx: &Tx<'_>, bead: &mut Bead, changes: &Changes) -> Result<()> {
         bead.set_metadata(name, value.clone(), now);
     }
     if bead.get(field::EPHEMERAL) && bead.get(field::NO_HISTORY) && !changes.fields.is_empty() {
-        return Code::InvalidInput.fail("a bead cannot be both ephemeral and no-history", "Choose one of the two.");
+        return Code::InvalidInput.fail(
+            "a bead cannot be both ephemeral and no-history",
+            "Choose one of the two.",
+        );
     }
     relabel(tx, bead, changes)
 }
 
-fn set_field(tx: &Tx<'_>, bead: &mut Bead, assignment: &Assignment, allow_empty_notes: bool) -> Result<()> {
-    if let Some(field) = field::LONG_TEXT.into_iter().find(|field| field.name == assignment.name) {
+fn set_field(
+    tx: &Tx<'_>,
+    bead: &mut Bead,
+    assignment: &Assignment,
+    allow_empty_notes: bool,
+) -> Result<()> {
+    if let Some(field) = field::LONG_TEXT
+        .into_iter()
+        .find(|field| field.name == assignment.name)
+    {
         let (old, new) = (bead.get(field), assignment.text());
-        if field == field::NOTES && new.trim().is_empty() && !old.trim().is_empty() && !allow_empty_notes {
-            return Code::Refused.fail(format!("this would erase the notes of {}", bead.id()), Hint::AllowEmptyNotes);
+        if field == field::NOTES
+            && new.trim().is_empty()
+            && !old.trim().is_empty()
+            && !allow_empty_notes
+        {
+            return Code::Refused.fail(
+                format!("this would erase the notes of {}", bead.id()),
+                Hint::AllowEmptyNotes,
+            );
         }
         if !new.contains(old) {
-            let append = if field == field::NOTES { "; --append-notes adds instead" } else { "" };
+            let append = if field == field::NOTES {
+                "; --append-notes adds instead"
+            } else {
+                ""
+            };
             tx.note(format!(
                 "replaced the {} of {} ({}){append}; `git bd undo` takes that back",
                 field.name,
@@ -206,27 +262,39 @@ fn set_deferral(tx: &Tx<'_>, bead: &mut Bead, until: Time) -> Result<()> {
     }
     if !bead.is_live() {
         let id = bead.id();
-        return Code::Refused
-            .fail(format!("cannot defer {id}: it is {}", bead.status()), format!("Run `git bd reopen {id}` first."));
+        return Code::Refused.fail(
+            format!("cannot defer {id}: it is {}", bead.status()),
+            format!("Run `git bd reopen {id}` first."),
+        );
     }
     if until <= tx.now {
-        tx.note(format!("{until} has already passed, so the deferral holds nothing"));
+        tx.note(format!(
+            "{until} has already passed, so the deferral holds nothing"
+        ));
     }
     if bead.status() == PROPOSED && until == Time::NEVER {
-        return Code::Refused
-            .fail(format!("{} is proposed, so it already waits", bead.id()), "Give a date, or approve it first.");
+        return Code::Refused.fail(
+            format!("{} is proposed, so it already waits", bead.id()),
+            "Give a date, or approve it first.",
+        );
     }
     // The end of a deferral must not stand in for approval.
     if ![PROPOSED, DEFERRED].contains(&bead.status_meaning()) {
         bead.set_status(DEFERRED, tx.now);
     }
-    bead.set(field::DEFER_UNTIL, (until != Time::NEVER).then_some(until), tx.now);
+    bead.set(
+        field::DEFER_UNTIL,
+        (until != Time::NEVER).then_some(until),
+        tx.now,
+    );
     Ok(())
 }
 
 fn relabel(tx: &Tx<'_>, bead: &mut Bead, changes: &Changes) -> Result<()> {
     let kept = changes.set_labels.as_ref();
-    let dropped = bead.labels().filter(|label| kept.is_some_and(|kept| !kept.iter().any(|name| name.trim() == *label)));
+    let dropped = bead
+        .labels()
+        .filter(|label| kept.is_some_and(|kept| !kept.iter().any(|name| name.trim() == *label)));
     let dropped: Vec<String> = dropped.map(str::to_owned).collect();
     for label in kept.into_iter().flatten().chain(&changes.add_labels) {
         limits::check_name("label", label)?;

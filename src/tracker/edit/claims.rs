@@ -25,8 +25,14 @@ pub struct ClaimTerms {
     pub force: bool,
 }
 
-/// The ready bead to hand to `actor` next: its own first, then anyone's. Never one with work below it.
-pub fn next_for(view: &View<'_>, actor: &str, filter: &Filter, order: Order) -> Result<Option<Bead>> {
+/// The ready bead to hand to `actor` next: its own first, then anyone's. Never one with work below
+/// it.
+pub fn next_for(
+    view: &View<'_>,
+    actor: &str,
+    filter: &Filter,
+    order: Order,
+) -> Result<Option<Bead>> {
     let mut own = filter.clone();
     own.all_of.push(Facet::Assignee(actor.to_owned()));
     for filter in [&own, filter] {
@@ -37,7 +43,10 @@ pub fn next_for(view: &View<'_>, actor: &str, filter: &Filter, order: Order) -> 
             for hit in hits.map_or_else(|| lists::hits(view, filter, order), Ok)? {
                 let bead = view.cache.known(hit.key)?;
                 let free = ["", actor].contains(&bead.assignee()) || bead.claim().is_some();
-                if free && lists::passes(view, filter, &bead)? && view.pending_children(bead.key)?.is_empty() {
+                if free
+                    && lists::passes(view, filter, &bead)?
+                    && view.pending_children(bead.key)?.is_empty()
+                {
                     return Ok(Some(bead));
                 }
             }
@@ -48,7 +57,9 @@ pub fn next_for(view: &View<'_>, actor: &str, filter: &Filter, order: Order) -> 
 
 pub fn claim(tx: &mut Tx<'_>, request: &ClaimRequest) -> Result<Vec<Edited>> {
     tx.ask_remote(Stake::Taking);
-    let edited = each_bead::edit_each(tx, &request.ids, |tx, bead| ask_to_claim(tx, bead, request.terms))?;
+    let edited = each_bead::edit_each(tx, &request.ids, |tx, bead| {
+        ask_to_claim(tx, bead, request.terms)
+    })?;
     each_bead::note_unchanged(tx, &edited, "was already claimed by you");
     Ok(edited)
 }
@@ -56,18 +67,42 @@ pub fn claim(tx: &mut Tx<'_>, request: &ClaimRequest) -> Result<Vec<Edited>> {
 /// The rules check the claim and make it.
 pub fn ask_to_claim(tx: &mut Tx<'_>, bead: &Bead, terms: ClaimTerms) -> Result<()> {
     if bead.is_finished() || bead.get(field::IS_TEMPLATE) {
-        let what =
-            if bead.is_finished() { format!("its status is {}", bead.status()) } else { "it is a template".into() };
-        return Code::NotClaimable.fail(format!("{} is not claimable: {what}", bead.id()), Hint::PickOtherWork);
+        let what = if bead.is_finished() {
+            format!("its status is {}", bead.status())
+        } else {
+            "it is a template".into()
+        };
+        return Code::NotClaimable.fail(
+            format!("{} is not claimable: {what}", bead.id()),
+            Hint::PickOtherWork,
+        );
     }
-    let guards = if terms.force { Guards::Force } else { Guards::Refuse };
-    tx.declare(bead, Intent { guards, start: Some(Start::Claim { lease: terms.lease }), ..Intent::default() })
+    let guards = if terms.force {
+        Guards::Force
+    } else {
+        Guards::Refuse
+    };
+    tx.declare(
+        bead,
+        Intent {
+            guards,
+            start: Some(Start::Claim { lease: terms.lease }),
+            ..Intent::default()
+        },
+    )
 }
 
 /// Picks a ready bead and claims it.
-pub fn claim_next(tx: &mut Tx<'_>, filter: &Filter, order: Order, lease: Option<i64>) -> Result<Option<Bead>> {
+pub fn claim_next(
+    tx: &mut Tx<'_>,
+    filter: &Filter,
+    order: Order,
+    lease: Option<i64>,
+) -> Result<Option<Bead>> {
     tx.ask_remote(Stake::Taking);
-    let Some(bead) = next_for(tx, tx.actor(), filter, order)? else { return Ok(None) };
+    let Some(bead) = next_for(tx, tx.actor(), filter, order)? else {
+        return Ok(None);
+    };
     // The filter has decided what may be handed out, deferred beads included if it asks for them.
     ask_to_claim(tx, &bead, ClaimTerms { lease, force: true })?;
     rules::apply(tx)?;
@@ -84,7 +119,10 @@ pub fn renew_lease(tx: &mut Tx<'_>, bead: &mut Bead, lease: Option<i64>) -> Resu
     tx.ask_remote(Stake::Taking);
     let mut claim = own_claim(tx, bead, Hint::ClaimWithLease)?;
     let Some(lease) = lease.or(claim.lease_ms) else {
-        tx.note(format!("the claim on {} has no lease, so it never runs out; --lease gives it one", bead.id()));
+        tx.note(format!(
+            "the claim on {} has no lease, so it never runs out; --lease gives it one",
+            bead.id()
+        ));
         return Ok(());
     };
     claim.confirmed |= tx.confirming && !bead.private;
@@ -120,8 +158,14 @@ pub fn give_back(tx: &mut Tx<'_>, bead: &mut Bead) -> Result<()> {
 
 /// Gives back every bead that is claimed from this place, under whatever name, and returns them.
 pub fn release_place(tx: &mut Tx<'_>) -> Result<Vec<Bead>> {
-    let (place, mut beads) = (tx.holder()?.place, lists::matching(tx, &Filter::in_progress())?);
-    beads.retain(|bead| bead.claim().is_some_and(|claim| claim.place == place && claim.lease_ms.is_some()));
+    let (place, mut beads) = (
+        tx.holder()?.place,
+        lists::matching(tx, &Filter::in_progress())?,
+    );
+    beads.retain(|bead| {
+        bead.claim()
+            .is_some_and(|claim| claim.place == place && claim.lease_ms.is_some())
+    });
     for bead in &mut beads {
         give_back(tx, bead)?;
     }
@@ -132,11 +176,22 @@ pub fn own_claim(tx: &Tx<'_>, bead: &Bead, hint: Hint) -> Result<Claim> {
     let (id, holder) = (bead.id(), tx.tracker.holder());
     match bead.claim() {
         Some(claim) if claim.is_held_by(&holder) => Ok(claim),
-        Some(claim) if claim.actor == holder.actor => Code::AlreadyClaimed
-            .fail(format!("{id} is already claimed by {} in another worktree, clone or session", claim.actor), hint),
+        Some(claim) if claim.actor == holder.actor => Code::AlreadyClaimed.fail(
+            format!(
+                "{id} is already claimed by {} in another worktree, clone or session",
+                claim.actor
+            ),
+            hint,
+        ),
         _ if !["", &holder.actor].contains(&bead.assignee()) && bead.is_live() => {
-            Code::AlreadyClaimed.fail(format!("{id} is already claimed by {}", bead.assignee()), hint)
+            Code::AlreadyClaimed.fail(
+                format!("{id} is already claimed by {}", bead.assignee()),
+                hint,
+            )
         }
-        _ => Code::NotClaimable.fail(format!("you hold no claim on {id}; its status is {}", bead.status()), hint),
+        _ => Code::NotClaimable.fail(
+            format!("you hold no claim on {id}; its status is {}", bead.status()),
+            hint,
+        ),
     }
 }

@@ -29,22 +29,47 @@ pub struct CloseRequest {
 
 impl CloseRequest {
     pub fn of_one(id: &str, reason: &str) -> CloseRequest {
-        CloseRequest { ids: vec![id.to_owned()], reasons: vec![reason.to_owned()], ..CloseRequest::default() }
+        CloseRequest {
+            ids: vec![id.to_owned()],
+            reasons: vec![reason.to_owned()],
+            ..CloseRequest::default()
+        }
     }
 
     /// The close reason to store for each id. It is empty where the default applies.
     pub fn reason_for_each(&self) -> Result<Vec<String>> {
         if self.reasons.len() > 1 && self.reasons.len() != self.ids.len() {
             return Code::Usage.fail(
-                format!("there are {} reasons for {} ids", self.reasons.len(), self.ids.len()),
+                format!(
+                    "there are {} reasons for {} ids",
+                    self.reasons.len(),
+                    self.ids.len()
+                ),
                 "Give one reason for all, or one for each id.",
             );
         }
-        let (outputs, partial, evidence) = (self.outputs.clone(), self.partial.clone(), self.evidence.clone());
-        let said = Updates { outputs, partial, evidence, ..Updates::default() };
+        let (outputs, partial, evidence) = (
+            self.outputs.clone(),
+            self.partial.clone(),
+            self.evidence.clone(),
+        );
+        let said = Updates {
+            outputs,
+            partial,
+            evidence,
+            ..Updates::default()
+        };
         let whole = |place: usize| {
-            let reason = self.reasons.get(place).or(self.reasons.first()).map_or("", String::as_str);
-            if said == Updates::default() { reason.to_owned() } else { said.added_to(reason) }
+            let reason = self
+                .reasons
+                .get(place)
+                .or(self.reasons.first())
+                .map_or("", String::as_str);
+            if said == Updates::default() {
+                reason.to_owned()
+            } else {
+                said.added_to(reason)
+            }
         };
         Ok((0..self.ids.len()).map(whole).collect())
     }
@@ -59,28 +84,61 @@ pub enum Replacement {
 
 pub fn close(tx: &mut Tx<'_>, request: &CloseRequest) -> Result<Vec<Edited>> {
     let mut reasons = request.reason_for_each()?.into_iter();
-    let guards = if request.force { Guards::Force } else { Guards::Refuse };
+    let guards = if request.force {
+        Guards::Force
+    } else {
+        Guards::Refuse
+    };
     let edited = each_bead::edit_each(tx, &request.ids, |tx, bead| {
         let reason = reasons.next().unwrap_or_default();
         refuse_template(bead)?;
         if bead.is_finished() {
             return Ok(());
         }
-        bead.set(field::CLOSED_BY_SESSION, request.session.as_deref().unwrap_or_default(), tx.now);
-        finishing::finish(tx, bead, &reason, Intent { guards, ..Intent::default() })
+        bead.set(
+            field::CLOSED_BY_SESSION,
+            request.session.as_deref().unwrap_or_default(),
+            tx.now,
+        );
+        finishing::finish(
+            tx,
+            bead,
+            &reason,
+            Intent {
+                guards,
+                ..Intent::default()
+            },
+        )
     })?;
-    each_bead::note_unchanged(tx, &edited, "was already closed, and keeps its reason and time");
+    each_bead::note_unchanged(
+        tx,
+        &edited,
+        "was already closed, and keeps its reason and time",
+    );
     Ok(edited)
 }
 
-/// Closes a bead and points it at the one that takes its place. Returns the edge and the close reason.
-pub fn close_in_favour_of(tx: &mut Tx<'_>, id: &str, other: &str, why: Replacement) -> Result<(NamedEdge, String)> {
+/// Closes a bead and points it at the one that takes its place. Returns the edge and the close
+/// reason.
+pub fn close_in_favour_of(
+    tx: &mut Tx<'_>,
+    id: &str,
+    other: &str,
+    why: Replacement,
+) -> Result<(NamedEdge, String)> {
     let (mut bead, other) = (tx.resolve(id)?, tx.resolve(other)?);
     refuse_template(&bead)?;
     if replacements::chain(tx, other.key)?.contains(&bead.key) {
         return Code::Cycle.fail(
-            format!("{} was closed in favour of {}, so nothing would be left to do the work", other.id(), bead.id()),
-            format!("To keep {0} instead, run `git bd reopen {0}` first.", other.id()),
+            format!(
+                "{} was closed in favour of {}, so nothing would be left to do the work",
+                other.id(),
+                bead.id()
+            ),
+            format!(
+                "To keep {0} instead, run `git bd reopen {0}` first.",
+                other.id()
+            ),
         );
     }
     let (kind, reason, in_log) = match why {
@@ -89,13 +147,23 @@ pub fn close_in_favour_of(tx: &mut Tx<'_>, id: &str, other: &str, why: Replaceme
     };
     let reason = format!("{reason} {}", other.id());
     if !bead.is_finished() {
-        tx.message.log_line(&bead, format!("close {} as {in_log} {}", bead.id(), other.id()));
+        tx.message.log_line(
+            &bead,
+            format!("close {} as {in_log} {}", bead.id(), other.id()),
+        );
     }
     let edge = edges::link(tx, &mut bead, &NewEdge::to(other.id(), kind))?;
     if bead.is_finished() {
-        tx.note(format!("{} was already closed, and keeps its reason and time", bead.id()));
+        tx.note(format!(
+            "{} was already closed, and keeps its reason and time",
+            bead.id()
+        ));
     } else {
-        let intent = Intent { guards: Guards::Warn, gate_passed: true, ..Intent::default() };
+        let intent = Intent {
+            guards: Guards::Warn,
+            gate_passed: true,
+            ..Intent::default()
+        };
         finishing::finish(tx, &mut bead, &reason, intent)?;
     }
     rules::apply(tx).map(|()| (edge, reason))
@@ -110,8 +178,10 @@ pub fn reopen(tx: &mut Tx<'_>, ids: &[String], reason: Option<&str>) -> Result<V
 fn reopen_one(tx: &mut Tx<'_>, bead: &mut Bead, reason: Option<&str>) -> Result<()> {
     refuse_template(bead)?;
     if bead.status() == PROPOSED {
-        return Code::Refused
-            .fail(format!("{} is proposed", bead.id()), format!("`git bd approve {}` opens it.", bead.id()));
+        return Code::Refused.fail(
+            format!("{} is proposed", bead.id()),
+            format!("`git bd approve {}` opens it.", bead.id()),
+        );
     }
     if bead.status() == OPEN && !bead.has(field::DEFER_UNTIL) {
         return Ok(());

@@ -17,5 +17,7 @@ pub struct CommentRequest {
 
 pub fn add(tx: &mut Tx<'_>, request: &CommentRequest) -> Result<(Bead, Comment)> {
     let author = request.author.as_deref().filter(|name| !name.is_empty());
-    each_bead::edit_one(tx, &request.id, |tx, bead| attachments::add_comment(tx, bead, &request.text, author))
+    each_bead::edit_one(tx, &request.id, |tx, bead| {
+        attachments::add_comment(tx, bead, &request.text, author)
+    })
 }

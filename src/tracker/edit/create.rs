@@ -24,13 +24,23 @@ pub struct NewBead {
 
 /// Makes a bead and its edges.
 pub fn create(tx: &mut Tx<'_>, new: &NewBead) -> Result<(Bead, Vec<NamedEdge>)> {
-    let parent = new.parent.as_deref().map(|typed| tx.resolve(typed)).transpose()?;
+    let parent = new
+        .parent
+        .as_deref()
+        .map(|typed| tx.resolve(typed))
+        .transpose()?;
     let mut bead = draft(tx, &new.fields)?;
     require_description(tx, &bead)?;
     let id = match (&new.id, &parent) {
         (Some(id), _) => new_ids::chosen_id(tx, id, new.foreign_prefix)?,
         (None, Some(parent)) => new_ids::child_id(tx, parent)?,
-        (None, None) => new_ids::mint_id(tx, &tx.prefix(), bead.title(), bead.key, &Default::default())?,
+        (None, None) => new_ids::mint_id(
+            tx,
+            &tx.prefix(),
+            bead.title(),
+            bead.key,
+            &Default::default(),
+        )?,
     };
     if let Some(parent) = &parent {
         for label in parent.labels().filter(|_| !new.without_parent_labels) {
@@ -41,16 +51,33 @@ pub fn create(tx: &mut Tx<'_>, new: &NewBead) -> Result<(Bead, Vec<NamedEdge>)> 
         }
         // A child's id names its parent, so the child of a private bead is private too.
         if parent.private && !bead.wants_privacy() {
-            bead.init(if parent.get(field::EPHEMERAL) { field::EPHEMERAL } else { field::NO_HISTORY }, true);
+            bead.init(
+                if parent.get(field::EPHEMERAL) {
+                    field::EPHEMERAL
+                } else {
+                    field::NO_HISTORY
+                },
+                true,
+            );
         }
     }
     insert(tx, &mut bead, &id)?;
 
     let mut edges = Vec::new();
-    for link in parent.iter().map(|parent| NewEdge::to(parent.id(), Edge::PARENT)).chain(new.new_edges.iter().cloned())
+    for link in parent
+        .iter()
+        .map(|parent| NewEdge::to(parent.id(), Edge::PARENT))
+        .chain(new.new_edges.iter().cloned())
     {
         edges.push(if link.reversed {
-            edges::link(tx, &mut tx.resolve(&link.other)?, &NewEdge { other: id.clone(), ..link })?
+            edges::link(
+                tx,
+                &mut tx.resolve(&link.other)?,
+                &NewEdge {
+                    other: id.clone(),
+                    ..link
+                },
+            )?
         } else {
             edges::attach(tx, &bead, &link)?
         });
@@ -61,9 +88,16 @@ pub fn create(tx: &mut Tx<'_>, new: &NewBead) -> Result<(Bead, Vec<NamedEdge>)> 
 }
 
 pub fn require_description(tx: &Tx<'_>, bead: &Bead) -> Result<()> {
-    if bead.get(field::DESCRIPTION).trim().is_empty() && tx.settings.is_on("create.require-description") {
-        return Code::Refused
-            .fail(format!("{:?} has no description, and this tracker requires one", bead.title()), "Add one.");
+    if bead.get(field::DESCRIPTION).trim().is_empty()
+        && tx.settings.is_on("create.require-description")
+    {
+        return Code::Refused.fail(
+            format!(
+                "{:?} has no description, and this tracker requires one",
+                bead.title()
+            ),
+            "Add one.",
+        );
     }
     Ok(())
 }
@@ -74,7 +108,8 @@ pub fn draft(tx: &Tx<'_>, fields: &Changes) -> Result<Bead> {
     while tx.cache.id_of(key)?.is_some() {
         key = tx.tracker.session.random.key();
     }
-    let mut bead = Bead::from_record(key, false, Record::new(tx.now)).with_categories(&tx.cache.categories()?);
+    let mut bead =
+        Bead::from_record(key, false, Record::new(tx.now)).with_categories(&tx.cache.categories()?);
     bead.init(field::STATUS, OPEN);
     bead.init(field::PRIORITY, 2);
     bead.init(field::ISSUE_TYPE, "task");

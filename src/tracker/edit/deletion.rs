@@ -1,4 +1,5 @@
-//! Deleting and undeleting. A deleted bead keeps its fields under a tombstone, and its edges stop counting.
+//! Deleting and undeleting. A deleted bead keeps its fields under a tombstone, and its edges stop
+//! counting.
 
 use anyhow::Result;
 
@@ -17,10 +18,24 @@ pub struct Deletion {
 }
 
 /// Deletes beads and, with `cascade`, everything that depends on them by any edge.
-pub fn delete(tx: &mut Tx<'_>, beads: &[Bead], cascade: bool, reason: Option<&str>) -> Result<Deletion> {
+pub fn delete(
+    tx: &mut Tx<'_>,
+    beads: &[Bead],
+    cascade: bool,
+    reason: Option<&str>,
+) -> Result<Deletion> {
     let dependents = |key| {
-        let sources = tx.beads(tx.cache.edges_to(key)?.into_iter().map(|(source, _)| source))?;
-        Ok(sources.iter().filter(|source| source.peer().is_none()).map(|source| source.key).collect())
+        let sources = tx.beads(
+            tx.cache
+                .edges_to(key)?
+                .into_iter()
+                .map(|(source, _)| source),
+        )?;
+        Ok(sources
+            .iter()
+            .filter(|source| source.peer().is_none())
+            .map(|source| source.key)
+            .collect())
     };
     let mut keys: Vec<Key> = Vec::new();
     for bead in beads {
@@ -36,7 +51,10 @@ pub fn delete(tx: &mut Tx<'_>, beads: &[Bead], cascade: bool, reason: Option<&st
         let mut bead = tx.cache.known(key)?;
         let dependents = tx.cache.edges_to(key)?;
         deletion.edges += dependents.len() + tx.named_edges(&bead, false)?.len();
-        for (source, _) in dependents.iter().filter(|(source, _)| !keys.contains(source)) {
+        for (source, _) in dependents
+            .iter()
+            .filter(|(source, _)| !keys.contains(source))
+        {
             deletion.orphans.push(tx.id_of(*source)?);
         }
         mark_deleted(tx, &mut bead, reason)?;
@@ -62,14 +80,21 @@ pub fn mark_deleted(tx: &mut Tx<'_>, bead: &mut Bead, reason: Option<&str>) -> R
 }
 
 /// Rewrites the prose of the beads linked to one, and returns how many changed.
-fn rewrite_neighbours(tx: &mut Tx<'_>, bead: &Bead, rewrite: impl Fn(&str) -> String) -> Result<usize> {
-    let sources = tx.cache.edges_to(bead.key)?.into_iter().map(|(source, _)| source);
+fn rewrite_neighbours(
+    tx: &mut Tx<'_>,
+    bead: &Bead,
+    rewrite: impl Fn(&str) -> String,
+) -> Result<usize> {
+    let sources = tx
+        .cache
+        .edges_to(bead.key)?
+        .into_iter()
+        .map(|(source, _)| source);
     let mut changed = 0;
     for key in sources.chain(tx.edges(bead)?.iter().map(|edge| edge.target)) {
-        if let Some(mut other) = tx
-            .bead(key)?
-            .filter(|other| !other.is_deleted() && other.peer().is_none() && (other.private || !bead.private))
-        {
+        if let Some(mut other) = tx.bead(key)?.filter(|other| {
+            !other.is_deleted() && other.peer().is_none() && (other.private || !bead.private)
+        }) {
             changed += usize::from(rewrite_prose(tx, &mut other, &rewrite)?);
         }
     }
@@ -77,7 +102,11 @@ fn rewrite_neighbours(tx: &mut Tx<'_>, bead: &Bead, rewrite: impl Fn(&str) -> St
 }
 
 /// Passes each long text of a bead through `rewrite`, and saves it if that changed any.
-pub fn rewrite_prose(tx: &mut Tx<'_>, bead: &mut Bead, rewrite: &impl Fn(&str) -> String) -> Result<bool> {
+pub fn rewrite_prose(
+    tx: &mut Tx<'_>,
+    bead: &mut Bead,
+    rewrite: &impl Fn(&str) -> String,
+) -> Result<bool> {
     let mut changed = false;
     for field in field::LONG_TEXT {
         let text = rewrite(bead.get(field));

@@ -32,7 +32,10 @@ pub fn edit_each(
     let mut edited = Vec::new();
     for original in originals {
         let bead = tx.cache.known(original.key)?;
-        edited.push(Edited { changed: bead != original, bead });
+        edited.push(Edited {
+            changed: bead != original,
+            bead,
+        });
     }
     Ok(edited)
 }

@@ -22,18 +22,30 @@ pub struct NewEdge {
 
 impl NewEdge {
     pub fn to(other: &str, kind: &str) -> NewEdge {
-        NewEdge { other: other.trim().to_owned(), kind: kind.to_owned(), reversed: false, any_children: false }
+        NewEdge {
+            other: other.trim().to_owned(),
+            kind: kind.to_owned(),
+            reversed: false,
+            any_children: false,
+        }
     }
 
-    /// Reads an item of `--deps`: `X` or `TYPE:X`. As in bd, `blocks:X` makes X wait for the new bead.
+    /// Reads an item of `--deps`: `X` or `TYPE:X`. As in bd, `blocks:X` makes X wait for the new
+    /// bead.
     pub fn parse(text: &str) -> Result<NewEdge> {
         Ok(match text.trim().split_once(':') {
             None | Some(("external", _)) => NewEdge::to(text, Edge::BLOCKS),
             Some((_, "")) => {
-                return Code::InvalidInput.fail(format!("{text:?} names no bead"), "Put an id after the colon.");
+                return Code::InvalidInput.fail(
+                    format!("{text:?} names no bead"),
+                    "Put an id after the colon.",
+                );
             }
             Some(("depends-on" | "blocked-by", other)) => NewEdge::to(other, Edge::BLOCKS),
-            Some((Edge::BLOCKS, other)) => NewEdge { reversed: true, ..NewEdge::to(other, Edge::BLOCKS) },
+            Some((Edge::BLOCKS, other)) => NewEdge {
+                reversed: true,
+                ..NewEdge::to(other, Edge::BLOCKS)
+            },
             Some((kind, other)) if Edge::is_known(kind) => NewEdge::to(other, kind),
             Some((kind, _)) => {
                 return Code::InvalidInput.fail(
@@ -54,7 +66,10 @@ pub fn remove(tx: &mut Tx<'_>, from: &str, to: &str) -> Result<(String, Vec<Name
     let mut bead = tx.resolve(from)?;
     let removed = unlink(tx, &mut bead, to)?;
     if removed.is_empty() {
-        tx.note(format!("{} had no edge to {to}; the bead that waits comes first", bead.id()));
+        tx.note(format!(
+            "{} had no edge to {to}; the bead that waits comes first",
+            bead.id()
+        ));
     }
     Ok((bead.id().to_owned(), removed))
 }
@@ -77,29 +92,56 @@ pub fn attach(tx: &mut Tx<'_>, from: &Bead, wanted: &NewEdge) -> Result<NamedEdg
     let (target, to) = edge_target(tx, from, &wanted.other, &kind)?;
     let from_id = from.id().to_owned();
     if target == from.key {
-        return Code::Cycle
-            .fail(format!("an edge from {to} to itself would create a cycle"), "Name two different beads.");
+        return Code::Cycle.fail(
+            format!("an edge from {to} to itself would create a cycle"),
+            "Name two different beads.",
+        );
     }
-    let to_target: Vec<Edge> = tx.edges(from)?.into_iter().filter(|edge| edge.target == target).collect();
+    let to_target: Vec<Edge> = tx
+        .edges(from)?
+        .into_iter()
+        .filter(|edge| edge.target == target)
+        .collect();
     if let Some(edge) = to_target.iter().find(|edge| edge.kind() == kind) {
-        return Ok(NamedEdge { from: from_id, to, edge: edge.clone() });
+        return Ok(NamedEdge {
+            from: from_id,
+            to,
+            edge: edge.clone(),
+        });
     }
     let edge = attachments::new_edge(tx, target, &to, &kind, wanted.any_children);
     refuse_cycle(tx, from, &edge, &to)?;
-    // To wait for a bead and also for its children takes two edges; no other pair needs more than one.
-    if let Some(other) = to_target.iter().find(|other| ![other.kind(), &kind].contains(&Edge::WAITS_FOR)) {
+    // To wait for a bead and also for its children takes two edges; no other pair needs more than
+    // one.
+    if let Some(other) = to_target
+        .iter()
+        .find(|other| ![other.kind(), &kind].contains(&Edge::WAITS_FOR))
+    {
         return Code::AlreadyExists.fail(
             format!("{from_id} already has a {} edge to {to}", other.kind()),
             format!("Remove it first with `git bd dep remove {from_id} {to}`."),
         );
     }
-    attachments::put_edge(tx, from, edge).map(|edge| NamedEdge { from: from_id, to, edge })
+    attachments::put_edge(tx, from, edge).map(|edge| NamedEdge {
+        from: from_id,
+        to,
+        edge,
+    })
 }
 
 pub fn refuse_cycle(tx: &Tx<'_>, from: &Bead, edge: &Edge, to: &str) -> Result<()> {
-    let Some(blocking) = edge.blocking_kind() else { return Ok(()) };
-    let counts = tx.cache.bead(edge.target)?.is_some_and(|target| from.private || !target.is_secret());
-    match if counts { cycles::closed_by(tx.cache, from.key, edge.target, blocking)? } else { None } {
+    let Some(blocking) = edge.blocking_kind() else {
+        return Ok(());
+    };
+    let counts = tx
+        .cache
+        .bead(edge.target)?
+        .is_some_and(|target| from.private || !target.is_secret());
+    match if counts {
+        cycles::closed_by(tx.cache, from.key, edge.target, blocking)?
+    } else {
+        None
+    } {
         None => Ok(()),
         Some(cycle) => Code::Cycle.fail(
             format!(
@@ -117,12 +159,16 @@ pub fn edge_type(typed: &str) -> Result<String> {
     limits::check_name("edge type", typed)?;
     let kind = Edge::spelt(typed);
     if kind.len() > LONGEST_TYPE {
-        return Code::LimitExceeded
-            .fail(format!("an edge type has at most {LONGEST_TYPE} bytes"), "Use a shorter name.");
+        return Code::LimitExceeded.fail(
+            format!("an edge type has at most {LONGEST_TYPE} bytes"),
+            "Use a shorter name.",
+        );
     }
     if let Some(meant) = Edge::resembles(&kind) {
-        return Code::InvalidInput
-            .fail(format!("an edge of type {kind:?} would hold nothing"), Hint::UseEdgeType(meant));
+        return Code::InvalidInput.fail(
+            format!("an edge of type {kind:?} would hold nothing"),
+            Hint::UseEdgeType(meant),
+        );
     }
     Ok(kind)
 }
@@ -130,8 +176,8 @@ pub fn edge_type(typed: &str) -> Result<String> {
 /// The key and id of a target, which may lie outside the tracker if its name says so.
 fn edge_target(tx: &Tx<'_>, from: &Bead, typed: &str, kind: &str) -> Result<(Key, String)> {
     // A peer's bead can be waited for, but cannot be given children.
-    if let Some(target) =
-        resolving::awaited_bead(tx, typed)?.filter(|target| target.peer().is_some() && kind != Edge::PARENT)
+    if let Some(target) = resolving::awaited_bead(tx, typed)?
+        .filter(|target| target.peer().is_some() && kind != Edge::PARENT)
     {
         return Ok((target.key, target.id().to_owned()));
     }
@@ -150,7 +196,10 @@ fn edge_target(tx: &Tx<'_>, from: &Bead, typed: &str, kind: &str) -> Result<(Key
             let prefix = ids::split(typed).0;
             let ours = prefix.is_empty()
                 || prefix == tx.prefix()
-                || !tx.cache.names_from(Named::Id, &format!("{prefix}-"), 1)?.is_empty();
+                || !tx
+                    .cache
+                    .names_from(Named::Id, &format!("{prefix}-"), 1)?
+                    .is_empty();
             if Code::of(&error) != Code::NotFound || (ours && !typed.starts_with("external:")) {
                 return Err(error);
             }
@@ -167,19 +216,31 @@ pub fn unlink(tx: &mut Tx<'_>, from: &mut Bead, typed: &str) -> Result<Vec<Named
     let target = match edges.iter().find(|(id, _)| id == typed) {
         Some((_, edge)) => edge.target,
         None if typed.starts_with("external:") => Key::of_id(typed),
-        None => resolving::awaited_bead(tx, typed)?.map_or_else(|| tx.resolve_even_deleted(typed), Ok)?.key,
+        None => {
+            resolving::awaited_bead(tx, typed)?
+                .map_or_else(|| tx.resolve_even_deleted(typed), Ok)?
+                .key
+        }
     };
     attachments::remove_edges(tx, from, |edge| edge.target == target)
 }
 
 /// Gives a bead this parent alone, or with an empty id none. Its own id stays.
 pub fn reparent(tx: &mut Tx<'_>, bead: &mut Bead, parent: &str) -> Result<Option<NamedEdge>> {
-    let parent = Some(parent).filter(|id| !id.is_empty()).map(|id| tx.resolve(id)).transpose()?;
+    let parent = Some(parent)
+        .filter(|id| !id.is_empty())
+        .map(|id| tx.resolve(id))
+        .transpose()?;
     tx.message.log("move", bead);
     attachments::remove_edges(tx, bead, |edge| {
-        edge.kind() == Edge::PARENT && parent.as_ref().is_none_or(|parent| parent.key != edge.target)
+        edge.kind() == Edge::PARENT
+            && parent
+                .as_ref()
+                .is_none_or(|parent| parent.key != edge.target)
     })?;
-    parent.map(|parent| link(tx, bead, &NewEdge::to(parent.id(), Edge::PARENT))).transpose()
+    parent
+        .map(|parent| link(tx, bead, &NewEdge::to(parent.id(), Edge::PARENT)))
+        .transpose()
 }
 
 /// Points at a new bead the edges that named its id while it was outside the tracker.
@@ -189,8 +250,11 @@ pub fn adopt_edges(tx: &mut Tx<'_>, bead: &Bead) -> Result<()> {
         return Ok(());
     }
     for (source, kind) in tx.cache.edges_to(stand_in)? {
-        let Some(source) = tx.stored_bead(source)? else { continue };
-        let Some(mut old) = attachments::stored_edge(tx, &source, &Edge::new(stand_in, bead.id(), &kind, tx.now))?
+        let Some(source) = tx.stored_bead(source)? else {
+            continue;
+        };
+        let Some(mut old) =
+            attachments::stored_edge(tx, &source, &Edge::new(stand_in, bead.id(), &kind, tx.now))?
         else {
             continue;
         };

@@ -47,15 +47,27 @@ pub struct FailRequest {
 fn require_own(tx: &Tx<'_>, bead: &Bead, force: bool, text: &str) -> Result<()> {
     refuse_template(bead)?;
     if text.trim().is_empty() {
-        return Code::InvalidInput.fail("the text is empty", "Say in a few words what the next person must know.");
+        return Code::InvalidInput.fail(
+            "the text is empty",
+            "Say in a few words what the next person must know.",
+        );
     }
     if !bead.is_live() {
-        return Code::Refused
-            .fail(format!("{} is {}", bead.id(), bead.status()), format!("Run `git bd reopen {}` first.", bead.id()));
+        return Code::Refused.fail(
+            format!("{} is {}", bead.id(), bead.status()),
+            format!("Run `git bd reopen {}` first.", bead.id()),
+        );
     }
-    let started_by_another = bead.status() == IN_PROGRESS && !["", tx.actor()].contains(&bead.assignee());
-    let others = bead.claim().map_or(started_by_another, |claim| !claim.has_expired(tx.now));
-    if others && !force { claims::own_claim(tx, bead, Hint::ActForHolder).map(drop) } else { Ok(()) }
+    let started_by_another =
+        bead.status() == IN_PROGRESS && !["", tx.actor()].contains(&bead.assignee());
+    let others = bead
+        .claim()
+        .map_or(started_by_another, |claim| !claim.has_expired(tx.now));
+    if others && !force {
+        claims::own_claim(tx, bead, Hint::ActForHolder).map(drop)
+    } else {
+        Ok(())
+    }
 }
 
 /// Ends the claim, and assigns the bead to someone else with a note of where it stands.
@@ -70,12 +82,18 @@ pub fn hand_off(tx: &mut Tx<'_>, request: &HandoffRequest) -> Result<Bead> {
         }
         bead.set_assignee(to, tx.now);
         tx.message.log("handoff", bead);
-        attachments::add_comment(tx, bead, &format!("Handoff to {}: {text}", to.replace(':', " ")), None)
+        attachments::add_comment(
+            tx,
+            bead,
+            &format!("Handoff to {}: {text}", to.replace(':', " ")),
+            None,
+        )
     })?;
     Ok(bead)
 }
 
-/// Files what is missing as a bead that this one waits for, and gives this one back. Returns it and the blocker.
+/// Files what is missing as a bead that this one waits for, and gives this one back. Returns it and
+/// the blocker.
 pub fn block(tx: &mut Tx<'_>, request: &BlockRequest) -> Result<(Bead, Bead)> {
     tx.ask_remote(Stake::Releasing);
     let missing = &request.missing;
@@ -88,11 +106,25 @@ pub fn block(tx: &mut Tx<'_>, request: &BlockRequest) -> Result<(Bead, Bead)> {
             assignee: request.assignee.clone(),
             ..Changes::default()
         };
-        fields.set(field::DESCRIPTION, format!("{} cannot go on without this: {missing}", bead.id()));
+        fields.set(
+            field::DESCRIPTION,
+            format!("{} cannot go on without this: {missing}", bead.id()),
+        );
         fields.set(field::EPHEMERAL, bead.private);
-        let (blocker, _) = create::create(tx, &NewBead { fields, ..NewBead::default() })?;
+        let (blocker, _) = create::create(
+            tx,
+            &NewBead {
+                fields,
+                ..NewBead::default()
+            },
+        )?;
         edges::link(tx, bead, &NewEdge::to(blocker.id(), Edge::BLOCKS))?;
-        attachments::add_comment(tx, bead, &format!("Blocked: {missing} ({})", blocker.id()), None)?;
+        attachments::add_comment(
+            tx,
+            bead,
+            &format!("Blocked: {missing} ({})", blocker.id()),
+            None,
+        )?;
         if bead.status() == IN_PROGRESS {
             claims::give_back(tx, bead)?;
         }

@@ -1,4 +1,5 @@
-//! Changes to beads. Each is a function from a request to a response, within a [`Tx`](super::engine::Tx).
+//! Changes to beads. Each is a function from a request to a response, within a
+//! [`Tx`](super::engine::Tx).
 
 pub mod changes;
 pub mod claims;

@@ -13,10 +13,18 @@ const DEFAULT_DEPTH: usize = 3;
 pub fn chosen_id(tx: &Tx<'_>, id: &str, foreign_prefix: bool) -> Result<String> {
     require_unused(tx, id)?;
     let own = tx.prefix();
-    let mut allowed = tx.settings.allowed_prefixes().into_iter().chain([own.clone(), tx.settings.prefix().to_owned()]);
-    if !foreign_prefix && !allowed.any(|prefix| id.starts_with(&format!("{}-", prefix.trim_end_matches('-')))) {
-        return Code::InvalidInput
-            .fail(format!("the id {id} does not start with this tracker's prefix, {own}-"), Hint::UseOwnPrefix);
+    let mut allowed = tx
+        .settings
+        .allowed_prefixes()
+        .into_iter()
+        .chain([own.clone(), tx.settings.prefix().to_owned()]);
+    if !foreign_prefix
+        && !allowed.any(|prefix| id.starts_with(&format!("{}-", prefix.trim_end_matches('-'))))
+    {
+        return Code::InvalidInput.fail(
+            format!("the id {id} does not start with this tracker's prefix, {own}-"),
+            Hint::UseOwnPrefix,
+        );
     }
     Ok(id.to_owned())
 }
@@ -30,14 +38,19 @@ pub fn require_unused(tx: &Tx<'_>, id: &str) -> Result<()> {
         );
     }
     if !tx.cache.named(Named::Peer, id)?.is_empty() {
-        return Code::AlreadyExists.fail(format!("the id {id} is that of a peer's bead"), "Choose another id.");
+        return Code::AlreadyExists.fail(
+            format!("the id {id} is that of a peer's bead"),
+            "Choose another id.",
+        );
     }
     Ok(())
 }
 
 /// How many dotted levels an id may have.
 pub fn deepest_id(tx: &Tx<'_>) -> usize {
-    tx.settings.number("hierarchy.max-depth").unwrap_or(DEFAULT_DEPTH)
+    tx.settings
+        .number("hierarchy.max-depth")
+        .unwrap_or(DEFAULT_DEPTH)
 }
 
 pub fn child_id(tx: &Tx<'_>, parent: &Bead) -> Result<String> {
@@ -53,9 +66,18 @@ pub fn child_id(tx: &Tx<'_>, parent: &Bead) -> Result<String> {
 }
 
 /// An id that no bead has ever had, and that is not among those `taken` by beads yet to be stored.
-pub fn mint_id(view: &View<'_>, prefix: &str, title: &str, key: Key, taken: &HashSet<String>) -> Result<String> {
+pub fn mint_id(
+    view: &View<'_>,
+    prefix: &str,
+    title: &str,
+    key: Key,
+    taken: &HashSet<String>,
+) -> Result<String> {
     if view.settings.get("issue_id_mode") == "counter" {
-        return Ok(format!("{prefix}-{}", next_number(view, &format!("{prefix}-"))? + taken.len() as u128));
+        return Ok(format!(
+            "{prefix}-{}",
+            next_number(view, &format!("{prefix}-"))? + taken.len() as u128
+        ));
     }
     let longest = view.settings.number("max_hash_length").unwrap_or(32);
     let length = ids::hash_length(view.cache.bead_count()? + taken.len())
@@ -76,8 +98,13 @@ pub fn next_number(view: &View<'_>, stem: &str) -> Result<u128> {
     let mut highest = 0u128;
     for how in [Named::Id, Named::Formerly] {
         let names = view.cache.names_from(how, stem, usize::MAX)?;
-        let numbers =
-            names.iter().filter_map(|(name, _)| name.strip_prefix(stem)?.split('.').next()?.parse::<u64>().ok());
+        let numbers = names.iter().filter_map(|(name, _)| {
+            name.strip_prefix(stem)?
+                .split('.')
+                .next()?
+                .parse::<u64>()
+                .ok()
+        });
         highest = numbers.map(u128::from).fold(highest, u128::max);
     }
     Ok(highest + 1)
@@ -86,7 +113,11 @@ pub fn next_number(view: &View<'_>, stem: &str) -> Result<u128> {
 /// The first replacement for a contested id that is free.
 pub fn alternative_id(view: &View<'_>, id: &str, key: Key) -> Result<String> {
     for candidate in ids::alternatives(id, key) {
-        if view.keys_named(&candidate)?.iter().all(|owner| *owner == key) {
+        if view
+            .keys_named(&candidate)?
+            .iter()
+            .all(|owner| *owner == key)
+        {
             return Ok(candidate);
         }
     }

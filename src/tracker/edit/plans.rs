@@ -53,7 +53,12 @@ pub struct PlanEdge {
 
 impl PlanEdge {
     pub fn new(from: End, to: End, kind: &str) -> PlanEdge {
-        PlanEdge { from, to, kind: kind.to_owned(), any_children: false }
+        PlanEdge {
+            from,
+            to,
+            kind: kind.to_owned(),
+            any_children: false,
+        }
     }
 }
 
@@ -61,19 +66,28 @@ impl PlanEdge {
 fn inherit_proposal(tx: &Tx<'_>, plan: &Plan, beads: &mut [Bead]) -> Result<()> {
     let (mut proposed, mut children) = (Vec::new(), HashMap::<Key, Vec<Key>>::new());
     for edge in plan.edges.iter().filter(|edge| edge.kind == Edge::PARENT) {
-        let End::Node(child) = edge.from else { continue };
+        let End::Node(child) = edge.from else {
+            continue;
+        };
         let parent = match &edge.to {
             End::Node(parent) => &beads[*parent],
-            End::Existing(id) => &tx.resolve(id).with_context(|| plan.nodes[child].origin.clone())?,
+            End::Existing(id) => &tx
+                .resolve(id)
+                .with_context(|| plan.nodes[child].origin.clone())?,
         };
         if parent.status() == PROPOSED {
             proposed.push(parent.key);
         }
         if plan.nodes[child].fields.status.is_none() {
-            children.entry(parent.key).or_default().push(beads[child].key);
+            children
+                .entry(parent.key)
+                .or_default()
+                .push(beads[child].key);
         }
     }
-    let below = reach(&proposed, |key| Ok(children.get(&key).cloned().unwrap_or_default()))?;
+    let below = reach(&proposed, |key| {
+        Ok(children.get(&key).cloned().unwrap_or_default())
+    })?;
     let below: HashSet<Key> = below.into_iter().collect();
     for bead in beads.iter_mut().filter(|bead| below.contains(&bead.key)) {
         bead.init(field::STATUS, PROPOSED);
@@ -83,17 +97,31 @@ fn inherit_proposal(tx: &Tx<'_>, plan: &Plan, beads: &mut [Bead]) -> Result<()> 
 
 /// Gives each draft its id, parents before their children.
 fn name_drafts(tx: &Tx<'_>, plan: &Plan, beads: &mut [Bead]) -> Result<()> {
-    let prefix = plan.infix.map_or(tx.prefix(), |infix| format!("{}-{infix}", tx.prefix()));
+    let prefix = plan
+        .infix
+        .map_or(tx.prefix(), |infix| format!("{}-{infix}", tx.prefix()));
     let mut parents = HashMap::new();
-    for edge in plan.edges.iter().filter(|edge| plan.numbers_children && edge.kind == Edge::PARENT) {
+    for edge in plan
+        .edges
+        .iter()
+        .filter(|edge| plan.numbers_children && edge.kind == Edge::PARENT)
+    {
         if let End::Node(child) = edge.from {
             parents.entry(child).or_insert(&edge.to);
         }
     }
     let depth = |node: usize| {
-        let above = |end: &&End| if let End::Node(parent) = end { parents.get(parent).copied() } else { None };
+        let above = |end: &&End| {
+            if let End::Node(parent) = end {
+                parents.get(parent).copied()
+            } else {
+                None
+            }
+        };
         // The limit also ends a loop of parents, which is refused later.
-        std::iter::successors(parents.get(&node).copied(), above).take(new_ids::deepest_id(tx) + 1).count()
+        std::iter::successors(parents.get(&node).copied(), above)
+            .take(new_ids::deepest_id(tx) + 1)
+            .count()
     };
     let mut order: Vec<usize> = (0..beads.len()).collect();
     order.sort_by_cached_key(|node| depth(*node));
@@ -113,7 +141,9 @@ fn name_drafts(tx: &Tx<'_>, plan: &Plan, beads: &mut [Bead]) -> Result<()> {
                 && (beads[at].wants_privacy() || !parent.wants_privacy())
         });
         let id = match (&node.id, parent) {
-            (Some(id), _) if plan.reissue && !taken.contains(id) => ids::check(id).map(|()| id.clone())?,
+            (Some(id), _) if plan.reissue && !taken.contains(id) => {
+                ids::check(id).map(|()| id.clone())?
+            }
             (Some(id), _) => new_ids::require_unused(tx, id).map(|()| id.clone())?,
             (None, Some(parent)) => {
                 let stem = format!("{}.", parent.id());
@@ -124,7 +154,9 @@ fn name_drafts(tx: &Tx<'_>, plan: &Plan, beads: &mut [Bead]) -> Result<()> {
                 *number += 1;
                 format!("{stem}{}", *number - 1)
             }
-            (None, None) => new_ids::mint_id(tx, &prefix, beads[at].title(), beads[at].key, &taken)?,
+            (None, None) => {
+                new_ids::mint_id(tx, &prefix, beads[at].title(), beads[at].key, &taken)?
+            }
         };
         taken.insert(id.clone());
         beads[at].init(field::ID, id);
@@ -145,7 +177,8 @@ pub fn create_plan(tx: &mut Tx<'_>, plan: &Plan) -> Result<(Vec<Bead>, Vec<Named
     name_drafts(tx, plan, &mut beads)?;
     inherit_proposal(tx, plan, &mut beads)?;
     let ids: Vec<String> = beads.iter().map(|bead| bead.id().to_owned()).collect();
-    // Checking each edge for a cycle as it is added would take time that grows with the square of a long chain.
+    // Checking each edge for a cycle as it is added would take time that grows with the square of a
+    // long chain.
     let mut linked = tx.in_bulk(|tx| {
         for ((node, bead), id) in plan.nodes.iter().zip(&mut beads).zip(&ids) {
             for (name, other) in &node.references {
@@ -164,31 +197,54 @@ pub fn create_plan(tx: &mut Tx<'_>, plan: &Plan) -> Result<(Vec<Bead>, Vec<Named
                     edge.any_children,
                 );
                 tx.store_edge(&beads[*from], &made)?;
-                linked.push(NamedEdge { from: ids[*from].clone(), to: ids[*to].clone(), edge: made });
+                linked.push(NamedEdge {
+                    from: ids[*from].clone(),
+                    to: ids[*to].clone(),
+                    edge: made,
+                });
             }
         }
         Ok(linked)
     })?;
-    if let Some(cycle) = cycles::find(tx.cache, &beads.iter().map(|bead| bead.key).collect::<Vec<_>>())?.first() {
+    if let Some(cycle) = cycles::find(
+        tx.cache,
+        &beads.iter().map(|bead| bead.key).collect::<Vec<_>>(),
+    )?
+    .first()
+    {
         let found = holds::describe_loop(tx, cycle)?;
         let path = found.beads.iter().fold(found.path.clone(), |path, bead| {
             ids::replace_mentions(&path, bead.id(), &format!("{:?}", bead.title()))
         });
-        return Code::Cycle.fail(format!("these edges would create a cycle: {path}"), "Remove one of them.");
+        return Code::Cycle.fail(
+            format!("these edges would create a cycle: {path}"),
+            "Remove one of them.",
+        );
     }
     let id = |end: &End| match end {
         End::Node(index) => ids[*index].clone(),
         End::Existing(id) => id.clone(),
     };
-    let (parents, others): (Vec<_>, Vec<_>) = plan.edges.iter().partition(|edge| edge.kind == Edge::PARENT);
+    let (parents, others): (Vec<_>, Vec<_>) = plan
+        .edges
+        .iter()
+        .partition(|edge| edge.kind == Edge::PARENT);
     for edge in parents.into_iter().chain(others) {
-        let link = NewEdge { any_children: edge.any_children, ..NewEdge::to(&id(&edge.to), &edge.kind) };
+        let link = NewEdge {
+            any_children: edge.any_children,
+            ..NewEdge::to(&id(&edge.to), &edge.kind)
+        };
         match (&edge.from, &edge.to) {
             (End::Node(_), End::Node(_)) => {}
             (End::Node(from), _) => {
-                linked.push(edges::attach(tx, &beads[*from], &link).with_context(|| plan.nodes[*from].origin.clone())?);
+                linked.push(
+                    edges::attach(tx, &beads[*from], &link)
+                        .with_context(|| plan.nodes[*from].origin.clone())?,
+                );
             }
-            (End::Existing(from), _) => linked.push(edges::link(tx, &mut tx.resolve(from)?, &link)?),
+            (End::Existing(from), _) => {
+                linked.push(edges::link(tx, &mut tx.resolve(from)?, &link)?)
+            }
         }
     }
     rules::apply(tx)?;

@@ -20,11 +20,18 @@ pub struct Remembered {
 }
 
 pub fn remember(tx: &mut Tx<'_>, request: &RememberRequest) -> Result<Remembered> {
-    let key = request.key.clone().map_or_else(|| key_for(tx, &request.text), Ok)?;
-    Ok(Remembered { replaced: set_memory(tx, &key, &request.text)?, key })
+    let key = request
+        .key
+        .clone()
+        .map_or_else(|| key_for(tx, &request.text), Ok)?;
+    Ok(Remembered {
+        replaced: set_memory(tx, &key, &request.text)?,
+        key,
+    })
 }
 
-/// The key of a memory that was given none: its first words, as in bd. If another memory has those, a hash follows.
+/// The key of a memory that was given none: its first words, as in bd. If another memory has those,
+/// a hash follows.
 fn key_for(tx: &Tx<'_>, text: &str) -> Result<String> {
     let (words, hash) = (slug(text, 8), digest(&[text]));
     if words.is_empty() {
@@ -32,7 +39,11 @@ fn key_for(tx: &Tx<'_>, text: &str) -> Result<String> {
     }
     let with_hash = format!("{words}-{}", &hash[..6]);
     let is_taken = memories::find(tx, &words)?.is_some_and(|other| other.value() != text);
-    Ok(if is_taken || memories::find(tx, &with_hash)?.is_some() { with_hash } else { words })
+    Ok(if is_taken || memories::find(tx, &with_hash)?.is_some() {
+        with_hash
+    } else {
+        words
+    })
 }
 
 /// Stores a memory. Returns whether it replaced one.
@@ -42,7 +53,9 @@ fn set_memory(tx: &mut Tx<'_>, key: &str, value: &str) -> Result<bool> {
         return Code::InvalidInput.fail("the memory is empty", "Give the text to remember.");
     }
     let replaced = memories::find(tx, key)?.is_some();
-    let mut memory = memories::stored(tx, key)?.unwrap_or(Memory { record: Record::new(tx.now) });
+    let mut memory = memories::stored(tx, key)?.unwrap_or(Memory {
+        record: Record::new(tx.now),
+    });
     if !replaced || memory.value() != value {
         memory.write(key, value, tx.now);
         tx.message.describe(format!("remember {key}"));
@@ -53,7 +66,9 @@ fn set_memory(tx: &mut Tx<'_>, key: &str, value: &str) -> Result<bool> {
 
 /// Returns whether there was such a memory.
 pub fn forget(tx: &mut Tx<'_>, key: &str) -> Result<bool> {
-    let Some(mut memory) = memories::find(tx, key)? else { return Ok(false) };
+    let Some(mut memory) = memories::find(tx, key)? else {
+        return Ok(false);
+    };
     memory.record.remove(tx.now);
     tx.message.describe(format!("forget {key}"));
     tx.store_memory(&memory).map(|()| true)

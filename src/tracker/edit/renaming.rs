@@ -33,9 +33,15 @@ pub fn rename(tx: &mut Tx<'_>, bead: &mut Bead, id: &str) -> Result<usize> {
 
 /// Moves every bead with the tracker's prefix to a new one. Returns how many there were.
 pub fn rename_prefix(tx: &mut Tx<'_>, typed: &str) -> Result<usize> {
-    let (old, new) = (format!("{}-", tx.settings.prefix()), format!("{}-", ids::check_prefix(typed)?));
+    let (old, new) = (
+        format!("{}-", tx.settings.prefix()),
+        format!("{}-", ids::check_prefix(typed)?),
+    );
     if old == new {
-        return Code::InvalidInput.fail(format!("the prefix is already {typed}"), "Give a different one.");
+        return Code::InvalidInput.fail(
+            format!("the prefix is already {typed}"),
+            "Give a different one.",
+        );
     }
     let mut renamed = HashMap::new();
     let beads = tx.cache.names_from(Named::Id, &old, usize::MAX)?;
@@ -54,7 +60,9 @@ pub fn rename_prefix(tx: &mut Tx<'_>, typed: &str) -> Result<usize> {
         }
         Ok(())
     })?;
-    rewrite_mentions(tx, &old, |text| ids::map_mentions(text, &old, |id| renamed.get(id).cloned()))?;
+    rewrite_mentions(tx, &old, |text| {
+        ids::map_mentions(text, &old, |id| renamed.get(id).cloned())
+    })?;
     let mut settings = tx.settings.clone();
     settings.set(Settings::PREFIX, &new, tx.now)?;
     tx.store_settings(settings)?;
@@ -62,11 +70,19 @@ pub fn rename_prefix(tx: &mut Tx<'_>, typed: &str) -> Result<usize> {
     Ok(beads.len())
 }
 
-fn rewrite_mentions(tx: &mut Tx<'_>, clue: &str, rewrite: impl Fn(&str) -> String) -> Result<usize> {
+fn rewrite_mentions(
+    tx: &mut Tx<'_>,
+    clue: &str,
+    rewrite: impl Fn(&str) -> String,
+) -> Result<usize> {
     tx.in_bulk(|tx| {
         let mut changed = 0;
         for key in tx.cache.containing(clue)? {
-            changed += usize::from(deletion::rewrite_prose(tx, &mut tx.cache.known(key)?, &rewrite)?);
+            changed += usize::from(deletion::rewrite_prose(
+                tx,
+                &mut tx.cache.known(key)?,
+                &rewrite,
+            )?);
         }
         Ok(changed)
     })

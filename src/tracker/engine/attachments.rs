@@ -21,7 +21,11 @@ impl NamedEdge {
 }
 
 pub fn new_edge(tx: &Tx<'_>, target: Key, target_id: &str, kind: &str, any_children: bool) -> Edge {
-    Edge::drawn_by(tx.actor(), Edge::new(target, target_id, kind, tx.now), any_children)
+    Edge::drawn_by(
+        tx.actor(),
+        Edge::new(target, target_id, kind, tx.now),
+        any_children,
+    )
 }
 
 /// Stores an edge, over its own tombstone if it has one.
@@ -37,12 +41,24 @@ pub fn put_edge(tx: &mut Tx<'_>, from: &Bead, edge: Edge) -> Result<Edge> {
     Ok(edge)
 }
 
-pub fn remove_edges(tx: &mut Tx<'_>, from: &mut Bead, doomed: impl Fn(&Edge) -> bool) -> Result<Vec<NamedEdge>> {
+pub fn remove_edges(
+    tx: &mut Tx<'_>,
+    from: &mut Bead,
+    doomed: impl Fn(&Edge) -> bool,
+) -> Result<Vec<NamedEdge>> {
     let mut removed = Vec::new();
-    for (to, mut edge) in tx.named_edges(from, true)?.into_iter().filter(|(_, edge)| doomed(edge)) {
+    for (to, mut edge) in tx
+        .named_edges(from, true)?
+        .into_iter()
+        .filter(|(_, edge)| doomed(edge))
+    {
         edge.record.remove(tx.now);
         tx.store_edge(from, &edge)?;
-        removed.push(NamedEdge { from: from.id().to_owned(), to, edge });
+        removed.push(NamedEdge {
+            from: from.id().to_owned(),
+            to,
+            edge,
+        });
     }
     if !removed.is_empty() {
         tx.save("dep remove", from)?;
@@ -52,19 +68,34 @@ pub fn remove_edges(tx: &mut Tx<'_>, from: &mut Bead, doomed: impl Fn(&Edge) -> 
 
 /// The stored edge with the same ends and type as `like`, even a removed one.
 pub fn stored_edge(view: &View<'_>, from: &Bead, like: &Edge) -> Result<Option<Edge>> {
-    let bytes = view.cache.file(Side::of(from.private), &FileId::edge(from.key, like))?;
+    let bytes = view
+        .cache
+        .file(Side::of(from.private), &FileId::edge(from.key, like))?;
     Ok(bytes.and_then(|bytes| Edge::parse(&bytes).ok()))
 }
 
 /// Adds a comment by `author`, or by the actor.
-pub fn add_comment(tx: &mut Tx<'_>, bead: &mut Bead, text: &str, author: Option<&str>) -> Result<Comment> {
+pub fn add_comment(
+    tx: &mut Tx<'_>,
+    bead: &mut Bead,
+    text: &str,
+    author: Option<&str>,
+) -> Result<Comment> {
     if text.trim().is_empty() {
         return Code::InvalidInput.fail("the comment is empty", Hint::GiveText);
     }
     tx.save("comment", bead)?;
-    let (id, author) = (tx.tracker.session.random.uuid(), author.unwrap_or(tx.actor()).to_owned());
-    // The bead's own time rises with each write, which keeps comments in order within one millisecond.
-    let mut time = if bead.updated().since(tx.now) < Time::SECOND { bead.updated() } else { tx.now };
+    let (id, author) = (
+        tx.tracker.session.random.uuid(),
+        author.unwrap_or(tx.actor()).to_owned(),
+    );
+    // The bead's own time rises with each write, which keeps comments in order within one
+    // millisecond.
+    let mut time = if bead.updated().since(tx.now) < Time::SECOND {
+        bead.updated()
+    } else {
+        tx.now
+    };
     loop {
         let comment = Comment::new(&id, &author, text, time);
         if tx.store_comment(bead, &comment)? {

@@ -10,12 +10,19 @@ use crate::store::{Content, Edit, NewCommit, ObjectId, Side};
 
 /// The files that every store starts with.
 pub(in crate::tracker) fn first_files() -> [Edit; 2] {
-    let file = |path: &str, bytes: Vec<u8>| Edit { path: path.into(), content: Content::Bytes(bytes.into()) };
+    let file = |path: &str, bytes: Vec<u8>| Edit {
+        path: path.into(),
+        content: Content::Bytes(bytes.into()),
+    };
     let (attributes, routing) = layout::ATTRIBUTES;
-    [file(&FileId::format().path(), Format::first().record.to_bytes()), file(attributes, routing.into())]
+    [
+        file(&FileId::format().path(), Format::first().record.to_bytes()),
+        file(attributes, routing.into()),
+    ]
 }
 
-/// Another history that a transaction takes in. The cache already reflects it, unless it is the first.
+/// Another history that a transaction takes in. The cache already reflects it, unless it is the
+/// first.
 #[derive(Clone, Copy)]
 pub(in crate::tracker) enum Incoming {
     /// There was no tracker here.
@@ -42,11 +49,18 @@ pub(in crate::tracker) enum Proposal {
 impl Tx<'_> {
     /// Makes the private edits of a proposal that the remote has accepted.
     pub(in crate::tracker) fn put_private(&mut self, edits: &Edits) -> Result<()> {
-        for (file, content) in edits.iter().filter_map(|(path, content)| Some((FileId::at(path)?, content))) {
+        for (file, content) in edits
+            .iter()
+            .filter_map(|(path, content)| Some((FileId::at(path)?, content)))
+        {
             self.put_bytes(
                 Side::Private,
                 &file,
-                if let Content::Bytes(bytes) = content { Some(bytes.to_vec()) } else { None },
+                if let Content::Bytes(bytes) = content {
+                    Some(bytes.to_vec())
+                } else {
+                    None
+                },
             )?;
         }
         Ok(())
@@ -56,15 +70,24 @@ impl Tx<'_> {
         let repo = self.tracker.stores.make(side)?.repo;
         let ours = self.tips.get(side);
         let (start, parents) = match self.incoming.filter(|_| side == Side::Shared) {
-            Some(Incoming::First(theirs) | Incoming::Ahead(theirs)) if edits.is_empty() => return Ok(theirs),
+            Some(Incoming::First(theirs) | Incoming::Ahead(theirs)) if edits.is_empty() => {
+                return Ok(theirs);
+            }
             Some(Incoming::First(theirs) | Incoming::Ahead(theirs)) => (Some(theirs), vec![theirs]),
             Some(Incoming::Diverged(theirs)) => (ours, ours.into_iter().chain([theirs]).collect()),
             Some(Incoming::Across(newer)) => (ours, vec![newer]),
             None => (ours, ours.into_iter().collect()),
         };
-        let mut edits: Vec<Edit> = edits.into_iter().map(|(path, content)| Edit { path, content }).collect();
+        let mut edits: Vec<Edit> = edits
+            .into_iter()
+            .map(|(path, content)| Edit { path, content })
+            .collect();
         if start.is_none() {
-            self.cache.put(side, &FileId::format(), Some(Format::first().record.to_bytes().into()));
+            self.cache.put(
+                side,
+                &FileId::format(),
+                Some(Format::first().record.to_bytes().into()),
+            );
             edits.extend(first_files());
         }
         let base = repo.objects().tree_of(start)?;
@@ -77,14 +100,25 @@ impl Tx<'_> {
         })
     }
 
-    /// Writes the shared commit without moving a ref. None if the ref has moved since the transaction began.
+    /// Writes the shared commit without moving a ref. None if the ref has moved since the
+    /// transaction began.
     pub(in crate::tracker) fn propose(mut self) -> Result<Option<Proposal>> {
         rules::apply(&mut self)?;
         if self.changes_shared() {
-            let (shared, private) = (std::mem::take(&mut self.shared), std::mem::take(&mut self.private));
-            return Ok(Some(Proposal::Shared { commit: self.write_objects(Side::Shared, shared)?, private }));
+            let (shared, private) = (
+                std::mem::take(&mut self.shared),
+                std::mem::take(&mut self.private),
+            );
+            return Ok(Some(Proposal::Shared {
+                commit: self.write_objects(Side::Shared, shared)?,
+                private,
+            }));
         }
-        let proposal = if self.private.is_empty() { Proposal::Nothing } else { Proposal::Private };
+        let proposal = if self.private.is_empty() {
+            Proposal::Nothing
+        } else {
+            Proposal::Private
+        };
         Ok(self.commit()?.then_some(proposal))
     }
 
@@ -97,13 +131,24 @@ impl Tx<'_> {
             return Ok(true);
         }
         self.cache.reindex()?;
-        // A bead reaches its new store before it leaves its old one, so a crash leaves a duplicate, never a loss.
-        let (shared, private) = (std::mem::take(&mut self.shared), std::mem::take(&mut self.private));
-        let leaves = |(_, content): &(Vec<u8>, Content)| moves_shared && matches!(content, Content::Removed);
+        // A bead reaches its new store before it leaves its old one, so a crash leaves a duplicate,
+        // never a loss.
+        let (shared, private) = (
+            std::mem::take(&mut self.shared),
+            std::mem::take(&mut self.private),
+        );
+        let leaves =
+            |(_, content): &(Vec<u8>, Content)| moves_shared && matches!(content, Content::Removed);
         let (leaving, staying): (Edits, Edits) = private.into_iter().partition(leaves);
-        let steps = [(Side::Private, staying), (Side::Shared, shared), (Side::Private, leaving)].into_iter();
-        for (done, (side, edits)) in
-            steps.filter(|(side, edits)| !edits.is_empty() || (*side == Side::Shared && moves_shared)).enumerate()
+        let steps = [
+            (Side::Private, staying),
+            (Side::Shared, shared),
+            (Side::Private, leaving),
+        ]
+        .into_iter();
+        for (done, (side, edits)) in steps
+            .filter(|(side, edits)| !edits.is_empty() || (*side == Side::Shared && moves_shared))
+            .enumerate()
         {
             let commit = self.write_objects(side, edits)?;
             let store = self.tracker.stores.make(side)?;
@@ -130,11 +175,15 @@ impl Tx<'_> {
         if !matches!(self.incoming, Some(Incoming::First(_)))
             && let Err(error) = self.cache.commit(self.tips)
         {
-            self.note(format!("the change is saved, but the cache could not be updated: {error:#}"));
+            self.note(format!(
+                "the change is saved, but the cache could not be updated: {error:#}"
+            ));
         }
         for effect in std::mem::take(&mut self.after_commit) {
             if let Err(error) = effect(self.tracker) {
-                self.note(format!("the change is saved, but this clone's own notes on it are not: {error:#}"));
+                self.note(format!(
+                    "the change is saved, but this clone's own notes on it are not: {error:#}"
+                ));
             }
         }
         watchers::signal_change(self.tracker);

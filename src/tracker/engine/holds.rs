@@ -30,7 +30,8 @@ pub fn blockers(view: &View<'_>, bead: Bead) -> Result<Blocked> {
     for hold in readiness::explain(view.cache, bead.key, view.now)? {
         let cause = match hold.cause {
             Cause::Edge(target) => {
-                edge_reason(view, &target)? + &peer_copies::as_of_fetch(view, &view.cache.known(target.key)?)
+                edge_reason(view, &target)?
+                    + &peer_copies::as_of_fetch(view, &view.cache.known(target.key)?)
             }
             Cause::DeferredUntil(Time::NEVER) => "is deferred".to_owned(),
             Cause::DeferredUntil(time) => format!("is deferred until {time}"),
@@ -48,20 +49,36 @@ pub fn blockers(view: &View<'_>, bead: Bead) -> Result<Blocked> {
         let held = |target: &Neighbour| {
             target.blocking == BlockingKind::Parent && target.node.standing.held_until() > view.now
         };
-        by.extend(view.cache.targets(bead.key)?.into_iter().filter(held).map(|parent| parent.key));
+        by.extend(
+            view.cache
+                .targets(bead.key)?
+                .into_iter()
+                .filter(held)
+                .map(|parent| parent.key),
+        );
     }
     by.dedup();
     let mut by = view.beads(by)?;
     by.sort_by(|one, other| one.id().cmp(other.id()));
-    let skipped = view.cache.node(bead.key)?.is_some_and(|node| node.standing.skipped);
-    Ok(Blocked { bead, by, reasons, skipped })
+    let skipped = view
+        .cache
+        .node(bead.key)?
+        .is_some_and(|node| node.standing.skipped);
+    Ok(Blocked {
+        bead,
+        by,
+        reasons,
+        skipped,
+    })
 }
 
 fn edge_reason(view: &View<'_>, target: &Neighbour) -> Result<String> {
     let id = view.id_of(target.key)?;
     Ok(match target.blocking {
         BlockingKind::Conditional if target.node.is_live() => format!("runs only if {id} fails"),
-        BlockingKind::Conditional => format!("runs only if {id} fails, and that ended without failing"),
+        BlockingKind::Conditional => {
+            format!("runs only if {id} fails, and that ended without failing")
+        }
         BlockingKind::AllChildren => format!("waits for the children of {id}"),
         BlockingKind::AnyChildren => format!("waits for any one child of {id}"),
         _ if target.node.facts.failed => format!("waits for {id}, which has failed"),
@@ -71,13 +88,21 @@ fn edge_reason(view: &View<'_>, target: &Neighbour) -> Result<String> {
 
 pub fn describe_loop(view: &View<'_>, cycle: &Cycle) -> Result<Loop> {
     let beads = view.beads(cycle.iter().map(|(key, _)| *key))?;
-    let steps = cycle.iter().zip(beads.iter().cycle().skip(1)).map(|((_, step), next)| match step {
-        Step::Blocker => format!("waits for {}", next.id()),
-        Step::Parent => format!("is a child of {}", next.id()),
-        Step::ChildrenOf => format!("waits for the children of {}", next.id()),
-        Step::Child => format!("needs its child {}", next.id()),
-    });
-    let path = format!("{} {}", beads.first().map_or("", Bead::id), steps.collect::<Vec<_>>().join(", which "));
+    let steps =
+        cycle
+            .iter()
+            .zip(beads.iter().cycle().skip(1))
+            .map(|((_, step), next)| match step {
+                Step::Blocker => format!("waits for {}", next.id()),
+                Step::Parent => format!("is a child of {}", next.id()),
+                Step::ChildrenOf => format!("waits for the children of {}", next.id()),
+                Step::Child => format!("needs its child {}", next.id()),
+            });
+    let path = format!(
+        "{} {}",
+        beads.first().map_or("", Bead::id),
+        steps.collect::<Vec<_>>().join(", which ")
+    );
     Ok(Loop { beads, path })
 }
 
@@ -85,12 +110,22 @@ pub fn describe_loop(view: &View<'_>, cycle: &Cycle) -> Result<Loop> {
 pub fn note_loops(view: &View<'_>, through: &[Key]) -> Result<()> {
     let mut live = Vec::new();
     for &key in through {
-        live.extend(view.cache.node(key)?.filter(|node| node.is_live()).map(|_| key));
+        live.extend(
+            view.cache
+                .node(key)?
+                .filter(|node| node.is_live())
+                .map(|_| key),
+        );
     }
     let found = cycles::find(view.cache, &live)?;
     if let Some(first) = found.first() {
-        let (count, path) = (counted(found.len(), "loop"), describe_loop(view, first)?.path);
-        view.note(format!("the graph has {count}, which `git bd dep cycles` lists: {path}"));
+        let (count, path) = (
+            counted(found.len(), "loop"),
+            describe_loop(view, first)?.path,
+        );
+        view.note(format!(
+            "the graph has {count}, which `git bd dep cycles` lists: {path}"
+        ));
     }
     Ok(())
 }

@@ -1,7 +1,9 @@
-//! Opening a tracker, reading it and writing it. Only this folder gives [`Tracker`], [`View`] and [`Tx`] methods.
+//! Opening a tracker, reading it and writing it. Only this folder gives [`Tracker`], [`View`] and
+//! [`Tx`] methods.
 //!
-//! A query runs on a [`View`] from [`Tracker::read`]. A change runs on a [`Tx`] from [`Tracker::write`], which checks
-//! it against the [`rules`] and turns it into one commit or into nothing.
+//! A query runs on a [`View`] from [`Tracker::read`]. A change runs on a [`Tx`] from
+//! [`Tracker::write`], which checks it against the [`rules`] and turns it into one commit or into
+//! nothing.
 
 pub mod attachments;
 pub(super) mod commit;

@@ -1,4 +1,5 @@
-//! What a merge leaves for this clone's later commands: notices, and a guard on each id that changed hands.
+//! What a merge leaves for this clone's later commands: notices, and a guard on each id that
+//! changed hands.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -33,7 +34,13 @@ pub fn deliver(tracker: &Tracker) {
     if notices.is_empty() {
         return;
     }
-    let lock = tracker.stores.local.try_lock().ok().flatten().filter(|_| tracker.session.writes());
+    let lock = tracker
+        .stores
+        .local
+        .try_lock()
+        .ok()
+        .flatten()
+        .filter(|_| tracker.session.writes());
     if lock.is_some() {
         notices = tracker.stores.local.load(NOTICES);
     }
@@ -58,18 +65,27 @@ pub fn refuse_contested(view: &View<'_>, bead: &Bead) -> Result<()> {
         tracker.refused_ids.borrow_mut().push(contested.remove(at));
         tracker.save_state(CONTESTED, &contested)?;
     }
-    let Some(Contested { id, renamed_to }) =
-        tracker.refused_ids.borrow().iter().find(|entry| entry.id == bead.id()).cloned()
+    let Some(Contested { id, renamed_to }) = tracker
+        .refused_ids
+        .borrow()
+        .iter()
+        .find(|entry| entry.id == bead.id())
+        .cloned()
     else {
         return Ok(());
     };
-    let own = view.find(&renamed_to).map(|own| excerpt(own.title(), 60)).unwrap_or_default();
+    let own = view
+        .find(&renamed_to)
+        .map(|own| excerpt(own.title(), 60))
+        .unwrap_or_default();
     Code::Contested.fail(
         format!(
             "{id} now names another clone's bead ({}); the one made here is {renamed_to} ({own})",
             excerpt(bead.title(), 60)
         ),
-        format!("Use {renamed_to} for this clone's bead. To change {id} itself, run the command again."),
+        format!(
+            "Use {renamed_to} for this clone's bead. To change {id} itself, run the command again."
+        ),
     )
 }
 
@@ -79,14 +95,23 @@ pub fn tell(tx: &mut Tx<'_>, text: String, place: Option<String>) {
     tx.after_commit(|tracker| {
         let mut notices: Vec<Notice> = tracker.stores.local.load(NOTICES);
         notices.retain(|notice| notice.text != text);
-        notices.push(Notice { text, place, shown: false, at: tracker.now().0 });
+        notices.push(Notice {
+            text,
+            place,
+            shown: false,
+            at: tracker.now().0,
+        });
         tracker.save_state(NOTICES, &notices)
     });
 }
 
-/// Has the next write to `id` refused once, since the bead that had that id here is now `renamed_to`.
+/// Has the next write to `id` refused once, since the bead that had that id here is now
+/// `renamed_to`.
 pub fn guard_contested(tx: &mut Tx<'_>, id: &str, renamed_to: &str) {
-    let entry = Contested { id: id.into(), renamed_to: renamed_to.into() };
+    let entry = Contested {
+        id: id.into(),
+        renamed_to: renamed_to.into(),
+    };
     tx.after_commit(|tracker| {
         let mut contested: Vec<Contested> = tracker.stores.local.load(CONTESTED);
         contested.retain(|earlier| earlier.id != entry.id);

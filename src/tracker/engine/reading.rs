@@ -24,11 +24,20 @@ impl Tracker {
         }
         let answer = |(cache, tips): (Cache, Tips)| query(&View::new(self, &cache, tips)?);
         let sound = |result: &Result<T>| !result.as_ref().is_err_and(cache::is_fault);
-        let first = self.session.notes.provisionally(|| self.snapshot().and_then(answer), sound);
+        let first = self
+            .session
+            .notes
+            .provisionally(|| self.snapshot().and_then(answer), sound);
         if sound(&first) {
             return first;
         }
-        let rebuilt = self.stores.local.try_lock().ok().flatten().and_then(|lock| self.rebuild(&lock).ok());
+        let rebuilt = self
+            .stores
+            .local
+            .try_lock()
+            .ok()
+            .flatten()
+            .and_then(|lock| self.rebuild(&lock).ok());
         match rebuilt {
             Some(cache) => answer(cache.begin_read().map(|tips| (cache, tips))?),
             None => answer(self.own_snapshot()?),
@@ -47,7 +56,8 @@ impl Tracker {
                 .transpose()?;
             let tips = self.stores.tips()?;
             if let Some((cache, had)) = open
-                && (had == tips || (started.elapsed() > WRITER_GRACE && self.is_one_write_behind(had, tips)))
+                && (had == tips
+                    || (started.elapsed() > WRITER_GRACE && self.is_one_write_behind(had, tips)))
             {
                 return Ok((cache, had));
             }
@@ -59,7 +69,9 @@ impl Tracker {
                         Err(error) => Err(error),
                     };
                 }
-                Ok(None) if started.elapsed() < REPAIR_GRACE => std::thread::sleep(Duration::from_millis(1)),
+                Ok(None) if started.elapsed() < REPAIR_GRACE => {
+                    std::thread::sleep(Duration::from_millis(1))
+                }
                 Ok(None) | Err(_) => return self.own_snapshot(),
             }
         }
@@ -68,9 +80,20 @@ impl Tracker {
     /// Whether the refs differ from the cache only by a write that has not been acknowledged yet.
     fn is_one_write_behind(&self, had: Tips, tips: Tips) -> bool {
         Side::BOTH.into_iter().all(|side| {
-            let parent =
-                || self.stores.get(side).ok()??.repo.objects().commit(tips.get(side)?).ok()?.parents.first().copied();
-            had.get(side) == tips.get(side) || had.get(side).is_some_and(|had| parent() == Some(had))
+            let parent = || {
+                self.stores
+                    .get(side)
+                    .ok()??
+                    .repo
+                    .objects()
+                    .commit(tips.get(side)?)
+                    .ok()?
+                    .parents
+                    .first()
+                    .copied()
+            };
+            had.get(side) == tips.get(side)
+                || had.get(side).is_some_and(|had| parent() == Some(had))
         })
     }
 
@@ -82,7 +105,9 @@ impl Tracker {
     }
 
     pub(super) fn refresh(&self, lock: &Lock) -> Result<Cache> {
-        let Some(cache) = Cache::open(&self.stores.cache_path()) else { return self.rebuild(lock) };
+        let Some(cache) = Cache::open(&self.stores.cache_path()) else {
+            return self.rebuild(lock);
+        };
         let tips = self.stores.tips()?;
         let caught_up = cache.begin_read().and_then(|had| match had == tips {
             true => Ok(()),
@@ -100,7 +125,9 @@ impl Tracker {
 
     pub(in crate::tracker) fn rebuild(&self, _: &Lock) -> Result<Cache> {
         let tips = self.stores.tips()?;
-        Cache::replace(&self.stores.cache_path(), |cache| cache.catch_up(&self.stores, tips, &self.session.progress))
+        Cache::replace(&self.stores.cache_path(), |cache| {
+            cache.catch_up(&self.stores, tips, &self.session.progress)
+        })
     }
 
     /// Answers a query from an index of a past state, which is built for the purpose.
@@ -109,8 +136,17 @@ impl Tracker {
         (commit, time): (ObjectId, Time),
         query: impl Fn(&View<'_>) -> Result<T>,
     ) -> Result<T> {
-        let (cache, tips) = (Cache::in_memory()?, Tips { shared: Some(commit), private: None });
+        let (cache, tips) = (
+            Cache::in_memory()?,
+            Tips {
+                shared: Some(commit),
+                private: None,
+            },
+        );
         cache.catch_up(&self.stores, tips, &self.session.progress)?;
-        query(&View { now: time, ..View::new(self, &cache, tips)? })
+        query(&View {
+            now: time,
+            ..View::new(self, &cache, tips)?
+        })
     }
 }

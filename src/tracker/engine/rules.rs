@@ -1,9 +1,10 @@
 //! The rules that hold whichever command makes a change.
 //!
-//! A transaction remembers each bead as it was before its first edit. That and the bead as it is now make a
-//! [`Transition`]. [`apply`] checks the guards of every transition, then adds the consequences, and the same transitions
-//! decide whether the commit goes through the remote. A commit always does this first. An operation that must see the
-//! consequences may do it earlier; each transition is still checked once.
+//! A transaction remembers each bead as it was before its first edit. That and the bead as it is
+//! now make a [`Transition`]. [`apply`] checks the guards of every transition, then adds the
+//! consequences, and the same transitions decide whether the commit goes through the remote. A
+//! commit always does this first. An operation that must see the consequences may do it earlier;
+//! each transition is still checked once.
 //!
 //! | Transition                   | Rules in         | Remote                                                 |
 //! |------------------------------|------------------|--------------------------------------------------------|
@@ -38,10 +39,12 @@ pub enum Guards {
     Replay,
 }
 
-/// A request for work on a bead to begin. It is a transition even if the bead is in progress already.
+/// A request for work on a bead to begin. It is a transition even if the bead is in progress
+/// already.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Start {
-    /// The actor claims it, perhaps on a lease of this many milliseconds. The rules make the whole change.
+    /// The actor claims it, perhaps on a lease of this many milliseconds. The rules make the whole
+    /// change.
     Claim { lease: Option<i64> },
     /// Its status was set to `in_progress`. Its assignee says for whom.
     Status,
@@ -57,8 +60,13 @@ pub struct Intent {
 }
 
 impl Intent {
-    /// For a close that follows from an earlier decision or from the outside world, and that no guard may refuse.
-    pub const DECIDED: Intent = Intent { guards: Guards::Replay, start: None, gate_passed: true };
+    /// For a close that follows from an earlier decision or from the outside world, and that no
+    /// guard may refuse.
+    pub const DECIDED: Intent = Intent {
+        guards: Guards::Replay,
+        start: None,
+        gate_passed: true,
+    };
 }
 
 /// Why a commit should go through the remote.
@@ -94,30 +102,49 @@ struct Touched {
 }
 
 impl Pending {
-    /// Remembers a bead as it is now, unless it is remembered already. Returns its intent, to be changed.
+    /// Remembers a bead as it is now, unless it is remembered already. Returns its intent, to be
+    /// changed.
     pub fn touch(&mut self, view: &View<'_>, key: Key) -> Result<&mut Intent> {
         let place = *self.places.entry(key).or_insert(self.beads.len());
         if place == self.beads.len() {
             let before = view.stored_bead(key)?;
-            let was_skipped = before.is_some() && view.cache.node(key)?.is_some_and(|node| node.standing.skipped);
-            self.beads.push(Touched { key, before, was_skipped, intent: Intent::default() });
+            let was_skipped = before.is_some()
+                && view
+                    .cache
+                    .node(key)?
+                    .is_some_and(|node| node.standing.skipped);
+            self.beads.push(Touched {
+                key,
+                before,
+                was_skipped,
+                intent: Intent::default(),
+            });
         }
         Ok(&mut self.beads[place].intent)
     }
 }
 
-/// Checks the transitions made so far, and carries out their consequences, which may be transitions too.
+/// Checks the transitions made so far, and carries out their consequences, which may be transitions
+/// too.
 pub fn apply(tx: &mut Tx<'_>) -> Result<()> {
     while !tx.pending.beads.is_empty() {
         let transitions = take_transitions(tx)?;
-        // A refusal may only mean that this clone is behind, so the stake is known before the guards are checked.
+        // A refusal may only mean that this clone is behind, so the stake is known before the
+        // guards are checked.
         for transition in &transitions {
             tx.stake = tx.stake.max(claims::stake(tx, transition));
         }
         // Every edit has been made by now, so the order of the beads does not matter to the guards.
-        let ids: Vec<String> = transitions.iter().map(|transition| transition.after.id().to_owned()).collect();
+        let ids: Vec<String> = transitions
+            .iter()
+            .map(|transition| transition.after.id().to_owned())
+            .collect();
         let mut unchecked = transitions.iter();
-        resolving::each_id(&ids, |_| unchecked.next().map_or(Ok(()), |transition| check(tx, transition)))?;
+        resolving::each_id(&ids, |_| {
+            unchecked
+                .next()
+                .map_or(Ok(()), |transition| check(tx, transition))
+        })?;
         for transition in &transitions {
             claims::follow(tx, transition)?;
             finishing::follow(tx, transition)?;
@@ -129,10 +156,21 @@ pub fn apply(tx: &mut Tx<'_>) -> Result<()> {
 fn take_transitions(tx: &mut Tx<'_>) -> Result<Vec<Transition>> {
     tx.cache.reindex()?;
     let mut transitions = Vec::new();
-    for Touched { key, before, was_skipped, intent } in std::mem::take(&mut tx.pending).beads {
+    for Touched {
+        key,
+        before,
+        was_skipped,
+        intent,
+    } in std::mem::take(&mut tx.pending).beads
+    {
         // A purged wisp leaves nothing to check.
         if let Some(after) = tx.stored_bead(key)? {
-            transitions.push(Transition { before, after, intent, was_skipped });
+            transitions.push(Transition {
+                before,
+                after,
+                intent,
+                was_skipped,
+            });
         }
     }
     Ok(transitions)

@@ -90,6 +90,9 @@ impl Session {
     }
 
     pub fn refusal_to_write() -> anyhow::Error {
-        Code::ReadOnly.error("this command writes, and this run is read-only", Hint::AllowWrites)
+        Code::ReadOnly.error(
+            "this command writes, and this run is read-only",
+            Hint::AllowWrites,
+        )
     }
 }

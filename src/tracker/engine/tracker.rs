@@ -22,7 +22,8 @@ pub trait Outside {
     /// Whether a change with a stake goes through the remote.
     fn confirms_claims(&self, tracker: &Tracker) -> Result<bool>;
 
-    /// Makes a change through the remote. `change` may run several times, and its last run is the one that counts.
+    /// Makes a change through the remote. `change` may run several times, and its last run is the
+    /// one that counts.
     fn write_confirmed(
         &self,
         tracker: &Tracker,
@@ -65,7 +66,8 @@ impl Tracker {
         &self.stores.project
     }
 
-    /// The repository that holds the tracker, which in stealth and contributor mode is not the project's.
+    /// The repository that holds the tracker, which in stealth and contributor mode is not the
+    /// project's.
     pub fn home_repo(&self) -> &Repo {
         self.stores.shared().repo
     }
@@ -97,8 +99,16 @@ impl Tracker {
     }
 
     pub(in crate::tracker) fn signature(&self, time: Time) -> Signature {
-        let email = self.session.email.clone().or_else(|| self.repo().config("user.email"));
-        Signature { name: self.actor(), email: email.unwrap_or_default(), time }
+        let email = self
+            .session
+            .email
+            .clone()
+            .or_else(|| self.repo().config("user.email"));
+        Signature {
+            name: self.actor(),
+            email: email.unwrap_or_default(),
+            time,
+        }
     }
 
     pub fn exists(&self) -> Result<bool> {
@@ -118,8 +128,10 @@ impl Tracker {
         if self.exists()? {
             return Ok(());
         }
-        Code::NoTracker
-            .fail("this repository has no tracker yet", "Run `git bd init` to start one, or to join the remote's.")
+        Code::NoTracker.fail(
+            "this repository has no tracker yet",
+            "Run `git bd init` to start one, or to join the remote's.",
+        )
     }
 
     /// Whether a remote may be contacted by a command that is not for that.
@@ -139,7 +151,11 @@ impl Tracker {
             Some(session) => digest(&["session", session]),
             None => digest(&["worktree", &clone, &self.repo().worktree_name()]),
         };
-        Holder { actor: self.actor(), place, clone }
+        Holder {
+            actor: self.actor(),
+            place,
+            clone,
+        }
     }
 
     pub fn mode(&self) -> Mode {

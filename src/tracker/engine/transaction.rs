@@ -21,12 +21,16 @@ impl<'a> Tx<'a> {
     pub(in crate::tracker) fn holder(&self) -> Result<Holder> {
         let tracker = self.tracker;
         if tracker.clone_name().is_none() && tracker.session.writes() {
-            tracker.stores.local.write(CLONE_NAME, tracker.session.random.key().as_str())?;
+            tracker
+                .stores
+                .local
+                .write(CLONE_NAME, tracker.session.random.key().as_str())?;
         }
         Ok(tracker.holder())
     }
 
-    /// Marks this transaction's claims as confirmed, for a simulation that plays the remote's part itself.
+    /// Marks this transaction's claims as confirmed, for a simulation that plays the remote's part
+    /// itself.
     #[cfg(all(test, unix))]
     pub fn assume_confirmed(&mut self) {
         self.confirming = true;
@@ -66,7 +70,8 @@ impl<'a> Tx<'a> {
         Ok(())
     }
 
-    /// Runs `work` out of sight of the rules. It is for imports and merges, which record what happened elsewhere.
+    /// Runs `work` out of sight of the rules. It is for imports and merges, which record what
+    /// happened elsewhere.
     pub fn exempt<T>(&mut self, work: impl FnOnce(&mut Tx<'a>) -> Result<T>) -> Result<T> {
         let outer = std::mem::replace(&mut self.is_exempt, true);
         let value = work(self);
@@ -74,14 +79,18 @@ impl<'a> Tx<'a> {
         value
     }
 
-    /// Sends the transaction through the remote whatever its diff. An operation does this if a refusal, or finding
-    /// nothing to do, might only mean that this clone is behind.
+    /// Sends the transaction through the remote whatever its diff. An operation does this if a
+    /// refusal, or finding nothing to do, might only mean that this clone is behind.
     pub(in crate::tracker) fn ask_remote(&mut self, stake: Stake) {
         self.stake = self.stake.max(Some(stake));
     }
 
-    /// Keeps a change to this clone's own files for after the commit. A dry run and an abandoned attempt drop it.
-    pub(in crate::tracker) fn after_commit(&mut self, effect: impl FnOnce(&Tracker) -> Result<()> + 'static) {
+    /// Keeps a change to this clone's own files for after the commit. A dry run and an abandoned
+    /// attempt drop it.
+    pub(in crate::tracker) fn after_commit(
+        &mut self,
+        effect: impl FnOnce(&Tracker) -> Result<()> + 'static,
+    ) {
         self.after_commit.push(Box::new(effect));
     }
 
@@ -95,11 +104,19 @@ impl<'a> Tx<'a> {
     }
 
     fn reindex(&self) -> Result<()> {
-        if self.in_bulk { Ok(()) } else { self.cache.reindex() }
+        if self.in_bulk {
+            Ok(())
+        } else {
+            self.cache.reindex()
+        }
     }
 
     fn edits(&mut self, side: Side) -> &mut Edits {
-        if side == Side::Shared { &mut self.shared } else { &mut self.private }
+        if side == Side::Shared {
+            &mut self.shared
+        } else {
+            &mut self.private
+        }
     }
 
     /// Stores a file that the cache does not hold.
@@ -107,17 +124,34 @@ impl<'a> Tx<'a> {
         self.edits(side).insert(path.to_owned(), content);
     }
 
-    pub(in crate::tracker) fn put_bytes(&mut self, side: Side, file: &FileId, bytes: Option<Vec<u8>>) -> Result<()> {
-        if let Some(key) = file.key().filter(|_| file.name == layout::BEAD && !self.is_exempt) {
+    pub(in crate::tracker) fn put_bytes(
+        &mut self,
+        side: Side,
+        file: &FileId,
+        bytes: Option<Vec<u8>>,
+    ) -> Result<()> {
+        if let Some(key) = file
+            .key()
+            .filter(|_| file.name == layout::BEAD && !self.is_exempt)
+        {
             self.pending.touch(&self.view, key)?;
         }
         let bytes = bytes.map(Body::from);
         self.cache.put(side, file, bytes.clone());
-        self.put_unindexed(side, file.path().as_bytes(), bytes.map_or(Content::Removed, Content::Bytes));
+        self.put_unindexed(
+            side,
+            file.path().as_bytes(),
+            bytes.map_or(Content::Removed, Content::Bytes),
+        );
         Ok(())
     }
 
-    pub(in crate::tracker) fn put(&mut self, side: Side, file: &FileId, record: &Record) -> Result<()> {
+    pub(in crate::tracker) fn put(
+        &mut self,
+        side: Side,
+        file: &FileId,
+        record: &Record,
+    ) -> Result<()> {
         let bytes = record.to_bytes();
         if bytes.len() > limits::FIELD_BYTES {
             for (name, value) in record.fields() {
@@ -125,7 +159,8 @@ impl<'a> Tx<'a> {
             }
         }
 
-        // A bead with its edges and comments is one line of an export, which an import must be able to read back.
+        // A bead with its edges and comments is one line of an export, which an import must be able
+        // to read back.
         let measured = !self.in_bulk && file.key().is_some() && bytes.len() > 4096;
         self.put_bytes(side, file, Some(bytes))?;
         self.reindex()?;
@@ -144,7 +179,11 @@ impl<'a> Tx<'a> {
         if bead.private != bead.wants_privacy() {
             self.relocate(bead)?;
         }
-        self.put(Side::of(bead.private), &FileId::bead(bead.key), bead.record())
+        self.put(
+            Side::of(bead.private),
+            &FileId::bead(bead.key),
+            bead.record(),
+        )
     }
 
     /// Saves an edited bead. Its `updated_at` always rises, since viewers redraw only when it does.
@@ -156,8 +195,15 @@ impl<'a> Tx<'a> {
     }
 
     fn relocate(&mut self, bead: &mut Bead) -> Result<()> {
-        let (from, to, file) = (Side::of(bead.private), Side::of(!bead.private), FileId::bead(bead.key));
-        let shared_copy = self.cache.file(Side::Shared, &file)?.and_then(|bytes| Record::parse(&bytes).ok());
+        let (from, to, file) = (
+            Side::of(bead.private),
+            Side::of(!bead.private),
+            FileId::bead(bead.key),
+        );
+        let shared_copy = self
+            .cache
+            .file(Side::Shared, &file)?
+            .and_then(|bytes| Record::parse(&bytes).ok());
         for (name, body) in self.cache.files(from, bead.key.as_str(), "")? {
             let file = FileId::new(bead.key.as_str(), name);
             self.put_bytes(to, &file, Some(body))?;
@@ -165,7 +211,8 @@ impl<'a> Tx<'a> {
                 self.put_bytes(from, &file, None)?;
             }
         }
-        // Other clones have the shared copy, so it can only be marked as removed, and a return must outrank that mark.
+        // Other clones have the shared copy, so it can only be marked as removed, and a return must
+        // outrank that mark.
         if let Some(mut copy) = shared_copy {
             if to == Side::Private {
                 copy.remove(self.now);
@@ -180,7 +227,11 @@ impl<'a> Tx<'a> {
 
     pub fn store_edge(&mut self, from: &Bead, edge: &Edge) -> Result<()> {
         refuse_peer(from)?;
-        self.put(Side::of(from.private), &FileId::edge(from.key, edge), &edge.record)
+        self.put(
+            Side::of(from.private),
+            &FileId::edge(from.key, edge),
+            &edge.record,
+        )
     }
 
     /// Saves a comment, unless the bead already has it. Returns whether it was new.
@@ -200,9 +251,16 @@ impl<'a> Tx<'a> {
 
     pub fn store_settings(&mut self, settings: Settings) -> Result<()> {
         if settings.prefix() != self.settings.prefix()
-            && self.tracker.repo().config(OWN_PREFIX).is_some_and(|own| own != settings.prefix())
+            && self
+                .tracker
+                .repo()
+                .config(OWN_PREFIX)
+                .is_some_and(|own| own != settings.prefix())
         {
-            self.note(format!("new ids here still start with {}, as git config {OWN_PREFIX} says", self.prefix()));
+            self.note(format!(
+                "new ids here still start with {}, as git config {OWN_PREFIX} says",
+                self.prefix()
+            ));
         }
         if settings != self.settings {
             self.put(Side::Shared, &FileId::settings(), &settings.record)?;

@@ -24,14 +24,29 @@ pub struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    pub(in crate::tracker) fn new(tracker: &'a Tracker, cache: &'a Cache, tips: Tips) -> Result<View<'a>> {
+    pub(in crate::tracker) fn new(
+        tracker: &'a Tracker,
+        cache: &'a Cache,
+        tips: Tips,
+    ) -> Result<View<'a>> {
         if let [(path, problem), more @ ..] = cache.damage()?.as_slice() {
-            let others =
-                if more.is_empty() { String::new() } else { format!(", and {}", counted(more.len(), "other")) };
-            tracker.note(format!("skipped the damaged record {path} ({problem}){others}; see `git bd doctor`"));
+            let others = if more.is_empty() {
+                String::new()
+            } else {
+                format!(", and {}", counted(more.len(), "other"))
+            };
+            tracker.note(format!(
+                "skipped the damaged record {path} ({problem}){others}; see `git bd doctor`"
+            ));
         }
         let settings = Settings::parse(cache.file(Side::Shared, &FileId::settings())?.as_deref());
-        Ok(View { tracker, cache, tips, now: tracker.now(), settings })
+        Ok(View {
+            tracker,
+            cache,
+            tips,
+            now: tracker.now(),
+            settings,
+        })
     }
 
     pub fn note(&self, note: impl Into<String>) {
@@ -39,21 +54,37 @@ impl<'a> View<'a> {
     }
 
     pub(in crate::tracker) fn id_of(&self, key: Key) -> Result<String> {
-        Ok(self.cache.id_of(key)?.map_or_else(|| key.to_string(), |(id, _)| id))
+        Ok(self
+            .cache
+            .id_of(key)?
+            .map_or_else(|| key.to_string(), |(id, _)| id))
     }
 
     /// The children that still have work to do.
     pub(in crate::tracker) fn pending_children(&self, key: Key) -> Result<Vec<Key>> {
-        Ok(self.cache.children(key)?.iter().filter(|child| child.node.is_pending()).map(|child| child.key).collect())
+        Ok(self
+            .cache
+            .children(key)?
+            .iter()
+            .filter(|child| child.node.is_pending())
+            .map(|child| child.key)
+            .collect())
     }
 
     /// Ids for a message: sorted, and cut short if there are many.
     pub(in crate::tracker) fn id_list(&self, keys: &[Key]) -> Result<String> {
         const MOST: usize = 10;
-        let mut ids = keys.iter().map(|key| self.id_of(*key)).collect::<Result<Vec<_>>>()?;
+        let mut ids = keys
+            .iter()
+            .map(|key| self.id_of(*key))
+            .collect::<Result<Vec<_>>>()?;
         ids.sort();
         ids.dedup();
-        let more = if ids.len() > MOST { format!(" and {} more", ids.len() - MOST) } else { String::new() };
+        let more = if ids.len() > MOST {
+            format!(" and {} more", ids.len() - MOST)
+        } else {
+            String::new()
+        };
         ids.truncate(MOST);
         Ok(ids.join(", ") + &more)
     }
@@ -63,7 +94,9 @@ impl<'a> View<'a> {
         let own = self.tracker.repo().config(OWN_PREFIX);
         match own.as_deref().map(ids::check_prefix) {
             Some(Ok(prefix)) => return prefix.to_owned(),
-            Some(Err(error)) => self.note(format!("git config {OWN_PREFIX} is not used: {error:#}")),
+            Some(Err(error)) => {
+                self.note(format!("git config {OWN_PREFIX} is not used: {error:#}"))
+            }
             None => {}
         }
         self.settings.prefix().to_owned()
@@ -79,7 +112,9 @@ impl<'a> View<'a> {
         let mut copies = Vec::new();
         for side in Side::BOTH {
             let bytes = self.cache.file(side, &FileId::bead(key))?;
-            copies.extend(bytes.and_then(|bytes| Bead::parse(key, side == Side::Private, &bytes).ok()));
+            copies.extend(
+                bytes.and_then(|bytes| Bead::parse(key, side == Side::Private, &bytes).ok()),
+            );
         }
         let categories = self.cache.categories()?;
         let own = Bead::prevailing(copies.into_iter().filter(|bead| bead.peer().is_none()));
@@ -91,9 +126,19 @@ impl<'a> View<'a> {
     }
 
     /// The records of one kind in a bead's folder. Damaged ones have been reported already.
-    fn records<T>(&self, bead: &Bead, prefix: &str, parse: fn(&[u8]) -> Result<T>) -> Result<Vec<T>> {
-        let files = self.cache.files(Side::of(bead.private), bead.key.as_str(), prefix)?;
-        Ok(files.iter().filter_map(|(_, body)| parse(body).ok()).collect())
+    fn records<T>(
+        &self,
+        bead: &Bead,
+        prefix: &str,
+        parse: fn(&[u8]) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let files = self
+            .cache
+            .files(Side::of(bead.private), bead.key.as_str(), prefix)?;
+        Ok(files
+            .iter()
+            .filter_map(|(_, body)| parse(body).ok())
+            .collect())
     }
 
     /// A bead's outgoing edges, whatever became of their targets.
@@ -107,29 +152,50 @@ impl<'a> View<'a> {
     pub fn named_edges(&self, bead: &Bead, to_deleted: bool) -> Result<Vec<(String, Edge)>> {
         let mut named = Vec::new();
         for edge in self.edges(bead)? {
-            let (id, deleted) = self.cache.id_of(edge.target)?.unwrap_or_else(|| (edge.written_id().to_owned(), false));
+            let (id, deleted) = self
+                .cache
+                .id_of(edge.target)?
+                .unwrap_or_else(|| (edge.written_id().to_owned(), false));
             if to_deleted || !deleted {
                 named.push((id, edge));
             }
         }
-        named.sort_by(|(one, first), (other, second)| (one, first.kind()).cmp(&(other, second.kind())));
+        named.sort_by(|(one, first), (other, second)| {
+            (one, first.kind()).cmp(&(other, second.kind()))
+        });
         Ok(named)
     }
 
     /// A bead's children by edge, and those that only a dotted id ties to it.
     pub(in crate::tracker) fn child_keys(&self, key: Key) -> Result<Vec<Key>> {
-        let by_edge = self.cache.edges_to(key)?.into_iter().filter(|(_, kind)| kind == Edge::PARENT);
+        let by_edge = self
+            .cache
+            .edges_to(key)?
+            .into_iter()
+            .filter(|(_, kind)| kind == Edge::PARENT);
         let mut children: Vec<Key> = by_edge.map(|(child, _)| child).collect();
         let known: HashSet<Key> = children.iter().copied().collect();
-        let stem = self.cache.id_of(key)?.map(|(id, _)| id + ".").unwrap_or_default();
-        for (id, child) in self.cache.names_from(Named::Id, &stem, if stem.is_empty() { 0 } else { usize::MAX })? {
+        let stem = self
+            .cache
+            .id_of(key)?
+            .map(|(id, _)| id + ".")
+            .unwrap_or_default();
+        for (id, child) in self.cache.names_from(
+            Named::Id,
+            &stem,
+            if stem.is_empty() { 0 } else { usize::MAX },
+        )? {
             if known.contains(&child) || id[stem.len()..].contains('.') {
                 continue;
             }
-            // A parent edge, even a removed one, says where the bead belongs better than its id does.
+            // A parent edge, even a removed one, says where the bead belongs better than its id
+            // does.
             let bead = self.cache.known(child)?;
             if !bead.is_deleted()
-                && !self.records(&bead, layout::EDGE, Edge::parse)?.iter().any(|edge| edge.kind() == Edge::PARENT)
+                && !self
+                    .records(&bead, layout::EDGE, Edge::parse)?
+                    .iter()
+                    .any(|edge| edge.kind() == Edge::PARENT)
             {
                 children.push(child);
             }
@@ -144,12 +210,16 @@ impl<'a> View<'a> {
 
     /// A bead's comments, oldest first.
     pub fn comments(&self, bead: &Bead) -> Result<Vec<Comment>> {
-        self.records(bead, layout::COMMENT, Comment::parse).map(Comment::in_order)
+        self.records(bead, layout::COMMENT, Comment::parse)
+            .map(Comment::in_order)
     }
 }
 
 /// The beads that `next` leads to from `roots`, breadth first, each once and without the roots.
-pub(in crate::tracker) fn reach(roots: &[Key], next: impl Fn(Key) -> Result<Vec<Key>>) -> Result<Vec<Key>> {
+pub(in crate::tracker) fn reach(
+    roots: &[Key],
+    next: impl Fn(Key) -> Result<Vec<Key>>,
+) -> Result<Vec<Key>> {
     let mut seen: HashSet<Key> = roots.iter().copied().collect();
     let mut found = roots.to_vec();
     let mut visited = 0;

@@ -12,26 +12,47 @@ pub const FOLDER: &str = ".beads";
 pub const SIGNAL: &str = "last-touched";
 
 pub fn beads_folder(tracker: &Tracker) -> PathBuf {
-    tracker.repo().work_dir().unwrap_or_else(|| tracker.repo().common_dir().to_owned()).join(FOLDER)
+    tracker
+        .repo()
+        .work_dir()
+        .unwrap_or_else(|| tracker.repo().common_dir().to_owned())
+        .join(FOLDER)
 }
 
-/// Touches a file in the folder, in this worktree and the main one. No client's refresh is worth failing a write.
+/// Touches a file in the folder, in this worktree and the main one. No client's refresh is worth
+/// failing a write.
 pub fn signal_change(tracker: &Tracker) {
-    let main = tracker.repo().common_dir().parent().filter(|_| tracker.repo().common_dir().ends_with(".git"));
+    let main = tracker
+        .repo()
+        .common_dir()
+        .parent()
+        .filter(|_| tracker.repo().common_dir().ends_with(".git"));
     let mut folders = vec![beads_folder(tracker)];
-    folders.extend(main.map(|top| top.join(FOLDER)).filter(|folder| *folder != folders[0]));
+    folders.extend(
+        main.map(|top| top.join(FOLDER))
+            .filter(|folder| *folder != folders[0]),
+    );
     // A checkout can hold links, and we write through none.
-    for folder in folders.iter().filter(|folder| fs::symlink_metadata(folder).is_ok_and(|found| found.is_dir())) {
+    for folder in folders
+        .iter()
+        .filter(|folder| fs::symlink_metadata(folder).is_ok_and(|found| found.is_dir()))
+    {
         let signal = folder.join(SIGNAL);
-        let may_add =
-            || tracker.mode() != Mode::Stealth && tracker.repo().exclude(&[&format!("/{FOLDER}/{SIGNAL}")]).is_ok();
+        let may_add = || {
+            tracker.mode() != Mode::Stealth
+                && tracker
+                    .repo()
+                    .exclude(&[&format!("/{FOLDER}/{SIGNAL}")])
+                    .is_ok()
+        };
         if !signal.is_symlink() && (signal.exists() || may_add()) {
             let _ = fs::write(signal, "");
         }
         // Where an old bd database is left, beads-ui watches that instead.
         let database = folder.join("beads.db");
         if fs::symlink_metadata(&database).is_ok_and(|found| found.is_file()) {
-            let _ = fs::File::open(database).and_then(|file| file.set_modified(std::time::SystemTime::now()));
+            let _ = fs::File::open(database)
+                .and_then(|file| file.set_modified(std::time::SystemTime::now()));
         }
     }
 }

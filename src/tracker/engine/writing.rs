@@ -1,4 +1,5 @@
-//! Running a change: under the write lock, then past the gates and the remote if the rules ask for that.
+//! Running a change: under the write lock, then past the gates and the remote if the rules ask for
+//! that.
 
 use anyhow::{Context, Result};
 
@@ -8,7 +9,8 @@ use super::{Session, Tracker, Tx, View};
 use crate::cache;
 use crate::model::{Bead, Code};
 
-/// How a change ended under the write lock. What needs the network is done after the lock is released.
+/// How a change ended under the write lock. What needs the network is done after the lock is
+/// released.
 enum Attempt {
     Committed,
     NeedsGates(Vec<Bead>),
@@ -16,8 +18,8 @@ enum Attempt {
 }
 
 impl Tracker {
-    /// Makes a change, all or nothing, under the rules, and through the remote if they ask for that.
-    /// `change` may run again, so it has no effect outside its transaction.
+    /// Makes a change, all or nothing, under the rules, and through the remote if they ask for
+    /// that. `change` may run again, so it has no effect outside its transaction.
     pub fn write<T>(&self, mut change: impl FnMut(&mut Tx<'_>) -> Result<T>) -> Result<T> {
         let mut latest = None;
         self.run_change(&mut |tx| change(tx).map(|value| latest = Some(value)))?;
@@ -33,12 +35,19 @@ impl Tracker {
                 change(tx)?;
                 rules::apply(tx)
             };
-            let is_final = |attempt: &Result<Attempt>| matches!(attempt, Ok(Attempt::Committed) | Err(_));
+            let is_final =
+                |attempt: &Result<Attempt>| matches!(attempt, Ok(Attempt::Committed) | Err(_));
             let attempt = || self.transact(|tx| self.attempt_locally(tx, &mut checked_change));
             match self.session.notes.provisionally(attempt, is_final)? {
                 Attempt::Committed => return Ok(()),
-                Attempt::NeedsRemote(stake) => return self.outside.write_confirmed(self, stake, &mut checked_change),
-                Attempt::NeedsGates(gates) => gate_checks = GateChecks::Done(self.outside.why_shut(self, &gates)?),
+                Attempt::NeedsRemote(stake) => {
+                    return self
+                        .outside
+                        .write_confirmed(self, stake, &mut checked_change);
+                }
+                Attempt::NeedsGates(gates) => {
+                    gate_checks = GateChecks::Done(self.outside.why_shut(self, &gates)?)
+                }
             }
         }
     }
@@ -66,9 +75,14 @@ impl Tracker {
         Ok(tx.commit()?.then_some(Attempt::Committed))
     }
 
-    /// Saves a small file of this clone's own state. With `--dry-run` or `--readonly` it does nothing.
+    /// Saves a small file of this clone's own state. With `--dry-run` or `--readonly` it does
+    /// nothing.
     pub fn save_state(&self, name: &str, state: &impl serde::Serialize) -> Result<()> {
-        if self.session.writes() { self.stores.local.save(name, state) } else { Ok(()) }
+        if self.session.writes() {
+            self.stores.local.save(name, state)
+        } else {
+            Ok(())
+        }
     }
 
     /// Fails if this run may not write.
@@ -79,18 +93,28 @@ impl Tracker {
         Ok(())
     }
 
-    /// Runs `attempt` under the write lock until it gives a value. None means that plain git moved the ref meanwhile.
-    pub(in crate::tracker) fn transact<T>(&self, mut attempt: impl FnMut(Tx<'_>) -> Result<Option<T>>) -> Result<T> {
+    /// Runs `attempt` under the write lock until it gives a value. None means that plain git moved
+    /// the ref meanwhile.
+    pub(in crate::tracker) fn transact<T>(
+        &self,
+        mut attempt: impl FnMut(Tx<'_>) -> Result<Option<T>>,
+    ) -> Result<T> {
         self.require_writable()?;
         let lock = self.stores.local.lock()?;
         if self.stores.stored_mode()? != self.stores.mode {
-            return Code::Locked.fail("`git bd init` changed this clone's mode just now", "Run the command again.");
+            return Code::Locked.fail(
+                "`git bd init` changed this clone's mode just now",
+                "Run the command again.",
+            );
         }
         let mut rebuilt = false;
         let mut cache = self.refresh(&lock)?;
         for _ in 0..20 {
             let run = || attempt(Tx::new(View::new(self, &cache, cache.begin_write()?)?));
-            let outcome = self.session.notes.provisionally(run, |outcome| matches!(outcome, Ok(Some(_))));
+            let outcome = self
+                .session
+                .notes
+                .provisionally(run, |outcome| matches!(outcome, Ok(Some(_))));
             cache.roll_back();
             match outcome {
                 Ok(Some(value)) => return Ok(value),
@@ -102,6 +126,9 @@ impl Tracker {
                 Err(error) => return Err(error),
             }
         }
-        Code::Locked.fail("another program keeps moving the tracker's ref", "Stop that program, then try again.")
+        Code::Locked.fail(
+            "another program keeps moving the tracker's ref",
+            "Stop that program, then try again.",
+        )
     }
 }

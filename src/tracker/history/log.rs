@@ -38,7 +38,12 @@ pub struct LogFilter<'a> {
 impl Event {
     pub fn of(id: ObjectId, commit: &Commit) -> Event {
         let summary = commit.message.lines().next().unwrap_or_default().to_owned();
-        Event { commit: id.to_string(), actor: commit.author.name.clone(), time: commit.author.time, summary }
+        Event {
+            commit: id.to_string(),
+            actor: commit.author.name.clone(),
+            time: commit.author.time,
+            summary,
+        }
     }
 
     pub fn short(&self) -> &str {
@@ -47,20 +52,39 @@ impl Event {
 }
 
 /// The latest changes, newest first. Merges change nothing of their own.
-pub fn activity(view: &View<'_>, filter: LogFilter<'_>, limit: Option<usize>) -> Result<Listing<Activity>> {
+pub fn activity(
+    view: &View<'_>,
+    filter: LogFilter<'_>,
+    limit: Option<usize>,
+) -> Result<Listing<Activity>> {
     let repo = view.tracker.stores.shared().repo;
-    let (objects, mut found) = (repo.objects(), Listing { items: Vec::new(), total: 0 });
-    let (after, actor) = (filter.after.and_then(|id| same_state(view, id)), filter.actor.map(Signature::spelling));
+    let (objects, mut found) = (
+        repo.objects(),
+        Listing {
+            items: Vec::new(),
+            total: 0,
+        },
+    );
+    let (after, actor) = (
+        filter.after.and_then(|id| same_state(view, id)),
+        filter.actor.map(Signature::spelling),
+    );
     let is_old = |id| after.is_some_and(|after| repo.is_ancestor(id, after).unwrap_or_default());
     for step in repo.walk(view.tips.shared, &is_old) {
         let (id, commit) = step?;
-        let is_early = |time: Time| filter.since.is_some_and(|since| time.plus(Time::SECOND) <= since);
+        let is_early = |time: Time| {
+            filter
+                .since
+                .is_some_and(|since| time.plus(Time::SECOND) <= since)
+        };
         if is_early(commit.recorded) {
             break;
         }
         if commit.parents.len() > 1
             || is_early(commit.author.time)
-            || actor.as_ref().is_some_and(|actor| *actor != commit.author.name)
+            || actor
+                .as_ref()
+                .is_some_and(|actor| *actor != commit.author.name)
         {
             continue;
         }
@@ -69,8 +93,16 @@ pub fn activity(view: &View<'_>, filter: LogFilter<'_>, limit: Option<usize>) ->
             continue;
         }
         let keys = objects.beads_touched(&commit)?;
-        let issues = keys.iter().take(MOST_NAMED).map(|key| view.id_of(*key)).collect::<Result<_>>()?;
-        found.items.push(Activity { event: Event::of(id, &commit), issues, issue_count: keys.len() });
+        let issues = keys
+            .iter()
+            .take(MOST_NAMED)
+            .map(|key| view.id_of(*key))
+            .collect::<Result<_>>()?;
+        found.items.push(Activity {
+            event: Event::of(id, &commit),
+            issues,
+            issue_count: keys.len(),
+        });
     }
     Ok(found)
 }
@@ -79,8 +111,11 @@ pub fn activity(view: &View<'_>, filter: LogFilter<'_>, limit: Option<usize>) ->
 fn same_state(view: &View<'_>, commit: ObjectId) -> Option<ObjectId> {
     let repo = view.tracker.stores.shared().repo;
     let wanted = repo.objects().commit(commit).ok()?;
-    let later = repo.walk(view.tips.shared, &|_| false).map_while(Result::ok);
-    let found =
-        later.take_while(|(_, one)| one.recorded >= wanted.author.time).find(|(_, one)| one.tree == wanted.tree);
+    let later = repo
+        .walk(view.tips.shared, &|_| false)
+        .map_while(Result::ok);
+    let found = later
+        .take_while(|(_, one)| one.recorded >= wanted.author.time)
+        .find(|(_, one)| one.tree == wanted.tree);
     Some(found.map_or(commit, |(id, _)| id))
 }

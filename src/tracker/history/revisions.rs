@@ -11,8 +11,8 @@ use crate::tracker::query::criteria::read_boundary;
 /// Anything shorter that reads as a date is one: in a long history, some hash begins with `180d`.
 const SHORTEST_HASH: usize = 7;
 
-/// The commit and the time that a user means: a revision of the tracker, a date, or a commit of the code, which
-/// stands for its date. `HEAD` is the tracker's own tip.
+/// The commit and the time that a user means: a revision of the tracker, a date, or a commit of the
+/// code, which stands for its date. `HEAD` is the tracker's own tip.
 pub fn revision(tracker: &Tracker, typed: &str) -> Result<(ObjectId, Time)> {
     match revision_or_start(tracker, typed)? {
         (Some(commit), time) => Ok((commit, time)),
@@ -27,12 +27,21 @@ pub fn revision(tracker: &Tracker, typed: &str) -> Result<(ObjectId, Time)> {
 pub fn revision_or_start(tracker: &Tracker, typed: &str) -> Result<(Option<ObjectId>, Time)> {
     tracker.prepare()?;
     let (store, typed) = (tracker.stores.shared(), typed.trim());
-    let own = typed.strip_prefix("HEAD").filter(|rest| rest.is_empty() || rest.starts_with(['~', '^']));
-    let (objects, revision) =
-        (store.repo.objects(), own.map_or(typed.to_owned(), |rest| format!("{}{rest}", store.reference)));
+    let own = typed
+        .strip_prefix("HEAD")
+        .filter(|rest| rest.is_empty() || rest.starts_with(['~', '^']));
+    let (objects, revision) = (
+        store.repo.objects(),
+        own.map_or(typed.to_owned(), |rest| {
+            format!("{}{rest}", store.reference)
+        }),
+    );
     let date = read_boundary(tracker, typed, Toward::Past).map(|boundary| boundary.start);
     if (date.is_err() || typed.len() >= SHORTEST_HASH)
-        && let Some(commit) = store.repo.find_commit(&revision)?.filter(|id| objects.looks_like_tracker(*id))
+        && let Some(commit) = store
+            .repo
+            .find_commit(&revision)?
+            .filter(|id| objects.looks_like_tracker(*id))
     {
         return Ok((Some(commit), objects.commit(commit)?.recorded));
     }

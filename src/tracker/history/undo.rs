@@ -14,12 +14,14 @@ use crate::tracker::engine::message::{ChangeKind, undone_commit};
 use crate::tracker::engine::rules::{self, Guards, Intent};
 use crate::tracker::engine::{Tracker, Tx, View, holds};
 
-/// Whether a commit is one change. The private store's first commit is, but the shared one's starts the tracker.
+/// Whether a commit is one change. The private store's first commit is, but the shared one's starts
+/// the tracker.
 fn is_one_change(side: Side, commit: &Commit) -> bool {
     commit.parents.len() == 1 || (side == Side::Private && commit.parents.is_empty())
 }
 
-/// Takes back the named commit, or this actor's latest. Returns that commit and the beads that changed.
+/// Takes back the named commit, or this actor's latest. Returns that commit and the beads that
+/// changed.
 pub fn undo(tracker: &Tracker, typed: Option<&str>) -> Result<(Event, Vec<String>)> {
     let (side, id) = match typed {
         None => tracker.read(latest_own)?,
@@ -37,7 +39,10 @@ pub fn undo(tracker: &Tracker, typed: Option<&str>) -> Result<(Event, Vec<String
     let records = revised(&objects, [commit.parents.first().copied(), Some(id)], None)?;
     if moved_a_bead(tracker, side, &event, &records)? {
         return Code::Refused.fail(
-            format!("{} moved a bead between the shared store and the private one", event.short()),
+            format!(
+                "{} moved a bead between the shared store and the private one",
+                event.short()
+            ),
             Hint::MoveBetweenStores,
         );
     }
@@ -49,11 +54,19 @@ pub fn undo(tracker: &Tracker, typed: Option<&str>) -> Result<(Event, Vec<String
 fn moved_a_bead(tracker: &Tracker, side: Side, event: &Event, records: &[Revised]) -> Result<bool> {
     // The stub of a bead that left has no time of deletion.
     let is_here = |record: &Option<Record>| {
-        record.as_ref().is_some_and(|record| !record.is_removed() || record.read(field::DELETED_AT).is_some())
+        record
+            .as_ref()
+            .is_some_and(|record| !record.is_removed() || record.read(field::DELETED_AT).is_some())
     };
-    let moved = records.iter().filter(|one| one.file.name == layout::BEAD && is_here(&one.old) != is_here(&one.new));
+    let moved = records
+        .iter()
+        .filter(|one| one.file.name == layout::BEAD && is_here(&one.old) != is_here(&one.new));
     let keys: HashSet<Key> = moved.filter_map(|one| one.file.key()).collect();
-    let Some(other) = tracker.stores.get(Side::of(side == Side::Shared))?.filter(|_| !keys.is_empty()) else {
+    let Some(other) = tracker
+        .stores
+        .get(Side::of(side == Side::Shared))?
+        .filter(|_| !keys.is_empty())
+    else {
         return Ok(false);
     };
     for step in other.repo.walk(other.tip()?, &|_| false) {
@@ -62,7 +75,12 @@ fn moved_a_bead(tracker: &Tracker, side: Side, event: &Event, records: &[Revised
             break;
         }
         if commit.author.time == event.time
-            && other.repo.objects().beads_touched(&commit)?.iter().any(|key| keys.contains(key))
+            && other
+                .repo
+                .objects()
+                .beads_touched(&commit)?
+                .iter()
+                .any(|key| keys.contains(key))
         {
             return Ok(true);
         }
@@ -73,26 +91,41 @@ fn moved_a_bead(tracker: &Tracker, side: Side, event: &Event, records: &[Revised
 fn named_commit(tracker: &Tracker, typed: &str) -> Result<(Side, ObjectId)> {
     tracker.prepare()?;
     for side in Side::BOTH {
-        let Some(store) = tracker.stores.get(side)? else { continue };
-        let found = store.repo.find_commit(&typed.replacen("HEAD", store.reference, 1))?.zip(store.tip()?);
-        if let Some((id, _)) = found.filter(|(id, tip)| store.repo.is_ancestor(*id, *tip).unwrap_or_default()) {
+        let Some(store) = tracker.stores.get(side)? else {
+            continue;
+        };
+        let found = store
+            .repo
+            .find_commit(&typed.replacen("HEAD", store.reference, 1))?
+            .zip(store.tip()?);
+        if let Some((id, _)) =
+            found.filter(|(id, tip)| store.repo.is_ancestor(*id, *tip).unwrap_or_default())
+        {
             return Ok((side, id));
         }
     }
-    Code::NotFound.fail(format!("{typed:?} is no commit of this tracker"), "`git bd log` lists them.")
+    Code::NotFound.fail(
+        format!("{typed:?} is no commit of this tracker"),
+        "`git bd log` lists them.",
+    )
 }
 
-/// This actor's latest change that is not an undo and has not been undone, so that repeating `undo` goes on back.
+/// This actor's latest change that is not an undo and has not been undone, so that repeating `undo`
+/// goes on back.
 fn latest_own(view: &View<'_>) -> Result<(Side, ObjectId)> {
     let (actor, mut latest) = (Signature::spelling(&view.tracker.actor()), Vec::new());
     for side in [Side::Private, Side::Shared] {
-        let (Some(store), mut undone) = (view.tracker.stores.get(side)?, HashSet::new()) else { continue };
+        let (Some(store), mut undone) = (view.tracker.stores.get(side)?, HashSet::new()) else {
+            continue;
+        };
         for step in store.repo.walk(view.tips.get(side), &|_| false) {
             let (id, commit) = step?;
             let event = Event::of(id, &commit);
             let kind = ChangeKind::of(&commit.message);
-            let is_untyped =
-                matches!(kind, ChangeKind::Squash | ChangeKind::Merge | ChangeKind::Peer | ChangeKind::Turn);
+            let is_untyped = matches!(
+                kind,
+                ChangeKind::Squash | ChangeKind::Merge | ChangeKind::Peer | ChangeKind::Turn
+            );
             if undone.contains(event.short()) || !is_one_change(side, &commit) || is_untyped {
                 continue;
             }
@@ -116,9 +149,14 @@ fn latest_own(view: &View<'_>) -> Result<(Side, ObjectId)> {
     match latest.into_iter().max_by_key(|(time, ..)| *time) {
         None => Code::NotFound.fail(format!("{actor} has no change to undo"), hint),
         // The last change may be one of several in it.
-        Some((.., ChangeKind::CarryOver | ChangeKind::Recovery, event)) => {
-            Code::Refused.fail(format!("{} ({}) may hold several changes", event.short(), event.summary), hint)
-        }
+        Some((.., ChangeKind::CarryOver | ChangeKind::Recovery, event)) => Code::Refused.fail(
+            format!(
+                "{} ({}) may hold several changes",
+                event.short(),
+                event.summary
+            ),
+            hint,
+        ),
         Some((_, side, id, ..)) => Ok((side, id)),
     }
 }
@@ -126,13 +164,24 @@ fn latest_own(view: &View<'_>) -> Result<(Side, ObjectId)> {
 /// When a change was made. Its commit has only the second, and its stamps have the rest.
 fn moment(second: Time, records: &[Revised]) -> Time {
     let records = records.iter().filter_map(|one| one.new.as_ref());
-    let stamps = records.flat_map(|record| record.cells().into_iter().map(|cell| record.stamp(cell)));
-    stamps.filter(|stamp| *stamp < second.plus(Time::SECOND)).fold(second, Time::max)
+    let stamps =
+        records.flat_map(|record| record.cells().into_iter().map(|cell| record.stamp(cell)));
+    stamps
+        .filter(|stamp| *stamp < second.plus(Time::SECOND))
+        .fold(second, Time::max)
 }
 
-fn take_back(tx: &mut Tx<'_>, side: Side, commit: ObjectId, event: &Event, records: &[Revised]) -> Result<Vec<String>> {
+fn take_back(
+    tx: &mut Tx<'_>,
+    side: Side,
+    commit: ObjectId,
+    event: &Event,
+    records: &[Revised],
+) -> Result<Vec<String>> {
     let (mut clashes, mut keys) = (Vec::new(), BTreeSet::<Key>::new());
-    let made = records.iter().filter(|one| !one.existed && one.file.name == layout::BEAD);
+    let made = records
+        .iter()
+        .filter(|one| !one.existed && one.file.name == layout::BEAD);
     let made: HashSet<&str> = made.map(|one| one.file.folder.as_str()).collect();
     // A bead that goes keeps its edges and comments, as for `delete`. Damage is not put back.
     let stays = |one: &Revised| {
@@ -140,19 +189,32 @@ fn take_back(tx: &mut Tx<'_>, side: Side, commit: ObjectId, event: &Event, recor
             || one.file.folder == layout::CONFLICTS
             || (one.file.name != layout::BEAD && made.contains(one.file.folder.as_str()))
     };
-    let concerned = |one: &&Revised| one.file != FileId::format() && (one.old.is_some() || !stays(one));
+    let concerned =
+        |one: &&Revised| one.file != FileId::format() && (one.old.is_some() || !stays(one));
     let is_stub = |record: &Option<Record>| record.as_ref().is_some_and(stub::is_stub);
-    let pruned = records.iter().filter(|one| is_stub(&one.new) && !is_stub(&one.old));
+    let pruned = records
+        .iter()
+        .filter(|one| is_stub(&one.new) && !is_stub(&one.old));
     let pruned: HashSet<Key> = pruned.filter_map(|one| one.file.key()).collect();
     let mut changed = false;
     tx.in_bulk(|tx| {
         for one in records.iter().filter(concerned) {
-            let bead = one.file.key().map(|key| tx.stored_bead(key)).transpose()?.flatten();
-            if let Some(stub) = bead.filter(|bead| bead.get(field::PRUNED) && !pruned.contains(&bead.key)) {
+            let bead = one
+                .file
+                .key()
+                .map(|key| tx.stored_bead(key))
+                .transpose()?
+                .flatten();
+            if let Some(stub) =
+                bead.filter(|bead| bead.get(field::PRUNED) && !pruned.contains(&bead.key))
+            {
                 clashes.push(format!("all of {}, by pruning it", stub.id()));
                 continue;
             }
-            let current = tx.cache.file(side, &one.file)?.and_then(|bytes| one.file.parse(&bytes).ok());
+            let current = tx
+                .cache
+                .file(side, &one.file)?
+                .and_then(|bytes| one.file.parse(&bytes).ok());
             let undoing = Undoing {
                 now: tx.now,
                 actor: tx.actor(),
@@ -168,7 +230,10 @@ fn take_back(tx: &mut Tx<'_>, side: Side, commit: ObjectId, event: &Event, recor
                 }
                 Ok(None) => {}
                 Err(cells) => {
-                    let owner = one.file.key().map_or_else(|| Ok(one.file.path()), |key| tx.id_of(key))?;
+                    let owner = one
+                        .file
+                        .key()
+                        .map_or_else(|| Ok(one.file.path()), |key| tx.id_of(key))?;
                     clashes.push(format!("{cells} of {owner}"));
                 }
             }
@@ -177,7 +242,11 @@ fn take_back(tx: &mut Tx<'_>, side: Side, commit: ObjectId, event: &Event, recor
     })?;
     clashes.dedup();
     if !clashes.is_empty() {
-        let more = clashes.len().checked_sub(11).map(|more| format!(" and {} more", more + 1)).unwrap_or_default();
+        let more = clashes
+            .len()
+            .checked_sub(11)
+            .map(|more| format!(" and {} more", more + 1))
+            .unwrap_or_default();
         clashes.truncate(10);
         return Code::Refused.fail(
             format!(
@@ -190,13 +259,24 @@ fn take_back(tx: &mut Tx<'_>, side: Side, commit: ObjectId, event: &Event, recor
         );
     }
     if !changed {
-        return Code::Refused
-            .fail(format!("{} has nothing left to undo", event.short()), "`git bd log` lists the other changes.");
+        return Code::Refused.fail(
+            format!("{} has nothing left to undo", event.short()),
+            "`git bd log` lists the other changes.",
+        );
     }
-    let mut beads: Vec<Bead> = keys.iter().filter_map(|key| tx.bead(*key).transpose()).collect::<Result<_>>()?;
+    let mut beads: Vec<Bead> = keys
+        .iter()
+        .filter_map(|key| tx.bead(*key).transpose())
+        .collect::<Result<_>>()?;
     tx.in_bulk(|tx| {
         for bead in &mut beads {
-            tx.declare(bead, Intent { guards: Guards::Replay, ..Intent::default() })?;
+            tx.declare(
+                bead,
+                Intent {
+                    guards: Guards::Replay,
+                    ..Intent::default()
+                },
+            )?;
             tx.save("undo", bead)?;
         }
         Ok(())

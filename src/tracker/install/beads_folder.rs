@@ -15,11 +15,15 @@ pub fn exists(tracker: &Tracker) -> bool {
     watchers::beads_folder(tracker).join(METADATA.0).exists()
 }
 
-/// Adds what the clients look for, out of sight of `git status`. bd's own files are left as they are.
+/// Adds what the clients look for, out of sight of `git status`. bd's own files are left as they
+/// are.
 pub fn add(tracker: &Tracker) -> Result<()> {
     tracker.require_writable()?;
     tracker.prepare()?;
-    tracker.repo().exclude(&[&format!("/{FOLDER}/{}", METADATA.0), &format!("/{FOLDER}/{SIGNAL}")])?;
+    tracker.repo().exclude(&[
+        &format!("/{FOLDER}/{}", METADATA.0),
+        &format!("/{FOLDER}/{SIGNAL}"),
+    ])?;
     // In stealth mode no write makes this file, so it is made now, when it is asked for.
     if tracker.mode() == Mode::Stealth {
         files::replace(&watchers::beads_folder(tracker).join(SIGNAL), b"")?;
@@ -27,7 +31,10 @@ pub fn add(tracker: &Tracker) -> Result<()> {
     if exists(tracker) {
         Ok(())
     } else {
-        files::replace(&watchers::beads_folder(tracker).join(METADATA.0), METADATA.1.as_bytes())
+        files::replace(
+            &watchers::beads_folder(tracker).join(METADATA.0),
+            METADATA.1.as_bytes(),
+        )
     }
 }
 

@@ -70,12 +70,15 @@ pub fn init<T>(
     }
     let joined = match clone_setup::join_remote(tracker) {
         Err(error) if Code::of(&error).is_network() => {
-            tracker.note(format!("{error:#}; if it has a tracker, the first sync merges the two"));
+            tracker.note(format!(
+                "{error:#}; if it has a tracker, the first sync merges the two"
+            ));
             None
         }
         joined => joined?,
     };
-    // A tracker that is in no remote of this project may serve several projects, each with its own prefix.
+    // A tracker that is in no remote of this project may serve several projects, each with its own
+    // prefix.
     let is_backlog = request
         .remote
         .as_ref()
@@ -83,19 +86,35 @@ pub fn init<T>(
     if let Some(prefix) = asked.filter(|_| is_backlog && !request.force) {
         settings::use_prefix(tracker, prefix)?;
     }
-    if joined.is_some() && (is_backlog || matches!(request.mode, Some(Mode::Shared | Mode::Contributor))) {
+    if joined.is_some()
+        && (is_backlog || matches!(request.mode, Some(Mode::Shared | Mode::Contributor)))
+    {
         modes::yield_prefix(tracker)?;
     }
     let keeps_prefix = !request.force && (joined.is_some() || (is_backlog && tracker.exists()?));
-    let (created, filled) = start(tracker, asked.filter(|_| !keeps_prefix), request.force, seed)?;
+    let (created, filled) = start(
+        tracker,
+        asked.filter(|_| !keeps_prefix),
+        request.force,
+        seed,
+    )?;
     let prefix = tracker.read(|view| Ok(view.prefix()))?;
     if let Some(unused) = asked.filter(|asked| keeps_prefix && *asked != prefix) {
-        tracker.note(format!("the tracker keeps its prefix, {prefix}, and does not take {unused}"));
+        tracker.note(format!(
+            "the tracker keeps its prefix, {prefix}, and does not take {unused}"
+        ));
     }
-    Ok(Initialized { prefix, created, joined, filled, wired: clone_setup::wire(tracker, !request.skip_hooks)? })
+    Ok(Initialized {
+        prefix,
+        created,
+        joined,
+        filled,
+        wired: clone_setup::wire(tracker, !request.skip_hooks)?,
+    })
 }
 
-/// Makes a fresh clone a working one. `seed` is called only if neither it nor its remote has a tracker.
+/// Makes a fresh clone a working one. `seed` is called only if neither it nor its remote has a
+/// tracker.
 pub fn bootstrap<T, F: Fn(&mut Tx<'_>) -> Result<T>>(
     tracker: &Tracker,
     skip_hooks: bool,
@@ -110,14 +129,24 @@ pub fn bootstrap<T, F: Fn(&mut Tx<'_>) -> Result<T>>(
         joined => joined?,
     };
     if tracker.session.dry_run {
-        return Ok(Bootstrapped { had_tracker, joined, wired: false, ready: None });
+        return Ok(Bootstrapped {
+            had_tracker,
+            joined,
+            wired: false,
+            ready: None,
+        });
     }
     if joined.is_none() && !had_tracker {
         start(tracker, None, false, &seed()?)?;
     }
     let wired = clone_setup::wire(tracker, !skip_hooks)?;
     let ready = tracker.read(|view| lists::count(view, &Filter::ready()))?;
-    Ok(Bootstrapped { had_tracker, joined, wired, ready: Some(ready) })
+    Ok(Bootstrapped {
+        had_tracker,
+        joined,
+        wired,
+        ready: Some(ready),
+    })
 }
 
 fn change_mode<T>(
@@ -129,14 +158,22 @@ fn change_mode<T>(
     if mode != tracker.mode() && tracker.exists()? {
         // A dry run first, so that a command that is bound to fail has not moved the beads.
         tracker.session.dry_run = true;
-        tracker.session.notes.set_aside(|| start(tracker, request.prefix.as_deref(), request.force, seed)).0?;
+        tracker
+            .session
+            .notes
+            .set_aside(|| start(tracker, request.prefix.as_deref(), request.force, seed))
+            .0?;
         tracker.session.dry_run = false;
     }
     // A remote's name is no path, and must stay a name to be refused.
-    let own = request.own_remote.as_ref().map(|url| match tracker.repo().remote_names().contains(url) {
-        true => url.clone(),
-        false => address::absolute(url, Path::new(".")),
-    });
+    let own =
+        request
+            .own_remote
+            .as_ref()
+            .map(|url| match tracker.repo().remote_names().contains(url) {
+                true => url.clone(),
+                false => address::absolute(url, Path::new(".")),
+            });
     modes::enter_mode(tracker, mode, own.as_deref())
 }
 

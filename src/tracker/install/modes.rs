@@ -16,14 +16,20 @@ use crate::tracker::sync::{clone_setup, merging, resolution};
 /// After a tracker of our own has joined the remote's, leaves the prefix as the others know it.
 pub fn yield_prefix(tracker: &Tracker) -> Result<()> {
     let objects = tracker.home_repo().objects();
-    let tip = sync_session::remote(tracker, None)?.map(|remote| remote.last_known()).transpose()?.flatten();
-    let Some(bytes) = objects.file(objects.tree_of(tip)?, &FileId::settings())? else { return Ok(()) };
+    let tip = sync_session::remote(tracker, None)?
+        .map(|remote| remote.last_known())
+        .transpose()?
+        .flatten();
+    let Some(bytes) = objects.file(objects.tree_of(tip)?, &FileId::settings())? else {
+        return Ok(());
+    };
     let theirs = Settings::parse(Some(&bytes));
     let cell = Settings::cell(Settings::PREFIX);
     tracker.write(|tx| {
         let swap = tx.settings.prefix() != theirs.prefix();
         let is_due = |open: &&OpenConflict| {
-            open.conflict.cell() == cell && (!swap || open.conflict.lost() == theirs.record.cell(&cell))
+            open.conflict.cell() == cell
+                && (!swap || open.conflict.lost() == theirs.record.cell(&cell))
         };
         for open in conflicts::all(tx)?.iter().filter(is_due) {
             resolution::resolve_conflict(tx, open, swap)?;
@@ -37,7 +43,9 @@ pub fn yield_prefix(tracker: &Tracker) -> Result<()> {
 /// The old copy goes last, so running this again completes a move that was cut short.
 pub fn enter_mode(tracker: &mut Tracker, mode: Mode, own_remote: Option<&str>) -> Result<()> {
     tracker.require_writable()?;
-    let own_remote = own_remote.map(|url| address::apart_from(tracker.repo(), url)).transpose()?;
+    let own_remote = own_remote
+        .map(|url| address::apart_from(tracker.repo(), url))
+        .transpose()?;
     let before = tracker.mode();
     if before == Mode::Shared && sync_session::was_synced(tracker)? && mode != Mode::Shared {
         tracker.note("the beads that were pushed before stay on the project's remote");
@@ -49,7 +57,13 @@ pub fn enter_mode(tracker: &mut Tracker, mode: Mode, own_remote: Option<&str>) -
     if let Some(tip) = moving {
         new.repo.copy_history(old.repo, DATA_REF)?;
         // This does nothing if a tracker is there already. The two are merged below.
-        new.repo.move_ref(DATA_REF, None, tip, &tracker.signature(tracker.now()), Some(mode.name()))?;
+        new.repo.move_ref(
+            DATA_REF,
+            None,
+            tip,
+            &tracker.signature(tracker.now()),
+            Some(mode.name()),
+        )?;
     }
     if before != mode {
         // Each mode has its own remote, which the next must never inherit.
@@ -66,11 +80,14 @@ pub fn enter_mode(tracker: &mut Tracker, mode: Mode, own_remote: Option<&str>) -
     if let Some(url) = &own_remote {
         tracker.repo().set_config(REMOTE_SETTING, Some(url))?;
     }
-    moving.map(|tip| merging::merge_commit(tracker, tip)).transpose()?;
+    moving
+        .map(|tip| merging::merge_commit(tracker, tip))
+        .transpose()?;
     match mode {
         Mode::Shared => tracker.stores.places(mode)?[1].repo.delete_ref(DATA_REF),
         Mode::Contributor => wiring::unwire(tracker.repo(), true),
-        // Hooks that are committed, or that serve other repositories, are not ours to edit. Here they carry nothing.
+        // Hooks that are committed, or that serve other repositories, are not ours to edit. Here
+        // they carry nothing.
         Mode::Stealth => wiring::unwire(tracker.repo(), true)
             .and_then(|()| clone_setup::remove_hooks(tracker, Consent::Implied))
             .map(drop),

@@ -23,14 +23,22 @@ const LOCAL_SETTINGS: &[(&str, &str)] = &[
 /// Sets each key to its value, or unsets it if that is empty. Shared settings change in one commit.
 /// Returns whether any setting changed.
 pub fn configure(tracker: &Tracker, pairs: &[(String, String)]) -> Result<bool> {
-    let switches = pairs.iter().filter(|(key, _)| ["no-push", "export.auto", "export.git-add"].contains(&key.as_str()));
-    if let Some((key, value)) =
-        switches.into_iter().find(|(_, value)| !value.is_empty() && read_switch(value).is_none())
+    let switches = pairs
+        .iter()
+        .filter(|(key, _)| ["no-push", "export.auto", "export.git-add"].contains(&key.as_str()));
+    if let Some((key, value)) = switches
+        .into_iter()
+        .find(|(_, value)| !value.is_empty() && read_switch(value).is_none())
     {
-        return Code::InvalidInput.fail(format!("{value:?} is not a valid value for {key}"), "Give true or false.");
+        return Code::InvalidInput.fail(
+            format!("{value:?} is not a valid value for {key}"),
+            "Give true or false.",
+        );
     }
     if tracker.mode() != Mode::Shared
-        && pairs.iter().any(|(key, value)| key == "export.auto" && read_switch(value) == Some(true))
+        && pairs
+            .iter()
+            .any(|(key, value)| key == "export.auto" && read_switch(value) == Some(true))
     {
         return Code::Refused.fail(
             format!(
@@ -40,7 +48,10 @@ pub fn configure(tracker: &Tracker, pairs: &[(String, String)]) -> Result<bool> 
             "`git bd export -o FILE` writes a copy where you choose.",
         );
     }
-    let shared: Vec<_> = pairs.iter().filter(|(key, _)| local_key(key).is_none()).collect();
+    let shared: Vec<_> = pairs
+        .iter()
+        .filter(|(key, _)| local_key(key).is_none())
+        .collect();
     let mut changed = tracker.write(|tx| {
         for (key, value) in &shared {
             set_setting(tx, key, value)?;
@@ -49,11 +60,17 @@ pub fn configure(tracker: &Tracker, pairs: &[(String, String)]) -> Result<bool> 
         tx.message.describe(format!("config {}", keys.join(", ")));
         Ok(!tx.is_empty())
     })?;
-    for (key, value) in pairs.iter().filter_map(|(key, value)| Some((local_key(key)?, value))) {
+    for (key, value) in pairs
+        .iter()
+        .filter_map(|(key, value)| Some((local_key(key)?, value)))
+    {
         changed |= tracker.repo().config(key).unwrap_or_default() != *value;
-        tracker.repo().set_config(key, Some(value.as_str()).filter(|value| !value.is_empty()))?;
+        tracker
+            .repo()
+            .set_config(key, Some(value.as_str()).filter(|value| !value.is_empty()))?;
     }
-    if clone_setup::exports_on_commit(tracker) && pairs.iter().any(|(key, _)| key == "export.auto") {
+    if clone_setup::exports_on_commit(tracker) && pairs.iter().any(|(key, _)| key == "export.auto")
+    {
         clone_setup::install_hooks(tracker, Consent::Asked)?;
     }
     Ok(changed)
@@ -62,22 +79,33 @@ pub fn configure(tracker: &Tracker, pairs: &[(String, String)]) -> Result<bool> 
 /// Makes this repository's new ids start with its own prefix, whatever the tracker's is.
 pub fn use_prefix(tracker: &Tracker, prefix: &str) -> Result<()> {
     tracker.require_writable()?;
-    tracker.repo().set_config(OWN_PREFIX, Some(ids::check_prefix(prefix)?))
+    tracker
+        .repo()
+        .set_config(OWN_PREFIX, Some(ids::check_prefix(prefix)?))
 }
 
 /// Where a setting is kept.
 pub fn setting_location(key: &str) -> &'static str {
-    if local_key(key).is_some() { "git config" } else { "tracker" }
+    if local_key(key).is_some() {
+        "git config"
+    } else {
+        "tracker"
+    }
 }
 
 fn local_key(key: &str) -> Option<&'static str> {
-    LOCAL_SETTINGS.iter().find(|(name, _)| *name == key).map(|(_, git_key)| *git_key)
+    LOCAL_SETTINGS
+        .iter()
+        .find(|(name, _)| *name == key)
+        .map(|(_, git_key)| *git_key)
 }
 
 fn set_setting(tx: &mut Tx<'_>, key: &str, value: &str) -> Result<()> {
     let mut settings = tx.settings.clone();
     if !settings.set(key, value, tx.now)? {
-        tx.note(format!("{key} is stored for your own tools; git-bd itself does not read it"));
+        tx.note(format!(
+            "{key} is stored for your own tools; git-bd itself does not read it"
+        ));
     }
 
     tx.store_settings(settings)
@@ -92,6 +120,12 @@ pub fn setting(view: &View<'_>, key: &str) -> String {
 }
 
 pub fn all_settings(view: &View<'_>) -> Vec<(String, String)> {
-    let keys = view.settings.all().map(|(key, _)| key).chain(LOCAL_SETTINGS.iter().map(|(key, _)| *key));
-    keys.map(|key| (key.to_owned(), setting(view, key))).filter(|(_, value)| !value.is_empty()).collect()
+    let keys = view
+        .settings
+        .all()
+        .map(|(key, _)| key)
+        .chain(LOCAL_SETTINGS.iter().map(|(key, _)| *key));
+    keys.map(|key| (key.to_owned(), setting(view, key)))
+        .filter(|(_, value)| !value.is_empty())
+        .collect()
 }

@@ -14,10 +14,16 @@ use crate::tracker::sync::clone_setup;
 
 /// Removes the hooks, the configuration and the cache, and with `data` every bead in this clone.
 pub fn uninstall(tracker: &Tracker, data: bool) -> Result<Vec<PathBuf>> {
-    let mut worktrees = fs::read_dir(tracker.stores.local.path("worktrees")).into_iter().flatten().flatten();
+    let mut worktrees = fs::read_dir(tracker.stores.local.path("worktrees"))
+        .into_iter()
+        .flatten()
+        .flatten();
     if let Some(worktree) = worktrees.next().filter(|_| data) {
         return Code::Refused.fail(
-            format!("the runner's worktree {} may hold code that is not committed", worktree.path().display()),
+            format!(
+                "the runner's worktree {} may hold code that is not committed",
+                worktree.path().display()
+            ),
             "Run `git worktree remove` on it first.",
         );
     }
@@ -29,7 +35,12 @@ pub fn uninstall(tracker: &Tracker, data: bool) -> Result<Vec<PathBuf>> {
     let lock = tracker.stores.local.lock()?;
     wiring::remove_all(tracker.repo(), data)?;
     drop(lock);
-    for folder in tracker.stores.own_folders(data).iter().filter(|folder| folder.exists()) {
+    for folder in tracker
+        .stores
+        .own_folders(data)
+        .iter()
+        .filter(|folder| folder.exists())
+    {
         fs::remove_dir_all(folder)?;
     }
     Ok(hooks)

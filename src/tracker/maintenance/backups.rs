@@ -27,13 +27,21 @@ pub fn back_up(tracker: &Tracker, path: &Path) -> Result<()> {
 /// The backup that comes before anything is dropped. Those older than 30 days go.
 pub fn back_up_before(tracker: &Tracker, verb: &str) -> Result<PathBuf> {
     tracker.require_writable()?;
-    let (folder, stamp) = (tracker.stores.local.path(BACKUPS), |time: Time| time.utc().format(STAMP).to_string());
-    let tip = tracker.stores.shared().tip()?.map(|tip| tip.to_hex_with_len(8).to_string()).unwrap_or_default();
+    let (folder, stamp) = (tracker.stores.local.path(BACKUPS), |time: Time| {
+        time.utc().format(STAMP).to_string()
+    });
+    let tip = tracker
+        .stores
+        .shared()
+        .tip()?
+        .map(|tip| tip.to_hex_with_len(8).to_string())
+        .unwrap_or_default();
     let path = folder.join(format!("{}-{verb}-{tip}.bundle", stamp(tracker.now())));
     back_up(tracker, &path)?;
     let oldest = stamp(tracker.now().plus(-KEPT_FOR));
-    let expired =
-        fs::read_dir(&folder)?.flatten().filter(|file| file.file_name().to_string_lossy().as_ref() < oldest.as_str());
+    let expired = fs::read_dir(&folder)?
+        .flatten()
+        .filter(|file| file.file_name().to_string_lossy().as_ref() < oldest.as_str());
     for file in expired {
         drop(fs::remove_file(file.path()));
     }
@@ -54,5 +62,11 @@ pub fn restore(tracker: &Tracker, path: &Path) -> Result<(ObjectId, MergeStats)>
 /// Has git pack the tracker's objects.
 pub fn repack(tracker: &Tracker) -> Result<()> {
     tracker.require_writable()?;
-    tracker.stores.shared().repo.git().run(&["gc", "--quiet"]).map(drop)
+    tracker
+        .stores
+        .shared()
+        .repo
+        .git()
+        .run(&["gc", "--quiet"])
+        .map(drop)
 }

@@ -12,9 +12,15 @@ pub fn find(view: &View<'_>) -> Result<Vec<NamedEdge>> {
     for bead in view.beads(view.cache.with_loose_edges()?)? {
         for (to, edge) in view.named_edges(&bead, false)? {
             // Another clone's wisp is unknown here too.
-            let is_own = to.strip_prefix(&format!("{}-", view.prefix())).is_some_and(|rest| !rest.starts_with("wisp-"));
+            let is_own = to
+                .strip_prefix(&format!("{}-", view.prefix()))
+                .is_some_and(|rest| !rest.starts_with("wisp-"));
             if is_own && view.cache.id_of(edge.target)?.is_none() {
-                found.push(NamedEdge { from: bead.id().to_owned(), to, edge });
+                found.push(NamedEdge {
+                    from: bead.id().to_owned(),
+                    to,
+                    edge,
+                });
             }
         }
     }

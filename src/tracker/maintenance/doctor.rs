@@ -56,9 +56,27 @@ const OBJECTS: &str = "objects";
 const OF_DATA: &[&str] = &[OBJECTS, "records", "cycles", "edges", "conflicts"];
 
 const CHECKS: &[Check] = &[
-    Check { name: "locks", severity: Health::Error, look: stale_locks, advice: FIX, repair: Some(clear_locks) },
-    Check { name: OBJECTS, severity: Health::Error, look: damaged_stores, advice: FIX, repair: Some(recover) },
-    Check { name: "cache", severity: Health::Error, look: stale_cache, advice: FIX, repair: Some(rebuild) },
+    Check {
+        name: "locks",
+        severity: Health::Error,
+        look: stale_locks,
+        advice: FIX,
+        repair: Some(clear_locks),
+    },
+    Check {
+        name: OBJECTS,
+        severity: Health::Error,
+        look: damaged_stores,
+        advice: FIX,
+        repair: Some(recover),
+    },
+    Check {
+        name: "cache",
+        severity: Health::Error,
+        look: stale_cache,
+        advice: FIX,
+        repair: Some(rebuild),
+    },
     Check {
         name: "records",
         severity: Health::Error,
@@ -73,7 +91,13 @@ const CHECKS: &[Check] = &[
         advice: "Run `git bd hooks install`.",
         repair: Some(wire),
     },
-    Check { name: "refspec", severity: Health::Error, look: missing_refspec, advice: FIX, repair: Some(add_refspec) },
+    Check {
+        name: "refspec",
+        severity: Health::Error,
+        look: missing_refspec,
+        advice: FIX,
+        repair: Some(add_refspec),
+    },
     Check {
         name: "cycles",
         severity: Health::Error,
@@ -102,32 +126,60 @@ const CHECKS: &[Check] = &[
         advice: "See `git bd conflicts`.",
         repair: None,
     },
-    Check { name: "unpushed", severity: Health::Warning, look: unpushed, advice: "Run `git bd sync`.", repair: None },
+    Check {
+        name: "unpushed",
+        severity: Health::Warning,
+        look: unpushed,
+        advice: "Run `git bd sync`.",
+        repair: None,
+    },
 ];
 
-/// Runs the checks, or with `data_only` those of the beads. None follows a store that stays damaged.
+/// Runs the checks, or with `data_only` those of the beads. None follows a store that stays
+/// damaged.
 pub fn doctor(tracker: &Tracker, repair: bool, data_only: bool) -> Result<Vec<Finding>> {
     if repair {
         tracker.require_writable()?;
     }
     let store = tracker.stores.shared();
-    if tracker.exists().is_ok_and(|exists| !exists) && store.repo.reflog(store.reference).is_empty() {
+    if tracker.exists().is_ok_and(|exists| !exists) && store.repo.reflog(store.reference).is_empty()
+    {
         tracker.prepare()?;
     }
     let mut findings = Vec::new();
-    for check in CHECKS.iter().filter(|check| !data_only || OF_DATA.contains(&check.name)) {
+    for check in CHECKS
+        .iter()
+        .filter(|check| !data_only || OF_DATA.contains(&check.name))
+    {
         let (mut faults, mut detail) = ((check.look)(tracker)?, None);
         if let Some(repair) = check.repair.filter(|_| repair && !faults.is_empty()) {
             detail = Some(repair(tracker)?);
             faults = (check.look)(tracker)?;
         }
-        let (status, count) = (if faults.is_empty() { Health::Ok } else { check.severity }, faults.len());
+        let (status, count) = (
+            if faults.is_empty() {
+                Health::Ok
+            } else {
+                check.severity
+            },
+            faults.len(),
+        );
         faults.truncate(5);
         if count > 5 {
             faults.push(format!("and {} more", count - 5));
         }
-        let message = if count == 0 { "fine".into() } else { faults.join("; ") };
-        findings.push(Finding { name: check.name, status, message, fix: (count > 0).then_some(check.advice), detail });
+        let message = if count == 0 {
+            "fine".into()
+        } else {
+            faults.join("; ")
+        };
+        findings.push(Finding {
+            name: check.name,
+            status,
+            message,
+            fix: (count > 0).then_some(check.advice),
+            detail,
+        });
         if check.name == OBJECTS && count > 0 {
             break;
         }
@@ -136,7 +188,14 @@ pub fn doctor(tracker: &Tracker, repair: bool, data_only: bool) -> Result<Vec<Fi
 }
 
 fn stale_locks(tracker: &Tracker) -> Faults {
-    Ok(tracker.stores.shared().repo.stale_locks().iter().map(|path| format!("{} is stale", path.display())).collect())
+    Ok(tracker
+        .stores
+        .shared()
+        .repo
+        .stale_locks()
+        .iter()
+        .map(|path| format!("{} is stale", path.display()))
+        .collect())
 }
 
 fn clear_locks(tracker: &Tracker) -> Result<String> {
@@ -154,8 +213,13 @@ fn damaged_stores(tracker: &Tracker) -> Faults {
 }
 
 fn recover(tracker: &Tracker) -> Result<String> {
-    let damaged = Side::BOTH.into_iter().filter(|side| recovery::verify_store(tracker, *side).is_err());
-    Ok(damaged.map(|side| recovery::recover(tracker, side)).collect::<Result<Vec<_>>>()?.join("; "))
+    let damaged = Side::BOTH
+        .into_iter()
+        .filter(|side| recovery::verify_store(tracker, *side).is_err());
+    Ok(damaged
+        .map(|side| recovery::recover(tracker, side))
+        .collect::<Result<Vec<_>>>()?
+        .join("; "))
 }
 
 fn stale_cache(tracker: &Tracker) -> Faults {
@@ -164,27 +228,48 @@ fn stale_cache(tracker: &Tracker) -> Faults {
         fresh.catch_up(&tracker.stores, view.tips, &tracker.session.progress)?;
         Ok(view.cache.fingerprint().ok() == Some(fresh.fingerprint()?))
     })?;
-    Ok((!agrees).then(|| "the cache disagrees with the records".into()).into_iter().collect())
+    Ok((!agrees)
+        .then(|| "the cache disagrees with the records".into())
+        .into_iter()
+        .collect())
 }
 
 fn rebuild(tracker: &Tracker) -> Result<String> {
-    tracker.rebuild(&tracker.stores.local.lock()?).map(|_| "rebuilt it".into())
+    tracker
+        .rebuild(&tracker.stores.local.lock()?)
+        .map(|_| "rebuilt it".into())
 }
 
 fn damaged_records(tracker: &Tracker) -> Faults {
-    tracker
-        .read(|view| Ok(view.cache.damage()?.into_iter().map(|(path, problem)| format!("{path}: {problem}")).collect()))
+    tracker.read(|view| {
+        Ok(view
+            .cache
+            .damage()?
+            .into_iter()
+            .map(|(path, problem)| format!("{path}: {problem}"))
+            .collect())
+    })
 }
 
 fn restore_records(tracker: &Tracker) -> Result<String> {
     let restored = tracker.write(|tx| {
-        let (mut wanted, mut restored): (Vec<FileId>, _) =
-            (tx.cache.damage()?.iter().filter_map(|(path, _)| FileId::at(path.as_bytes())).collect(), 0);
+        let (mut wanted, mut restored): (Vec<FileId>, _) = (
+            tx.cache
+                .damage()?
+                .iter()
+                .filter_map(|(path, _)| FileId::at(path.as_bytes()))
+                .collect(),
+            0,
+        );
         let repo = tracker.stores.shared().repo;
         for step in repo.walk(tx.tips.shared, &|_| false) {
             let tree = Some(step?.1.tree);
             for file in std::mem::take(&mut wanted) {
-                match repo.objects().file(tree, &file)?.filter(|bytes| file.parse(bytes).is_ok()) {
+                match repo
+                    .objects()
+                    .file(tree, &file)?
+                    .filter(|bytes| file.parse(bytes).is_ok())
+                {
                     Some(bytes) => {
                         tx.exempt(|tx| tx.put_bytes(Side::Shared, &file, Some(bytes)))?;
                         restored += 1;
@@ -196,26 +281,46 @@ fn restore_records(tracker: &Tracker) -> Result<String> {
                 break;
             }
         }
-        tx.message.describe_as(ChangeKind::Recovery, "damaged records");
+        tx.message
+            .describe_as(ChangeKind::Recovery, "damaged records");
         Ok(restored)
     })?;
     Ok(format!("put back {}", counted(restored, "record")))
 }
 
 fn missing_hooks(tracker: &Tracker) -> Faults {
-    let faulty = clone_setup::hook_statuses(tracker)?.into_iter().filter(|status| !status.installed || status.outdated);
+    let faulty = clone_setup::hook_statuses(tracker)?
+        .into_iter()
+        .filter(|status| !status.installed || status.outdated);
     Ok(faulty
-        .map(|status| format!("{} is {}", status.hook.name, if status.installed { "out of date" } else { "missing" }))
+        .map(|status| {
+            format!(
+                "{} is {}",
+                status.hook.name,
+                if status.installed {
+                    "out of date"
+                } else {
+                    "missing"
+                }
+            )
+        })
         .collect())
 }
 
 fn wire(tracker: &Tracker) -> Result<String> {
-    clone_setup::wire(tracker, true)
-        .map(|done| if done { "installed them" } else { "could not install them all" }.into())
+    clone_setup::wire(tracker, true).map(|done| {
+        if done {
+            "installed them"
+        } else {
+            "could not install them all"
+        }
+        .into()
+    })
 }
 
 fn missing_refspec(tracker: &Tracker) -> Faults {
-    let lacking = sync_session::remote(tracker, None)?.filter(|remote| !remote.has_refspec_now().unwrap_or_default());
+    let lacking = sync_session::remote(tracker, None)?
+        .filter(|remote| !remote.has_refspec_now().unwrap_or_default());
     let driver = (tracker.mode() != Mode::Stealth && !wiring::is_wired(tracker.repo()))
         .then(|| "the merge driver is not registered".to_owned());
     Ok(lacking
@@ -230,7 +335,12 @@ fn add_refspec(tracker: &Tracker) -> Result<String> {
 }
 
 fn cycles(tracker: &Tracker) -> Faults {
-    tracker.read(|view| Ok(blockers::loops(view)?.into_iter().map(|found| found.path).collect()))
+    tracker.read(|view| {
+        Ok(blockers::loops(view)?
+            .into_iter()
+            .map(|found| found.path)
+            .collect())
+    })
 }
 
 fn dangling_edges(tracker: &Tracker) -> Faults {
@@ -243,8 +353,21 @@ fn dangling_edges(tracker: &Tracker) -> Faults {
 }
 
 fn expired(view: &View<'_>) -> Result<Vec<Bead>> {
-    lists::matching(view, &Filter { all_of: vec![Facet::Assigned], ..Filter::in_progress() }).map(|beads| {
-        beads.into_iter().filter(|bead| bead.claim().is_some_and(|claim| claim.has_expired(view.now))).collect()
+    lists::matching(
+        view,
+        &Filter {
+            all_of: vec![Facet::Assigned],
+            ..Filter::in_progress()
+        },
+    )
+    .map(|beads| {
+        beads
+            .into_iter()
+            .filter(|bead| {
+                bead.claim()
+                    .is_some_and(|claim| claim.has_expired(view.now))
+            })
+            .collect()
     })
 }
 
@@ -252,13 +375,23 @@ fn expired_leases(tracker: &Tracker) -> Faults {
     Ok(tracker
         .read(expired)?
         .iter()
-        .map(|bead| format!("the lease of {} on {} has run out", bead.assignee(), bead.id()))
+        .map(|bead| {
+            format!(
+                "the lease of {} on {} has run out",
+                bead.assignee(),
+                bead.id()
+            )
+        })
         .collect())
 }
 
 fn release_expired(tracker: &Tracker) -> Result<String> {
-    let released = tracker
-        .write(|tx| expired(tx)?.iter_mut().map(|bead| claims::give_back(tx, bead)).collect::<Result<Vec<()>>>())?;
+    let released = tracker.write(|tx| {
+        expired(tx)?
+            .iter_mut()
+            .map(|bead| claims::give_back(tx, bead))
+            .collect::<Result<Vec<()>>>()
+    })?;
     Ok(format!("reopened {}", counted(released.len(), "bead")))
 }
 
@@ -266,7 +399,13 @@ fn conflicts(tracker: &Tracker) -> Faults {
     tracker.read(|view| {
         Ok(conflicts::all(view)?
             .iter()
-            .map(|open| format!("{} of {} has a conflict", open.conflict.cell(), open.subject))
+            .map(|open| {
+                format!(
+                    "{} of {} has a conflict",
+                    open.conflict.cell(),
+                    open.subject
+                )
+            })
             .collect())
     })
 }
@@ -274,7 +413,13 @@ fn conflicts(tracker: &Tracker) -> Faults {
 fn unpushed(tracker: &Tracker) -> Faults {
     let ahead = syncing::distance(tracker, None, false)?.filter(|distance| distance.ahead > 0);
     Ok(ahead
-        .map(|distance| format!("{} lacks {}", distance.remote, counted(distance.ahead, "commit")))
+        .map(|distance| {
+            format!(
+                "{} lacks {}",
+                distance.remote,
+                counted(distance.ahead, "commit")
+            )
+        })
         .into_iter()
         .collect())
 }

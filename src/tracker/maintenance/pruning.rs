@@ -20,16 +20,23 @@ pub fn finished(view: &View<'_>, test: impl Fn(&Bead) -> bool) -> Result<Vec<Bea
     let mut found = Vec::new();
     for key in lists::ranked_keys(
         view,
-        &Filter { hidden: BeadFlags::TEMPLATE | BeadFlags::PINNED, ..Filter::everything() },
+        &Filter {
+            hidden: BeadFlags::TEMPLATE | BeadFlags::PINNED,
+            ..Filter::everything()
+        },
         Order::Oldest,
         false,
     )? {
-        found.extend(Some(view.cache.known(key)?).filter(|bead| bead.is_finished() && !bead.private && test(bead)));
+        found.extend(
+            Some(view.cache.known(key)?)
+                .filter(|bead| bead.is_finished() && !bead.private && test(bead)),
+        );
     }
     Ok(found)
 }
 
-/// The finished beads that pass a test, less those that an unfinished bead points at, awaits or has as children.
+/// The finished beads that pass a test, less those that an unfinished bead points at, awaits or has
+/// as children.
 pub fn prunable(view: &View<'_>, test: impl Fn(&Bead) -> bool) -> Result<Vec<Bead>> {
     let mut awaited = HashSet::new();
     for gate in lists::matching(view, &Filter::gates(false))? {
@@ -41,8 +48,15 @@ pub fn prunable(view: &View<'_>, test: impl Fn(&Bead) -> bool) -> Result<Vec<Bea
         for (source, _) in view.cache.edges_to(bead.key)? {
             needed |= !view.cache.known(source)?.is_finished();
         }
-        for parent in view.cache.targets(bead.key)?.iter().filter(|to| to.blocking == BlockingKind::Parent) {
-            let waits = |other: &Neighbour| other.blocking == BlockingKind::AnyChildren && other.node.is_live();
+        for parent in view
+            .cache
+            .targets(bead.key)?
+            .iter()
+            .filter(|to| to.blocking == BlockingKind::Parent)
+        {
+            let waits = |other: &Neighbour| {
+                other.blocking == BlockingKind::AnyChildren && other.node.is_live()
+            };
             needed |= parent.node.is_live() || view.cache.dependents(parent.key)?.iter().any(waits);
         }
         if !needed {
@@ -52,14 +66,22 @@ pub fn prunable(view: &View<'_>, test: impl Fn(&Bead) -> bool) -> Result<Vec<Bea
     Ok(found)
 }
 
-/// Prunes the finished beads that pass a test. A backup comes first, if there are any, and its path is returned.
-pub fn prune_with_backup(tracker: &Tracker, test: &impl Fn(&Bead) -> bool) -> Result<(Removed, Option<PathBuf>)> {
-    let backs_up = !tracker.session.dry_run && !tracker.read(|view| prunable(view, test))?.is_empty();
-    let backup = backs_up.then(|| backups::back_up_before(tracker, "prune")).transpose()?;
+/// Prunes the finished beads that pass a test. A backup comes first, if there are any, and its path
+/// is returned.
+pub fn prune_with_backup(
+    tracker: &Tracker,
+    test: &impl Fn(&Bead) -> bool,
+) -> Result<(Removed, Option<PathBuf>)> {
+    let backs_up =
+        !tracker.session.dry_run && !tracker.read(|view| prunable(view, test))?.is_empty();
+    let backup = backs_up
+        .then(|| backups::back_up_before(tracker, "prune"))
+        .transpose()?;
     Ok((tracker.write(|tx| prune(tx, prunable(tx, test)?))?, backup))
 }
 
-/// Reduces beads to stubs that keep their ids from being used again, and old imports from bringing them back.
+/// Reduces beads to stubs that keep their ids from being used again, and old imports from bringing
+/// them back.
 pub fn prune(tx: &mut Tx<'_>, beads: Vec<Bead>) -> Result<Removed> {
     let mut edges = 0;
     tx.in_bulk(|tx| {
@@ -68,18 +90,29 @@ pub fn prune(tx: &mut Tx<'_>, beads: Vec<Bead>) -> Result<Removed> {
             for (name, _) in tx.cache.files(Side::Shared, bead.key.as_str(), "")? {
                 tx.put_bytes(Side::Shared, &FileId::new(bead.key.as_str(), name), None)?;
             }
-            let stub = stub::of(bead, stored_folder(tx, bead.key)?.map(|tree| tree.to_string()), tx.now);
+            let stub = stub::of(
+                bead,
+                stored_folder(tx, bead.key)?.map(|tree| tree.to_string()),
+                tx.now,
+            );
             tx.put(Side::Shared, &FileId::bead(bead.key), &stub)?;
         }
         Ok(())
     })?;
-    tx.message.describe(format!("prune {}", counted(beads.len(), "bead")));
+    tx.message
+        .describe(format!("prune {}", counted(beads.len(), "bead")));
     Ok(Removed { beads, edges })
 }
 
 /// The tree that holds a shared bead's files, as the transaction found them.
 pub fn stored_folder(tx: &Tx<'_>, key: Key) -> Result<Option<ObjectId>> {
-    let (objects, path) = (tx.tracker.stores.shared().repo.objects(), FileId::bead(key).path());
-    let folder = objects.entry(objects.tree_of(tx.tips.shared)?, path.trim_end_matches(BEAD).trim_end_matches('/'))?;
+    let (objects, path) = (
+        tx.tracker.stores.shared().repo.objects(),
+        FileId::bead(key).path(),
+    );
+    let folder = objects.entry(
+        objects.tree_of(tx.tips.shared)?,
+        path.trim_end_matches(BEAD).trim_end_matches('/'),
+    )?;
     Ok(folder.map(|folder| folder.id))
 }

@@ -15,8 +15,10 @@ pub fn undelete(tx: &mut Tx<'_>, typed: &str) -> Result<Bead> {
         return restore(tx, typed, None);
     }
     if !bead.is_deleted() {
-        return Code::Refused
-            .fail(format!("{} is not deleted", bead.id()), format!("`git bd show {}` shows it.", bead.id()));
+        return Code::Refused.fail(
+            format!("{} is not deleted", bead.id()),
+            format!("`git bd show {}` shows it.", bead.id()),
+        );
     }
     deletion::revive(tx, &mut bead).map(|()| bead)
 }
@@ -24,8 +26,16 @@ pub fn undelete(tx: &mut Tx<'_>, typed: &str) -> Result<Bead> {
 /// Brings back what compaction or pruning took, from the commit before that or from the one given.
 pub fn restore(tx: &mut Tx<'_>, typed: &str, from: Option<ObjectId>) -> Result<Bead> {
     let mut bead = tx.resolve_even_deleted(typed)?;
-    let (id, side, pruned) = (bead.id().to_owned(), Side::of(bead.private), bead.get(field::PRUNED));
-    let mark = if pruned { field::PRUNED.name } else { field::COMPACTED_AT.name };
+    let (id, side, pruned) = (
+        bead.id().to_owned(),
+        Side::of(bead.private),
+        bead.get(field::PRUNED),
+    );
+    let mark = if pruned {
+        field::PRUNED.name
+    } else {
+        field::COMPACTED_AT.name
+    };
     if bead.record().get(mark).is_none() {
         return Code::Refused.fail(
             format!("{id} is neither compacted nor pruned"),
@@ -34,19 +44,25 @@ pub fn restore(tx: &mut Tx<'_>, typed: &str, from: Option<ObjectId>) -> Result<B
     }
     let objects = tx.tracker.stores.make(side)?.repo.objects();
     let history = versions::history(tx, &bead)?;
-    let marking = history
-        .iter()
-        .find(|version| version.changes.iter().any(|change| change.field == mark && !change.new.is_null()));
+    let marking = history.iter().find(|version| {
+        version
+            .changes
+            .iter()
+            .any(|change| change.field == mark && !change.new.is_null())
+    });
     let source = from.or(marking.and_then(|version| version.parent));
-    let Some(whole) =
-        bead_at(&objects, source, bead.key, bead.private)?.filter(|whole| whole.record().get(mark).is_none())
+    let Some(whole) = bead_at(&objects, source, bead.key, bead.private)?
+        .filter(|whole| whole.record().get(mark).is_none())
     else {
-        return Code::NotFound
-            .fail(format!("the history no longer holds the text of {id}"), Hint::RestoreFromBackup(id));
+        return Code::NotFound.fail(
+            format!("the history no longer holds the text of {id}"),
+            Hint::RestoreFromBackup(id),
+        );
     };
     if pruned {
-        for file in
-            revised(&objects, [None, source], Some(bead.key))?.iter().filter(|one| one.file.name != layout::BEAD)
+        for file in revised(&objects, [None, source], Some(bead.key))?
+            .iter()
+            .filter(|one| one.file.name != layout::BEAD)
         {
             if let Some(record) = &file.new {
                 tx.put(side, &file.file, record)?;
@@ -61,8 +77,19 @@ pub fn restore(tx: &mut Tx<'_>, typed: &str, from: Option<ObjectId>) -> Result<B
                 .filter(|_| field == field::DESCRIPTION)
                 .map_or("", |compacted| compacted.get(field));
             let now = bead.get(field);
-            let parts = [whole.get(field), now.strip_prefix(left).unwrap_or(now).trim_start()];
-            bead.set(field, parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"), tx.now);
+            let parts = [
+                whole.get(field),
+                now.strip_prefix(left).unwrap_or(now).trim_start(),
+            ];
+            bead.set(
+                field,
+                parts
+                    .into_iter()
+                    .filter(|part| !part.is_empty())
+                    .collect::<Vec<_>>()
+                    .join("\n\n"),
+                tx.now,
+            );
         }
         bead.clear(field::COMPACTION_LEVEL, tx.now);
         bead.clear(field::COMPACTED_AT, tx.now);

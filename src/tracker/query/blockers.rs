@@ -25,5 +25,8 @@ pub fn blocked(view: &View<'_>, filter: &Filter) -> Result<Vec<Blocked>> {
 /// The loops among live beads. They can arrive by import or merge.
 pub fn loops(view: &View<'_>) -> Result<Vec<Loop>> {
     let live: Vec<Key> = view.cache.live_with_blocking_edges()?;
-    cycles::find(view.cache, &live)?.iter().map(|cycle| holds::describe_loop(view, cycle)).collect()
+    cycles::find(view.cache, &live)?
+        .iter()
+        .map(|cycle| holds::describe_loop(view, cycle))
+        .collect()
 }

@@ -1,4 +1,5 @@
-//! What the board shows. The JSON of these types is that of `Board` and `Bead` in the board's `data.js`.
+//! What the board shows. The JSON of these types is that of `Board` and `Bead` in the board's
+//! `data.js`.
 
 use std::collections::HashMap;
 
@@ -58,8 +59,15 @@ struct BoardComment {
 
 pub fn board(view: &View<'_>, cards: &[Card]) -> Result<Board> {
     let places: HashMap<Key, usize> = cards.iter().map(|card| card.place.key).zip(0..).collect();
-    let beads = cards.iter().map(|card| board_bead(view, card, &places)).collect::<Result<_>>()?;
-    Ok(Board { project: view.tracker.repo().project_name(), now: view.now.0, beads })
+    let beads = cards
+        .iter()
+        .map(|card| board_bead(view, card, &places))
+        .collect::<Result<_>>()?;
+    Ok(Board {
+        project: view.tracker.repo().project_name(),
+        now: view.now.0,
+        beads,
+    })
 }
 
 fn board_bead(view: &View<'_>, card: &Card, places: &HashMap<Key, usize>) -> Result<BoardBead> {
@@ -69,7 +77,8 @@ fn board_bead(view: &View<'_>, card: &Card, places: &HashMap<Key, usize>) -> Res
         id: id.clone(),
         to: places.get(&edge.target).copied(),
     });
-    let reason = Some(("Close reason", bead.get(field::CLOSE_REASON))).filter(|(_, text)| !text.is_empty());
+    let reason =
+        Some(("Close reason", bead.get(field::CLOSE_REASON))).filter(|(_, text)| !text.is_empty());
     Ok(BoardBead {
         id: bead.id().into(),
         title: bead.title().into(),
@@ -81,16 +90,31 @@ fn board_bead(view: &View<'_>, card: &Card, places: &HashMap<Key, usize>) -> Res
         labels: bead.labels().map(str::to_owned).collect(),
         created: bead.created().0,
         closed: bead.is_finished().then(|| bead.closed().0),
-        lease: bead.claim().and_then(|claim| claim.expires()).map(|end| end.0),
+        lease: bead
+            .claim()
+            .and_then(|claim| claim.expires())
+            .map(|end| end.0),
         critical: card.critical,
         after: card.place.after.clone(),
         edges: edges.collect(),
-        holds: if card.stage == Stage::Done { Vec::new() } else { holds::blockers(view, bead.clone())?.reasons },
+        holds: if card.stage == Stage::Done {
+            Vec::new()
+        } else {
+            holds::blockers(view, bead.clone())?.reasons
+        },
         updates: Updates::of(bead, &comments).lines(),
-        texts: bead.texts().chain(reason).map(|(heading, text)| (heading, text.to_owned())).collect(),
+        texts: bead
+            .texts()
+            .chain(reason)
+            .map(|(heading, text)| (heading, text.to_owned()))
+            .collect(),
         comments: comments
             .iter()
-            .map(|one| BoardComment { author: one.author().into(), time: one.created().0, text: one.text().into() })
+            .map(|one| BoardComment {
+                author: one.author().into(),
+                time: one.created().0,
+                text: one.text().into(),
+            })
             .collect(),
     })
 }

@@ -25,15 +25,26 @@ pub struct OpenConflict {
 pub fn all(view: &View<'_>) -> Result<Vec<OpenConflict>> {
     let mut open = Vec::new();
     for (name, body) in view.cache.files(Side::Shared, layout::CONFLICTS, "")? {
-        let Some(conflict) = Conflict::parse(&body).ok().filter(|conflict| !conflict.record.is_removed()) else {
+        let Some(conflict) = Conflict::parse(&body)
+            .ok()
+            .filter(|conflict| !conflict.record.is_removed())
+        else {
             continue;
         };
         let (file, record) = record_at(view, conflict.path())?.unzip();
-        let bead = file.as_ref().and_then(FileId::key).map(|key| view.id_of(key)).transpose()?;
+        let bead = file
+            .as_ref()
+            .and_then(FileId::key)
+            .map(|key| view.id_of(key))
+            .transpose()?;
         let record = record.unwrap_or_default();
         let subject = match (&bead, file) {
             (Some(id), Some(file)) if file.name.starts_with(layout::EDGE) => {
-                format!("{id}, {} edge to {}", record.read(field::EDGE_TYPE), record.read(field::EDGE_TARGET_ID))
+                format!(
+                    "{id}, {} edge to {}",
+                    record.read(field::EDGE_TYPE),
+                    record.read(field::EDGE_TARGET_ID)
+                )
             }
             (Some(id), _) => id.clone(),
             (None, Some(file)) if file.folder == layout::MEMORIES => {
@@ -41,16 +52,34 @@ pub fn all(view: &View<'_>) -> Result<Vec<OpenConflict>> {
             }
             (None, _) => conflict.path().to_owned(),
         };
-        let (id, kept) = (name.chars().take(ID_LENGTH).collect(), record.cell(conflict.cell()));
-        open.push(OpenConflict { id, bead, subject, kept, conflict, file: FileId::new(layout::CONFLICTS, name) });
+        let (id, kept) = (
+            name.chars().take(ID_LENGTH).collect(),
+            record.cell(conflict.cell()),
+        );
+        open.push(OpenConflict {
+            id,
+            bead,
+            subject,
+            kept,
+            conflict,
+            file: FileId::new(layout::CONFLICTS, name),
+        });
     }
-    open.sort_by(|one, other| (&one.subject, one.conflict.cell()).cmp(&(&other.subject, other.conflict.cell())));
+    open.sort_by(|one, other| {
+        (&one.subject, one.conflict.cell()).cmp(&(&other.subject, other.conflict.cell()))
+    });
     Ok(open)
 }
 
 pub fn record_at(view: &View<'_>, path: &str) -> Result<Option<(FileId, Record)>> {
-    let Some(file) = FileId::at(path.as_bytes()).filter(FileId::keeps_losses) else { return Ok(None) };
-    Ok(view.cache.file(Side::Shared, &file)?.and_then(|bytes| file.parse(&bytes).ok()).map(|record| (file, record)))
+    let Some(file) = FileId::at(path.as_bytes()).filter(FileId::keeps_losses) else {
+        return Ok(None);
+    };
+    Ok(view
+        .cache
+        .file(Side::Shared, &file)?
+        .and_then(|bytes| file.parse(&bytes).ok())
+        .map(|record| (file, record)))
 }
 
 /// The open conflicts with this id, or on the bead with this id.
@@ -58,10 +87,17 @@ pub fn named(view: &View<'_>, typed: &str) -> Result<Vec<OpenConflict>> {
     let bead = view.find(typed).ok();
     let mut found = all(view)?;
     found.retain(|open| {
-        open.id == typed || open.bead.as_deref().is_some_and(|id| id == bead.as_ref().map_or(typed, Bead::id))
+        open.id == typed
+            || open
+                .bead
+                .as_deref()
+                .is_some_and(|id| id == bead.as_ref().map_or(typed, Bead::id))
     });
     if found.is_empty() {
-        return Code::NotFound.fail(format!("no open conflict matches {typed:?}"), "`git bd conflicts` lists them.");
+        return Code::NotFound.fail(
+            format!("no open conflict matches {typed:?}"),
+            "`git bd conflicts` lists them.",
+        );
     }
     Ok(found)
 }

@@ -1,4 +1,5 @@
-//! The one filter: what a user asks of a list, in their own words, and the [`Filter`] that this means.
+//! The one filter: what a user asks of a list, in their own words, and the [`Filter`] that this
+//! means.
 
 use anyhow::Result;
 
@@ -11,8 +12,8 @@ use crate::model::query::{self, Query};
 use crate::model::{Code, Condition, Life, Time, vocabulary};
 use crate::tracker::engine::{Tracker, View, resolving};
 
-/// Every criterion must hold. One with several values is met by any of them, unless it says otherwise.
-/// An empty value counts as not given, since bd's clients pass that for "any".
+/// Every criterion must hold. One with several values is met by any of them, unless it says
+/// otherwise. An empty value counts as not given, since bd's clients pass that for "any".
 #[derive(Clone, Default)]
 pub struct Criteria {
     /// Statuses, or `all`.
@@ -51,19 +52,29 @@ pub struct Period {
 }
 
 fn given(value: &Option<String>) -> Option<&str> {
-    value.as_deref().map(str::trim).filter(|value| !value.is_empty())
+    value
+        .as_deref()
+        .map(str::trim)
+        .filter(|value| !value.is_empty())
 }
 
 fn all_given(values: &[String]) -> Vec<&str> {
-    values.iter().map(|value| value.trim()).filter(|value| !value.is_empty()).collect()
+    values
+        .iter()
+        .map(|value| value.trim())
+        .filter(|value| !value.is_empty())
+        .collect()
 }
 
-/// Refuses a filter that was given with no value, as an unset shell variable leaves it. A list would only be too long,
-/// but a command that changes the matches would reach beads that it was meant to leave alone.
+/// Refuses a filter that was given with no value, as an unset shell variable leaves it. A list
+/// would only be too long, but a command that changes the matches would reach beads that it was
+/// meant to leave alone.
 pub fn refuse_empty_filter(name: &str, values: &[String]) -> Result<()> {
     if !values.is_empty() && all_given(values).is_empty() {
-        return Code::Usage
-            .fail(format!("the {name} to filter by is empty"), "Give it a value, or leave it out to mean any.");
+        return Code::Usage.fail(
+            format!("the {name} to filter by is empty"),
+            "Give it a value, or leave it out to mean any.",
+        );
     }
     Ok(())
 }
@@ -104,7 +115,10 @@ impl Criteria {
         self.narrow_statuses(view, &mut filter);
         self.narrow_facets(view, &mut filter);
         filter.priorities = self.priority_ranges()?;
-        filter.ids = all_given(&self.ids).into_iter().map(str::to_owned).collect();
+        filter.ids = all_given(&self.ids)
+            .into_iter()
+            .map(str::to_owned)
+            .collect();
         if let Some(prefix) = given(&self.prefix) {
             filter.id_start = format!("{}-", prefix.trim_end_matches('-'));
         }
@@ -123,19 +137,28 @@ impl Criteria {
     }
 
     fn narrow_statuses(&self, view: &View<'_>, filter: &mut Filter) {
-        let statuses: Vec<String> = all_given(&self.statuses).into_iter().map(vocabulary::status).collect();
-        let asks_about_closing = self
-            .periods
+        let statuses: Vec<String> = all_given(&self.statuses)
+            .into_iter()
+            .map(vocabulary::status)
+            .collect();
+        let asks_about_closing = self.periods.iter().any(|period| {
+            period.field == field::CLOSED_AT
+                && given(&period.after).or(given(&period.before)).is_some()
+        });
+        if statuses
             .iter()
-            .any(|period| period.field == field::CLOSED_AT && given(&period.after).or(given(&period.before)).is_some());
-        if statuses.iter().any(|status| status.eq_ignore_ascii_case("all")) {
+            .any(|status| status.eq_ignore_ascii_case("all"))
+        {
             filter.statuses = Statuses::All;
         } else if !statuses.is_empty() {
             for status in &statuses {
                 note_if_unknown(view, known::status(view, status));
             }
             filter.statuses = Statuses::Only(statuses);
-        } else if self.pinned == Some(true) || asks_about_closing || !all_given(&self.ids).is_empty() {
+        } else if self.pinned == Some(true)
+            || asks_about_closing
+            || !all_given(&self.ids).is_empty()
+        {
             // These ask for beads that the default would hide.
             filter.statuses = Statuses::All;
         } else if self.deferred && filter.statuses == Statuses::Unfinished {
@@ -151,21 +174,37 @@ impl Criteria {
             note_if_unknown(view, known::issue_type(view, kind));
         }
         filter.of_types(&types);
-        filter.none_of.extend(excluded_types.iter().map(|kind| Facet::Type(vocabulary::issue_type_or_alias(kind))));
-        filter.in_any(all_given(&self.assignees).into_iter().map(|name| Facet::Assignee(name.into())));
+        filter.none_of.extend(
+            excluded_types
+                .iter()
+                .map(|kind| Facet::Type(vocabulary::issue_type_or_alias(kind))),
+        );
+        filter.in_any(
+            all_given(&self.assignees)
+                .into_iter()
+                .map(|name| Facet::Assignee(name.into())),
+        );
         filter.in_any(all_given(&self.roles).into_iter().map(Facet::role));
         if self.unassigned {
             filter.none_of.push(Facet::Assigned);
         }
-        let labels = |names| all_given(names).into_iter().map(|name| Facet::Label(name.into()));
+        let labels = |names| {
+            all_given(names)
+                .into_iter()
+                .map(|name| Facet::Label(name.into()))
+        };
         filter.all_of.extend(labels(&self.labels));
         filter.in_any(labels(&self.any_labels));
         filter.none_of.extend(labels(&self.excluded_labels));
     }
 
     fn priority_ranges(&self) -> Result<Vec<std::ops::RangeInclusive<i64>>> {
-        let min = given(&self.priority_min).map(vocabulary::priority).transpose()?;
-        let max = given(&self.priority_max).map(vocabulary::priority).transpose()?;
+        let min = given(&self.priority_min)
+            .map(vocabulary::priority)
+            .transpose()?;
+        let max = given(&self.priority_max)
+            .map(vocabulary::priority)
+            .transpose()?;
         let (lowest, highest) = (min.unwrap_or(-i64::MAX), max.unwrap_or(i64::MAX));
         let mut ranges = Vec::new();
         for typed in all_given(&self.priorities) {
@@ -201,7 +240,11 @@ impl Criteria {
 impl Period {
     fn conditions(&self, view: &View<'_>) -> Result<Vec<Condition>> {
         let field = self.field;
-        let toward = if [field::DUE_AT, field::DEFER_UNTIL].contains(&field) { Toward::Future } else { Toward::Past };
+        let toward = if [field::DUE_AT, field::DEFER_UNTIL].contains(&field) {
+            Toward::Future
+        } else {
+            Toward::Past
+        };
         let mut conditions = Vec::new();
         if let Some(text) = given(&self.after) {
             let start: Time = read_boundary(view.tracker, text, toward)?.after();
@@ -214,21 +257,34 @@ impl Period {
             conditions.push(Condition::since(field, start));
         }
         if let Some(text) = given(&self.before) {
-            conditions.push(Condition::before(field, read_boundary(view.tracker, text, toward)?.start));
+            conditions.push(Condition::before(
+                field,
+                read_boundary(view.tracker, text, toward)?.start,
+            ));
         }
         Ok(conditions)
     }
 }
 
 fn narrow_by_query(view: &View<'_>, query: Query, filter: &mut Filter) -> Result<()> {
-    let Query { mut condition, mentions_status, mentions_pinned, warnings, .. } = query;
+    let Query {
+        mut condition,
+        mentions_status,
+        mentions_pinned,
+        warnings,
+        ..
+    } = query;
     for warning in warnings {
         view.note(warning);
     }
     condition.visit(&mut |comparison| {
         match comparison {
-            Condition::Is(field::STATUS, status) => note_if_unknown(view, known::status(view, status)),
-            Condition::Is(field::ISSUE_TYPE, kind) => note_if_unknown(view, known::issue_type(view, kind)),
+            Condition::Is(field::STATUS, status) => {
+                note_if_unknown(view, known::status(view, status))
+            }
+            Condition::Is(field::ISSUE_TYPE, kind) => {
+                note_if_unknown(view, known::issue_type(view, kind))
+            }
             // An id that names no bead here can still be the parent that an edge names.
             Condition::Parent(Some(id)) => {
                 if let [parent] = resolving::whole_or_peer_matches(view, id)?[..] {

@@ -69,7 +69,10 @@ pub struct Detail {
 
 impl Row {
     pub fn parent(&self) -> Option<&str> {
-        self.edges.iter().find(|(_, edge)| edge.kind() == Edge::PARENT).map(|(id, _)| id.as_str())
+        self.edges
+            .iter()
+            .find(|(_, edge)| edge.kind() == Edge::PARENT)
+            .map(|(id, _)| id.as_str())
     }
 
     pub fn to_json(&self) -> Object {
@@ -77,10 +80,17 @@ impl Row {
         if !self.edges.is_empty() {
             json.insert(
                 "dependencies".into(),
-                self.edges.iter().map(|(id, edge)| edge.to_json(self.bead.id(), id)).collect(),
+                self.edges
+                    .iter()
+                    .map(|(id, edge)| edge.to_json(self.bead.id(), id))
+                    .collect(),
             );
         }
-        let blockers = self.edges.iter().filter(|(_, edge)| edge.kind() == Edge::BLOCKS).count();
+        let blockers = self
+            .edges
+            .iter()
+            .filter(|(_, edge)| edge.kind() == Edge::BLOCKS)
+            .count();
         self.finish(json, blockers, self.blocks)
     }
 
@@ -116,38 +126,79 @@ impl Neighbour {
 
 impl Detail {
     pub fn children(&self) -> impl Iterator<Item = &Bead> {
-        self.dependents.iter().filter(|dependent| dependent.kind == Edge::PARENT).map(|child| &child.bead)
+        self.dependents
+            .iter()
+            .filter(|dependent| dependent.kind == Edge::PARENT)
+            .map(|child| &child.bead)
     }
 
     pub fn to_json(&self, whole_dependents: bool) -> Object {
         let bead = &self.row.bead;
         let mut json = bead.to_json();
         json.insert("key".into(), bead.key.as_str().into());
-        let mut list =
-            |name: &str, items: Vec<Value>| json.extend((!items.is_empty()).then(|| (name.into(), items.into())));
-        list("dependencies", self.targets.iter().map(Neighbour::to_json).collect());
-        list("external_dependencies", self.outside.iter().map(Neighbour::to_json).collect());
-        list("commits", self.commits.iter().map(|commit| serde_json::json!(commit)).collect());
+        let mut list = |name: &str, items: Vec<Value>| {
+            json.extend((!items.is_empty()).then(|| (name.into(), items.into())))
+        };
+        list(
+            "dependencies",
+            self.targets.iter().map(Neighbour::to_json).collect(),
+        );
+        list(
+            "external_dependencies",
+            self.outside.iter().map(Neighbour::to_json).collect(),
+        );
+        list(
+            "commits",
+            self.commits
+                .iter()
+                .map(|commit| serde_json::json!(commit))
+                .collect(),
+        );
 
-        let dependent = if whole_dependents { Neighbour::to_json } else { Neighbour::outline };
-        list("dependents", self.dependents.iter().map(dependent).collect());
-        list("comments", self.comments.iter().map(|comment| comment.to_json(bead.id())).collect());
+        let dependent = if whole_dependents {
+            Neighbour::to_json
+        } else {
+            Neighbour::outline
+        };
+        list(
+            "dependents",
+            self.dependents.iter().map(dependent).collect(),
+        );
+        list(
+            "comments",
+            self.comments
+                .iter()
+                .map(|comment| comment.to_json(bead.id()))
+                .collect(),
+        );
         if whole_dependents && bead.issue_type() == "epic" {
             let total = self.children().count();
             json.insert("epic_total_children".into(), total.into());
             json.insert(
                 "epic_closed_children".into(),
-                self.children().filter(|child| child.is_finished()).count().into(),
+                self.children()
+                    .filter(|child| child.is_finished())
+                    .count()
+                    .into(),
             );
-            json.insert("epic_closeable".into(), (total > 0 && self.pending_children == 0).into());
+            json.insert(
+                "epic_closeable".into(),
+                (total > 0 && self.pending_children == 0).into(),
+            );
         }
-        let said = serde_json::json!(self.updates).as_object().cloned().unwrap_or_default();
-        for (name, value) in
-            said.into_iter().chain(self.rollup.iter().map(|rollup| ("rollup".into(), serde_json::json!(rollup))))
-        {
+        let said = serde_json::json!(self.updates)
+            .as_object()
+            .cloned()
+            .unwrap_or_default();
+        for (name, value) in said.into_iter().chain(
+            self.rollup
+                .iter()
+                .map(|rollup| ("rollup".into(), serde_json::json!(rollup))),
+        ) {
             json.entry(name).or_insert(value);
         }
-        self.row.finish(json, self.row.edges.len(), self.dependents.len())
+        self.row
+            .finish(json, self.row.edges.len(), self.dependents.len())
     }
 }
 
@@ -155,8 +206,15 @@ pub fn row(view: &View<'_>, bead: Bead) -> Result<Row> {
     Ok(Row {
         edges: view.named_edges(&bead, false)?,
         blocks: view.cache.blocked_count(bead.key)?,
-        comments: view.cache.file_count(Side::of(bead.private), bead.key.as_str(), layout::COMMENT)?,
-        blocked: view.cache.node(bead.key)?.is_some_and(|node| node.standing.blocked),
+        comments: view.cache.file_count(
+            Side::of(bead.private),
+            bead.key.as_str(),
+            layout::COMMENT,
+        )?,
+        blocked: view
+            .cache
+            .node(bead.key)?
+            .is_some_and(|node| node.standing.blocked),
         bead,
     })
 }
@@ -168,29 +226,54 @@ pub fn targets(view: &View<'_>, bead: &Bead) -> Result<Vec<Neighbour>> {
         let known = view.bead(edge.target)?;
         let is_outside = known.is_none();
         let bead = known.unwrap_or_else(|| Bead::stand_in(edge.target, &id, edge.record.made));
-        targets.push(Neighbour { bead, kind: edge.kind().to_owned(), is_outside });
+        targets.push(Neighbour {
+            bead,
+            kind: edge.kind().to_owned(),
+            is_outside,
+        });
     }
     Ok(targets)
 }
 
 /// The beads whose edges point at this one, oldest first.
 pub fn dependents(view: &View<'_>, bead: &Bead) -> Result<Vec<Neighbour>> {
-    let neighbour = |(key, kind)| Ok(Neighbour { bead: view.cache.known(key)?, kind, is_outside: false });
-    let mut dependents = view.cache.edges_to(bead.key)?.into_iter().map(neighbour).collect::<Result<Vec<_>>>()?;
+    let neighbour = |(key, kind)| {
+        Ok(Neighbour {
+            bead: view.cache.known(key)?,
+            kind,
+            is_outside: false,
+        })
+    };
+    let mut dependents = view
+        .cache
+        .edges_to(bead.key)?
+        .into_iter()
+        .map(neighbour)
+        .collect::<Result<Vec<_>>>()?;
     dependents.sort_by_cached_key(|dependent| {
-        (dependent.bead.created(), dependent.bead.position(), dependent.bead.id().to_owned())
+        (
+            dependent.bead.created(),
+            dependent.bead.position(),
+            dependent.bead.id().to_owned(),
+        )
     });
     Ok(dependents)
 }
 
 /// How many of an epic's children have left their work to a replacement that is not finished.
 fn work_passed_on(view: &View<'_>, bead: &Bead) -> Result<usize> {
-    Ok(if bead.issue_type() == "epic" { replacements::work_passed_on(view, bead.key)?.len() } else { 0 })
+    Ok(if bead.issue_type() == "epic" {
+        replacements::work_passed_on(view, bead.key)?.len()
+    } else {
+        0
+    })
 }
 
 pub fn detail(view: &View<'_>, bead: Bead) -> Result<Detail> {
     let comments = view.comments(&bead)?;
-    let (outside, targets) = targets(view, &bead)?.into_iter().partition(|target| target.is_outside);
+    let (outside, targets) = targets(view, &bead)?
+        .into_iter()
+        .partition(|target| target.is_outside);
     Ok(Detail {
         targets,
         outside,

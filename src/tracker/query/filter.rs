@@ -48,20 +48,32 @@ pub struct Filter {
 impl Filter {
     /// The gates that are shut, or with `all` every gate.
     pub fn gates(all: bool) -> Filter {
-        let mut filter =
-            Filter { statuses: if all { Statuses::All } else { Statuses::Unfinished }, ..Filter::listed() };
+        let mut filter = Filter {
+            statuses: if all {
+                Statuses::All
+            } else {
+                Statuses::Unfinished
+            },
+            ..Filter::listed()
+        };
         filter.of_types(&["gate"]);
         filter
     }
 
     /// Every bead that is not deleted.
     pub fn everything() -> Filter {
-        Filter { statuses: Statuses::All, ..Filter::default() }
+        Filter {
+            statuses: Statuses::All,
+            ..Filter::default()
+        }
     }
 
     /// What `list` shows unless told otherwise.
     pub fn listed() -> Filter {
-        Filter { hidden: BeadFlags::TEMPLATE | BeadFlags::GATE | BeadFlags::INFRASTRUCTURE, ..Filter::default() }
+        Filter {
+            hidden: BeadFlags::TEMPLATE | BeadFlags::GATE | BeadFlags::INFRASTRUCTURE,
+            ..Filter::default()
+        }
     }
 
     pub fn ready() -> Filter {
@@ -70,14 +82,19 @@ impl Filter {
 
     pub fn only_ready(mut self) -> Filter {
         self.all_of.push(Facet::Ready);
-        self.hidden |= BeadFlags::TEMPLATE | BeadFlags::NOT_WORK | BeadFlags::WISP | BeadFlags::PINNED;
+        self.hidden |=
+            BeadFlags::TEMPLATE | BeadFlags::NOT_WORK | BeadFlags::WISP | BeadFlags::PINNED;
         self.descendants = true;
         self
     }
 
     /// What `blocked` looks among.
     pub fn blockable() -> Filter {
-        Filter { descendants: true, hidden: BeadFlags::TEMPLATE, ..Filter::everything() }
+        Filter {
+            descendants: true,
+            hidden: BeadFlags::TEMPLATE,
+            ..Filter::everything()
+        }
     }
 
     /// Keeps the beads that are in any of these facets. With none, it keeps all.
@@ -93,7 +110,11 @@ impl Filter {
     /// Widens a ready filter to what only a deferral holds.
     pub fn and_deferred(mut self) -> Filter {
         self.all_of.retain(|facet| *facet != Facet::Ready);
-        Filter { statuses: Statuses::Like(&[OPEN, DEFERRED]), unblocked: true, ..self }
+        Filter {
+            statuses: Statuses::Like(&[OPEN, DEFERRED]),
+            unblocked: true,
+            ..self
+        }
     }
 
     /// Keeps these types, even ones that are usually hidden.
@@ -101,7 +122,11 @@ impl Filter {
         if !typed.is_empty() {
             self.hidden &= !(BeadFlags::GATE | BeadFlags::INFRASTRUCTURE | BeadFlags::NOT_WORK);
         }
-        self.in_any(typed.iter().map(|kind| Facet::Type(vocabulary::issue_type_or_alias(kind.as_ref()))));
+        self.in_any(
+            typed
+                .iter()
+                .map(|kind| Facet::Type(vocabulary::issue_type_or_alias(kind.as_ref()))),
+        );
     }
 
     /// Whether it narrows by anything but status.
@@ -110,7 +135,9 @@ impl Filter {
             || !self.priorities.is_empty()
             || !self.any_of.is_empty()
             || !self.id_start.is_empty()
-            || [&self.all_of, &self.none_of].iter().any(|facets| !facets.is_empty())
+            || [&self.all_of, &self.none_of]
+                .iter()
+                .any(|facets| !facets.is_empty())
     }
 
     pub(super) fn needs_record(&self) -> bool {
@@ -124,24 +151,43 @@ impl Filter {
     /// The ready work below a bead, wisps included.
     pub fn ready_within(root: &Bead) -> Filter {
         let ready = Filter::ready();
-        Filter { parent: Some(root.key.to_string()), hidden: ready.hidden & !BeadFlags::WISP, ..ready }
+        Filter {
+            parent: Some(root.key.to_string()),
+            hidden: ready.hidden & !BeadFlags::WISP,
+            ..ready
+        }
     }
 
     /// What a picture of the whole tracker has.
     pub fn pictured() -> Filter {
-        Filter { hidden: BeadFlags::TEMPLATE | BeadFlags::WISP | BeadFlags::INFRASTRUCTURE, ..Filter::default() }
+        Filter {
+            hidden: BeadFlags::TEMPLATE | BeadFlags::WISP | BeadFlags::INFRASTRUCTURE,
+            ..Filter::default()
+        }
     }
 
     pub fn in_progress() -> Filter {
-        Filter { statuses: Statuses::Only(vec![IN_PROGRESS.into()]), ..Filter::default() }
+        Filter {
+            statuses: Statuses::Only(vec![IN_PROGRESS.into()]),
+            ..Filter::default()
+        }
     }
 
     /// The unfinished beads below one, or all but wisps and templates.
     pub fn plan(root: Option<&Bead>) -> Filter {
         let hidden = BeadFlags::NOT_WORK
             | BeadFlags::PINNED
-            | if root.is_some() { BeadFlags::empty() } else { BeadFlags::WISP | BeadFlags::TEMPLATE };
-        Filter { hidden, parent: root.map(|root| root.key.to_string()), descendants: true, ..Filter::default() }
+            | if root.is_some() {
+                BeadFlags::empty()
+            } else {
+                BeadFlags::WISP | BeadFlags::TEMPLATE
+            };
+        Filter {
+            hidden,
+            parent: root.map(|root| root.key.to_string()),
+            descendants: true,
+            ..Filter::default()
+        }
     }
 }
 

@@ -20,14 +20,27 @@ pub struct Listing<T> {
 
 impl<T> Listing<T> {
     pub fn try_map<U>(self, map: impl FnMut(T) -> Result<U>) -> Result<Listing<U>> {
-        Ok(Listing { items: self.items.into_iter().map(map).collect::<Result<_>>()?, total: self.total })
+        Ok(Listing {
+            items: self.items.into_iter().map(map).collect::<Result<_>>()?,
+            total: self.total,
+        })
     }
 }
 
-fn with_selection<T>(view: &View<'_>, filter: &Filter, run: impl FnOnce(&Selection<'_>) -> Result<T>) -> Result<T> {
-    let below_peer =
-        filter.parent.as_ref().is_some_and(|parent| view.find(parent).is_ok_and(|bead| bead.peer().is_some()));
-    let hidden = if filter.peers || below_peer { filter.hidden } else { filter.hidden | BeadFlags::PEER };
+fn with_selection<T>(
+    view: &View<'_>,
+    filter: &Filter,
+    run: impl FnOnce(&Selection<'_>) -> Result<T>,
+) -> Result<T> {
+    let below_peer = filter
+        .parent
+        .as_ref()
+        .is_some_and(|parent| view.find(parent).is_ok_and(|bead| bead.peer().is_some()));
+    let hidden = if filter.peers || below_peer {
+        filter.hidden
+    } else {
+        filter.hidden | BeadFlags::PEER
+    };
     let categories = view.cache.categories()?;
     let partitions = |status: &str, flags: BeadFlags| {
         !flags.intersects(hidden)
@@ -38,8 +51,23 @@ fn with_selection<T>(view: &View<'_>, filter: &Filter, run: impl FnOnce(&Selecti
                 Statuses::Like(statuses) => statuses.contains(&categories.meaning(status)),
             }
     };
-    let Filter { all_of, any_of, none_of, priorities, id_start, .. } = filter;
-    run(&Selection { all_of, any_of, none_of, priorities, id_start, partitions: &partitions, now: view.now })
+    let Filter {
+        all_of,
+        any_of,
+        none_of,
+        priorities,
+        id_start,
+        ..
+    } = filter;
+    run(&Selection {
+        all_of,
+        any_of,
+        none_of,
+        priorities,
+        id_start,
+        partitions: &partitions,
+        now: view.now,
+    })
 }
 
 /// The few beads that a filter names outright, if it does.
@@ -57,7 +85,11 @@ fn candidates(view: &View<'_>, filter: &Filter) -> Result<Option<Vec<Key>>> {
     }
     if let Some(parent) = &filter.parent {
         let parent = view.find(parent)?.key;
-        sets.push(if filter.descendants { view.descendant_keys(parent)? } else { view.child_keys(parent)? });
+        sets.push(if filter.descendants {
+            view.descendant_keys(parent)?
+        } else {
+            view.child_keys(parent)?
+        });
     }
     Ok(sets.into_iter().reduce(|one, other| {
         let other: HashSet<Key> = other.into_iter().collect();
@@ -74,10 +106,21 @@ pub fn hits(view: &View<'_>, filter: &Filter, order: Order) -> Result<Vec<Hit>> 
     let recent = view.now.plus(-2 * Time::DAY).0.saturating_neg();
     match order {
         Order::Oldest => {
-            hits.sort_by(|one, other| (other.age, one.position, &one.id).cmp(&(one.age, other.position, &other.id)));
+            hits.sort_by(|one, other| {
+                (other.age, one.position, &one.id).cmp(&(one.age, other.position, &other.id))
+            });
         }
         Order::Hybrid => hits.sort_by_cached_key(|hit| {
-            (if hit.age < recent { hit.priority } else { i64::MAX }, Reverse(hit.age), hit.position, hit.id.clone())
+            (
+                if hit.age < recent {
+                    hit.priority
+                } else {
+                    i64::MAX
+                },
+                Reverse(hit.age),
+                hit.position,
+                hit.id.clone(),
+            )
         }),
         Order::Id => hits.sort_by(|one, other| one.id.cmp(&other.id)),
         Order::Created => hits.sort_by_key(|hit| hit.age),
@@ -88,18 +131,32 @@ pub fn hits(view: &View<'_>, filter: &Filter, order: Order) -> Result<Vec<Hit>> 
 
 /// The part of a filter that needs the bead's record.
 pub fn passes(view: &View<'_>, filter: &Filter, bead: &Bead) -> Result<bool> {
-    if filter.unblocked && view.cache.node(bead.key)?.is_some_and(|node| node.standing.blocked) {
+    if filter.unblocked
+        && view
+            .cache
+            .node(bead.key)?
+            .is_some_and(|node| node.standing.blocked)
+    {
         return Ok(false);
     }
-    filter.conditions.iter().try_fold(true, |all, condition| Ok(all && condition.holds(bead, &InView(view))?))
+    filter.conditions.iter().try_fold(true, |all, condition| {
+        Ok(all && condition.holds(bead, &InView(view))?)
+    })
 }
 
 /// The first `limit` matches if the index alone can say which they are.
-pub fn first_hits(view: &View<'_>, filter: &Filter, order: Order, limit: usize) -> Result<Option<Vec<Hit>>> {
+pub fn first_hits(
+    view: &View<'_>,
+    filter: &Filter,
+    order: Order,
+    limit: usize,
+) -> Result<Option<Vec<Hit>>> {
     if order != Order::Priority || !filter.is_indexed() {
         return Ok(None);
     }
-    with_selection(view, filter, |selection| view.cache.select(selection, Some(limit)).map(Some))
+    with_selection(view, filter, |selection| {
+        view.cache.select(selection, Some(limit)).map(Some)
+    })
 }
 
 pub fn count(view: &View<'_>, filter: &Filter) -> Result<usize> {
@@ -123,16 +180,32 @@ pub fn select(
 ) -> Result<Listing<Bead>> {
     let limit = limit.unwrap_or(usize::MAX);
     if !reverse && let Some(hits) = first_hits(view, filter, order, limit)? {
-        let total = if hits.len() < limit { hits.len() } else { count(view, filter)? };
-        return Ok(Listing { items: view.beads(hits.iter().map(|hit| hit.key))?, total });
+        let total = if hits.len() < limit {
+            hits.len()
+        } else {
+            count(view, filter)?
+        };
+        return Ok(Listing {
+            items: view.beads(hits.iter().map(|hit| hit.key))?,
+            total,
+        });
     }
     let keys = ranked_keys(view, filter, order, reverse)?;
-    Ok(Listing { items: view.beads(keys.iter().copied().take(limit))?, total: keys.len() })
+    Ok(Listing {
+        items: view.beads(keys.iter().copied().take(limit))?,
+        total: keys.len(),
+    })
 }
 
 /// The key of every match, in order.
-pub fn ranked_keys(view: &View<'_>, filter: &Filter, order: Order, reverse: bool) -> Result<Vec<Key>> {
-    // Records are read one at a time and dropped, so that memory follows the answer and not the tracker.
+pub fn ranked_keys(
+    view: &View<'_>,
+    filter: &Filter,
+    order: Order,
+    reverse: bool,
+) -> Result<Vec<Key>> {
+    // Records are read one at a time and dropped, so that memory follows the answer and not the
+    // tracker.
     let needs_record = filter.needs_record() || matches!(order, Order::Text(_) | Order::Latest(_));
     let mut ranked = Vec::new();
     for hit in hits(view, filter, order)? {
@@ -164,17 +237,35 @@ impl Surroundings for InView<'_> {
     }
 
     fn is_ready(&self, bead: &Bead) -> Result<bool> {
-        Ok(count(self.0, &Filter { among: Some(vec![bead.key]), ..Filter::ready() })? > 0)
+        Ok(count(
+            self.0,
+            &Filter {
+                among: Some(vec![bead.key]),
+                ..Filter::ready()
+            },
+        )? > 0)
     }
 
     fn is_blocked(&self, bead: &Bead) -> Result<bool> {
-        Ok(!blockers::blocked(self.0, &Filter { among: Some(vec![bead.key]), ..Filter::blockable() })?.is_empty())
+        Ok(!blockers::blocked(
+            self.0,
+            &Filter {
+                among: Some(vec![bead.key]),
+                ..Filter::blockable()
+            },
+        )?
+        .is_empty())
     }
 }
 
 /// The key of every bead, deleted ones included, in order of id.
 pub fn all_keys(view: &View<'_>) -> Result<Vec<Key>> {
-    Ok(view.cache.names_from(Named::Id, "", usize::MAX)?.into_iter().map(|(_, key)| key).collect())
+    Ok(view
+        .cache
+        .names_from(Named::Id, "", usize::MAX)?
+        .into_iter()
+        .map(|(_, key)| key)
+        .collect())
 }
 
 pub fn parent_ids(view: &View<'_>, bead: &Bead) -> Result<Vec<String>> {

@@ -12,7 +12,10 @@ pub const AS_KEY: &str = "memory.";
 
 /// A memory, even a forgotten one.
 pub fn stored(view: &View<'_>, key: &str) -> Result<Option<Memory>> {
-    Ok(view.cache.file(Side::Shared, &FileId::memory(key))?.and_then(|bytes| Memory::parse(&bytes).ok()))
+    Ok(view
+        .cache
+        .file(Side::Shared, &FileId::memory(key))?
+        .and_then(|bytes| Memory::parse(&bytes).ok()))
 }
 
 pub fn find(view: &View<'_>, key: &str) -> Result<Option<Memory>> {
@@ -21,7 +24,10 @@ pub fn find(view: &View<'_>, key: &str) -> Result<Option<Memory>> {
 
 pub fn all(view: &View<'_>) -> Result<Vec<Memory>> {
     let files = view.cache.files(Side::Shared, layout::MEMORIES, "")?;
-    let mut memories: Vec<_> = files.iter().filter_map(|(_, body)| Memory::parse(body).ok()).collect();
+    let mut memories: Vec<_> = files
+        .iter()
+        .filter_map(|(_, body)| Memory::parse(body).ok())
+        .collect();
     memories.retain(|memory| !memory.record.is_removed());
     memories.sort_by(|one, other| one.key().cmp(other.key()));
     Ok(memories)
@@ -29,7 +35,12 @@ pub fn all(view: &View<'_>) -> Result<Vec<Memory>> {
 
 pub fn values(view: &View<'_>) -> Result<Vec<(String, String)>> {
     let mut values = view.settings.values();
-    values.extend(all(view)?.iter().map(|memory| (format!("{AS_KEY}{}", memory.key()), memory.value().to_owned())));
+    values.extend(all(view)?.iter().map(|memory| {
+        (
+            format!("{AS_KEY}{}", memory.key()),
+            memory.value().to_owned(),
+        )
+    }));
     values.sort();
     Ok(values)
 }

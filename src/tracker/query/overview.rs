@@ -41,7 +41,11 @@ pub struct Glance {
 
 pub fn status(view: &View<'_>, request: StatusRequest) -> Result<Status> {
     let mut scope = Filter {
-        hidden: if request.with_wisps { BeadFlags::empty() } else { BeadFlags::WISP },
+        hidden: if request.with_wisps {
+            BeadFlags::empty()
+        } else {
+            BeadFlags::WISP
+        },
         ..Filter::everything()
     };
     if request.assigned {
@@ -50,23 +54,39 @@ pub fn status(view: &View<'_>, request: StatusRequest) -> Result<Status> {
     let latest = |mut filter: Filter| {
         filter.hidden = scope.hidden;
         filter.all_of.extend(scope.all_of.iter().cloned());
-        lists::select(view, &filter, Order::Latest(field::UPDATED_AT), false, Some(request.listed))?
-            .try_map(|bead| reports::reported(view, bead))
+        lists::select(
+            view,
+            &filter,
+            Order::Latest(field::UPDATED_AT),
+            false,
+            Some(request.listed),
+        )?
+        .try_map(|bead| reports::reported(view, bead))
     };
     Ok(Status {
         summary: statistics::summary(view, &scope)?,
         in_progress: latest(Filter::in_progress())?,
-        with_questions: latest(Filter { all_of: vec![Facet::Asking], ..Filter::default() })?,
+        with_questions: latest(Filter {
+            all_of: vec![Facet::Asking],
+            ..Filter::default()
+        })?,
         conflicts: conflicts::all(view)?.len(),
     })
 }
 
 pub fn glance(view: &View<'_>, listed: usize) -> Result<Glance> {
     let first = |filter: &Filter| lists::select(view, filter, Order::Priority, false, Some(listed));
-    let held = Filter { all_of: vec![Facet::Held], none_of: vec![Facet::Ready], ..Filter::listed() };
+    let held = Filter {
+        all_of: vec![Facet::Held],
+        none_of: vec![Facet::Ready],
+        ..Filter::listed()
+    };
     let with_reason = |bead: Bead| {
         let held = holds::blockers(view, bead)?;
-        Ok((held.bead, held.reasons.into_iter().next().unwrap_or_default()))
+        Ok((
+            held.bead,
+            held.reasons.into_iter().next().unwrap_or_default(),
+        ))
     };
     Ok(Glance {
         in_progress: first(&Filter::in_progress())?,
@@ -77,15 +97,34 @@ pub fn glance(view: &View<'_>, listed: usize) -> Result<Glance> {
 }
 
 /// The beads that have not changed for some days, longest first.
-pub fn stale(view: &View<'_>, criteria: &Criteria, days: u32, limit: Option<usize>) -> Result<Listing<Bead>> {
+pub fn stale(
+    view: &View<'_>,
+    criteria: &Criteria,
+    days: u32,
+    limit: Option<usize>,
+) -> Result<Listing<Bead>> {
     let categories = view.settings.categories();
     let mut statuses = known::statuses_in_use(view)?;
     statuses.retain(|status| {
-        [OPEN, IN_PROGRESS].contains(&categories.meaning(status)) || categories.of(status) == Some(Category::Wip)
+        [OPEN, IN_PROGRESS].contains(&categories.meaning(status))
+            || categories.of(status) == Some(Category::Wip)
     });
-    let untouched = Condition::before(field::UPDATED_AT, view.now.plus(1 - i64::from(days) * Time::DAY));
-    let filter = Filter { statuses: Statuses::Only(statuses), conditions: vec![untouched], ..Filter::listed() };
-    lists::select(view, &criteria.narrow(view, filter)?, Order::Latest(field::UPDATED_AT), true, limit)
+    let untouched = Condition::before(
+        field::UPDATED_AT,
+        view.now.plus(1 - i64::from(days) * Time::DAY),
+    );
+    let filter = Filter {
+        statuses: Statuses::Only(statuses),
+        conditions: vec![untouched],
+        ..Filter::listed()
+    };
+    lists::select(
+        view,
+        &criteria.narrow(view, filter)?,
+        Order::Latest(field::UPDATED_AT),
+        true,
+        limit,
+    )
 }
 
 /// The actor's bead in progress, that of this place first, or else its hooked one.
@@ -94,13 +133,23 @@ pub fn current(view: &View<'_>) -> Result<Bead> {
     let statuses = Statuses::Only(vec!["in_progress".into(), "hooked".into()]);
     let own = lists::matching(
         view,
-        &Filter { statuses, all_of: vec![Facet::Assignee(holder.actor.clone())], ..Filter::default() },
+        &Filter {
+            statuses,
+            all_of: vec![Facet::Assignee(holder.actor.clone())],
+            ..Filter::default()
+        },
     )?;
     let rank = |bead: &Bead| {
-        (bead.claim().is_some_and(|claim| claim.is_held_by(&holder)), bead.status() != "hooked", bead.updated())
+        (
+            bead.claim().is_some_and(|claim| claim.is_held_by(&holder)),
+            bead.status() != "hooked",
+            bead.updated(),
+        )
     };
     own.into_iter().max_by_key(rank).ok_or_else(|| {
-        Code::NotFound
-            .error(format!("{} has no bead in progress", holder.actor), "Take one with `git bd ready --claim`.")
+        Code::NotFound.error(
+            format!("{} has no bead in progress", holder.actor),
+            "Take one with `git bd ready --claim`.",
+        )
     })
 }

@@ -34,16 +34,24 @@ pub struct Card {
     pub place: Placed,
 }
 
-/// A bead and all below it, with whatever those wait for and whatever waits for them, at any remove.
+/// A bead and all below it, with whatever those wait for and whatever waits for them, at any
+/// remove.
 pub fn surroundings(view: &View<'_>, root: &Bead) -> Result<Filter> {
     let mut keys = [vec![root.key], view.descendant_keys(root.key)?].concat();
     let waits = |all: Vec<Neighbour>| {
-        all.iter().filter(|one| one.blocking != BlockingKind::Parent).map(|one| one.key).collect()
+        all.iter()
+            .filter(|one| one.blocking != BlockingKind::Parent)
+            .map(|one| one.key)
+            .collect()
     };
     let before = reach(&keys, |key| view.cache.targets(key).map(waits))?;
     let after = reach(&keys, |key| view.cache.dependents(key).map(waits))?;
     keys.extend(before.into_iter().chain(after));
-    Ok(Filter { among: Some(keys), peers: true, ..Filter::everything() })
+    Ok(Filter {
+        among: Some(keys),
+        peers: true,
+        ..Filter::everything()
+    })
 }
 
 pub fn picture(view: &View<'_>, filter: &Filter) -> Result<Vec<Card>> {
@@ -52,15 +60,27 @@ pub fn picture(view: &View<'_>, filter: &Filter) -> Result<Vec<Card>> {
     let keys: Vec<Key> = hits.iter().map(|hit| hit.key).collect();
     let mut ready = filter.clone().only_ready();
     ready.hidden &= filter.hidden | !BeadFlags::WISP;
-    let ready: HashSet<Key> = lists::ranked_keys(view, &ready, Order::Priority, false)?.into_iter().collect();
-    let work = Filter { hidden: filter.hidden | BeadFlags::NOT_WORK | BeadFlags::PINNED, ..filter.clone() };
+    let ready: HashSet<Key> = lists::ranked_keys(view, &ready, Order::Priority, false)?
+        .into_iter()
+        .collect();
+    let work = Filter {
+        hidden: filter.hidden | BeadFlags::NOT_WORK | BeadFlags::PINNED,
+        ..filter.clone()
+    };
     let critical = waves::waves(view, &work)?.critical;
     // A chain of one says nothing.
-    let critical: HashSet<Key> = critical.iter().map(|bead| bead.key).filter(|_| critical.len() > 1).collect();
+    let critical: HashSet<Key> = critical
+        .iter()
+        .map(|bead| bead.key)
+        .filter(|_| critical.len() > 1)
+        .collect();
 
     let card = |place: Placed| {
         let row = details::row(view, view.cache.known(place.key)?)?;
-        let is_skipped = view.cache.node(place.key)?.is_some_and(|node| node.standing.skipped);
+        let is_skipped = view
+            .cache
+            .node(place.key)?
+            .is_some_and(|node| node.standing.skipped);
         let stage = match row.bead.status() {
             _ if row.bead.is_finished() => Stage::Done,
             _ if ready.contains(&place.key) => Stage::Ready,
@@ -70,7 +90,15 @@ pub fn picture(view: &View<'_>, filter: &Filter) -> Result<Vec<Card>> {
             _ if row.bead.custom_category() == Some(Category::Wip) => Stage::Active,
             _ => Stage::Parked,
         };
-        Ok(Card { row, stage, critical: critical.contains(&place.key), place })
+        Ok(Card {
+            row,
+            stage,
+            critical: critical.contains(&place.key),
+            place,
+        })
     };
-    layout::arrange(view.cache, &keys)?.into_iter().map(card).collect()
+    layout::arrange(view.cache, &keys)?
+        .into_iter()
+        .map(card)
+        .collect()
 }

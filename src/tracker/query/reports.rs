@@ -30,7 +30,12 @@ pub struct Rollup {
 impl serde::Serialize for Reported {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Reported { bead, updates } = self;
-        let mut json = serde_json::json!({"id": bead.id(), "title": bead.title(), "status": bead.status(), "assignee": bead.assignee()});
+        let mut json = serde_json::json!({
+            "id": bead.id(),
+            "title": bead.title(),
+            "status": bead.status(),
+            "assignee": bead.assignee(),
+        });
         serde_json::json!(updates)
             .as_object()
             .into_iter()
@@ -41,20 +46,37 @@ impl serde::Serialize for Reported {
 }
 
 pub fn reported(view: &View<'_>, bead: Bead) -> Result<Reported> {
-    Ok(Reported { updates: Updates::of(&bead, &view.comments(&bead)?), bead })
+    Ok(Reported {
+        updates: Updates::of(&bead, &view.comments(&bead)?),
+        bead,
+    })
 }
 
 /// None if the bead has no children.
 pub fn rollup(view: &View<'_>, key: Key) -> Result<Option<Rollup>> {
-    let (mut rollup, below) =
-        (Rollup { progress: 0, finished: 0, total: 0, reports: Vec::new() }, view.descendant_keys(key)?);
+    let (mut rollup, below) = (
+        Rollup {
+            progress: 0,
+            finished: 0,
+            total: 0,
+            reports: Vec::new(),
+        },
+        view.descendant_keys(key)?,
+    );
     for &key in &below {
         let reported = reported(view, view.cache.known(key)?)?;
-        let counts =
-            reported.bead.issue_type() != "gate" && view.cache.node(key)?.is_some_and(|node| !node.standing.skipped);
+        let counts = reported.bead.issue_type() != "gate"
+            && view
+                .cache
+                .node(key)?
+                .is_some_and(|node| !node.standing.skipped);
         if counts && view.cache.children(key)?.is_empty() {
             let finished = reported.bead.is_finished();
-            rollup.progress += if finished { 100 } else { reported.updates.progress.unwrap_or_default().into() };
+            rollup.progress += if finished {
+                100
+            } else {
+                reported.updates.progress.unwrap_or_default().into()
+            };
             rollup.finished += usize::from(finished);
             rollup.total += 1;
         }
@@ -62,8 +84,13 @@ pub fn rollup(view: &View<'_>, key: Key) -> Result<Option<Rollup>> {
             rollup.reports.push(reported);
         }
     }
-    rollup.reports.sort_by(|one, other| one.bead.id().cmp(other.bead.id()));
-    rollup.progress = rollup.progress.checked_div(rollup.total).unwrap_or_default();
+    rollup
+        .reports
+        .sort_by(|one, other| one.bead.id().cmp(other.bead.id()));
+    rollup.progress = rollup
+        .progress
+        .checked_div(rollup.total)
+        .unwrap_or_default();
     Ok((!below.is_empty()).then_some(rollup))
 }
 
@@ -72,8 +99,13 @@ pub fn claimed_by_me(view: &View<'_>) -> Result<Vec<Bead>> {
     let holder = view.tracker.holder();
     let mut beads = lists::matching(
         view,
-        &Filter { all_of: vec![Facet::Assignee(holder.actor.clone())], ..Filter::in_progress() },
+        &Filter {
+            all_of: vec![Facet::Assignee(holder.actor.clone())],
+            ..Filter::in_progress()
+        },
     )?;
-    beads.retain(|bead| Landing::of(bead).is_none() && bead.claim().is_none_or(|claim| claim.is_held_by(&holder)));
+    beads.retain(|bead| {
+        Landing::of(bead).is_none() && bead.claim().is_none_or(|claim| claim.is_held_by(&holder))
+    });
     Ok(beads)
 }

@@ -42,14 +42,23 @@ pub fn summary(view: &View<'_>, filter: &Filter) -> Result<Summary> {
     let with_status = |wanted: &dyn Fn(&str) -> bool| {
         let mut statuses = known::statuses_in_use(view)?;
         statuses.retain(|status| wanted(categories.meaning(status)));
-        lists::count(view, &Filter { statuses: Statuses::Only(statuses), ..filter.clone() })
+        lists::count(
+            view,
+            &Filter {
+                statuses: Statuses::Only(statuses),
+                ..filter.clone()
+            },
+        )
     };
     let mut held = filter.clone();
     held.all_of.push(Facet::Held);
     let mut blocked_issues = 0;
     for hit in lists::hits(view, &held, Order::Priority)? {
-        blocked_issues +=
-            usize::from(view.cache.node(hit.key)?.is_some_and(|node| node.standing.held_until() > view.now));
+        blocked_issues += usize::from(
+            view.cache
+                .node(hit.key)?
+                .is_some_and(|node| node.standing.held_until() > view.now),
+        );
     }
     let hours = view.cache.mean_lead_time(filter.all_of.first())? / Time::HOUR as f64;
     Ok(Summary {
@@ -61,7 +70,10 @@ pub fn summary(view: &View<'_>, filter: &Filter) -> Result<Summary> {
         deferred_issues: with_status(&|status| status == DEFERRED)?,
         ready_issues: lists::count(view, &filter.clone().only_ready())?,
         pinned_issues: with_status(&|status| status == PINNED)?,
-        epics_eligible_for_closure: epics(view, filter)?.iter().filter(|epic| epic.eligible_for_close).count(),
+        epics_eligible_for_closure: epics(view, filter)?
+            .iter()
+            .filter(|epic| epic.eligible_for_close)
+            .count(),
         average_lead_time_hours: (hours * 100.0).round() / 100.0,
     })
 }
@@ -83,17 +95,28 @@ pub fn count_by(
 
 /// The unfinished epics that have children.
 pub fn epics(view: &View<'_>, filter: &Filter) -> Result<Vec<EpicProgress>> {
-    let mut filter =
-        Filter { statuses: Statuses::Unfinished, hidden: filter.hidden | BeadFlags::TEMPLATE, ..filter.clone() };
+    let mut filter = Filter {
+        statuses: Statuses::Unfinished,
+        hidden: filter.hidden | BeadFlags::TEMPLATE,
+        ..filter.clone()
+    };
     filter.all_of.push(Facet::Type("epic".into()));
     let mut epics = Vec::new();
     for epic in lists::matching(view, &filter)? {
         let children = view.cache.children(epic.key)?;
-        let closed_children = children.iter().filter(|child| child.node.facts.life == Life::Finished).count();
+        let closed_children = children
+            .iter()
+            .filter(|child| child.node.facts.life == Life::Finished)
+            .count();
         let eligible_for_close = !children.iter().any(|child| child.node.is_pending())
             && replacements::work_passed_on(view, epic.key)?.is_empty();
         if !children.is_empty() {
-            epics.push(EpicProgress { epic, total_children: children.len(), closed_children, eligible_for_close });
+            epics.push(EpicProgress {
+                epic,
+                total_children: children.len(),
+                closed_children,
+                eligible_for_close,
+            });
         }
     }
     Ok(epics)

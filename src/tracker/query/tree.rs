@@ -28,22 +28,40 @@ pub struct Branch {
 }
 
 /// The root and what it leads to, depth first, each bead once.
-pub fn tree(view: &View<'_>, root: Bead, directions: &[Direction], deepest: usize) -> Result<Vec<Branch>> {
+pub fn tree(
+    view: &View<'_>,
+    root: Bead,
+    directions: &[Direction],
+    deepest: usize,
+) -> Result<Vec<Branch>> {
     let mut seen = HashSet::new();
     let mut found = Vec::new();
-    let mut pending = vec![Branch { bead: root, depth: 0, from: None, truncated: false, is_outside: false }];
+    let mut pending = vec![Branch {
+        bead: root,
+        depth: 0,
+        from: None,
+        truncated: false,
+        is_outside: false,
+    }];
     while let Some(mut branch) = pending.pop() {
         if !seen.insert(branch.bead.key) {
             continue;
         }
-        let onward = branch.from.as_ref().map_or(directions.to_vec(), |(.., direction)| vec![*direction]);
+        let onward = branch
+            .from
+            .as_ref()
+            .map_or(directions.to_vec(), |(.., direction)| vec![*direction]);
         for direction in onward.into_iter().rev() {
             let next = if direction == Direction::Down {
                 details::targets(view, &branch.bead)?
             } else {
                 details::dependents(view, &branch.bead)?
             };
-            for next in next.into_iter().rev().filter(|next| next.kind != "relates-to") {
+            for next in next
+                .into_iter()
+                .rev()
+                .filter(|next| next.kind != "relates-to")
+            {
                 if branch.depth < deepest {
                     let from = Some((branch.bead.id().to_owned(), next.kind, direction));
                     pending.push(Branch {
@@ -67,7 +85,8 @@ pub fn tree(view: &View<'_>, root: Bead, directions: &[Direction], deepest: usiz
 pub fn keep_paths_to(view: &View<'_>, branches: &mut Vec<Branch>, typed: &str) {
     known::note_if_unknown(view, known::status(view, typed));
     let status = vocabulary::status(typed);
-    // Read backwards, a depth-first list gives each bead's ancestors as the next ones that are less deep.
+    // Read backwards, a depth-first list gives each bead's ancestors as the next ones that are less
+    // deep.
     let mut needed_below = 0;
     branches.reverse();
     branches.retain(|branch| {

@@ -27,7 +27,9 @@ pub fn has_work_below(view: &View<'_>, key: Key) -> Result<bool> {
 pub fn work(view: &View<'_>, filter: &Filter) -> Result<Vec<Key>> {
     let mut work = Vec::new();
     for key in lists::ranked_keys(view, filter, Order::Priority, false)? {
-        if view.cache.node(key)?.is_some_and(|node| node.is_pending()) && !has_work_below(view, key)? {
+        if view.cache.node(key)?.is_some_and(|node| node.is_pending())
+            && !has_work_below(view, key)?
+        {
             work.push(key);
         }
     }
@@ -38,13 +40,31 @@ pub fn work(view: &View<'_>, filter: &Filter) -> Result<Vec<Key>> {
 pub fn upstream(view: &View<'_>, filter: &Filter) -> Result<Vec<Bead>> {
     let earlier = |key| {
         let blockers = holds::blockers(view, view.cache.known(key)?)?.by;
-        Ok(blockers.iter().map(|bead| bead.key).chain(view.pending_children(key)?).collect())
+        Ok(blockers
+            .iter()
+            .map(|bead| bead.key)
+            .chain(view.pending_children(key)?)
+            .collect())
     };
-    view.beads(reach(&lists::ranked_keys(view, filter, Order::Priority, false)?, earlier)?)
+    view.beads(reach(
+        &lists::ranked_keys(view, filter, Order::Priority, false)?,
+        earlier,
+    )?)
 }
 
 pub fn waves(view: &View<'_>, filter: &Filter) -> Result<Waves> {
-    let Schedule { waves, critical, stuck } = schedule(view.cache, &work(view, filter)?)?;
-    let waves = waves.into_iter().map(|wave| view.beads(wave)).collect::<Result<_>>()?;
-    Ok(Waves { waves, critical: view.beads(critical)?, stuck: view.beads(stuck)? })
+    let Schedule {
+        waves,
+        critical,
+        stuck,
+    } = schedule(view.cache, &work(view, filter)?)?;
+    let waves = waves
+        .into_iter()
+        .map(|wave| view.beads(wave))
+        .collect::<Result<_>>()?;
+    Ok(Waves {
+        waves,
+        critical: view.beads(critical)?,
+        stuck: view.beads(stuck)?,
+    })
 }

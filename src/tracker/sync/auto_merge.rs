@@ -1,4 +1,5 @@
-//! What every command does first: take in what plain git has brought, or fetch a tracker that is not here yet.
+//! What every command does first: take in what plain git has brought, or fetch a tracker that is
+//! not here yet.
 
 use anyhow::Result;
 
@@ -9,15 +10,19 @@ use crate::remote::{Remote, wiring};
 use crate::store::Mode;
 use crate::tracker::engine::Tracker;
 
-/// The last tip of the tracking ref that was merged, which saves each command a walk of the history.
+/// The last tip of the tracking ref that was merged, which saves each command a walk of the
+/// history.
 pub const LAST_MERGED: &str = "absorbed";
 
 pub fn merge_fetched(tracker: &Tracker, timeouts: Timeouts) -> Result<MergeStats> {
     // A remote that is set up wrongly is for `sync` to report.
-    let Ok(Some(remote)) = sync_session::remote(tracker, None) else { return Ok(MergeStats::default()) };
+    let Ok(Some(remote)) = sync_session::remote(tracker, None) else {
+        return Ok(MergeStats::default());
+    };
     let writes = tracker.session.writes();
     if writes && wiring::is_wired(tracker.repo()) {
-        // The remote may be new, or `git remote set-branches` may have erased the refspec. Next time will do too.
+        // The remote may be new, or `git remote set-branches` may have erased the refspec. Next
+        // time will do too.
         let _ = remote.add_refspec();
     }
     if !tracker.exists()? {
@@ -25,8 +30,9 @@ pub fn merge_fetched(tracker: &Tracker, timeouts: Timeouts) -> Result<MergeStats
             return Ok(MergeStats::default());
         }
         let name = remote.label();
-        let pulled = join(tracker, remote, timeouts)
-            .map_err(|error| error.context("this clone has no tracker, and none could be fetched"))?;
+        let pulled = join(tracker, remote, timeouts).map_err(|error| {
+            error.context("this clone has no tracker, and none could be fetched")
+        })?;
         if pulled.moved && !wiring::is_wired(tracker.repo()) && tracker.mode() == Mode::Shared {
             tracker.note(format!("fetched the tracker from {name}; `git bd bootstrap` adds the hooks and refspec that make git push and git pull carry it"));
         }
@@ -44,17 +50,31 @@ pub fn merge_fetched(tracker: &Tracker, timeouts: Timeouts) -> Result<MergeStats
     }
 }
 
-fn merge_tracking_ref(tracker: &Tracker, remote: &Remote<'_>, timeouts: Timeouts, writes: bool) -> Result<MergeStats> {
+fn merge_tracking_ref(
+    tracker: &Tracker,
+    remote: &Remote<'_>,
+    timeouts: Timeouts,
+    writes: bool,
+) -> Result<MergeStats> {
     let (store, local) = (tracker.stores.shared(), &tracker.stores.local);
-    let Some(theirs) = remote.tracked()?.filter(|theirs| local.read(LAST_MERGED) != Some(theirs.to_string())) else {
+    let Some(theirs) = remote
+        .tracked()?
+        .filter(|theirs| local.read(LAST_MERGED) != Some(theirs.to_string()))
+    else {
         return Ok(MergeStats::default());
     };
     let mut pulled = MergeStats::default();
-    if !store.tip()?.is_some_and(|tip| store.repo.is_ancestor(theirs, tip).unwrap_or_default()) {
+    if !store
+        .tip()?
+        .is_some_and(|tip| store.repo.is_ancestor(theirs, tip).unwrap_or_default())
+    {
         anyhow::ensure!(writes, "this command may not write");
         anyhow::ensure!(local.is_free_soon()?, "another command is writing");
         pulled = if remote.is_partial() || sync_session::is_cut_off(tracker, theirs)? {
-            anyhow::ensure!(tracker.is_online(), "that needs the network; run `git bd sync`");
+            anyhow::ensure!(
+                tracker.is_online(),
+                "that needs the network; run `git bd sync`"
+            );
             let mut session = sync_session::start(tracker, remote.clone(), timeouts)?;
             session.take(theirs).map(|()| session.pulled)?
         } else {
@@ -69,8 +89,14 @@ fn merge_tracking_ref(tracker: &Tracker, remote: &Remote<'_>, timeouts: Timeouts
 /// Fetches the remote's tracker, wherever on the remote it is.
 pub fn join(tracker: &Tracker, remote: Remote<'_>, timeouts: Timeouts) -> Result<MergeStats> {
     let tracked = remote.tracked()?.filter(|_| !tracker.is_online());
-    let found = if tracked.is_some() { Some(remote.reference.clone()) } else { remote.locate(timeouts)? };
-    let Some(reference) = found else { return Ok(MergeStats::default()) };
+    let found = if tracked.is_some() {
+        Some(remote.reference.clone())
+    } else {
+        remote.locate(timeouts)?
+    };
+    let Some(reference) = found else {
+        return Ok(MergeStats::default());
+    };
     let mut session = sync_session::start(tracker, remote, timeouts)?;
     session.remote.move_to(tracker.repo(), reference)?;
     match tracked {

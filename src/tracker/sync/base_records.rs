@@ -1,7 +1,8 @@
 //! A record as two histories last agreed on it.
 //!
-//! After a criss-cross there are several merge bases, and each lacks edits that both sides have seen. Against one alone,
-//! those edits would look new and could undo later ones. So the bases are merged first, as the sides once merged them.
+//! After a criss-cross there are several merge bases, and each lacks edits that both sides have
+//! seen. Against one alone, those edits would look new and could undo later ones. So the bases are
+//! merged first, as the sides once merged them.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -12,7 +13,8 @@ use crate::model::Record;
 use crate::store::layout::FileId;
 use crate::store::{Entry, ObjectId, Objects, Repo};
 
-/// How many criss-crosses in a row are followed. Beyond that, bases merge as if they were unrelated.
+/// How many criss-crosses in a row are followed. Beyond that, bases merge as if they were
+/// unrelated.
 const DEEPEST: usize = 32;
 
 pub struct Bases<'a> {
@@ -28,14 +30,25 @@ pub struct Bases<'a> {
 type Versions = HashMap<Vec<ObjectId>, Option<Merged>>;
 
 /// None if the record is absent or damaged.
-pub fn read_record(objects: &Objects, file: &FileId, entry: Option<Entry>) -> Result<Option<Record>> {
-    Ok(objects.contents(entry)?.and_then(|bytes| file.parse(&bytes).ok()))
+pub fn read_record(
+    objects: &Objects,
+    file: &FileId,
+    entry: Option<Entry>,
+) -> Result<Option<Record>> {
+    Ok(objects
+        .contents(entry)?
+        .and_then(|bytes| file.parse(&bytes).ok()))
 }
 
 impl<'a> Bases<'a> {
     pub fn new(repo: &'a Repo, objects: &'a Objects, mut commits: Vec<ObjectId>) -> Bases<'a> {
         commits.sort();
-        Bases { repo, objects, commits, older: HashMap::new() }
+        Bases {
+            repo,
+            objects,
+            commits,
+            older: HashMap::new(),
+        }
     }
 
     /// The tree of one base. Any will tell which files only one side touched.
@@ -60,10 +73,13 @@ impl<'a> Bases<'a> {
         }
         let (mut merged, mut losses) = (None, Vec::new());
         for (at, &commit) in commits.iter().enumerate() {
-            let entry = self.objects.entry(self.objects.tree_of(Some(commit))?, &file.path())?;
+            let entry = self
+                .objects
+                .entry(self.objects.tree_of(Some(commit))?, &file.path())?;
             merged = match (merged, read_record(self.objects, file, entry)?) {
                 (Some(one), Some(other)) if one != other => {
-                    let older = self.shared(commit, if depth > 0 { &commits[..at] } else { &[] })?;
+                    let older =
+                        self.shared(commit, if depth > 0 { &commits[..at] } else { &[] })?;
                     let base = self.merged(older, file, depth.saturating_sub(1), known)?;
                     let both = merge_over(base.as_ref(), &one, &other);
                     losses.extend(both.losses);
@@ -82,7 +98,8 @@ impl<'a> Bases<'a> {
         let mut shared = BTreeSet::new();
         for &other in others {
             if !self.older.contains_key(&[commit, other]) {
-                self.older.insert([commit, other], self.repo.merge_bases(commit, other)?);
+                self.older
+                    .insert([commit, other], self.repo.merge_bases(commit, other)?);
             }
             shared.extend(self.older.get(&[commit, other]).into_iter().flatten());
         }

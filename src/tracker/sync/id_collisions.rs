@@ -10,7 +10,8 @@ use crate::tracker::edit::new_ids;
 use crate::tracker::engine::Tx;
 use crate::tracker::engine::notices;
 
-/// Renames our beads whose ids the `arrived` ones also have, so that what is published keeps its name.
+/// Renames our beads whose ids the `arrived` ones also have, so that what is published keeps its
+/// name.
 pub fn resolve_id_collisions(
     tx: &mut Tx<'_>,
     arrived: &[Key],
@@ -19,7 +20,8 @@ pub fn resolve_id_collisions(
 ) -> Result<()> {
     let published_as = |key: Key, id: &str| -> Result<bool> {
         let theirs = objects.file(their_tree, &FileId::bead(key))?;
-        Ok(theirs.is_some_and(|bytes| Bead::parse(key, false, &bytes).is_ok_and(|bead| bead.id() == id)))
+        Ok(theirs
+            .is_some_and(|bytes| Bead::parse(key, false, &bytes).is_ok_and(|bead| bead.id() == id)))
     };
     let mut clashing = Vec::new();
     for &key in arrived {
@@ -40,7 +42,10 @@ pub fn resolve_id_collisions(
             }
             let new = new_ids::alternative_id(tx, &id, key)?;
             let mut family = vec![(id.clone(), key)];
-            for (name, child) in tx.cache.names_from(Named::Id, &format!("{id}."), usize::MAX)? {
+            for (name, child) in tx
+                .cache
+                .names_from(Named::Id, &format!("{id}."), usize::MAX)?
+            {
                 if !published_as(child, &name)? {
                     family.push((name, child));
                 }
@@ -59,7 +64,10 @@ fn give_way(tx: &mut Tx<'_>, key: Key, old: &str, new: &str) -> Result<()> {
     tx.save("rename", &mut bead)?;
     notices::tell(
         tx,
-        format!("{old} ({}) is now {new}, because another clone had used the same id", excerpt(bead.title(), 60)),
+        format!(
+            "{old} ({}) is now {new}, because another clone had used the same id",
+            excerpt(bead.title(), 60)
+        ),
         None,
     );
     if !tx.cache.named(Named::Id, old)?.is_empty() {

@@ -17,11 +17,17 @@ const TURN: Field<Json> = Field::new("turn");
 
 pub fn all(view: &View<'_>, scope: &str) -> Result<Vec<IssueLink>> {
     let files = view.cache.files(Side::Shared, layout::LINKS, "")?;
-    Ok(files.iter().filter_map(|(_, bytes)| IssueLink::parse(bytes)).filter(|one| one.scope() == scope).collect())
+    Ok(files
+        .iter()
+        .filter_map(|(_, bytes)| IssueLink::parse(bytes))
+        .filter(|one| one.scope() == scope)
+        .collect())
 }
 
 fn link_record(view: &View<'_>, scope: &str, subject: &str) -> Result<Option<Record>> {
-    let bytes = view.cache.file(Side::Shared, &FileId::link(scope, subject))?;
+    let bytes = view
+        .cache
+        .file(Side::Shared, &FileId::link(scope, subject))?;
     Ok(bytes.and_then(|bytes| Record::parse(&bytes).ok()))
 }
 
@@ -37,7 +43,11 @@ pub fn store(tx: &mut Tx<'_>, link: &IssueLink) -> Result<()> {
     if link_record(tx, link.scope(), link.key.as_str())?.as_ref() == Some(&link.record) {
         return Ok(());
     }
-    tx.put(Side::Shared, &FileId::link(link.scope(), link.key.as_str()), &link.record)
+    tx.put(
+        Side::Shared,
+        &FileId::link(link.scope(), link.key.as_str()),
+        &link.record,
+    )
 }
 
 /// Makes other clones agree to this transaction's links before any issue is made for them.
@@ -47,32 +57,61 @@ pub fn reserve(tx: &mut Tx<'_>) {
 
 /// Holds this clone's turn to add to a service until some time, which ends it if that has come.
 pub fn hold_turn(tx: &mut Tx<'_>, scope: &str, label: &str, until: Time) -> Result<()> {
-    tx.ask_remote(if until > tx.now { Stake::Taking } else { Stake::Releasing });
+    tx.ask_remote(if until > tx.now {
+        Stake::Taking
+    } else {
+        Stake::Releasing
+    });
     let holder = tx.holder()?;
     let mut record = link_record(tx, scope, TURN.name)?.unwrap_or_else(|| Record::new(tx.now));
     let turn = record.read(TURN).cloned().unwrap_or_default();
-    let ends = turn["until"].as_str().and_then(Time::parse).filter(|ends| *ends > tx.now);
+    let ends = turn["until"]
+        .as_str()
+        .and_then(Time::parse)
+        .filter(|ends| *ends > tx.now);
     if let Some(ends) = ends.filter(|_| turn["clone"] != holder.clone) {
         return Code::Locked.fail(
-            format!("{} is running this sync in another clone", turn["actor"].as_str().unwrap_or("someone")),
+            format!(
+                "{} is running this sync in another clone",
+                turn["actor"].as_str().unwrap_or("someone")
+            ),
             format!("Try again when that has finished, or after {ends} if it was cut off."),
         );
     }
-    tx.message.describe_as(ChangeKind::Turn, &format!("to {label}: {}", if until > tx.now { "taken" } else { "over" }));
-    record.write(TURN, serde_json::json!({"actor": holder.actor, "clone": holder.clone, "until": until}), tx.now);
+    tx.message.describe_as(
+        ChangeKind::Turn,
+        &format!(
+            "to {label}: {}",
+            if until > tx.now { "taken" } else { "over" }
+        ),
+    );
+    record.write(
+        TURN,
+        serde_json::json!({"actor": holder.actor, "clone": holder.clone, "until": until}),
+        tx.now,
+    );
     tx.put(Side::Shared, &FileId::link(scope, TURN.name), &record)
 }
 
 /// Stores a bead that came from outside, under `id` or the nearest that is free.
 pub fn insert_foreign(tx: &mut Tx<'_>, bead: &mut Bead, id: &str) -> Result<()> {
-    let id = if tx.keys_named(id)?.is_empty() { id.to_owned() } else { new_ids::alternative_id(tx, id, bead.key)? };
+    let id = if tx.keys_named(id)?.is_empty() {
+        id.to_owned()
+    } else {
+        new_ids::alternative_id(tx, id, bead.key)?
+    };
     create::insert(tx, bead, &id)
 }
 
-/// Stores a comment, over its own removal stub if it has one. Returns whether that changed anything.
+/// Stores a comment, over its own removal stub if it has one. Returns whether that changed
+/// anything.
 pub fn restore_comment(tx: &mut Tx<'_>, on: &Bead, comment: &Comment) -> Result<bool> {
     let (side, file) = (Side::of(on.private), FileId::comment(on.key, comment));
-    match tx.cache.file(side, &file)?.and_then(|bytes| Record::parse(&bytes).ok()) {
+    match tx
+        .cache
+        .file(side, &file)?
+        .and_then(|bytes| Record::parse(&bytes).ok())
+    {
         Some(mut record) if record.is_removed() => {
             record.write(field::TOMBSTONE, false, tx.now);
             tx.put(side, &file, &record).map(|()| true)
@@ -84,11 +123,21 @@ pub fn restore_comment(tx: &mut Tx<'_>, on: &Bead, comment: &Comment) -> Result<
 pub fn remove_comment(tx: &mut Tx<'_>, on: &Bead, comment: &Comment) -> Result<()> {
     let mut record = comment.record.clone();
     record.remove(tx.now);
-    tx.put(Side::of(on.private), &FileId::comment(on.key, comment), &record)
+    tx.put(
+        Side::of(on.private),
+        &FileId::comment(on.key, comment),
+        &record,
+    )
 }
 
 /// Keeps the values of a bead that lost a merge, and returns how many were new.
 pub fn keep_losses(tx: &mut Tx<'_>, bead: &Bead, losses: &[Loss]) -> Result<usize> {
     let path = FileId::bead(bead.key).path();
-    merging::record_conflicts(tx, &losses.iter().map(|loss| Conflict::new(&path, loss)).collect::<Vec<_>>())
+    merging::record_conflicts(
+        tx,
+        &losses
+            .iter()
+            .map(|loss| Conflict::new(&path, loss))
+            .collect::<Vec<_>>(),
+    )
 }

@@ -9,15 +9,23 @@ use crate::tracker::engine::{Tx, notices};
 
 /// This clone's claims on the beads that are about to change.
 pub fn own_claims(tx: &Tx<'_>, differences: &[Difference]) -> Result<Vec<(Key, Claim)>> {
-    let Some(clone) = tx.tracker.clone_name() else { return Ok(Vec::new()) };
+    let Some(clone) = tx.tracker.clone_name() else {
+        return Ok(Vec::new());
+    };
     let files = differences
         .iter()
         .filter(|difference| difference.old.is_some())
         .filter_map(|difference| FileId::at(&difference.path));
     let mut claims = Vec::new();
-    for key in files.filter(|file| file.name == layout::BEAD).filter_map(|file| file.key()) {
+    for key in files
+        .filter(|file| file.name == layout::BEAD)
+        .filter_map(|file| file.key())
+    {
         claims.extend(
-            tx.bead(key)?.and_then(|bead| bead.claim()).filter(|claim| claim.clone == clone).map(|claim| (key, claim)),
+            tx.bead(key)?
+                .and_then(|bead| bead.claim())
+                .filter(|claim| claim.clone == clone)
+                .map(|claim| (key, claim)),
         );
     }
     Ok(claims)
@@ -26,7 +34,10 @@ pub fn own_claims(tx: &Tx<'_>, differences: &[Difference]) -> Result<Vec<(Key, C
 pub fn tell_holders(tx: &mut Tx<'_>, before: &[(Key, Claim)]) -> Result<()> {
     // A claim that this very command has ended, through the remote, is not lost.
     let here = tx.confirming.then(|| tx.tracker.holder().place);
-    for (key, own) in before.iter().filter(|(_, own)| Some(&own.place) != here.as_ref()) {
+    for (key, own) in before
+        .iter()
+        .filter(|(_, own)| Some(&own.place) != here.as_ref())
+    {
         let Some(bead) = tx.bead(*key)? else { continue };
         let fate = match bead.claim() {
             _ if bead.is_deleted() => "it was deleted".to_owned(),
@@ -34,9 +45,16 @@ pub fn tell_holders(tx: &mut Tx<'_>, before: &[(Key, Claim)]) -> Result<()> {
             Some(claim) => format!("it is held by {}", claim.actor),
             None => format!("it is now {}", bead.status()),
         };
-        let kind = if own.confirmed { "claim" } else { "provisional claim" };
-        let text =
-            format!("the {kind} of {} on {} was lost to another clone: {fate}; stop work on it", own.actor, bead.id());
+        let kind = if own.confirmed {
+            "claim"
+        } else {
+            "provisional claim"
+        };
+        let text = format!(
+            "the {kind} of {} on {} was lost to another clone: {fate}; stop work on it",
+            own.actor,
+            bead.id()
+        );
         notices::tell(tx, text, Some(own.place.clone()));
     }
     Ok(())

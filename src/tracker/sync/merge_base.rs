@@ -9,9 +9,11 @@ use crate::store::{ObjectId, Repo, Squashed};
 
 #[derive(Default)]
 pub struct MergeBase {
-    /// The latest commits that both histories include, squashed or not, among those that either still holds.
+    /// The latest commits that both histories include, squashed or not, among those that either
+    /// still holds.
     pub bases: Vec<ObjectId>,
-    /// Both include a later commit that both have squashed. Against `bases`, its edits would look new on both sides.
+    /// Both include a later commit that both have squashed. Against `bases`, its edits would look
+    /// new on both sides.
     pub inexact: bool,
     /// The format of the higher epoch, if the two differ.
     pub format: Option<Format>,
@@ -36,7 +38,9 @@ struct History {
 
 impl History {
     fn of(repo: &Repo, tip: ObjectId) -> Result<History> {
-        let held = repo.walk(Some(tip), &|_| false).map(|step| step.map(|(id, commit)| (id, commit.parents)));
+        let held = repo
+            .walk(Some(tip), &|_| false)
+            .map(|step| step.map(|(id, commit)| (id, commit.parents)));
         let objects = repo.objects();
         Ok(History {
             tip,
@@ -55,11 +59,21 @@ impl MergeBase {
     pub fn of(repo: &Repo, ours: ObjectId, theirs: ObjectId) -> Result<MergeBase> {
         let (objects, bases) = (repo.objects(), repo.merge_bases(ours, theirs)?);
         if bases.contains(&ours) || bases.contains(&theirs) {
-            return Ok(MergeBase { bases, ..MergeBase::default() });
+            return Ok(MergeBase {
+                bases,
+                ..MergeBase::default()
+            });
         }
-        let shared_lists = bases.first().map(|base| objects.squash_lists(*base)).transpose()?.flatten();
+        let shared_lists = bases
+            .first()
+            .map(|base| objects.squash_lists(*base))
+            .transpose()?
+            .flatten();
         if [objects.squash_lists(ours)?, objects.squash_lists(theirs)?] == [shared_lists; 2] {
-            return Ok(MergeBase { bases, ..MergeBase::default() });
+            return Ok(MergeBase {
+                bases,
+                ..MergeBase::default()
+            });
         }
 
         let mut both = [History::of(repo, ours)?, History::of(repo, theirs)?];
@@ -69,19 +83,39 @@ impl MergeBase {
             .filter(|(id, _)| older.stands_for(**id) && newer.stands_for(**id))
             .collect();
         let parents: HashSet<&ObjectId> = common.values().copied().flatten().collect();
-        let mut bases: Vec<ObjectId> = common.keys().filter(|id| !parents.contains(*id)).map(|id| **id).collect();
-        let lists = bases.iter().map(|base| objects.squashed(*base)).collect::<Result<Vec<_>>>()?;
+        let mut bases: Vec<ObjectId> = common
+            .keys()
+            .filter(|id| !parents.contains(*id))
+            .map(|id| **id)
+            .collect();
+        let lists = bases
+            .iter()
+            .map(|base| objects.squashed(*base))
+            .collect::<Result<Vec<_>>>()?;
         bases.retain(|base| !lists.iter().any(|list| list.contains(*base)));
 
         let format = (older.format.epoch() < newer.format.epoch()).then(|| newer.format.clone());
         // A tracker that was started apart keeps its history, whatever its epoch.
         let was_squashed = older.held.keys().any(|id| newer.listed.contains(*id));
         let across = (format.is_some() && was_squashed).then(|| {
-            let mut unlisted: Vec<ObjectId> = older.held.keys().copied().filter(|id| !newer.stands_for(*id)).collect();
+            let mut unlisted: Vec<ObjectId> = older
+                .held
+                .keys()
+                .copied()
+                .filter(|id| !newer.stands_for(*id))
+                .collect();
             unlisted.sort();
-            Across { newer: newer.tip, unlisted }
+            Across {
+                newer: newer.tip,
+                unlisted,
+            }
         });
         let inexact = older.listed.shares_more_than(&newer.listed, &lists);
-        Ok(MergeBase { bases, inexact, format, across })
+        Ok(MergeBase {
+            bases,
+            inexact,
+            format,
+            across,
+        })
     }
 }

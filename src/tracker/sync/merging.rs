@@ -42,7 +42,8 @@ pub fn merge_commit(tracker: &Tracker, theirs: ObjectId) -> Result<MergeStats> {
     })
 }
 
-/// Foreign directories are merged file by file too, but not to any depth that a hostile tree might have.
+/// Foreign directories are merged file by file too, but not to any depth that a hostile tree might
+/// have.
 fn worth_entering(path: &[u8]) -> bool {
     layout::holds_records(path)
         || (!path.starts_with(b"beads/") && path.iter().filter(|byte| **byte == b'/').count() < 3)
@@ -56,8 +57,15 @@ fn merge_history(tx: &mut Tx<'_>, theirs: ObjectId) -> Result<MergeStats> {
     let repo = tx.tracker.stores.shared().repo;
     let objects = repo.objects();
     let ours = tx.tips.shared;
-    let MergeBase { bases, inexact, format, across } =
-        ours.map(|ours| MergeBase::of(repo, ours, theirs)).transpose()?.unwrap_or_default();
+    let MergeBase {
+        bases,
+        inexact,
+        format,
+        across,
+    } = ours
+        .map(|ours| MergeBase::of(repo, ours, theirs))
+        .transpose()?
+        .unwrap_or_default();
     if bases.contains(&theirs) {
         return Ok(MergeStats::default());
     }
@@ -65,7 +73,11 @@ fn merge_history(tx: &mut Tx<'_>, theirs: ObjectId) -> Result<MergeStats> {
     let trees = [objects.tree_of(ours)?, objects.tree_of(Some(theirs))?];
     let Some(ours) = ours else {
         tx.incoming = Some(Incoming::First(theirs));
-        return Ok(MergeStats { moved: true, beads: objects.changed_keys(trees)?.len(), conflicts: 0 });
+        return Ok(MergeStats {
+            moved: true,
+            beads: objects.changed_keys(trees)?.len(),
+            conflicts: 0,
+        });
     };
     let differences = objects.diff(b"", trees, &worth_entering)?;
     let claims = lost_claims::own_claims(tx, &differences)?;
@@ -91,12 +103,20 @@ fn merge_history(tx: &mut Tx<'_>, theirs: ObjectId) -> Result<MergeStats> {
             leave_behind(tx, across);
         }
         if let Some(format) = format {
-            tx.put_bytes(Side::Shared, &FileId::format(), Some(format.record.to_bytes()))?;
+            tx.put_bytes(
+                Side::Shared,
+                &FileId::format(),
+                Some(format.record.to_bytes()),
+            )?;
         }
     }
     let conflicts = record_conflicts(tx, &merger.conflicts)?;
     tx.cache.reindex()?;
-    let changed: Vec<Key> = merger.folders.iter().filter_map(|folder| Key::parse(folder)).collect();
+    let changed: Vec<Key> = merger
+        .folders
+        .iter()
+        .filter_map(|folder| Key::parse(folder))
+        .collect();
     lost_claims::tell_holders(tx, &claims)?;
     id_collisions::resolve_id_collisions(tx, &changed, &objects, trees[1])?;
     if !is_ahead {
@@ -104,15 +124,23 @@ fn merge_history(tx: &mut Tx<'_>, theirs: ObjectId) -> Result<MergeStats> {
     }
     match across {
         Some(across) => {
-            let subject = format!("{} from before a squash", counted(across.unlisted.len(), "commit"));
+            let subject = format!(
+                "{} from before a squash",
+                counted(across.unlisted.len(), "commit")
+            );
             tx.message.describe_as(ChangeKind::CarryOver, &subject);
         }
         None => tx.message.describe_as(ChangeKind::Merge, &short_id(theirs)),
     }
-    Ok(MergeStats { moved: true, beads: changed.len(), conflicts })
+    Ok(MergeStats {
+        moved: true,
+        beads: changed.len(),
+        conflicts,
+    })
 }
 
-/// Makes the merge continue only the newer history, whose squash lists then name the commits of the older one.
+/// Makes the merge continue only the newer history, whose squash lists then name the commits of the
+/// older one.
 fn leave_behind(tx: &mut Tx<'_>, across: &Across) {
     tx.incoming = Some(Incoming::Across(across.newer));
     for list in Squashed::list(&across.unlisted) {
@@ -136,7 +164,8 @@ pub fn record_conflicts(tx: &mut Tx<'_>, conflicts: &[Conflict]) -> Result<usize
 pub struct Merger<'a> {
     pub objects: &'a Objects,
     bases: Bases<'a>,
-    /// The bases are too old to merge against, so what both sides changed contests and the loser is kept.
+    /// The bases are too old to merge against, so what both sides changed contests and the loser is
+    /// kept.
     inexact: bool,
     /// The folders in which something changed here.
     pub folders: BTreeSet<String>,
@@ -146,33 +175,61 @@ pub struct Merger<'a> {
 }
 
 impl Merger<'_> {
-    fn merge(&mut self, tx: &mut Tx<'_>, our_tree: Option<ObjectId>, differences: Vec<Difference>) -> Result<()> {
+    fn merge(
+        &mut self,
+        tx: &mut Tx<'_>,
+        our_tree: Option<ObjectId>,
+        differences: Vec<Difference>,
+    ) -> Result<()> {
         let base = self.bases.any_tree()?;
-        let ours_changed =
-            base.map(|base| self.objects.diff(b"", [Some(base), our_tree], &worth_entering)).transpose()?;
-        let in_base: Option<HashMap<_, _>> =
-            ours_changed.map(|changed| changed.into_iter().map(|change| (change.path, change.old)).collect());
+        let ours_changed = base
+            .map(|base| {
+                self.objects
+                    .diff(b"", [Some(base), our_tree], &worth_entering)
+            })
+            .transpose()?;
+        let in_base: Option<HashMap<_, _>> = ours_changed.map(|changed| {
+            changed
+                .into_iter()
+                .map(|change| (change.path, change.old))
+                .collect()
+        });
         let edited = self.edited_beside_stubs(&differences)?;
         let (mut pruned, mut previous) = (HashSet::new(), Vec::new());
-        for Difference { path, old: ours, new: theirs } in differences {
+        for Difference {
+            path,
+            old: ours,
+            new: theirs,
+        } in differences
+        {
             // A file never takes the place of a directory, whose contents come just before it.
             let previous = std::mem::replace(&mut previous, path.clone());
-            if previous.strip_prefix(path.as_slice()).is_some_and(|rest| rest.starts_with(b"/")) {
+            if previous
+                .strip_prefix(path.as_slice())
+                .is_some_and(|rest| rest.starts_with(b"/"))
+            {
                 continue;
             }
-            let base = in_base.as_ref().and_then(|changed| changed.get(&path).copied().unwrap_or(ours));
+            let base = in_base
+                .as_ref()
+                .and_then(|changed| changed.get(&path).copied().unwrap_or(ours));
             let file = FileId::at(&path);
             match (ours, theirs) {
                 (Some(ours), Some(theirs))
-                    if file.as_ref().is_some_and(|file| file.name == layout::BEAD && edited.contains(&file.folder)) =>
+                    if file.as_ref().is_some_and(|file| {
+                        file.name == layout::BEAD && edited.contains(&file.folder)
+                    }) =>
                 {
                     self.merge_file(tx, &path, [ours, theirs], false)?;
                 }
                 (Some(_), Some(theirs)) if ours == base => self.take(tx, &path, theirs)?,
                 (Some(_), Some(_)) if theirs == base => {}
                 (Some(ours), Some(theirs)) => self.merge_file(tx, &path, [ours, theirs], true)?,
-                // Absence is never a deletion, except among the files that the pruning of a bead saw.
-                _ if file.as_ref().is_some_and(|file| pruned.contains(&file.folder))
+                // Absence is never a deletion, except among the files that the pruning of a bead
+                // saw.
+                _ if file
+                    .as_ref()
+                    .is_some_and(|file| pruned.contains(&file.folder))
                     && (base.is_some() || in_base.is_none()) =>
                 {
                     for file in file.iter().filter(|_| ours.is_some()) {
@@ -183,11 +240,11 @@ impl Merger<'_> {
                 _ => {}
             }
             // `bead.json` sorts before the other files of its folder.
-            if let Some(file) = file.filter(|file| file.name == layout::BEAD && ours.and(theirs).is_some())
-                && tx
-                    .cache
-                    .file(Side::Shared, &file)?
-                    .is_some_and(|bytes| Record::parse(&bytes).is_ok_and(|record| stub::is_stub(&record)))
+            if let Some(file) =
+                file.filter(|file| file.name == layout::BEAD && ours.and(theirs).is_some())
+                && tx.cache.file(Side::Shared, &file)?.is_some_and(|bytes| {
+                    Record::parse(&bytes).is_ok_and(|record| stub::is_stub(&record))
+                })
             {
                 pruned.insert(file.folder);
             }
@@ -199,8 +256,14 @@ impl Merger<'_> {
     }
 
     fn index(&mut self, tx: &Tx<'_>, path: &[u8], entry: Option<Entry>) -> Result<()> {
-        let Some(file) = FileId::at(path) else { return Ok(()) };
-        tx.cache.put(Side::Shared, &file, self.objects.contents(entry)?.map(Into::into));
+        let Some(file) = FileId::at(path) else {
+            return Ok(());
+        };
+        tx.cache.put(
+            Side::Shared,
+            &file,
+            self.objects.contents(entry)?.map(Into::into),
+        );
         self.folders.insert(file.folder);
         Ok(())
     }
@@ -210,13 +273,26 @@ impl Merger<'_> {
         self.index(tx, path, Some(theirs))
     }
 
-    fn merge_file(&mut self, tx: &mut Tx<'_>, path: &[u8], [ours, theirs]: [Entry; 2], with_base: bool) -> Result<()> {
+    fn merge_file(
+        &mut self,
+        tx: &mut Tx<'_>,
+        path: &[u8],
+        [ours, theirs]: [Entry; 2],
+        with_base: bool,
+    ) -> Result<()> {
         let file = FileId::at(path);
-        let read = |entry| file.as_ref().map_or(Ok(None), |file| read_record(self.objects, file, Some(entry)));
+        let read = |entry| {
+            file.as_ref().map_or(Ok(None), |file| {
+                read_record(self.objects, file, Some(entry))
+            })
+        };
         let (file, our_record, their_record) = match (&file, read(ours)?, read(theirs)?) {
             (Some(file), Some(our_record), Some(their_record)) => (file, our_record, their_record),
-            // A sound record beats a damaged one. Otherwise the choice need only be the same on both sides.
-            (_, our_record, their_record) if (their_record.is_some(), theirs) > (our_record.is_some(), ours) => {
+            // A sound record beats a damaged one. Otherwise the choice need only be the same on
+            // both sides.
+            (_, our_record, their_record)
+                if (their_record.is_some(), theirs) > (our_record.is_some(), ours) =>
+            {
                 return self.take(tx, path, theirs);
             }
             _ => return Ok(()),
@@ -227,17 +303,29 @@ impl Merger<'_> {
             self.folders.insert(file.folder.clone());
         }
         let stub = [our_record, their_record].into_iter().find(stub::is_stub);
-        self.overruled.extend(stub.filter(|_| !stub::is_stub(&merged.record)).map(|stub| (file.clone(), stub)));
+        self.overruled.extend(
+            stub.filter(|_| !stub::is_stub(&merged.record))
+                .map(|stub| (file.clone(), stub)),
+        );
         self.store(tx, file, &merged)
     }
 
     pub fn base(&mut self, file: &FileId) -> Result<Option<Merged>> {
-        if self.inexact { Ok(None) } else { self.bases.record(file) }
+        if self.inexact {
+            Ok(None)
+        } else {
+            self.bases.record(file)
+        }
     }
 
     pub fn store(&mut self, tx: &mut Tx<'_>, file: &FileId, merged: &Merged) -> Result<()> {
         if file.keeps_losses() {
-            self.conflicts.extend(merged.losses.iter().map(|loss| Conflict::new(&file.path(), loss)));
+            self.conflicts.extend(
+                merged
+                    .losses
+                    .iter()
+                    .map(|loss| Conflict::new(&file.path(), loss)),
+            );
         }
         tx.put_bytes(Side::Shared, file, Some(merged.record.to_bytes()))
     }

@@ -1,4 +1,5 @@
-//! Claims that hold across clones: the commit joins the local history only once the remote has accepted it.
+//! Claims that hold across clones: the commit joins the local history only once the remote has
+//! accepted it.
 
 use anyhow::Result;
 
@@ -22,7 +23,10 @@ enum ClaimMode {
 /// Whether `beads.claim` and the state of this clone send claims through the remote.
 pub fn confirms_claims(tracker: &Tracker) -> Result<bool> {
     let mode = claim_mode(tracker)?;
-    if mode == ClaimMode::Local || sync_session::remote(tracker, None)?.is_none() || tracker.session.dry_run {
+    if mode == ClaimMode::Local
+        || sync_session::remote(tracker, None)?.is_none()
+        || tracker.session.dry_run
+    {
         return Ok(false);
     }
     Ok(mode == ClaimMode::Strict || sync_session::was_synced(tracker)?)
@@ -33,23 +37,29 @@ fn claim_mode(tracker: &Tracker) -> Result<ClaimMode> {
         None | Some("auto") => Ok(ClaimMode::Auto),
         Some("strict") => Ok(ClaimMode::Strict),
         Some("local") => Ok(ClaimMode::Local),
-        Some(mode) => Code::InvalidInput
-            .fail(format!("beads.claim is {mode:?}"), "Set it to auto, strict or local with `git config`."),
+        Some(mode) => Code::InvalidInput.fail(
+            format!("beads.claim is {mode:?}"),
+            "Set it to auto, strict or local with `git config`.",
+        ),
     }
 }
 
-/// Makes a change through the remote or, if that cannot be used and the settings allow it, here alone.
+/// Makes a change through the remote or, if that cannot be used and the settings allow it, here
+/// alone.
 pub fn write_confirmed(
     tracker: &Tracker,
     stake: Stake,
     change: &mut dyn FnMut(&mut Tx<'_>) -> Result<()>,
 ) -> Result<()> {
     let confirmed = match sync_session::remote(tracker, None)?.filter(|_| tracker.is_online()) {
-        Some(remote) => sync_session::start(tracker, remote, sync_session::timeouts(tracker, false))
-            .and_then(|mut session| session.confirm(change)),
-        None => {
-            Code::Unreachable.fail("sandbox mode or beads.noPush keeps this command from the remote", Hint::AllowRemote)
+        Some(remote) => {
+            sync_session::start(tracker, remote, sync_session::timeouts(tracker, false))
+                .and_then(|mut session| session.confirm(change))
         }
+        None => Code::Unreachable.fail(
+            "sandbox mode or beads.noPush keeps this command from the remote",
+            Hint::AllowRemote,
+        ),
     };
     let error = match confirmed {
         Err(error) if Code::of(&error).is_network() => error,
@@ -59,7 +69,9 @@ pub fn write_confirmed(
         return Err(error.context("the claim cannot be confirmed, and beads.claim is strict"));
     }
     let consequence = match stake {
-        Stake::Taking => "this claim is provisional until the next sync, and another clone's may win",
+        Stake::Taking => {
+            "this claim is provisional until the next sync, and another clone's may win"
+        }
         Stake::Releasing => "other clones will not see this until the next sync",
     };
     tracker.transact(|mut tx| {
@@ -86,7 +98,9 @@ impl SyncSession<'_> {
             let (outcome, notes) = outcome;
             let accepted = match proposal {
                 // A refusal, or nothing to do, may only mean that this clone is behind.
-                None | Some(Proposal::Nothing) if self.fetched.is_none() => self.pull().map(|()| false)?,
+                None | Some(Proposal::Nothing) if self.fetched.is_none() => {
+                    self.pull().map(|()| false)?
+                }
                 None | Some(Proposal::Nothing | Proposal::Private) => true,
                 Some(Proposal::Shared { commit, private }) => {
                     let landed = self.try_push(commit)?;

@@ -12,13 +12,17 @@ use crate::tracker::query::conflicts::{self, OpenConflict};
 pub fn resolve_conflicts(tx: &mut Tx<'_>, ids: &[String], swap: bool) -> Result<Vec<OpenConflict>> {
     let chosen = match ids {
         [] => conflicts::all(tx)?,
-        _ => resolving::each_id(ids, |id| conflicts::named(tx, id))?.into_iter().flatten().collect(),
+        _ => resolving::each_id(ids, |id| conflicts::named(tx, id))?
+            .into_iter()
+            .flatten()
+            .collect(),
     };
     for open in &chosen {
         resolve_conflict(tx, open, swap)?;
     }
     if chosen.len() > 1 {
-        tx.message.describe(format!("resolve {} conflicts", chosen.len()));
+        tx.message
+            .describe(format!("resolve {} conflicts", chosen.len()));
     }
     Ok(chosen)
 }
@@ -30,20 +34,35 @@ pub fn resolve_conflict(tx: &mut Tx<'_>, open: &OpenConflict, swap: bool) -> Res
         restore_lost(tx, &conflict)?;
     }
     conflict.record.remove(tx.now);
-    tx.message.describe(format!("resolve {} of {}", conflict.cell(), open.subject));
+    tx.message
+        .describe(format!("resolve {} of {}", conflict.cell(), open.subject));
     tx.put(Side::Shared, &open.file, &conflict.record)
 }
 
 fn restore_lost(tx: &mut Tx<'_>, conflict: &Conflict) -> Result<()> {
-    let unusable =
-        || Code::Refused.error(format!("the value that lost no longer fits {}", conflict.path()), Hint::KeepConflict);
+    let unusable = || {
+        Code::Refused.error(
+            format!("the value that lost no longer fits {}", conflict.path()),
+            Hint::KeepConflict,
+        )
+    };
     let (file, mut record) = conflicts::record_at(tx, conflict.path())?.ok_or_else(unusable)?;
-    record.place(conflict.cell(), &conflict.lost(), Some(tx.now.after(record.stamp(conflict.cell()))));
+    record.place(
+        conflict.cell(),
+        &conflict.lost(),
+        Some(tx.now.after(record.stamp(conflict.cell()))),
+    );
     file.parse(&record.to_bytes()).map_err(|_| unusable())?;
     match file.key().filter(|_| file.name == layout::BEAD) {
         Some(key) => {
             let mut bead = Bead::from_record(key, false, record);
-            tx.declare(&bead, Intent { guards: Guards::Replay, ..Intent::default() })?;
+            tx.declare(
+                &bead,
+                Intent {
+                    guards: Guards::Replay,
+                    ..Intent::default()
+                },
+            )?;
             tx.save("resolve", &mut bead)
         }
         None => tx.put(Side::Shared, &file, &record),

@@ -23,14 +23,17 @@ const BRIEF_SILENCE: Duration = Duration::from_secs(10);
 /// Under contention one push can lose many races, so retries run to a deadline and not to a count.
 const CONTENTION: Duration = Duration::from_secs(120);
 
-/// The fingerprint of the tracker's own remote, as of the last time that the tracker was found or put there.
+/// The fingerprint of the tracker's own remote, as of the last time that the tracker was found or
+/// put there.
 pub const LAST_REMOTE: &str = "home";
 
 /// Whether a shallow fetch may be hiding the history that a commit shares with ours.
 pub fn is_cut_off(tracker: &Tracker, theirs: ObjectId) -> Result<bool> {
     let store = tracker.stores.shared();
     match store.tip()? {
-        Some(ours) if store.repo.is_shallow() => Ok(store.repo.merge_bases(ours, theirs)?.is_empty()),
+        Some(ours) if store.repo.is_shallow() => {
+            Ok(store.repo.merge_bases(ours, theirs)?.is_empty())
+        }
         _ => Ok(false),
     }
 }
@@ -67,7 +70,8 @@ pub fn last_remote(tracker: &Tracker) -> Option<String> {
     tracker.stores.local.read(LAST_REMOTE)
 }
 
-/// `wanted` is true for a command such as `sync`, whose purpose is the remote, and false for one such as `claim`.
+/// `wanted` is true for a command such as `sync`, whose purpose is the remote, and false for one
+/// such as `claim`.
 pub fn timeouts(tracker: &Tracker, wanted: bool) -> Timeouts {
     let attended = wanted && tracker.session.attended;
     let usual = if attended {
@@ -81,15 +85,31 @@ pub fn timeouts(tracker: &Tracker, wanted: bool) -> Timeouts {
         .repo()
         .config("beads.timeout")
         .and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok());
-    Timeouts { silence: set.unwrap_or(usual), deadline: tracker.session.deadline, attended }
+    Timeouts {
+        silence: set.unwrap_or(usual),
+        deadline: tracker.session.deadline,
+        attended,
+    }
 }
 
-pub fn start<'a>(tracker: &'a Tracker, remote: Remote<'a>, timeouts: Timeouts) -> Result<SyncSession<'a>> {
+pub fn start<'a>(
+    tracker: &'a Tracker,
+    remote: Remote<'a>,
+    timeouts: Timeouts,
+) -> Result<SyncSession<'a>> {
     let started = Instant::now();
-    let lock = tracker.stores.local.lock_until("sync", timeouts.deadline.unwrap_or(started + CONTENTION))?;
+    let lock = tracker
+        .stores
+        .local
+        .lock_until("sync", timeouts.deadline.unwrap_or(started + CONTENTION))?;
     let lock = lock.ok_or_else(|| {
-        Code::Unreachable
-            .error(format!("another command here is still waiting for {}", remote.label()), "Try again shortly.")
+        Code::Unreachable.error(
+            format!(
+                "another command here is still waiting for {}",
+                remote.label()
+            ),
+            "Try again shortly.",
+        )
     })?;
     Ok(SyncSession {
         tracker,
@@ -107,12 +127,22 @@ pub fn start<'a>(tracker: &'a Tracker, remote: Remote<'a>, timeouts: Timeouts) -
 /// Whether the tracker has ever been pushed or fetched.
 pub fn was_synced(tracker: &Tracker) -> Result<bool> {
     Ok(last_remote(tracker).is_some()
-        || remote(tracker, None)?.map(|remote| remote.last_known()).transpose()?.flatten().is_some())
+        || remote(tracker, None)?
+            .map(|remote| remote.last_known())
+            .transpose()?
+            .flatten()
+            .is_some())
 }
 
-pub fn beads_between(tracker: &Tracker, old: Option<ObjectId>, new: Option<ObjectId>) -> Result<usize> {
+pub fn beads_between(
+    tracker: &Tracker,
+    old: Option<ObjectId>,
+    new: Option<ObjectId>,
+) -> Result<usize> {
     let objects = tracker.stores.shared().repo.objects();
-    Ok(objects.changed_keys([objects.tree_of(old)?, objects.tree_of(new)?])?.len())
+    Ok(objects
+        .changed_keys([objects.tree_of(old)?, objects.tree_of(new)?])?
+        .len())
 }
 
 impl SyncSession<'_> {
@@ -120,7 +150,9 @@ impl SyncSession<'_> {
     pub fn run(&mut self, flow: Flow) -> Result<Option<usize>> {
         let store = self.tracker.stores.shared();
         // A push that lands proves that the remote had nothing new, which saves the fetch.
-        let has_news = store.tip()?.map_or(Ok(false), |tip| self.remote.is_known_to_have(tip).map(|has| !has))?;
+        let has_news = store.tip()?.map_or(Ok(false), |tip| {
+            self.remote.is_known_to_have(tip).map(|has| !has)
+        })?;
         if flow == Flow::Pull || !has_news || self.remote.last_known()?.is_none() {
             match flow {
                 Flow::Push => self.fetch_without_merging()?,
@@ -144,28 +176,45 @@ impl SyncSession<'_> {
     fn fetch_without_merging(&mut self) -> Result<()> {
         let tip = self.remote.fetch(self.timeouts)?;
         self.fetched = Some(tip);
-        if tip.is_some() { self.record_remote() } else { Ok(()) }
+        if tip.is_some() {
+            self.record_remote()
+        } else {
+            Ok(())
+        }
     }
 
-    /// Records that the tracker is on this remote, if it is the clone's own and not one named for this command alone.
+    /// Records that the tracker is on this remote, if it is the clone's own and not one named for
+    /// this command alone.
     fn record_remote(&self) -> Result<()> {
         let (tracker, here) = (self.tracker, Some(self.remote.fingerprint()));
         let before = last_remote(tracker);
-        if before == here || remote(tracker, None).ok().flatten().map(|own| own.fingerprint()) != here {
+        if before == here
+            || remote(tracker, None)
+                .ok()
+                .flatten()
+                .map(|own| own.fingerprint())
+                != here
+        {
             return Ok(());
         }
         if before.is_some() {
             self.remote.drop_orphans()?;
         }
-        tracker.stores.local.write(LAST_REMOTE, &self.remote.fingerprint())
+        tracker
+            .stores
+            .local
+            .write(LAST_REMOTE, &self.remote.fingerprint())
     }
 
     pub fn pull(&mut self) -> Result<()> {
         self.fetch_without_merging()?;
-        self.fetched.flatten().map_or(Ok(()), |theirs| self.take(theirs))
+        self.fetched
+            .flatten()
+            .map_or(Ok(()), |theirs| self.take(theirs))
     }
 
-    /// Merges a commit from the remote, first fetching whatever a shallow or partial fetch left out.
+    /// Merges a commit from the remote, first fetching whatever a shallow or partial fetch left
+    /// out.
     pub fn take(&mut self, theirs: ObjectId) -> Result<()> {
         let tracker = self.tracker;
         if is_cut_off(tracker, theirs)? {
@@ -173,7 +222,12 @@ impl SyncSession<'_> {
         }
         let store = tracker.stores.shared();
         self.remote.backfill(theirs, store.tip()?, self.timeouts)?;
-        if store.repo.objects().format(theirs).is_err_and(|error| Code::of(&error) == Code::Damaged) {
+        if store
+            .repo
+            .objects()
+            .format(theirs)
+            .is_err_and(|error| Code::of(&error) == Code::Damaged)
+        {
             return Code::Damaged.fail(
                 format!(
                     "{} on {} is not a tracker: it has no sound format.json",
@@ -190,15 +244,20 @@ impl SyncSession<'_> {
     /// Pushes a commit. If it does not land, merges what did, so that the caller can try again.
     pub fn try_push(&mut self, commit: ObjectId) -> Result<bool> {
         let attempt = Instant::now();
-        // The only push that is not a fast-forward replaces a history that a squash has taken in whole.
+        // The only push that is not a fast-forward replaces a history that a squash has taken in
+        // whole.
         let objects = self.tracker.stores.shared().repo.objects();
-        let replacing =
-            self.fetched.flatten().filter(|tip| objects.squashed(commit).is_ok_and(|squashed| squashed.contains(*tip)));
+        let replacing = self.fetched.flatten().filter(|tip| {
+            objects
+                .squashed(commit)
+                .is_ok_and(|squashed| squashed.contains(*tip))
+        });
         let verdict = self.remote.push(commit, replacing, self.timeouts)?;
         let before = self.fetched;
         let trouble = match verdict {
             Pushed::Accepted => {
-                // The commit is out, so nothing may fail now. If this does, the next session records it.
+                // The commit is out, so nothing may fail now. If this does, the next session
+                // records it.
                 let _ = self.record_remote();
                 return Ok(true);
             }
@@ -215,18 +274,28 @@ impl SyncSession<'_> {
             }
             Pushed::Unknown(error) => error,
         };
-        // The first loss usually means only that we were behind. Later ones mean a race, which jitter breaks up.
+        // The first loss usually means only that we were behind. Later ones mean a race, which
+        // jitter breaks up.
         if before.is_some() {
             self.losses += 1;
-            let pause = attempt.elapsed().min(Duration::from_millis(500)) * (1 << self.losses.min(4));
+            let pause =
+                attempt.elapsed().min(Duration::from_millis(500)) * (1 << self.losses.min(4));
             std::thread::sleep(pause.mul_f64(self.tracker.session.random.fraction()));
         }
         self.pull()?;
         let repo = self.tracker.stores.shared().repo;
-        if self.fetched.flatten().is_some_and(|tip| repo.is_ancestor(commit, tip).unwrap_or_default()) {
+        if self
+            .fetched
+            .flatten()
+            .is_some_and(|tip| repo.is_ancestor(commit, tip).unwrap_or_default())
+        {
             return Ok(true);
         }
-        self.stalls = if self.fetched == before { self.stalls + 1 } else { 0 };
+        self.stalls = if self.fetched == before {
+            self.stalls + 1
+        } else {
+            0
+        };
         if self.stalls > 4 || self.started.elapsed() > CONTENTION || self.timeouts.is_spent() {
             return Err(trouble);
         }

@@ -36,7 +36,9 @@ pub fn sync(tracker: &Tracker, asked: Option<&str>, flow: Flow) -> Result<Option
     } else {
         auto_merge::merge_fetched(tracker, sync_session::timeouts(tracker, true))?
     };
-    let Some(remote) = sync_session::remote(tracker, asked)? else { return tracker.require().map(|()| None) };
+    let Some(remote) = sync_session::remote(tracker, asked)? else {
+        return tracker.require().map(|()| None);
+    };
     let name = remote.label();
     if tracker.session.dry_run {
         return dry_run(tracker, &remote, flow).map(Some);
@@ -45,7 +47,11 @@ pub fn sync(tracker: &Tracker, asked: Option<&str>, flow: Flow) -> Result<Option
     let pushed = session.run(flow)?;
     tracker.require()?;
     pulled += session.pulled;
-    Ok(Some(Synced { remote: name, pulled, pushed }))
+    Ok(Some(Synced {
+        remote: name,
+        pulled,
+        pushed,
+    }))
 }
 
 /// [`sync`] for a command that can do without: a remote out of reach is only a note.
@@ -64,7 +70,10 @@ pub fn try_sync(tracker: &Tracker) -> Result<Option<Synced>> {
 
 fn dry_run(tracker: &Tracker, remote: &Remote<'_>, flow: Flow) -> Result<Synced> {
     let repo = tracker.stores.shared().repo;
-    let (ours, theirs) = (tracker.stores.shared().tip()?, remote.peek(sync_session::timeouts(tracker, true))?);
+    let (ours, theirs) = (
+        tracker.stores.shared().tip()?,
+        remote.peek(sync_session::timeouts(tracker, true))?,
+    );
     match theirs {
         Some(theirs) => remote.backfill(theirs, ours, sync_session::timeouts(tracker, true))?,
         None => tracker.require()?,
@@ -79,14 +88,23 @@ fn dry_run(tracker: &Tracker, remote: &Remote<'_>, flow: Flow) -> Result<Synced>
         .filter(|_| flow != Flow::Push || pushes)
         .map(|theirs| merging::merge_commit(tracker, theirs))
         .transpose()?;
-    let pushed = pushes.then(|| sync_session::beads_between(tracker, base, ours)).transpose()?;
-    Ok(Synced { remote: remote.label(), pulled: pulled.unwrap_or_default(), pushed })
+    let pushed = pushes
+        .then(|| sync_session::beads_between(tracker, base, ours))
+        .transpose()?;
+    Ok(Synced {
+        remote: remote.label(),
+        pulled: pulled.unwrap_or_default(),
+        pushed,
+    })
 }
 
-/// How far this clone is from its remote. With `ask`, the remote is asked; if it cannot be, what was last heard counts.
+/// How far this clone is from its remote. With `ask`, the remote is asked; if it cannot be, what
+/// was last heard counts.
 pub fn distance(tracker: &Tracker, asked: Option<&str>, ask: bool) -> Result<Option<Distance>> {
     tracker.require()?;
-    let Some(remote) = sync_session::remote(tracker, asked)? else { return Ok(None) };
+    let Some(remote) = sync_session::remote(tracker, asked)? else {
+        return Ok(None);
+    };
     let answer = ask
         .then(|| {
             remote
@@ -95,13 +113,30 @@ pub fn distance(tracker: &Tracker, asked: Option<&str>, ask: bool) -> Result<Opt
                 .ok()
         })
         .flatten();
-    let (ours, theirs) = (tracker.stores.shared().tip()?, answer.map_or_else(|| remote.last_known(), Ok)?);
+    let (ours, theirs) = (
+        tracker.stores.shared().tip()?,
+        answer.map_or_else(|| remote.last_known(), Ok)?,
+    );
     let repo = tracker.stores.shared().repo;
-    let (mut ahead, mut behind) = (repo.commits_beyond(ours, theirs)?, repo.commits_beyond(theirs, ours)?);
+    let (mut ahead, mut behind) = (
+        repo.commits_beyond(ours, theirs)?,
+        repo.commits_beyond(theirs, ours)?,
+    );
     // The commits that a squash has replaced do not count as missing from it.
-    let merge_base = ours.zip(theirs).and_then(|(ours, theirs)| MergeBase::of(repo, ours, theirs).ok());
+    let merge_base = ours
+        .zip(theirs)
+        .and_then(|(ours, theirs)| MergeBase::of(repo, ours, theirs).ok());
     if let Some(across) = merge_base.and_then(|merge_base| merge_base.across) {
-        *(if Some(across.newer) == ours { &mut behind } else { &mut ahead }) = across.unlisted.len();
+        *(if Some(across.newer) == ours {
+            &mut behind
+        } else {
+            &mut ahead
+        }) = across.unlisted.len();
     }
-    Ok(Some(Distance { remote: remote.label(), ahead, behind, fresh: answer.is_some() }))
+    Ok(Some(Distance {
+        remote: remote.label(),
+        ahead,
+        behind,
+        fresh: answer.is_some(),
+    }))
 }

@@ -45,7 +45,11 @@ pub struct Advanced {
     pub continued: Option<Continued>,
 }
 
-pub fn close_and_advance(tx: &mut Tx<'_>, request: &CloseRequest, follow_up: FollowUp) -> Result<Advanced> {
+pub fn close_and_advance(
+    tx: &mut Tx<'_>,
+    request: &CloseRequest,
+    follow_up: FollowUp,
+) -> Result<Advanced> {
     if matches!(follow_up.next, Next::ClaimReady | Next::ClaimStep) {
         tx.ask_remote(Stake::Taking);
     }
@@ -55,7 +59,11 @@ pub fn close_and_advance(tx: &mut Tx<'_>, request: &CloseRequest, follow_up: Fol
     };
     let ready_before: HashSet<Key> = ready(tx)?.into_iter().collect();
     let closed = closing::close(tx, request)?;
-    let unblocked = tx.beads(ready(tx)?.into_iter().filter(|key| !ready_before.contains(key)))?;
+    let unblocked = tx.beads(
+        ready(tx)?
+            .into_iter()
+            .filter(|key| !ready_before.contains(key)),
+    )?;
     let (mut claimed, mut continued) = (None, None);
     match (follow_up.next, closed.last()) {
         (Next::ClaimReady, _) => {
@@ -65,12 +73,18 @@ pub fn close_and_advance(tx: &mut Tx<'_>, request: &CloseRequest, follow_up: Fol
             }
         }
         (Next::ClaimStep | Next::NameStep, Some(step)) => {
-            continued = molecules::continue_after(tx, &step.bead, follow_up.next == Next::ClaimStep)?;
+            continued =
+                molecules::continue_after(tx, &step.bead, follow_up.next == Next::ClaimStep)?;
             if continued.is_none() {
                 tx.note("the bead is in no molecule, so there is nothing to continue");
             }
         }
         _ => {}
     }
-    Ok(Advanced { closed, unblocked, claimed, continued })
+    Ok(Advanced {
+        closed,
+        unblocked,
+        claimed,
+        continued,
+    })
 }

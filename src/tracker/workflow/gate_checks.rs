@@ -34,22 +34,31 @@ pub struct Checked {
     pub gate: Bead,
     pub verdict: Verdict,
     pub why: String,
-    /// What the check found out and the gate should keep, such as the run that a workflow's name stood for.
+    /// What the check found out and the gate should keep, such as the run that a workflow's name
+    /// stood for.
     pub(in crate::tracker) learnt: Changes,
 }
 
 impl Checked {
     pub fn new(gate: &Bead, verdict: Verdict, why: impl Into<String>) -> Checked {
-        Checked { gate: gate.clone(), verdict, why: why.into(), learnt: Changes::default() }
+        Checked {
+            gate: gate.clone(),
+            verdict,
+            why: why.into(),
+            learnt: Changes::default(),
+        }
     }
 }
 
-/// Whether all that the gate holds still waits for other work too. A name, such as that of a workflow or a branch,
-/// is not looked up until then: it would find something from before the work.
+/// Whether all that the gate holds still waits for other work too. A name, such as that of a
+/// workflow or a branch, is not looked up until then: it would find something from before the work.
 fn is_early(view: &View<'_>, gate: Key) -> Result<bool> {
     let mut early = false;
-    for held in
-        view.cache.dependents(gate)?.iter().filter(|held| held.blocking == BlockingKind::Blocks && held.node.is_live())
+    for held in view
+        .cache
+        .dependents(gate)?
+        .iter()
+        .filter(|held| held.blocking == BlockingKind::Blocks && held.node.is_live())
     {
         early = false;
         for hold in readiness::explain(view.cache, held.key, view.now)? {
@@ -67,31 +76,47 @@ fn is_early(view: &View<'_>, gate: Key) -> Result<bool> {
 /// Checks a gate that needs nothing but the tracker and the clock.
 fn check_within(view: &View<'_>, gate: &Bead) -> Result<Option<Checked>> {
     let Awaited { kind, id, .. } = Awaited::of(gate);
-    let is_name = (kind == MERGED && Landing::of(gate).is_none()) || (kind == GITHUB_RUN && id.parse::<u64>().is_err());
+    let is_name = (kind == MERGED && Landing::of(gate).is_none())
+        || (kind == GITHUB_RUN && id.parse::<u64>().is_err());
     let (verdict, why) = match kind.as_str() {
         "timer" => match timeout(gate).map(|millis| gate.created().plus(millis).since(view.now)) {
             Some(..=0) => (Verdict::Resolved, "its time has passed".into()),
-            Some(left) => (Verdict::Pending, format!("{} left", dates::describe(left.max(Time::SECOND)))),
+            Some(left) => (
+                Verdict::Pending,
+                format!("{} left", dates::describe(left.max(Time::SECOND))),
+            ),
             None => (Verdict::Error, "it has no timeout".into()),
         },
         _ if id.is_empty() => (
             Verdict::Pending,
-            format!("it names nothing to wait for; `git bd update {} --await-id ID` does", gate.id()),
+            format!(
+                "it names nothing to wait for; `git bd update {} --await-id ID` does",
+                gate.id()
+            ),
         ),
         "bead" => match resolving::awaited_bead(view, &id)? {
             Some(bead) if bead.has_failed() => (Verdict::Escalated, format!("{id} has failed")),
-            Some(bead) if bead.is_finished() => (Verdict::Resolved, format!("{id} is {}", bead.status())),
-            Some(bead) => {
-                (Verdict::Pending, format!("{id} is {}{}", bead.status(), peer_copies::as_of_fetch(view, &bead)))
+            Some(bead) if bead.is_finished() => {
+                (Verdict::Resolved, format!("{id} is {}", bead.status()))
             }
-            None if id.contains(':') => {
-                (Verdict::Pending, format!("no peer of this clone has {id}; see `git bd peer list`"))
-            }
+            Some(bead) => (
+                Verdict::Pending,
+                format!(
+                    "{id} is {}{}",
+                    bead.status(),
+                    peer_copies::as_of_fetch(view, &bead)
+                ),
+            ),
+            None if id.contains(':') => (
+                Verdict::Pending,
+                format!("no peer of this clone has {id}; see `git bd peer list`"),
+            ),
             None => (Verdict::Escalated, format!("no one bead is named {id}")),
         },
-        _ if is_name && is_early(view, gate.key)? => {
-            (Verdict::Pending, format!("{id} is looked up once the work before it is done"))
-        }
+        _ if is_name && is_early(view, gate.key)? => (
+            Verdict::Pending,
+            format!("{id} is looked up once the work before it is done"),
+        ),
         _ => return Ok(None),
     };
     Ok(Some(Checked::new(gate, verdict, why)))
@@ -99,7 +124,12 @@ fn check_within(view: &View<'_>, gate: &Bead) -> Result<Option<Checked>> {
 
 /// Looks at the world for each gate, and writes nothing.
 fn look_at(tracker: &Tracker, gates: &[Bead]) -> Result<Vec<Checked>> {
-    let within = tracker.read(|view| gates.iter().map(|gate| check_within(view, gate)).collect::<Result<Vec<_>>>())?;
+    let within = tracker.read(|view| {
+        gates
+            .iter()
+            .map(|gate| check_within(view, gate))
+            .collect::<Result<Vec<_>>>()
+    })?;
     let outside = |gate: &Bead| {
         let checked = if Awaited::of(gate).kind == MERGED {
             check_merged(tracker, gate)
@@ -108,12 +138,21 @@ fn look_at(tracker: &Tracker, gates: &[Bead]) -> Result<Vec<Checked>> {
         };
         checked.unwrap_or_else(|error| Checked::new(gate, Verdict::Error, format!("{error:#}")))
     };
-    Ok(gates.iter().zip(within).map(|(gate, checked)| checked.unwrap_or_else(|| outside(gate))).collect())
+    Ok(gates
+        .iter()
+        .zip(within)
+        .map(|(gate, checked)| checked.unwrap_or_else(|| outside(gate)))
+        .collect())
 }
 
 /// For each gate, why it is still shut, or nothing if its wait is over.
 pub fn why_shut(tracker: &Tracker, gates: &[Bead]) -> Result<HashMap<Key, Option<String>>> {
-    let why = |one: Checked| (one.gate.key, (one.verdict != Verdict::Resolved).then_some(one.why));
+    let why = |one: Checked| {
+        (
+            one.gate.key,
+            (one.verdict != Verdict::Resolved).then_some(one.why),
+        )
+    };
     Ok(look_at(tracker, gates)?.into_iter().map(why).collect())
 }
 
@@ -129,10 +168,20 @@ fn check_merged(tracker: &Tracker, gate: &Bead) -> Result<Checked> {
         },
     };
     let (branch, landed) = landing::has_landed(tracker, &landing)?;
-    let (verdict, state) = if landed { (Verdict::Resolved, "is") } else { (Verdict::Pending, "is not yet") };
-    let mut checked = Checked::new(gate, verdict, format!("{} {state} on {branch}", landing.short_commit()));
+    let (verdict, state) = if landed {
+        (Verdict::Resolved, "is")
+    } else {
+        (Verdict::Pending, "is not yet")
+    };
+    let mut checked = Checked::new(
+        gate,
+        verdict,
+        format!("{} {state} on {branch}", landing.short_commit()),
+    );
     if stored.as_ref() != Some(&landing) {
-        checked.learnt.set(field::WHEN_MERGED, serde_json::to_value(landing)?);
+        checked
+            .learnt
+            .set(field::WHEN_MERGED, serde_json::to_value(landing)?);
     }
     Ok(checked)
 }
@@ -144,16 +193,22 @@ pub fn check_gates(
     limit: Option<usize>,
     escalate: bool,
 ) -> Result<Vec<Checked>> {
-    let mut gates =
-        tracker.read(|view| Ok(lists::select(view, &Filter::gates(false), Order::Oldest, false, None)?.items))?;
+    let mut gates = tracker.read(|view| {
+        Ok(lists::select(view, &Filter::gates(false), Order::Oldest, false, None)?.items)
+    })?;
     gates.retain(|gate| is_checked_gate(gate) && wanted(gate.get(field::AWAIT_TYPE)));
     if let Some(limit) = limit.filter(|limit| *limit < gates.len()) {
-        tracker.note(format!("checking {limit} of {} gates; add --limit 0 to check them all", gates.len()));
+        tracker.note(format!(
+            "checking {limit} of {} gates; add --limit 0 to check them all",
+            gates.len()
+        ));
         gates.truncate(limit);
     }
     let checked = look_at(tracker, &gates)?;
     let is_new = |one: &Checked| {
-        escalate && one.verdict == Verdict::Escalated && !one.gate.labels().any(|label| label == ESCALATED)
+        escalate
+            && one.verdict == Verdict::Escalated
+            && !one.gate.labels().any(|label| label == ESCALATED)
     };
     let news: Vec<&Checked> = checked
         .iter()
@@ -167,7 +222,10 @@ pub fn check_gates(
 
 fn act_on(tx: &mut Tx<'_>, checked: &Checked, escalate: bool) -> Result<()> {
     let mut gate = tx.cache.known(checked.gate.key)?;
-    if !gate.is_live() || gate.is_deleted() || Awaited::of(&gate).id != Awaited::of(&checked.gate).id {
+    if !gate.is_live()
+        || gate.is_deleted()
+        || Awaited::of(&gate).id != Awaited::of(&checked.gate).id
+    {
         return Ok(());
     }
     changes::change(tx, "check", &mut gate, &checked.learnt)?;
@@ -176,7 +234,12 @@ fn act_on(tx: &mut Tx<'_>, checked: &Checked, escalate: bool) -> Result<()> {
         attachments::add_comment(tx, &mut gate, &format!("Blocked: {}", checked.why), None)?;
     }
     if checked.verdict == Verdict::Resolved {
-        finishing::finish(tx, &mut gate, &format!("Resolved: {}", checked.why), Intent::DECIDED)
+        finishing::finish(
+            tx,
+            &mut gate,
+            &format!("Resolved: {}", checked.why),
+            Intent::DECIDED,
+        )
     } else {
         Ok(())
     }
@@ -185,5 +248,8 @@ fn act_on(tx: &mut Tx<'_>, checked: &Checked, escalate: bool) -> Result<()> {
 /// Opens the gates whose beads have finished, and returns them.
 pub fn open_bead_gates(tracker: &Tracker) -> Result<Vec<Bead>> {
     let checked = check_gates(tracker, &|kind| kind == "bead", None, false)?.into_iter();
-    Ok(checked.filter(|one| one.verdict == Verdict::Resolved).map(|one| one.gate).collect())
+    Ok(checked
+        .filter(|one| one.verdict == Verdict::Resolved)
+        .map(|one| one.gate)
+        .collect())
 }

@@ -10,24 +10,34 @@ use crate::tracker::engine::Tracker;
 use crate::tracker::sync::hooked_sync;
 use crate::tracker::sync::syncing::Synced;
 
-/// Applies what the code says to the beads. A hook never fails for this, and asks nothing of GitHub.
+/// Applies what the code says to the beads. A hook never fails for this, and asks nothing of
+/// GitHub.
 fn follow_code(tracker: &Tracker) {
     let followed = || {
         if tracker.exists()? {
             let mut closed = landing::close_landed(tracker)?;
             let gates = gate_checks::check_gates(tracker, &|kind| kind == MERGED, None, false)?;
-            closed.extend(gates.into_iter().filter(|one| one.verdict == Verdict::Resolved).map(|one| one.gate));
+            closed.extend(
+                gates
+                    .into_iter()
+                    .filter(|one| one.verdict == Verdict::Resolved)
+                    .map(|one| one.gate),
+            );
             for bead in &closed {
                 tracker.note(format!("git-bd closed {}: {}", bead.id(), bead.title()));
             }
         }
         anyhow::Ok(())
     };
-    followed()
-        .unwrap_or_else(|error| tracker.note(format!("git-bd could not match the commits to the beads: {error:#}")));
+    followed().unwrap_or_else(|error| {
+        tracker.note(format!(
+            "git-bd could not match the commits to the beads: {error:#}"
+        ))
+    });
 }
 
-/// The pre-push hook. `target` is the name and URL that git gives it, and `updates` its standard input.
+/// The pre-push hook. `target` is the name and URL that git gives it, and `updates` its standard
+/// input.
 pub fn before_push(tracker: &Tracker, target: &[String], updates: &str) -> Result<Option<Synced>> {
     if is_dry_run() {
         return Ok(None);
@@ -36,7 +46,8 @@ pub fn before_push(tracker: &Tracker, target: &[String], updates: &str) -> Resul
     hooked_sync::push_along(tracker, target, updates)
 }
 
-/// The post-merge and post-rewrite hooks. `action` is git's GIT_REFLOG_ACTION, such as `pull origin main`.
+/// The post-merge and post-rewrite hooks. `action` is git's GIT_REFLOG_ACTION, such as `pull origin
+/// main`.
 pub fn after_pull(tracker: &Tracker, action: &str) -> Result<Option<Synced>> {
     let synced = hooked_sync::take_pulled(tracker, action);
     follow_code(tracker);
@@ -47,12 +58,21 @@ pub fn after_pull(tracker: &Tracker, action: &str) -> Result<Option<Synced>> {
 fn is_dry_run() -> bool {
     let is_flag = |arg: &String| {
         arg.starts_with("--dr")
-            || (!arg.starts_with("--") && arg.starts_with('-') && !arg.starts_with("-o") && arg.contains('n'))
+            || (!arg.starts_with("--")
+                && arg.starts_with('-')
+                && !arg.starts_with("-o")
+                && arg.contains('n'))
     };
     let mut pushes = platform::ancestors_arguments()
         .into_iter()
         .filter(|args| args.first().is_some_and(|name| name.ends_with("git")));
     pushes
-        .find_map(|args| Some(args[args.iter().position(|arg| arg == "push")?..].iter().any(is_flag)))
+        .find_map(|args| {
+            Some(
+                args[args.iter().position(|arg| arg == "push")?..]
+                    .iter()
+                    .any(is_flag),
+            )
+        })
         .unwrap_or_default()
 }

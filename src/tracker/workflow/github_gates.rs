@@ -19,8 +19,10 @@ const RUN_FIELDS: &str = "databaseId,name,status,conclusion,createdAt,workflowNa
 /// A gate's text comes from other people. It must not be an option, or send gh to another host.
 fn argument(text: &str) -> Result<&str> {
     if text.starts_with('-') || (text.contains("://") && !text.starts_with("https://github.com/")) {
-        return Code::InvalidInput
-            .fail(format!("{:?} is not passed to gh", excerpt(text, 60)), "Name a number, a branch or a workflow.");
+        return Code::InvalidInput.fail(
+            format!("{:?} is not passed to gh", excerpt(text, 60)),
+            "Name a number, a branch or a workflow.",
+        );
     }
     Ok(text)
 }
@@ -28,12 +30,26 @@ fn argument(text: &str) -> Result<&str> {
 /// gh's answer; none if it says that there is no such thing.
 fn gh_json(tracker: &Tracker, args: &[&str]) -> Result<Option<Value>> {
     let output = gh::run(&tracker.repo().git().directory, args, "")?;
-    let missing = ["not found", "could not resolve to", "no pull requests found", "could not find any workflows"];
+    let missing = [
+        "not found",
+        "could not resolve to",
+        "no pull requests found",
+        "could not find any workflows",
+    ];
     match serde_json::from_str(&output.stdout) {
         Ok(answer) if output.succeeded() => Ok(Some(answer)),
-        _ if missing.iter().any(|phrase| output.stderr.to_lowercase().contains(phrase)) => Ok(None),
+        _ if missing
+            .iter()
+            .any(|phrase| output.stderr.to_lowercase().contains(phrase)) =>
+        {
+            Ok(None)
+        }
         _ => Code::Unreachable.fail(
-            format!("`gh {}` failed: {}", args[..2].join(" "), excerpt(&output.stderr, 300)),
+            format!(
+                "`gh {}` failed: {}",
+                args[..2].join(" "),
+                excerpt(&output.stderr, 300)
+            ),
             "Check `gh auth status`, then try again.",
         ),
     }
@@ -42,9 +58,11 @@ fn gh_json(tracker: &Tracker, args: &[&str]) -> Result<Option<Value>> {
 pub fn ask_github(tracker: &Tracker, gate: &Bead) -> Result<Checked> {
     let awaited = Awaited::of(gate);
     let id = argument(awaited.id.trim_start_matches('#'))?;
-    let text = |answer: &Value, field: &str| answer[field].as_str().unwrap_or_default().to_lowercase();
+    let text =
+        |answer: &Value, field: &str| answer[field].as_str().unwrap_or_default().to_lowercase();
     if awaited.kind == GITHUB_PR {
-        let state = gh_json(tracker, &["pr", "view", id, "--json", "state,title"])?.map(|pull| text(&pull, "state"));
+        let state = gh_json(tracker, &["pr", "view", id, "--json", "state,title"])?
+            .map(|pull| text(&pull, "state"));
         let verdict = match state.as_deref() {
             Some("merged") => Verdict::Resolved,
             Some("closed") | None => Verdict::Escalated,
@@ -53,7 +71,10 @@ pub fn ask_github(tracker: &Tracker, gate: &Bead) -> Result<Checked> {
         return Ok(Checked::new(
             gate,
             verdict,
-            format!("pull request {id} is {}", state.as_deref().unwrap_or("not found")),
+            format!(
+                "pull request {id} is {}",
+                state.as_deref().unwrap_or("not found")
+            ),
         ));
     }
     let mut learnt = Changes::default();
@@ -61,19 +82,31 @@ pub fn ask_github(tracker: &Tracker, gate: &Bead) -> Result<Checked> {
     if id.parse::<u64>().is_err() {
         let runs = runs(tracker, &awaited, RUN_FIELDS, "5")?;
         let Some(newest) = runs.first().and_then(|run| run["databaseId"].as_u64()) else {
-            return Ok(Checked::new(gate, Verdict::Pending, format!("the workflow {id} has no run yet")));
+            return Ok(Checked::new(
+                gate,
+                Verdict::Pending,
+                format!("the workflow {id} has no run yet"),
+            ));
         };
         id = newest.to_string();
         learnt.set(field::AWAIT_ID, id.as_str());
     }
-    let run = gh_json(tracker, &["run", "view", &id, "--json", "status,conclusion,name"])?;
+    let run = gh_json(
+        tracker,
+        &["run", "view", &id, "--json", "status,conclusion,name"],
+    )?;
     let (verdict, state) = match run.map(|run| (text(&run, "status"), text(&run, "conclusion"))) {
         None => (Verdict::Escalated, "is not found".into()),
         Some((status, _)) if status != "completed" => (Verdict::Pending, format!("is {status}")),
-        Some((_, end)) if end == "success" || end == "skipped" => (Verdict::Resolved, format!("ended as {end}")),
+        Some((_, end)) if end == "success" || end == "skipped" => {
+            (Verdict::Resolved, format!("ended as {end}"))
+        }
         Some((_, end)) => (Verdict::Escalated, format!("ended as {end}")),
     };
-    Ok(Checked { learnt, ..Checked::new(gate, verdict, format!("run {id} {state}")) })
+    Ok(Checked {
+        learnt,
+        ..Checked::new(gate, verdict, format!("run {id} {state}"))
+    })
 }
 
 /// The latest runs of the workflow and branch that a gate names, newest first.
@@ -85,10 +118,13 @@ fn runs(tracker: &Tracker, awaited: &Awaited, fields: &str, limit: &str) -> Resu
         }
     }
     args.extend(["--json", fields, "--limit", limit]);
-    Ok(gh_json(tracker, &args)?.and_then(|runs| runs.as_array().cloned()).unwrap_or_default())
+    Ok(gh_json(tracker, &args)?
+        .and_then(|runs| runs.as_array().cloned())
+        .unwrap_or_default())
 }
 
-/// Gives each run gate that lacks a run's number the newest run of the current commit. Returns those gates.
+/// Gives each run gate that lacks a run's number the newest run of the current commit. Returns
+/// those gates.
 pub fn discover_runs(tracker: &Tracker) -> Result<Vec<Bead>> {
     let head = landing::landing_of(tracker, "HEAD", "")?.commit;
     let mut found = Vec::new();
@@ -96,10 +132,17 @@ pub fn discover_runs(tracker: &Tracker) -> Result<Vec<Bead>> {
         let awaited = Awaited::of(&gate);
         if awaited.kind == GITHUB_RUN && awaited.id.parse::<u64>().is_err() {
             let runs = runs(tracker, &awaited, &format!("{RUN_FIELDS},headSha"), "50")?;
-            match runs.iter().find(|run| run["headSha"] == head).and_then(|run| run["databaseId"].as_u64()) {
+            match runs
+                .iter()
+                .find(|run| run["headSha"] == head)
+                .and_then(|run| run["databaseId"].as_u64())
+            {
                 Some(run) => found.push((
                     gate.key,
-                    Changes { fields: vec![field::AWAIT_ID.to(run.to_string())], ..Changes::default() },
+                    Changes {
+                        fields: vec![field::AWAIT_ID.to(run.to_string())],
+                        ..Changes::default()
+                    },
                 )),
                 None => tracker.note(format!("no run for the current commit fits {}", gate.id())),
             }

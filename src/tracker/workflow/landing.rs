@@ -41,17 +41,26 @@ struct Trailer {
 }
 
 fn object_ids(hexes: &[String]) -> Vec<ObjectId> {
-    hexes.iter().filter_map(|hex| ObjectId::from_hex(hex.as_bytes()).ok()).collect()
+    hexes
+        .iter()
+        .filter_map(|hex| ObjectId::from_hex(hex.as_bytes()).ok())
+        .collect()
 }
 
 fn hexes(ids: &[ObjectId]) -> Vec<String> {
     ids.iter().map(ObjectId::to_string).collect()
 }
 
-/// The ids on `Closes:` lines. A squash merge leaves those anywhere in its message, perhaps indented.
+/// The ids on `Closes:` lines. A squash merge leaves those anywhere in its message, perhaps
+/// indented.
 fn closed_ids(message: &str) -> impl Iterator<Item = &str> {
-    let lines = message.lines().filter_map(|line| line.trim_start().split_once(':'));
-    let is_trailer = |rest: &str| rest.split([' ', ',']).all(|word| word.is_empty() || word.contains(['-', '#']));
+    let lines = message
+        .lines()
+        .filter_map(|line| line.trim_start().split_once(':'));
+    let is_trailer = |rest: &str| {
+        rest.split([' ', ','])
+            .all(|word| word.is_empty() || word.contains(['-', '#']))
+    };
     lines
         .filter(move |(key, rest)| key.eq_ignore_ascii_case("closes") && is_trailer(rest.trim()))
         .flat_map(|(_, rest)| ids::mentioned(rest))
@@ -59,20 +68,32 @@ fn closed_ids(message: &str) -> impl Iterator<Item = &str> {
 
 fn code_remote(tracker: &Tracker) -> String {
     let names = tracker.repo().remote_names();
-    if let [only] = names.as_slice() { only.clone() } else { "origin".into() }
+    if let [only] = names.as_slice() {
+        only.clone()
+    } else {
+        "origin".into()
+    }
 }
 
 fn target(tracker: &Tracker, branch: &str) -> Result<(String, Vec<ObjectId>)> {
-    tracker.repo().branch_tips(&code_remote(tracker), Some(branch).filter(|name| !name.is_empty()))
+    tracker.repo().branch_tips(
+        &code_remote(tracker),
+        Some(branch).filter(|name| !name.is_empty()),
+    )
 }
 
 /// Describes the change that a revision stands for now, so that any clone can watch for it.
 pub fn landing_of(tracker: &Tracker, revision: &str, branch: &str) -> Result<Landing> {
     let repo = tracker.repo();
     let on_remote = || repo.find_commit(&format!("{}/{revision}", code_remote(tracker)));
-    let Some(commit) = repo.find_commit(revision)?.map_or_else(on_remote, |commit| Ok(Some(commit)))? else {
-        return Code::NotFound
-            .fail(format!("{revision:?} names no commit here"), "Commit the work first, or fetch it.");
+    let Some(commit) = repo
+        .find_commit(revision)?
+        .map_or_else(on_remote, |commit| Ok(Some(commit)))?
+    else {
+        return Code::NotFound.fail(
+            format!("{revision:?} names no commit here"),
+            "Commit the work first, or fetch it.",
+        );
     };
     let mut base = None;
     for tip in target(tracker, branch)?.1 {
@@ -83,13 +104,25 @@ pub fn landing_of(tracker: &Tracker, revision: &str, branch: &str) -> Result<Lan
         }
     }
     let mut patches = repo.changes_after(&[commit], &repo.objects().commit(commit)?.parents)?;
-    patches.extend(base.map(|base| repo.change_between(base, commit)).transpose()?.into_iter().flatten());
+    patches.extend(
+        base.map(|base| repo.change_between(base, commit))
+            .transpose()?
+            .into_iter()
+            .flatten(),
+    );
     patches.dedup();
     let base = base.map(|base| base.to_string()).unwrap_or_default();
-    Ok(Landing { commit: commit.to_string(), branch: branch.into(), base, patches, reason: String::new() })
+    Ok(Landing {
+        commit: commit.to_string(),
+        branch: branch.into(),
+        base,
+        patches,
+        reason: String::new(),
+    })
 }
 
-/// The target's name, and whether it has the commit or the same change. Only commits not yet seen are read.
+/// The target's name, and whether it has the commit or the same change. Only commits not yet seen
+/// are read.
 pub fn has_landed(tracker: &Tracker, landing: &Landing) -> Result<(String, bool)> {
     let (repo, (branch, tips)) = (tracker.repo(), target(tracker, &landing.branch)?);
     let mut looked: BTreeMap<String, Vec<String>> = tracker.stores.local.load(LOOKED);
@@ -98,10 +131,17 @@ pub fn has_landed(tracker: &Tracker, landing: &Landing) -> Result<(String, bool)
     if hexes(&tips) == seen {
         return Ok((branch, false));
     }
-    let commit = ObjectId::from_hex(landing.commit.as_bytes()).ok().filter(|id| repo.objects().commit(*id).is_ok());
+    let commit = ObjectId::from_hex(landing.commit.as_bytes())
+        .ok()
+        .filter(|id| repo.objects().commit(*id).is_ok());
     seen.push(landing.base.clone());
-    let landed = commit.is_some_and(|commit| tips.iter().any(|tip| repo.is_ancestor(commit, *tip).unwrap_or_default()))
-        || repo.changes_after(&tips, &object_ids(&seen))?.iter().any(|patch| landing.patches.contains(patch));
+    let landed = commit.is_some_and(|commit| {
+        tips.iter()
+            .any(|tip| repo.is_ancestor(commit, *tip).unwrap_or_default())
+    }) || repo
+        .changes_after(&tips, &object_ids(&seen))?
+        .iter()
+        .any(|patch| landing.patches.contains(patch));
     if landed {
         looked.remove(&name);
     } else {
@@ -112,21 +152,32 @@ pub fn has_landed(tracker: &Tracker, landing: &Landing) -> Result<(String, bool)
     Ok((branch, landed))
 }
 
-/// The unfinished beads that commits cite, each with those commits. With `close`, they are closed too.
-pub fn orphans(tracker: &Tracker, criteria: &Criteria, close: bool) -> Result<Vec<(Bead, Vec<Citation>)>> {
+/// The unfinished beads that commits cite, each with those commits. With `close`, they are closed
+/// too.
+pub fn orphans(
+    tracker: &Tracker,
+    criteria: &Criteria,
+    close: bool,
+) -> Result<Vec<(Bead, Vec<Citation>)>> {
     if close {
         criteria.refuse_empty()?;
     }
     let orphans: Vec<(Bead, Vec<Citation>)> = tracker.read(|view| {
         let beads = lists::matching(view, &criteria.narrow(view, Filter::listed())?)?;
         let commits = citations::citing(view, &beads)?;
-        Ok(beads.into_iter().zip(commits).filter(|(_, commits)| !commits.is_empty()).collect())
+        Ok(beads
+            .into_iter()
+            .zip(commits)
+            .filter(|(_, commits)| !commits.is_empty())
+            .collect())
     })?;
     if close && !orphans.is_empty() {
         let mut request = CloseRequest::default();
         for (bead, commits) in &orphans {
             request.ids.push(bead.id().to_owned());
-            request.reasons.push(format!("Done in commit {}", commits[0].commit));
+            request
+                .reasons
+                .push(format!("Done in commit {}", commits[0].commit));
         }
         tracker.write(|tx| closing::close(tx, &request))?;
     }
@@ -134,39 +185,67 @@ pub fn orphans(tracker: &Tracker, criteria: &Criteria, close: bool) -> Result<Ve
 }
 
 /// Closes beads once the current commit is on `branch`, which is now if it is there already.
-pub fn close_when_merged(tracker: &Tracker, request: &CloseRequest, branch: &str) -> Result<(Vec<Bead>, Landing)> {
+pub fn close_when_merged(
+    tracker: &Tracker,
+    request: &CloseRequest,
+    branch: &str,
+) -> Result<(Vec<Bead>, Landing)> {
     let landing = landing_of(tracker, "HEAD", branch)?;
     let awaiting = tracker.write(|tx| await_merge(tx, request, &landing))?;
     let mut beads: Vec<Bead> = awaiting.into_iter().map(|edited| edited.bead).collect();
     for closed in close_landed(tracker)? {
         match beads.iter_mut().find(|bead| bead.key == closed.key) {
             Some(bead) => *bead = closed,
-            None => tracker.note(format!("closed {} too: {}", closed.id(), closed.get(field::CLOSE_REASON))),
+            None => tracker.note(format!(
+                "closed {} too: {}",
+                closed.id(),
+                closed.get(field::CLOSE_REASON)
+            )),
         }
     }
     Ok((beads, landing))
 }
 
-/// Closes what the default branch's new trailers name, and the beads whose awaited changes have landed.
+/// Closes what the default branch's new trailers name, and the beads whose awaited changes have
+/// landed.
 pub fn close_landed(tracker: &Tracker) -> Result<Vec<Bead>> {
     let (branch, tips) = target(tracker, "")?;
     let before: Trailers = tracker.stores.local.load(TRAILERS);
     let mut trailers = before.waiting.clone();
-    for commit in tracker.repo().commits_after(&tips, &object_ids(&before.seen))?.iter().rev() {
-        let trailer =
-            |id: &str| Trailer { id: id.into(), commit: commit.id.to_string(), identity: commit.identity.clone() };
+    for commit in tracker
+        .repo()
+        .commits_after(&tips, &object_ids(&before.seen))?
+        .iter()
+        .rev()
+    {
+        let trailer = |id: &str| Trailer {
+            id: id.into(),
+            commit: commit.id.to_string(),
+            identity: commit.identity.clone(),
+        };
         trailers.extend(closed_ids(&commit.message).map(trailer));
     }
     let (awaiting, (known, mut waiting)) = tracker.read(|view| {
-        let sorted = trailers
-            .iter()
-            .cloned()
-            .partition::<Vec<_>, _>(|trailer| view.keys_named(&trailer.id).is_ok_and(|keys| !keys.is_empty()));
-        Ok((lists::matching(view, &Filter { all_of: vec![Facet::Merging], ..Filter::everything() })?, sorted))
+        let sorted = trailers.iter().cloned().partition::<Vec<_>, _>(|trailer| {
+            view.keys_named(&trailer.id)
+                .is_ok_and(|keys| !keys.is_empty())
+        });
+        Ok((
+            lists::matching(
+                view,
+                &Filter {
+                    all_of: vec![Facet::Merging],
+                    ..Filter::everything()
+                },
+            )?,
+            sorted,
+        ))
     })?;
     let mut landed = Vec::new();
-    for (bead, landing) in
-        awaiting.iter().filter(|bead| bead.status() == IN_PROGRESS).filter_map(|bead| Some((bead, Landing::of(bead)?)))
+    for (bead, landing) in awaiting
+        .iter()
+        .filter(|bead| bead.status() == IN_PROGRESS)
+        .filter_map(|bead| Some((bead, Landing::of(bead)?)))
     {
         if let (branch, true) = has_landed(tracker, &landing)? {
             landed.push((bead.key, landing, branch));
@@ -183,7 +262,11 @@ pub fn close_landed(tracker: &Tracker) -> Result<Vec<Bead>> {
                 let mut bead = tx.cache.known(*key)?;
                 if Landing::of(&bead).as_ref() == Some(landing) && !bead.is_deleted() {
                     let merged = format!("Merged into {branch} as {}", landing.short_commit());
-                    let reason = if landing.reason.is_empty() { &merged } else { &landing.reason };
+                    let reason = if landing.reason.is_empty() {
+                        &merged
+                    } else {
+                        &landing.reason
+                    };
                     finishing::finish(tx, &mut bead, reason, Intent::DECIDED)?;
                     closed.push(bead);
                 }
@@ -192,7 +275,10 @@ pub fn close_landed(tracker: &Tracker) -> Result<Vec<Bead>> {
         })?;
     }
     waiting.drain(..waiting.len().saturating_sub(MOST_WAITING));
-    let after = Trailers { seen: hexes(&tips), waiting };
+    let after = Trailers {
+        seen: hexes(&tips),
+        waiting,
+    };
     if after != before {
         tracker.save_state(TRAILERS, &after)?;
     }
@@ -205,19 +291,39 @@ fn await_merge(tx: &mut Tx<'_>, request: &CloseRequest, landing: &Landing) -> Re
     each_bead::edit_each(tx, &request.ids, |tx, bead| {
         refuse_template(bead)?;
         if !bead.is_live() {
-            return Code::Refused.fail(format!("{} is already {}", bead.id(), bead.status()), "Reopen it first.");
+            return Code::Refused.fail(
+                format!("{} is already {}", bead.id(), bead.status()),
+                "Reopen it first.",
+            );
         }
-        // The close itself comes later, when nobody is there to be refused, so its guards are checked now.
+        // The close itself comes later, when nobody is there to be refused, so its guards are
+        // checked now.
         if !request.force {
             finishing::check_edges(tx, bead)?;
         }
-        tx.declare(bead, Intent { guards: Guards::Force, ..Intent::default() })?;
+        tx.declare(
+            bead,
+            Intent {
+                guards: Guards::Force,
+                ..Intent::default()
+            },
+        )?;
         bead.set_status(IN_PROGRESS, tx.now);
         // The work is done, so a lease that ran out must not offer it again.
         if let Some(claim) = bead.claim() {
-            bead.set_claim(&Claim { lease_ms: None, lease_until: None, ..claim }, tx.now);
+            bead.set_claim(
+                &Claim {
+                    lease_ms: None,
+                    lease_until: None,
+                    ..claim
+                },
+                tx.now,
+            );
         }
-        let landing = Landing { reason: reasons.next().unwrap_or_default(), ..landing.clone() };
+        let landing = Landing {
+            reason: reasons.next().unwrap_or_default(),
+            ..landing.clone()
+        };
         finishing::require_evidence(tx, bead, &landing.reason)?;
         bead.set(field::WHEN_MERGED, serde_json::to_value(landing)?, tx.now);
         tx.save("await merge of", bead)
@@ -226,7 +332,11 @@ fn await_merge(tx: &mut Tx<'_>, request: &CloseRequest, landing: &Landing) -> Re
 
 fn obey(tx: &mut Tx<'_>, trailer: &Trailer, branch: &str) -> Result<Option<Bead>> {
     let (id, commit) = (&trailer.id, trailer.commit.get(..12).unwrap_or_default());
-    let mut owners = [tx.cache.named(Named::Id, id)?, tx.cache.named(Named::Formerly, id)?].concat();
+    let mut owners = [
+        tx.cache.named(Named::Id, id)?,
+        tx.cache.named(Named::Formerly, id)?,
+    ]
+    .concat();
     owners.dedup();
     let [key] = owners[..] else {
         let owners = tx.id_list(&owners)?;
@@ -237,7 +347,10 @@ fn obey(tx: &mut Tx<'_>, trailer: &Trailer, branch: &str) -> Result<Option<Bead>
     };
     // The mark travels with the bead, so that no clone obeys this commit again after a reopening.
     let mut bead = tx.cache.known(key)?;
-    if bead.is_deleted() || refuse_template(&bead).is_err() || !bead.mark_trailer(&trailer.identity, tx.now) {
+    if bead.is_deleted()
+        || refuse_template(&bead).is_err()
+        || !bead.mark_trailer(&trailer.identity, tx.now)
+    {
         return Ok(None);
     }
     let lacks_evidence = || {
@@ -249,6 +362,11 @@ fn obey(tx: &mut Tx<'_>, trailer: &Trailer, branch: &str) -> Result<Option<Bead>
         tx.message.log("cite", &bead);
         return tx.store(&mut bead).map(|()| None);
     }
-    finishing::finish(tx, &mut bead, &format!("Closed by commit {commit} on {branch}"), Intent::DECIDED)
-        .map(|()| Some(bead))
+    finishing::finish(
+        tx,
+        &mut bead,
+        &format!("Closed by commit {commit} on {branch}"),
+        Intent::DECIDED,
+    )
+    .map(|()| Some(bead))
 }

@@ -1,4 +1,5 @@
-//! Work that follows a plan or waits on the world: formulas, molecules, wisps, gates and merged code.
+//! Work that follows a plan or waits on the world: formulas, molecules, wisps, gates and merged
+//! code.
 
 pub mod advancing;
 pub mod distilling;

@@ -54,15 +54,21 @@ pub struct Continued {
 
 impl Molecule {
     pub fn with_state(&self, wanted: StepState) -> impl Iterator<Item = &Bead> {
-        self.steps.iter().filter(move |(_, state)| *state == wanted).map(|(step, _)| step)
+        self.steps
+            .iter()
+            .filter(move |(_, state)| *state == wanted)
+            .map(|(step, _)| step)
     }
 }
 
 /// Finished beads as they closed, then the rest by wave.
 pub fn in_order(view: &View<'_>, keys: Vec<Key>) -> Result<Vec<Bead>> {
     let waves = waves::schedule(view.cache, &keys)?.waves;
-    let wave: HashMap<Key, usize> =
-        waves.into_iter().zip(0..).flat_map(|(keys, wave)| keys.into_iter().map(move |key| (key, wave))).collect();
+    let wave: HashMap<Key, usize> = waves
+        .into_iter()
+        .zip(0..)
+        .flat_map(|(keys, wave)| keys.into_iter().map(move |key| (key, wave)))
+        .collect();
     let mut beads = view.beads(keys)?;
     beads.sort_by_cached_key(|bead| {
         (
@@ -79,13 +85,21 @@ pub fn in_order(view: &View<'_>, keys: Vec<Key>) -> Result<Vec<Bead>> {
 
 pub fn molecule(view: &View<'_>, root: Bead) -> Result<Molecule> {
     let ready: HashSet<Key> =
-        lists::ranked_keys(view, &Filter::ready_within(&root), Order::Priority, false)?.into_iter().collect();
+        lists::ranked_keys(view, &Filter::ready_within(&root), Order::Priority, false)?
+            .into_iter()
+            .collect();
     let mut steps = Vec::new();
     for step in in_order(view, view.descendant_keys(root.key)?)? {
-        let standing = view.cache.node(step.key)?.map(|node| node.standing).unwrap_or_default();
+        let standing = view
+            .cache
+            .node(step.key)?
+            .map(|node| node.standing)
+            .unwrap_or_default();
         let state = match step.status() {
             _ if step.is_finished() => StepState::Done,
-            _ if ready.contains(&step.key) && view.pending_children(step.key)?.is_empty() => StepState::Ready,
+            _ if ready.contains(&step.key) && view.pending_children(step.key)?.is_empty() => {
+                StepState::Ready
+            }
             IN_PROGRESS | "hooked" => StepState::Current,
             _ if standing.skipped => StepState::Skipped,
             status if standing.blocked || status == "blocked" => StepState::Blocked,
@@ -99,21 +113,36 @@ pub fn molecule(view: &View<'_>, root: Bead) -> Result<Molecule> {
 /// A bead's ancestors, nearest first.
 pub fn ancestors(view: &View<'_>, key: Key) -> Result<Vec<Bead>> {
     let parents = |key| {
-        Ok(view.cache.targets(key)?.iter().filter(|to| to.blocking == BlockingKind::Parent).map(|to| to.key).collect())
+        Ok(view
+            .cache
+            .targets(key)?
+            .iter()
+            .filter(|to| to.blocking == BlockingKind::Parent)
+            .map(|to| to.key)
+            .collect())
     };
     view.beads(reach(&[key], parents)?)
 }
 
 /// The highest molecule above a bead or, failing that, its highest ancestor.
 fn root_of(view: &View<'_>, key: Key) -> Result<Option<Bead>> {
-    Ok(ancestors(view, key)?.into_iter().max_by_key(|ancestor| ancestor.issue_type() == "molecule"))
+    Ok(ancestors(view, key)?
+        .into_iter()
+        .max_by_key(|ancestor| ancestor.issue_type() == "molecule"))
 }
 
 /// The unfinished molecules that are assigned to an actor, or that have a step which is.
 pub fn molecules_of(view: &View<'_>, actor: &str) -> Result<Vec<Molecule>> {
     let mut roots: Vec<Bead> = Vec::new();
-    for bead in lists::matching(view, &Filter { all_of: vec![Facet::Assignee(actor.into())], ..Filter::listed() })? {
-        let root = root_of(view, bead.key)?.or(Some(bead).filter(|bead| bead.issue_type() == "molecule"));
+    for bead in lists::matching(
+        view,
+        &Filter {
+            all_of: vec![Facet::Assignee(actor.into())],
+            ..Filter::listed()
+        },
+    )? {
+        let root =
+            root_of(view, bead.key)?.or(Some(bead).filter(|bead| bead.issue_type() == "molecule"));
         roots.extend(root.filter(|root| root.is_live() && !roots.contains(root)));
     }
     roots.into_iter().map(|root| molecule(view, root)).collect()
@@ -122,7 +151,13 @@ pub fn molecules_of(view: &View<'_>, actor: &str) -> Result<Vec<Molecule>> {
 /// For each molecule, a ready step whose gate has opened.
 pub fn released_steps(view: &View<'_>) -> Result<Vec<Released>> {
     let mut found: Vec<Released> = Vec::new();
-    for gate in lists::matching(view, &Filter { statuses: Statuses::Like(&[CLOSED]), ..Filter::gates(true) })? {
+    for gate in lists::matching(
+        view,
+        &Filter {
+            statuses: Statuses::Like(&[CLOSED]),
+            ..Filter::gates(true)
+        },
+    )? {
         let held = view
             .cache
             .dependents(gate.key)?
@@ -130,9 +165,21 @@ pub fn released_steps(view: &View<'_>) -> Result<Vec<Released>> {
             .filter(|held| held.blocking == BlockingKind::Blocks)
             .map(|held| held.key)
             .collect();
-        for step in lists::matching(view, &Filter { among: Some(held), parent: None, ..Filter::ready_within(&gate) })? {
-            let root = root_of(view, step.key)?.filter(|root| found.iter().all(|other| other.root.key != root.key));
-            found.extend(root.map(|root| Released { root, gate: gate.clone(), step }));
+        for step in lists::matching(
+            view,
+            &Filter {
+                among: Some(held),
+                parent: None,
+                ..Filter::ready_within(&gate)
+            },
+        )? {
+            let root = root_of(view, step.key)?
+                .filter(|root| found.iter().all(|other| other.root.key != root.key));
+            found.extend(root.map(|root| Released {
+                root,
+                gate: gate.clone(),
+                step,
+            }));
         }
     }
     Ok(found)
@@ -140,7 +187,9 @@ pub fn released_steps(view: &View<'_>) -> Result<Vec<Released>> {
 
 /// Finds the next step of a closed step's molecule, and with `claim` takes it.
 pub fn continue_after(tx: &mut Tx<'_>, closed: &Bead, claim: bool) -> Result<Option<Continued>> {
-    let Some(root) = root_of(tx, closed.key)? else { return Ok(None) };
+    let Some(root) = root_of(tx, closed.key)? else {
+        return Ok(None);
+    };
     let filter = Filter::ready_within(&root);
     let next_step = if claim {
         claims::claim_next(tx, &filter, Order::Priority, None)?

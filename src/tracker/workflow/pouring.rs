@@ -48,26 +48,41 @@ pub enum Operand {
     Molecule(Bead),
 }
 
-/// A step's own type if the tracker knows it, and otherwise `task`. A step with children is an epic or a molecule.
+/// A step's own type if the tracker knows it, and otherwise `task`. A step with children is an epic
+/// or a molecule.
 fn step_type(view: &View<'_>, step: &Step) -> String {
     let kind = vocabulary::issue_type_or_alias(&step.kind);
     if !step.children.is_empty() {
-        return if kind == "molecule" { kind } else { "epic".into() };
+        return if kind == "molecule" {
+            kind
+        } else {
+            "epic".into()
+        };
     }
-    // Beads of the infrastructure types are private, so other clones would see the workflow without that step.
-    if known::issue_type(view, &kind).is_ok() && !vocabulary::INFRASTRUCTURE.contains(&kind.as_str()) {
+    // Beads of the infrastructure types are private, so other clones would see the workflow without
+    // that step.
+    if known::issue_type(view, &kind).is_ok()
+        && !vocabulary::INFRASTRUCTURE.contains(&kind.as_str())
+    {
         return kind;
     }
     if !kind.is_empty() && !kind.contains("{{") {
-        view.note(format!("steps of the type {kind:?} are poured as tasks; `git bd types` lists the types of work"));
+        view.note(format!(
+            "steps of the type {kind:?} are poured as tasks; `git bd types` lists the types of work"
+        ));
     }
     "task".into()
 }
 
 fn step_fields(view: &View<'_>, step: &Step, phase: Phase) -> Result<Changes> {
-    let written = step.priority.as_ref().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
-    let priority =
-        written.filter(|text| phase != Phase::Template || !text.contains("{{")).map(|text| vocabulary::priority(&text));
+    let written = step.priority.as_ref().map(|value| {
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned)
+    });
+    let priority = written
+        .filter(|text| phase != Phase::Template || !text.contains("{{"))
+        .map(|text| vocabulary::priority(&text));
 
     let waits = Some(format!("gate:{}", step.waits_for)).filter(|_| !step.waits_for.is_empty());
     let mut fields = Changes {
@@ -75,7 +90,13 @@ fn step_fields(view: &View<'_>, step: &Step, phase: Phase) -> Result<Changes> {
         priority: priority.transpose()?,
         issue_type: Some(step_type(view, step)),
         assignee: Some(step.assignee.clone()),
-        add_labels: step.labels.iter().filter(|label| !label.trim().is_empty()).cloned().chain(waits).collect(),
+        add_labels: step
+            .labels
+            .iter()
+            .filter(|label| !label.trim().is_empty())
+            .cloned()
+            .chain(waits)
+            .collect(),
         ..Changes::default()
     };
     let texts = [
@@ -94,7 +115,13 @@ fn step_fields(view: &View<'_>, step: &Step, phase: Phase) -> Result<Changes> {
 
 fn root_fields(formula: &Formula, pour: &Pour) -> Result<Changes> {
     let variable = |name: &str| {
-        formula.vars.get(name)?.default.as_ref().map(|value| value.0.clone()).filter(|value| !value.is_empty())
+        formula
+            .vars
+            .get(name)?
+            .default
+            .as_ref()
+            .map(|value| value.0.clone())
+            .filter(|value| !value.is_empty())
     };
     let title = variable("title").unwrap_or(formula.formula.clone());
     let mut fields = Changes {
@@ -103,12 +130,21 @@ fn root_fields(formula: &Formula, pour: &Pour) -> Result<Changes> {
         assignee: pour.assignee.clone(),
         ..Changes::default()
     };
-    fields.set(field::DESCRIPTION, variable("desc").unwrap_or(formula.description.clone()));
+    fields.set(
+        field::DESCRIPTION,
+        variable("desc").unwrap_or(formula.description.clone()),
+    );
     fields.set(field::SOURCE_FORMULA, formula.formula.as_str());
     if pour.phase == Phase::Template {
         fields.add_labels.push("template".into());
         // The path of the file is this clone's own business.
-        fields.set(field::FORMULA, serde_json::to_string(&Formula { source: String::new(), ..formula.clone() })?);
+        fields.set(
+            field::FORMULA,
+            serde_json::to_string(&Formula {
+                source: String::new(),
+                ..formula.clone()
+            })?,
+        );
     }
     Ok(fields)
 }
@@ -116,7 +152,11 @@ fn root_fields(formula: &Formula, pour: &Pour) -> Result<Changes> {
 /// The plan, and what follows the formula's name in each node's.
 fn plan(view: &View<'_>, formula: &Formula, pour: &Pour) -> Result<(Plan, Vec<String>)> {
     let steps = walk(if pour.root_only { &[] } else { &formula.steps });
-    let mut nodes = vec![(String::new(), formula.formula.clone(), root_fields(formula, pour)?)];
+    let mut nodes = vec![(
+        String::new(),
+        formula.formula.clone(),
+        root_fields(formula, pour)?,
+    )];
     for (step, _) in &steps {
         nodes.push((
             format!(".{}", step.id),
@@ -127,27 +167,43 @@ fn plan(view: &View<'_>, formula: &Formula, pour: &Pour) -> Result<(Plan, Vec<St
     let index: HashMap<&String, usize> = steps.iter().map(|(step, _)| &step.id).zip(1..).collect();
     let (mut edges, mut gates) = (Vec::new(), HashMap::new());
     for ((step, parent), own) in steps.iter().zip(1..) {
-        let edge = |from: usize, to: usize, kind: &str| PlanEdge::new(End::Node(from), End::Node(to), kind);
+        let edge = |from: usize, to: usize, kind: &str| {
+            PlanEdge::new(End::Node(from), End::Node(to), kind)
+        };
         let node = |id: &String| {
-            index.get(id).copied().with_context(|| format!("{} refers to {id:?}, which is no step", step.place()))
+            index
+                .get(id)
+                .copied()
+                .with_context(|| format!("{} refers to {id:?}, which is no step", step.place()))
         };
         let parent = parent.map_or(Ok(0), |parent| node(&parent.id))?;
         edges.push(edge(own, parent, Edge::PARENT));
-        for (ids, kind) in [(&step.needs, Edge::BLOCKS), (&step.if_failed, Edge::CONDITIONAL)] {
+        for (ids, kind) in [
+            (&step.needs, Edge::BLOCKS),
+            (&step.if_failed, Edge::CONDITIONAL),
+        ] {
             for id in ids {
                 node(id).map(|target| edges.push(edge(own, target, kind)))?;
             }
         }
         for wait in &step.waits {
-            edges.push(PlanEdge { any_children: wait.any, ..edge(own, node(&wait.children_of)?, Edge::WAITS_FOR) });
+            edges.push(PlanEdge {
+                any_children: wait.any,
+                ..edge(own, node(&wait.children_of)?, Edge::WAITS_FOR)
+            });
         }
         for gate in step.all_gates() {
             let at = *gates.entry(gate.of.clone()).or_insert(nodes.len());
             if at == nodes.len() {
-                let mut awaited =
-                    Awaited { kind: gate.kind, id: gate.id.0, timeout: gate.timeout.0, branch: gate.branch };
+                let mut awaited = Awaited {
+                    kind: gate.kind,
+                    id: gate.id.0,
+                    timeout: gate.timeout.0,
+                    branch: gate.branch,
+                };
                 if pour.phase == Phase::Template && awaited.timeout.contains("{{") {
-                    // Only the template's source is poured, so any length will do until the variable is known.
+                    // Only the template's source is poured, so any length will do until the
+                    // variable is known.
                     awaited.timeout = "1s".into();
                 }
                 nodes.push((
@@ -160,9 +216,20 @@ fn plan(view: &View<'_>, formula: &Formula, pour: &Pour) -> Result<(Plan, Vec<St
             edges.push(edge(own, at, Edge::BLOCKS));
         }
     }
-    let infix = Some(if pour.phase == Phase::Wisp { "wisp" } else { "mol" });
-    let (mut plan, mut names) =
-        (Plan { edges, infix, reissue: pour.phase == Phase::Template, ..Plan::default() }, Vec::new());
+    let infix = Some(if pour.phase == Phase::Wisp {
+        "wisp"
+    } else {
+        "mol"
+    });
+    let (mut plan, mut names) = (
+        Plan {
+            edges,
+            infix,
+            reissue: pour.phase == Phase::Template,
+            ..Plan::default()
+        },
+        Vec::new(),
+    );
     for (name, origin, mut fields) in nodes {
         fields.set(field::EPHEMERAL, pour.phase == Phase::Wisp);
         fields.set(field::IS_TEMPLATE, pour.phase == Phase::Template);
@@ -184,7 +251,10 @@ pub fn pour(tx: &mut Tx<'_>, formula: &Formula, pour: &Pour) -> Result<Poured> {
         tx.note(warning);
     }
     if formula.phase == "vapor" && pour.phase == Phase::Molecule {
-        tx.note(format!("{0} is meant to leave no trace; `git bd mol wisp {0}` runs it privately", formula.formula));
+        tx.note(format!(
+            "{0} is meant to leave no trace; `git bd mol wisp {0}` runs it privately",
+            formula.formula
+        ));
     }
     make(tx, &bound, pour, "pour")
 }
@@ -192,36 +262,73 @@ pub fn pour(tx: &mut Tx<'_>, formula: &Formula, pour: &Pour) -> Result<Poured> {
 fn make(tx: &mut Tx<'_>, formula: &Formula, pour: &Pour, verb: &str) -> Result<Poured> {
     let (plan, names) = plan(tx, formula, pour)?;
     let (beads, _) = plans::create_plan(tx, &plan)?;
-    let mapping =
-        names.iter().zip(&beads).map(|(name, bead)| (format!("{}{name}", formula.formula), bead.id().into())).collect();
+    let mapping = names
+        .iter()
+        .zip(&beads)
+        .map(|(name, bead)| (format!("{}{name}", formula.formula), bead.id().into()))
+        .collect();
     // The subject also heads a shared commit, where a wisp has no place.
     if pour.phase != Phase::Wisp {
-        tx.message.describe(format!("{verb} {}: {}", beads[0].id(), excerpt(beads[0].title(), 72)));
+        tx.message.describe(format!(
+            "{verb} {}: {}",
+            beads[0].id(),
+            excerpt(beads[0].title(), 72)
+        ));
     }
     Ok(Poured { beads, mapping })
 }
 
 /// Stores an expanded formula as a template with this id, or with a new one.
-pub fn persist(tx: &mut Tx<'_>, formula: &Formula, id: Option<&str>, replace: bool) -> Result<Poured> {
+pub fn persist(
+    tx: &mut Tx<'_>,
+    formula: &Formula,
+    id: Option<&str>,
+    replace: bool,
+) -> Result<Poured> {
     formula.require_workflow()?;
-    let minted =
-        || new_ids::mint_id(tx, &tx.prefix(), &formula.formula, tx.tracker.session.random.key(), &Default::default());
+    let minted = || {
+        new_ids::mint_id(
+            tx,
+            &tx.prefix(),
+            &formula.formula,
+            tx.tracker.session.random.key(),
+            &Default::default(),
+        )
+    };
     let id = id.map_or_else(minted, |id| Ok(id.to_owned()))?;
     let mut old = tx.cache.named(Named::Id, &id)?;
-    old.extend(tx.cache.names_from(Named::Id, &format!("{id}."), usize::MAX)?.into_iter().map(|(_, key)| key));
+    old.extend(
+        tx.cache
+            .names_from(Named::Id, &format!("{id}."), usize::MAX)?
+            .into_iter()
+            .map(|(_, key)| key),
+    );
     for mut bead in tx.beads(old)? {
         if !bead.get(field::IS_TEMPLATE) || (!bead.is_deleted() && !replace) {
-            return Code::AlreadyExists.fail(format!("{} already exists", bead.id()), Hint::ReplaceTemplate);
+            return Code::AlreadyExists.fail(
+                format!("{} already exists", bead.id()),
+                Hint::ReplaceTemplate,
+            );
         }
         // The old one is kept as deleted, under an id that is out of the way.
         bead.rename(&format!("{}-{}", tx.prefix(), bead.key), tx.now);
         deletion::mark_deleted(tx, &mut bead, Some("Replaced"))?;
     }
-    make(tx, formula, &Pour { phase: Phase::Template, id: Some(id), ..Pour::default() }, "cook")
+    make(
+        tx,
+        formula,
+        &Pour {
+            phase: Phase::Template,
+            id: Some(id),
+            ..Pour::default()
+        },
+        "cook",
+    )
 }
 
-/// Ties `second` to `first` by an edge of this kind, pouring whichever is a formula. `options.id` is then the last
-/// part of the new root's id. Returns the bead that stands for the whole, and what was made.
+/// Ties `second` to `first` by an edge of this kind, pouring whichever is a formula. `options.id`
+/// is then the last part of the new root's id. Returns the bead that stands for the whole, and what
+/// was made.
 pub fn bond(
     tx: &mut Tx<'_>,
     operands: [Operand; 2],
@@ -237,7 +344,10 @@ pub fn bond(
             );
         }
         [Operand::Formula(first), Operand::Formula(second)] => {
-            let name = title.map_or_else(|| format!("Compound: {} + {}", first.formula, second.formula), str::to_owned);
+            let name = title.map_or_else(
+                || format!("Compound: {} + {}", first.formula, second.formula),
+                str::to_owned,
+            );
             let whole = formula::compound(&name, [*first, *second], |second, first| match kind {
                 Edge::BLOCKS => second.needs.push(first),
                 Edge::CONDITIONAL => second.if_failed.push(first),
@@ -249,15 +359,35 @@ pub fn bond(
         [Operand::Molecule(first), Operand::Molecule(second)] => (first, second, None),
         [Operand::Molecule(anchor), Operand::Formula(formula)]
         | [Operand::Formula(formula), Operand::Molecule(anchor)] => {
-            let fill = |part: &String| formula::fill(part, &mut |name, _| options.values.get(name).map(String::as_str));
-            let id = options.id.as_ref().map(fill).transpose()?.map(|part| format!("{}.{part}", anchor.id()));
-            let poured = pour(tx, &formula, &Pour { id, ..options.clone() })?;
+            let fill = |part: &String| {
+                formula::fill(part, &mut |name, _| {
+                    options.values.get(name).map(String::as_str)
+                })
+            };
+            let id = options
+                .id
+                .as_ref()
+                .map(fill)
+                .transpose()?
+                .map(|part| format!("{}.{part}", anchor.id()));
+            let poured = pour(
+                tx,
+                &formula,
+                &Pour {
+                    id,
+                    ..options.clone()
+                },
+            )?;
             (anchor, poured.beads[0].clone(), Some(poured))
         }
     };
     edges::link(tx, &mut other, &NewEdge::to(anchor.id(), kind))?;
     if anchor.private || !other.private {
-        let mut sources = anchor.get(field::BONDED_FROM).and_then(|all| all.as_array()).cloned().unwrap_or_default();
+        let mut sources = anchor
+            .get(field::BONDED_FROM)
+            .and_then(|all| all.as_array())
+            .cloned()
+            .unwrap_or_default();
         let source = json!({"source_id": other.id(), "bond_type": kind});
         if !sources.contains(&source) {
             sources.push(source);
@@ -266,7 +396,10 @@ pub fn bond(
             tx,
             "bond",
             &mut anchor,
-            &Changes { fields: vec![field::BONDED_FROM.to(sources)], ..Changes::default() },
+            &Changes {
+                fields: vec![field::BONDED_FROM.to(sources)],
+                ..Changes::default()
+            },
         )?;
     }
     Ok((anchor, poured))

@@ -1,7 +1,7 @@
 //! The board: one HTML file that holds its own style, script and data.
 //!
-//! Tracker text enters the page only as JSON, and the script puts it only into text nodes. The page's security policy
-//! allows no other script and no request.
+//! Tracker text enters the page only as JSON, and the script puts it only into text nodes. The
+//! page's security policy allows no other script and no request.
 
 use anyhow::Result;
 
@@ -35,7 +35,9 @@ pub fn page(view: &View<'_>, cards: &[Card]) -> Result<String> {
     // With no `<` in it, nothing in the data can end its element.
     let data = escape_controls(data).replace('<', "\\u003c");
     // Joined into one module, they have nothing to import.
-    let lines = SCRIPTS.iter().flat_map(|script| script.split_inclusive('\n'));
+    let lines = SCRIPTS
+        .iter()
+        .flat_map(|script| script.split_inclusive('\n'));
     let script: String = lines.filter(|line| !line.starts_with("import ")).collect();
     let page = include_str!("board.html")
         .replace("{nonce}", &digest(&[&data]))

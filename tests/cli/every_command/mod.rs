@@ -1,5 +1,5 @@
-//! What holds for every command. The commands come from the binary's own help, so a new one fails here until it has
-//! a row in `cases.rs`.
+//! What holds for every command. The commands come from the binary's own help, so a new one fails
+//! here until it has a row in `cases.rs`.
 
 mod cases;
 
@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 use crate::bd_link::Installation;
 use crate::support::{Dir, Run, assert_has, column, sandbox, shop, words};
 
-/// One way to run a command, in a tracker that holds `fixtures/shop.jsonl`. Arguments are split at spaces.
+/// One way to run a command, in a tracker that holds `fixtures/shop.jsonl`. Arguments are split at
+/// spaces.
 #[derive(Default)]
 pub struct Case {
     command: &'static str,
@@ -29,28 +30,45 @@ pub struct Case {
 
 /// With these arguments the command succeeds and changes nothing.
 fn reads(command: &'static str, args: &'static str) -> Case {
-    Case { command, args, ..Case::default() }
+    Case {
+        command,
+        args,
+        ..Case::default()
+    }
 }
 
 /// With these arguments the command succeeds and changes something.
 fn writes(command: &'static str, args: &'static str) -> Case {
-    Case { writes: true, ..reads(command, args) }
+    Case {
+        writes: true,
+        ..reads(command, args)
+    }
 }
 
 impl Case {
     /// It needs no repository.
     fn anywhere(self) -> Case {
-        Case { anywhere: true, ..self }
+        Case {
+            anywhere: true,
+            ..self
+        }
     }
 
-    /// It cannot succeed here, so only its failures are checked. No arguments may get as far as running gh.
+    /// It cannot succeed here, so only its failures are checked. No arguments may get as far as
+    /// running gh.
     fn needs_gh(self) -> Case {
-        Case { needs_gh: true, ..self }
+        Case {
+            needs_gh: true,
+            ..self
+        }
     }
 
     /// Prepares the repository first.
     fn given(self, prepare: fn(&Dir)) -> Case {
-        Case { given: Some(prepare), ..self }
+        Case {
+            given: Some(prepare),
+            ..self
+        }
     }
 
     /// Runs this command line first.
@@ -79,13 +97,20 @@ impl Case {
 }
 
 fn help(dir: &Dir, command: &str) -> String {
-    dir.json(&words(&format!("help {command}")))["help"].as_str().unwrap().to_owned()
+    dir.json(&words(&format!("help {command}")))["help"]
+        .as_str()
+        .unwrap()
+        .to_owned()
 }
 
 /// Adds `command`, if it can run by itself, and each command below it.
 fn discover(dir: &Dir, command: String, found: &mut BTreeSet<String>) {
     let help = help(dir, &command);
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let listed = help
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .take_while(|line| !line.is_empty());
     for line in listed.filter(|line| !line.starts_with("   ")) {
         discover(dir, format!("{command} {}", words(line)[0]), found);
     }
@@ -95,7 +120,9 @@ fn discover(dir: &Dir, command: String, found: &mut BTreeSet<String>) {
 }
 
 fn usage(help: &str) -> &str {
-    help.lines().find(|line| line.starts_with("Usage:")).unwrap()
+    help.lines()
+        .find(|line| line.starts_with("Usage:"))
+        .unwrap()
 }
 
 #[test]
@@ -104,9 +131,15 @@ fn each_command_in_the_help_has_a_case() {
     for name in column(&dir.json(&["help"]), "name") {
         discover(&dir, name.into(), &mut commands);
     }
-    let covered: BTreeSet<String> = cases::all().iter().map(|case| case.command.into()).collect();
+    let covered: BTreeSet<String> = cases::all()
+        .iter()
+        .map(|case| case.command.into())
+        .collect();
     let odd: Vec<_> = commands.symmetric_difference(&covered).collect();
-    assert!(odd.is_empty(), "these are in only one of the help and tests/cli/every_command/cases.rs: {odd:?}");
+    assert!(
+        odd.is_empty(),
+        "these are in only one of the help and tests/cli/every_command/cases.rs: {odd:?}"
+    );
 }
 
 /// A case's own sandbox and copy of the program.
@@ -120,19 +153,38 @@ impl Trial<'_> {
     fn new(case: &Case) -> Trial<'_> {
         let repo = shop();
         case.given.iter().for_each(|prepare| prepare(&repo));
-        case.after.iter().for_each(|line| drop(repo.bd(&words(line))));
-        Trial { case, repo, program: Installation::new() }
+        case.after
+            .iter()
+            .for_each(|line| drop(repo.bd(&words(line))));
+        Trial {
+            case,
+            repo,
+            program: Installation::new(),
+        }
     }
 
     fn run_in(&self, dir: &Dir, args: &str) -> Run {
-        self.program.run(dir, &words(&format!("--json {} {args}", self.case.command)))
+        self.program
+            .run(dir, &words(&format!("--json {} {args}", self.case.command)))
     }
 
-    /// Every file of the sandbox and the installation, but for the cache and what a fetch leaves behind.
+    /// Every file of the sandbox and the installation, but for the cache and what a fetch leaves
+    /// behind.
     fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
-        let mut skipped = vec![self.repo.path.join(".git/beads"), self.program.file("git-bd")];
-        skipped.extend(self.repo.root().has_file("origin.git").then(|| self.repo.path.join(".git/objects")));
-        let (mut files, mut pending) = (BTreeMap::new(), vec![self.repo.root().path, self.program.file("")]);
+        let mut skipped = vec![
+            self.repo.path.join(".git/beads"),
+            self.program.file("git-bd"),
+        ];
+        skipped.extend(
+            self.repo
+                .root()
+                .has_file("origin.git")
+                .then(|| self.repo.path.join(".git/objects")),
+        );
+        let (mut files, mut pending) = (
+            BTreeMap::new(),
+            vec![self.repo.root().path, self.program.file("")],
+        );
         while let Some(path) = pending.pop() {
             match fs::read_dir(&path) {
                 _ if skipped.contains(&path) => {}
@@ -149,31 +201,63 @@ impl Trial<'_> {
         let before = self.files();
         let (run, after) = (self.run_in(&self.repo, args), self.files());
         let paths = before.keys().chain(after.keys()).map(PathBuf::as_path);
-        let changed: BTreeSet<&Path> = paths.filter(|path| before.get(*path) != after.get(*path)).collect();
-        assert_eq!(!changed.is_empty(), writes, "{} {args} changed {changed:?}\n{}", self.case.command, run.stderr);
+        let changed: BTreeSet<&Path> = paths
+            .filter(|path| before.get(*path) != after.get(*path))
+            .collect();
+        assert_eq!(
+            !changed.is_empty(),
+            writes,
+            "{} {args} changed {changed:?}\n{}",
+            self.case.command,
+            run.stderr
+        );
         run
     }
 
     fn check(&self) {
-        let Case { command, args, writes, .. } = *self.case;
+        let Case {
+            command,
+            args,
+            writes,
+            ..
+        } = *self.case;
         let help = help(&self.repo, command);
         error_of(self.run(&format!("{args} --no-such-flag"), false));
-        self.case.fails.iter().for_each(|args| drop(error_of(self.run(args, false))));
+        self.case
+            .fails
+            .iter()
+            .for_each(|args| drop(error_of(self.run(args, false))));
         if !self.case.anywhere {
             error_of(self.run_in(&self.repo.root().dir("elsewhere"), args));
         }
         for args in &self.case.empty {
             let result = self.run(args, false).ok().json();
-            assert!(result == json!([]) || result == json!({}), "{command} {args} gave {result}");
+            assert!(
+                result == json!([]) || result == json!({}),
+                "{command} {args} gave {result}"
+            );
         }
-        if !args.is_empty() && ["<ID>...", "[ID]..."].iter().any(|several| usage(&help).contains(several)) {
+        if !args.is_empty()
+            && ["<ID>...", "[ID]..."]
+                .iter()
+                .any(|several| usage(&help).contains(several))
+        {
             let error = error_of(self.run(&format!("t-nosuch {args}"), false));
-            for outcome in ["t-nosuch: ".to_owned(), format!("{}: fine, but left as it was", words(args)[0])] {
+            for outcome in [
+                "t-nosuch: ".to_owned(),
+                format!("{}: fine, but left as it was", words(args)[0]),
+            ] {
                 assert_has(error["error"].as_str().unwrap(), &outcome);
             }
         }
         if help.contains("--limit") && !writes {
-            let total = self.run(&format!("{args} --limit 0"), false).ok().json().as_array().unwrap().len();
+            let total = self
+                .run(&format!("{args} --limit 0"), false)
+                .ok()
+                .json()
+                .as_array()
+                .unwrap()
+                .len();
             let cut = self.run(&format!("{args} --limit 1"), false).ok();
             assert_eq!(cut.json().as_array().unwrap().len(), 1);
             assert_has(&cut.stderr, &format!("showing 1 of {total}"));
@@ -196,15 +280,24 @@ impl Trial<'_> {
 /// The JSON error of a run that must have failed, with nothing on stdout.
 fn error_of(run: Run) -> Value {
     let run = run.failed();
-    let error: Value = serde_json::from_str(&run.stderr).unwrap_or_else(|_| panic!("not JSON: {}", run.stderr));
-    assert!(run.stdout.is_empty() && ["error", "code", "hint"].iter().all(|key| error[key].is_string()), "{error}");
+    let error: Value =
+        serde_json::from_str(&run.stderr).unwrap_or_else(|_| panic!("not JSON: {}", run.stderr));
+    assert!(
+        run.stdout.is_empty()
+            && ["error", "code", "hint"]
+                .iter()
+                .all(|key| error[key].is_string()),
+        "{error}"
+    );
     error
 }
 
 /// Tries every case, so that one run names all those that fail.
 fn for_each_case(check: fn(&Case)) {
     let cases = cases::all();
-    let failed = cases.iter().filter(|case| std::panic::catch_unwind(|| check(case)).is_err());
+    let failed = cases
+        .iter()
+        .filter(|case| std::panic::catch_unwind(|| check(case)).is_err());
     assert_eq!(failed.map(|case| case.command).collect::<Vec<_>>(), [""; 0]);
 }
 
@@ -232,7 +325,11 @@ fn a_dry_or_readonly_run_leaves_even_fetched_beads_unmerged() {
     b.bd(&["sync"]);
     a.git(&["fetch", "-q"]);
     let tip = a.tip();
-    for line in ["list --readonly", "create x --dry-run", "rename-prefix web --dry-run"] {
+    for line in [
+        "list --readonly",
+        "create x --dry-run",
+        "rename-prefix web --dry-run",
+    ] {
         a.bd(&words(line));
         assert_eq!(a.tip(), tip, "{line}");
     }

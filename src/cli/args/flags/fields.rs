@@ -31,7 +31,12 @@ pub struct FieldFlags {
     #[arg(short, long, short_alias = 'm', aliases = ["body", "message"], value_name = "TEXT")]
     description: Option<String>,
     /// Read the description from a file
-    #[arg(long, alias = "description-file", value_name = "FILE", conflicts_with = "description")]
+    #[arg(
+        long,
+        alias = "description-file",
+        value_name = "FILE",
+        conflicts_with = "description"
+    )]
     body_file: Option<PathBuf>,
     /// Read the description from standard input
     #[arg(long, conflicts_with_all = ["description", "body_file"])]
@@ -95,7 +100,11 @@ impl FieldFlags {
         let mut changes = Changes {
             title: self.title.clone(),
             status: self.status.clone(),
-            priority: self.priority.as_deref().map(vocabulary::priority).transpose()?,
+            priority: self
+                .priority
+                .as_deref()
+                .map(vocabulary::priority)
+                .transpose()?,
             issue_type: self.kind.clone(),
             assignee: self.assignee.clone(),
             append_notes: self.append_notes.clone(),
@@ -107,7 +116,12 @@ impl FieldFlags {
                 .map(Option::unwrap_or_default),
             ..Changes::default()
         };
-        let design = self.design_file.as_ref().map(sources::read_field).transpose()?.or(self.design.clone());
+        let design = self
+            .design_file
+            .as_ref()
+            .map(sources::read_field)
+            .transpose()?
+            .or(self.design.clone());
         let texts = [
             (field::DESCRIPTION, &self.description(guard_empty)?),
             (field::DESIGN, &design),
@@ -128,16 +142,23 @@ impl FieldFlags {
         }
         if let Some(minutes) = self.estimate.as_deref().map(str::trim) {
             let invalid = |_| {
-                Code::InvalidInput
-                    .error(format!("invalid estimate {minutes:?}"), "Give a whole number of minutes, 0 or more.")
+                Code::InvalidInput.error(
+                    format!("invalid estimate {minutes:?}"),
+                    "Give a whole number of minutes, 0 or more.",
+                )
             };
             changes.set(
                 field::ESTIMATED_MINUTES,
-                (!minutes.is_empty()).then(|| minutes.parse::<u32>().map(i64::from)).transpose().map_err(invalid)?,
+                (!minutes.is_empty())
+                    .then(|| minutes.parse::<u32>().map(i64::from))
+                    .transpose()
+                    .map_err(invalid)?,
             );
         }
         if let Some(json) = &self.metadata {
-            let json = json.strip_prefix('@').map_or(Ok(json.clone()), sources::read)?;
+            let json = json
+                .strip_prefix('@')
+                .map_or(Ok(json.clone()), sources::read)?;
             let value = if json.trim().is_empty() {
                 Ok(Value::Null)
             } else {
@@ -154,13 +175,20 @@ impl FieldFlags {
 
     fn description(&self, guard_empty: bool) -> Result<Option<String>> {
         let piped = self.stdin || self.description.as_deref() == Some(sources::STDIN);
-        let Some(path) = self.body_file.clone().or(piped.then(|| sources::STDIN.into())) else {
+        let Some(path) = self
+            .body_file
+            .clone()
+            .or(piped.then(|| sources::STDIN.into()))
+        else {
             return Ok(self.description.clone());
         };
         let text = sources::read_field(&path)?;
         if guard_empty && text.trim().is_empty() {
             return Code::Refused.fail(
-                format!("{} is empty, which would erase the description", sources::name(&path)),
+                format!(
+                    "{} is empty, which would erase the description",
+                    sources::name(&path)
+                ),
                 "Add --allow-empty-description if you mean that.",
             );
         }

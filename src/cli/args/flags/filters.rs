@@ -12,7 +12,12 @@ use crate::tracker::query::filter::Order;
 #[command(next_help_heading = "Filters")]
 pub struct SharedFilters {
     /// Only these types
-    #[arg(short = 't', long = "type", value_delimiter = ',', value_name = "TYPES")]
+    #[arg(
+        short = 't',
+        long = "type",
+        value_delimiter = ',',
+        value_name = "TYPES"
+    )]
     kind: Vec<String>,
     /// Not these types
     #[arg(long, value_delimiter = ',', value_name = "TYPES")]
@@ -30,10 +35,21 @@ pub struct SharedFilters {
     #[arg(short, long, value_name = "NAME")]
     assignee: Vec<String>,
     /// Only what is unassigned
-    #[arg(short, long, visible_alias = "no-assignee", conflicts_with = "assignee")]
+    #[arg(
+        short,
+        long,
+        visible_alias = "no-assignee",
+        conflicts_with = "assignee"
+    )]
     unassigned: bool,
     /// With all of these labels
-    #[arg(short, long, alias = "labels", value_delimiter = ',', value_name = "LABELS")]
+    #[arg(
+        short,
+        long,
+        alias = "labels",
+        value_delimiter = ',',
+        value_name = "LABELS"
+    )]
     label: Vec<String>,
     /// With any of these labels
     #[arg(long, value_delimiter = ',', value_name = "LABELS")]
@@ -73,8 +89,13 @@ impl SharedFilters {
             let (key, value) = key_value(pair)?;
             conditions.push(Condition::Metadata(key, Some(value)));
         }
-        conditions.extend(self.has_metadata_key.iter().map(|key| Condition::Metadata(key.clone(), None)));
-        conditions.extend(given(&self.mol_type).map(|kind| Condition::Is(field::MOL_TYPE, kind.into())));
+        conditions.extend(
+            self.has_metadata_key
+                .iter()
+                .map(|key| Condition::Metadata(key.clone(), None)),
+        );
+        conditions
+            .extend(given(&self.mol_type).map(|kind| Condition::Is(field::MOL_TYPE, kind.into())));
         Ok(Criteria {
             types: self.kind.clone(),
             excluded_types: self.exclude_type.clone(),
@@ -100,7 +121,13 @@ impl SharedFilters {
 #[command(next_help_heading = "Filters")]
 pub struct ListFilters {
     /// Only these statuses, or `all`
-    #[arg(short, long, alias = "state", value_delimiter = ',', value_name = "STATUSES")]
+    #[arg(
+        short,
+        long,
+        alias = "state",
+        value_delimiter = ',',
+        value_name = "STATUSES"
+    )]
     status: Vec<String>,
     #[command(flatten)]
     shared: SharedFilters,
@@ -207,10 +234,17 @@ impl ListFilters {
             given(&self.title_contains).map(|text| Condition::contains(field::TITLE, text)),
             given(&self.desc_contains).map(|text| Condition::contains(field::DESCRIPTION, text)),
             given(&self.notes_contains).map(|text| Condition::contains(field::NOTES, text)),
-            self.empty_description.then(|| Condition::Is(field::DESCRIPTION, String::new())),
+            self.empty_description
+                .then(|| Condition::Is(field::DESCRIPTION, String::new())),
             self.no_labels.then_some(Condition::Unlabelled),
-            given(&self.label_pattern).map(Condition::glob).transpose()?.map(Condition::LabelLike),
-            given(&self.label_regex).map(Condition::regex).transpose()?.map(Condition::LabelLike),
+            given(&self.label_pattern)
+                .map(Condition::glob)
+                .transpose()?
+                .map(Condition::LabelLike),
+            given(&self.label_regex)
+                .map(Condition::regex)
+                .transpose()?
+                .map(Condition::LabelLike),
             self.no_parent.then(|| Condition::Parent(None).negated()),
             given(&self.spec).map(|start| Condition::StartsWith(field::SPEC_ID, start.into())),
             given(&self.wisp_type).map(|kind| Condition::Is(field::WISP_TYPE, kind.into())),

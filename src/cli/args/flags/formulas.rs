@@ -26,16 +26,31 @@ pub struct Variables {
 
 impl SearchPath {
     pub fn folders(&self, context: &Context<'_>) -> FormulaFolders {
-        let project = context.tracker().map_or(PathBuf::from(".beads"), |tracker| watchers::beads_folder(&tracker));
+        let project = context
+            .tracker()
+            .map_or(PathBuf::from(".beads"), |tracker| {
+                watchers::beads_folder(&tracker)
+            });
         let outside = std::env::home_dir()
             .into_iter()
             .chain(variable("GT_ROOT").map(PathBuf::from))
             .map(|top| top.join(".beads"));
-        let folders = variable("BEADS_DIR").map(PathBuf::from).into_iter().chain([project]).chain(outside);
-        let mut directories: Vec<PathBuf> =
-            self.search_path.iter().cloned().chain(folders.map(|folder| folder.join("formulas"))).collect();
+        let folders = variable("BEADS_DIR")
+            .map(PathBuf::from)
+            .into_iter()
+            .chain([project])
+            .chain(outside);
+        let mut directories: Vec<PathBuf> = self
+            .search_path
+            .iter()
+            .cloned()
+            .chain(folders.map(|folder| folder.join("formulas")))
+            .collect();
         directories.dedup();
-        FormulaFolders { directories, notes: context.notes.clone() }
+        FormulaFolders {
+            directories,
+            notes: context.notes.clone(),
+        }
     }
 }
 

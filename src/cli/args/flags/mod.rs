@@ -50,13 +50,19 @@ pub struct AsOf {
 impl AsOf {
     pub fn tracker(&self, context: &Context<'_>) -> Result<Tracker> {
         let mut tracker = context.tracker()?;
-        tracker.as_of = self.as_of.as_deref().map(|typed| revisions::revision(&tracker, typed)).transpose()?;
+        tracker.as_of = self
+            .as_of
+            .as_deref()
+            .map(|typed| revisions::revision(&tracker, typed))
+            .transpose()?;
         Ok(tracker)
     }
 }
 
 pub fn pause(text: &str) -> Result<std::time::Duration> {
-    Ok(std::time::Duration::from_millis(dates::duration(text)?.unsigned_abs()))
+    Ok(std::time::Duration::from_millis(
+        dates::duration(text)?.unsigned_abs(),
+    ))
 }
 
 /// A limit of zero means none.
@@ -66,12 +72,21 @@ pub fn limit(count: usize) -> Option<usize> {
 
 /// The items of a list flag, without the empty ones that a stray comma or an empty value leaves.
 pub fn items(values: &[String]) -> Vec<String> {
-    values.iter().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty()).collect()
+    values
+        .iter()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
+        .collect()
 }
 
 pub fn key_value(text: &str) -> Result<(String, String)> {
     match text.split_once('=') {
-        Some((key, value)) if !key.trim().is_empty() => Ok((key.trim().to_owned(), value.to_owned())),
-        _ => Code::Usage.fail(format!("{text:?} is not of the form KEY=VALUE"), "Put = between the key and its value."),
+        Some((key, value)) if !key.trim().is_empty() => {
+            Ok((key.trim().to_owned(), value.to_owned()))
+        }
+        _ => Code::Usage.fail(
+            format!("{text:?} is not of the form KEY=VALUE"),
+            "Put = between the key and its value.",
+        ),
     }
 }

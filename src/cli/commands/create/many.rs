@@ -19,16 +19,27 @@ pub struct Request<'a> {
 }
 
 pub fn run(request: Request<'_>, context: &Context<'_>) -> Result<Report> {
-    let Request { path, is_graph, defaults, dry_run, silent } = request;
+    let Request {
+        path,
+        is_graph,
+        defaults,
+        dry_run,
+        silent,
+    } = request;
     let (source, text) = (sources::name(path), sources::read(path)?);
     let (mut plan, keys, message) = match is_graph {
-        true => graph_plan::parse(&text, &source).map(|graph| (graph.plan, graph.keys, graph.message))?,
+        true => graph_plan::parse(&text, &source)
+            .map(|graph| (graph.plan, graph.keys, graph.message))?,
         false => (markdown::parse(&text, &source)?, Vec::new(), None),
     };
     apply_defaults(&mut plan, &defaults);
     plan.numbers_children = true;
     let made = context.tracker_for(dry_run)?.write(|tx| {
-        tx.message.describe(message.clone().unwrap_or(format!("create {}", counted(plan.nodes.len(), "bead"))));
+        tx.message.describe(
+            message
+                .clone()
+                .unwrap_or(format!("create {}", counted(plan.nodes.len(), "bead"))),
+        );
         let (beads, edges) = plans::create_plan(tx, &plan)?;
         for bead in &beads {
             create::require_description(tx, bead)?;
@@ -66,8 +77,14 @@ pub fn run(request: Request<'_>, context: &Context<'_>) -> Result<Report> {
 fn apply_defaults(plan: &mut Plan, defaults: &NewBead) {
     for (index, node) in plan.nodes.iter_mut().enumerate() {
         node.fields.fall_back_on(&defaults.fields);
-        let has_parent = plan.edges.iter().any(|edge| edge.from == End::Node(index) && edge.kind == Edge::PARENT);
+        let has_parent = plan
+            .edges
+            .iter()
+            .any(|edge| edge.from == End::Node(index) && edge.kind == Edge::PARENT);
         let parent = defaults.parent.clone().filter(|_| !has_parent);
-        plan.edges.extend(parent.map(|parent| PlanEdge::new(End::Node(index), End::Existing(parent), Edge::PARENT)));
+        plan.edges
+            .extend(parent.map(|parent| {
+                PlanEdge::new(End::Node(index), End::Existing(parent), Edge::PARENT)
+            }));
     }
 }

@@ -9,8 +9,7 @@ use crate::tracker::edit::create::{self, NewBead};
 use crate::tracker::edit::edges::NewEdge;
 use crate::tracker::engine::attachments::NamedEdge;
 
-pub const EXAMPLE: &str =
-    "create \"Fix login\" -t bug -p 1\ncreate \"Write the tests\" --parent app-a1b2 --deps app-c3d4";
+pub const EXAMPLE: &str = "create \"Fix login\" -t bug -p 1\ncreate \"Write the tests\" --parent app-a1b2 --deps app-c3d4";
 
 /// The arguments that make no sense for a whole file of beads.
 const ONE_BEAD: [&str; 6] = ["name", "title", "id", "deps", "waits_for", "validate"];
@@ -21,10 +20,12 @@ pub struct Args {
     /// The title
     #[arg(value_name = "TITLE", conflicts_with = "title")]
     name: Option<String>,
-    /// Make a bead of each `## Title` in a Markdown file; `### Priority`, `### Labels` and the like give its fields
+    /// Make a bead of each `## Title` in a Markdown file; `### Priority`, `### Labels` and the like
+    /// give its fields
     #[arg(short, long, conflicts_with_all = ONE_BEAD)]
     file: Option<PathBuf>,
-    /// Make beads from JSON: {"nodes": [{"key", "title", "parent_key", ...}], "edges": [{"from_key", "to_key", "type"}]}
+    /// Make beads from JSON: {"nodes": [{"key", "title", "parent_key", ...}], "edges":
+    /// [{"from_key", "to_key", "type"}]}
     #[arg(long, value_name = "FILE", conflicts_with_all = ONE_BEAD, conflicts_with = "file")]
     graph: Option<PathBuf>,
     /// Labels
@@ -36,7 +37,8 @@ pub struct Args {
     /// Do not copy the parent's labels
     #[arg(long)]
     no_inherit_labels: bool,
-    /// X makes the new bead wait for X; blocks:X makes X wait for it; TYPE:X adds another kind of edge
+    /// X makes the new bead wait for X; blocks:X makes X wait for it; TYPE:X adds another kind of
+    /// edge
     #[arg(long, value_delimiter = ',')]
     deps: Vec<String>,
     /// Wait for the children of this bead
@@ -77,19 +79,34 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let mut fields = args.fields.changes(context, false)?;
     fields.title = args.name.or(fields.title);
     if fields.title.is_none() && args.file.is_none() && args.graph.is_none() {
-        return Code::Usage.fail("a new bead needs a title", "Give one: git bd create \"Fix login\"");
+        return Code::Usage.fail(
+            "a new bead needs a title",
+            "Give one: git bd create \"Fix login\"",
+        );
     }
     fields.status = fields.status.or(args.proposed.then(|| PROPOSED.into()));
     fields.add_labels = flags::items(&args.labels);
-    for (heading, text) in [("Required Skills", &args.skills), ("Context", &args.context)] {
+    for (heading, text) in [
+        ("Required Skills", &args.skills),
+        ("Context", &args.context),
+    ] {
         if let Some(text) = text {
             fields.append_section(heading, text);
         }
     }
-    let mut new_edges = flags::items(&args.deps).iter().map(|text| NewEdge::parse(text)).collect::<Result<Vec<_>>>()?;
+    let mut new_edges = flags::items(&args.deps)
+        .iter()
+        .map(|text| NewEdge::parse(text))
+        .collect::<Result<Vec<_>>>()?;
     let any_children = args.waits_for_gate.as_deref() == Some("any-children");
-    new_edges.extend(args.waits_for.map(|id| NewEdge { any_children, ..NewEdge::to(&id, Edge::WAITS_FOR) }));
-    let (id, parent) = (args.id.filter(|id| !id.is_empty()), args.parent.filter(|id| !id.is_empty()));
+    new_edges.extend(args.waits_for.map(|id| NewEdge {
+        any_children,
+        ..NewEdge::to(&id, Edge::WAITS_FOR)
+    }));
+    let (id, parent) = (
+        args.id.filter(|id| !id.is_empty()),
+        args.parent.filter(|id| !id.is_empty()),
+    );
     let new = NewBead {
         fields,
         id,
@@ -116,7 +133,11 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         }
         Ok((bead, edges))
     })?;
-    let verb = if args.dry_run { "Would create" } else { "Created" };
+    let verb = if args.dry_run {
+        "Would create"
+    } else {
+        "Created"
+    };
     Ok(Report::new(
         bead,
         |bead| json!(bead),
@@ -135,10 +156,14 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
 fn validate(bead: &Bead) -> Result<()> {
     let description = bead.get(field::DESCRIPTION).to_lowercase();
     let has_criteria = !bead.get(field::ACCEPTANCE_CRITERIA).trim().is_empty()
-        || ["acceptance criteria", "success criteria"].iter().any(|heading| description.contains(heading));
+        || ["acceptance criteria", "success criteria"]
+            .iter()
+            .any(|heading| description.contains(heading));
     if description.trim().is_empty() || !has_criteria {
-        return Code::InvalidInput
-            .fail("the bead needs both a description and acceptance criteria", "Add --description and --acceptance.");
+        return Code::InvalidInput.fail(
+            "the bead needs both a description and acceptance criteria",
+            "Add --description and --acceptance.",
+        );
     }
     Ok(())
 }

@@ -18,8 +18,9 @@ pub struct Args {
 
 pub fn run(args: &Args, context: &Context<'_>) -> Result<Report> {
     let down = args.direction == "down";
-    let mut details =
-        context.tracker()?.read(|view| resolving::each_id(&args.ids, |id| details::detail(view, view.find(id)?)))?;
+    let mut details = context
+        .tracker()?
+        .read(|view| resolving::each_id(&args.ids, |id| details::detail(view, view.find(id)?)))?;
     let wanted = |kind: &str| args.kind.as_deref().is_none_or(|wanted| wanted == kind);
     for detail in &mut details {
         if down {
@@ -33,9 +34,18 @@ pub fn run(args: &Args, context: &Context<'_>) -> Result<Report> {
     let json = move |details: &Vec<Detail>| match details.len() > 1 && down {
         true => details
             .iter()
-            .flat_map(|detail| detail.row.edges.iter().map(|(to, edge)| edge.to_json(detail.row.bead.id(), to)))
+            .flat_map(|detail| {
+                detail
+                    .row
+                    .edges
+                    .iter()
+                    .map(|(to, edge)| edge.to_json(detail.row.bead.id(), to))
+            })
             .collect(),
-        false => details.iter().flat_map(|detail| detail.targets.iter().map(Neighbour::to_json)).collect(),
+        false => details
+            .iter()
+            .flat_map(|detail| detail.targets.iter().map(Neighbour::to_json))
+            .collect(),
     };
     Ok(Report::new(details, json, move |details, page| {
         for detail in details {

@@ -49,19 +49,35 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             let link = NewEdge::to(&args.blocker.unwrap_or_default(), Edge::BLOCKS);
             let waiter = args.blocks.unwrap_or_default();
             let edge = context.write(|tx| edges::add(tx, &waiter, &link))?;
-            let json = json!({"status": "added", "blocker_id": edge.to, "blocked_id": edge.from, "type": Edge::BLOCKS});
-            Ok(Report::done(json, [format!("Added dependency: {}", edge.sentence())]))
+            let json = json!({
+                "status": "added",
+                "blocker_id": edge.to,
+                "blocked_id": edge.from,
+                "type": Edge::BLOCKS,
+            });
+            Ok(Report::done(
+                json,
+                [format!("Added dependency: {}", edge.sentence())],
+            ))
         }
     }
 }
 
 fn remove(from: &str, to: &str, context: &Context<'_>) -> Result<Report> {
     let (from, removed) = context.write(|tx| edges::remove(tx, from, to))?;
-    let json =
-        json!({"status": "removed", "issue_id": from, "depends_on_id": removed.first().map_or(to, |edge| &edge.to)});
+    let json = json!({
+        "status": "removed",
+        "issue_id": from,
+        "depends_on_id": removed.first().map_or(to, |edge| &edge.to),
+    });
     Ok(Report::done(
         json,
-        removed.iter().map(|edge| format!("Removed dependency: it is no longer so that {}", edge.sentence())),
+        removed.iter().map(|edge| {
+            format!(
+                "Removed dependency: it is no longer so that {}",
+                edge.sentence()
+            )
+        }),
     ))
 }
 

@@ -37,8 +37,10 @@ pub fn run(args: &Args, context: &Context<'_>) -> Result<Report> {
         if let Some(status) = &args.status {
             keep_paths_to(view, &mut branches, status);
         }
-        let drawn =
-            branches.iter().filter(|_| notation.is_some()).map(|branch| details::row(view, branch.bead.clone()));
+        let drawn = branches
+            .iter()
+            .filter(|_| notation.is_some())
+            .map(|branch| details::row(view, branch.bead.clone()));
         let drawn = drawn.collect::<Result<Vec<_>>>()?;
         Ok((branches, drawn))
     })?;
@@ -67,7 +69,11 @@ fn to_json(branch: &Branch) -> Value {
 }
 
 fn cells(branch: &Branch) -> Vec<page::Cell> {
-    let relation = match branch.from.as_ref().map(|(_, kind, direction)| (kind.as_str(), *direction)) {
+    let relation = match branch
+        .from
+        .as_ref()
+        .map(|(_, kind, direction)| (kind.as_str(), *direction))
+    {
         None => String::new(),
         Some((Edge::BLOCKS, Direction::Down)) => "waits for: ".into(),
         Some((Edge::BLOCKS, Direction::Up)) => "blocks: ".into(),
@@ -77,7 +83,9 @@ fn cells(branch: &Branch) -> Vec<page::Cell> {
         Some((kind, Direction::Up)) => format!("{kind}, from: "),
     };
     let mut cells = rows::cells(&branch.bead);
-    cells[rows::ALIGNED].1.insert_str(0, &(rows::branch(branch.depth) + &relation));
+    cells[rows::ALIGNED]
+        .1
+        .insert_str(0, &(rows::branch(branch.depth) + &relation));
     if branch.truncated {
         cells.push((page::FAINT, "(more below)".into()));
     }

@@ -57,23 +57,52 @@ pub struct Args {
 pub fn run(args: Args, folders: &FormulaFolders, context: &Context<'_>) -> Result<Report> {
     let values = args.variables.values()?;
     let (result, poured) = context.tracker_for(args.dry_run)?.write(|tx| {
-        let operands = [folders.operand(tx, &args.first, &values)?, folders.operand(tx, &args.second, &values)?];
-        let on_wisp = operands.iter().any(|operand| matches!(operand, Operand::Molecule(bead) if bead.private));
-        let phase = if args.ephemeral || (on_wisp && !args.pour) { Phase::Wisp } else { Phase::Molecule };
-        let pour = Pour { phase, values: values.clone(), id: args.reference.clone(), ..Pour::default() };
+        let operands = [
+            folders.operand(tx, &args.first, &values)?,
+            folders.operand(tx, &args.second, &values)?,
+        ];
+        let on_wisp = operands
+            .iter()
+            .any(|operand| matches!(operand, Operand::Molecule(bead) if bead.private));
+        let phase = if args.ephemeral || (on_wisp && !args.pour) {
+            Phase::Wisp
+        } else {
+            Phase::Molecule
+        };
+        let pour = Pour {
+            phase,
+            values: values.clone(),
+            id: args.reference.clone(),
+            ..Pour::default()
+        };
         pouring::bond(tx, operands, args.kind.edge(), args.title.as_deref(), &pour)
     })?;
     let is_template = result.get(field::IS_TEMPLATE);
-    let result_type = if is_template { "compound_proto" } else { "compound_molecule" };
-    let mut json = json!({"result_id": result.id(), "result_type": result_type, "bond_type": args.kind});
+    let result_type = if is_template {
+        "compound_proto"
+    } else {
+        "compound_molecule"
+    };
+    let mut json =
+        json!({"result_id": result.id(), "result_type": result_type, "bond_type": args.kind});
     let mut second = args.second.as_str();
     if let Some(poured) = &poured {
-        (json["spawned"], json["id_mapping"], second) =
-            (poured.beads.len().into(), json!(poured.mapping), poured.beads[0].id());
+        (json["spawned"], json["id_mapping"], second) = (
+            poured.beads.len().into(),
+            json!(poured.mapping),
+            poured.beads[0].id(),
+        );
     }
     let outcome = match is_template {
         true => format!("the template {} holds both", result.id()),
-        false => Edge::new(result.key, result.id(), args.kind.edge(), result.created()).sentence(second, result.id()),
+        false => Edge::new(result.key, result.id(), args.kind.edge(), result.created())
+            .sentence(second, result.id()),
     };
-    Ok(Report::done(json, [format!("{}: {outcome}", if args.dry_run { "Would bond" } else { "Bonded" })]))
+    Ok(Report::done(
+        json,
+        [format!(
+            "{}: {outcome}",
+            if args.dry_run { "Would bond" } else { "Bonded" }
+        )],
+    ))
 }

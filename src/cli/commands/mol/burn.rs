@@ -23,6 +23,9 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         .tracker_for(preview)?
         .write(|tx| wisps::burn(tx, &resolving::each_id(&args.ids, |id| tx.resolve(id))?))?;
     let ids: Vec<&str> = deletion.beads.iter().map(Bead::id).collect();
-    let more = json!({"molecule_id": ids.first(), "deleted_ids": if preview { &[] } else { ids.as_slice() }});
+    let more = json!({
+        "molecule_id": ids.first(),
+        "deleted_ids": if preview { &[] } else { ids.as_slice() },
+    });
     Ok(delete::report(deletion, false, preview).with_fields(more))
 }

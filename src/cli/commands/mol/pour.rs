@@ -27,15 +27,29 @@ pub struct Args {
 }
 
 pub fn run(args: Args, folders: &FormulaFolders, context: &Context<'_>) -> Result<Report> {
-    let pour = Pour { values: args.variables.values()?, ..Pour::default() };
+    let pour = Pour {
+        values: args.variables.values()?,
+        ..Pour::default()
+    };
     let (poured, attached) = context.tracker_for(args.dry_run)?.write(|tx| {
-        let poured = named(tx, folders, &args.formula, &Pour { assignee: args.assignee.clone(), ..pour.clone() })?;
+        let poured = named(
+            tx,
+            folders,
+            &args.formula,
+            &Pour {
+                assignee: args.assignee.clone(),
+                ..pour.clone()
+            },
+        )?;
         let mut attached = 0;
         for name in &args.attach {
-            let operands =
-                [Operand::Molecule(tx.resolve(poured.beads[0].id())?), folders.operand(tx, name, &pour.values)?];
-            attached +=
-                pouring::bond(tx, operands, args.attach_type.edge(), None, &pour)?.1.map_or(0, |more| more.beads.len());
+            let operands = [
+                Operand::Molecule(tx.resolve(poured.beads[0].id())?),
+                folders.operand(tx, name, &pour.values)?,
+            ];
+            attached += pouring::bond(tx, operands, args.attach_type.edge(), None, &pour)?
+                .1
+                .map_or(0, |more| more.beads.len());
         }
         Ok((poured, attached))
     })?;
@@ -63,7 +77,10 @@ pub fn report(poured: Poured, phase: Phase, attached: usize, dry_run: bool) -> R
         })
     };
     Report::new(poured, json, move |poured, page| {
-        let (root, what) = (&poured.beads[0], if phase == Phase::Wisp { "wisp" } else { "bead" });
+        let (root, what) = (
+            &poured.beads[0],
+            if phase == Phase::Wisp { "wisp" } else { "bead" },
+        );
         let verb = if dry_run { "Would pour" } else { "Poured" };
         page.result(format!(
             "{verb} {}: {} ({})",

@@ -6,13 +6,28 @@ use crate::cli::render::molecule::about;
 use crate::tracker::query::details;
 
 pub fn run(id: Option<String>, context: &Context<'_>) -> Result<Report> {
-    let detail = context.tracker()?.read(|view| match chosen(view, id.as_deref(), None)?.into_iter().next() {
-        Some(molecule) => details::detail(view, molecule.root),
-        None => Code::NotFound.fail("you have no molecule in progress", "Name one: git bd mol progress ID"),
+    let detail = context.tracker()?.read(|view| {
+        match chosen(view, id.as_deref(), None)?.into_iter().next() {
+            Some(molecule) => details::detail(view, molecule.root),
+            None => Code::NotFound.fail(
+                "you have no molecule in progress",
+                "Name one: git bd mol progress ID",
+            ),
+        }
     })?;
-    let (root, total, completed) =
-        (&detail.row.bead, detail.children().count(), detail.children().filter(|child| child.is_finished()).count());
-    let active: Vec<&str> = detail.children().filter(|child| child.status() == "in_progress").map(Bead::id).collect();
+    let (root, total, completed) = (
+        &detail.row.bead,
+        detail.children().count(),
+        detail
+            .children()
+            .filter(|child| child.is_finished())
+            .count(),
+    );
+    let active: Vec<&str> = detail
+        .children()
+        .filter(|child| child.status() == "in_progress")
+        .map(Bead::id)
+        .collect();
     let fields = json!({
         "total": total,
         "completed": completed,

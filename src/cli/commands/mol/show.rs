@@ -12,19 +12,36 @@ pub fn run(id: &str, parallel: bool, context: &Context<'_>) -> Result<Report> {
     let (molecule, json, waves) = context.tracker()?.read(|view| {
         let molecule = molecules::molecule(view, view.find(id)?)?;
         let root = &molecule.root;
-        let issues: Vec<&Bead> = [root].into_iter().chain(molecule.steps.iter().map(|(step, _)| step)).collect();
+        let issues: Vec<&Bead> = [root]
+            .into_iter()
+            .chain(molecule.steps.iter().map(|(step, _)| step))
+            .collect();
         let mut edges = Vec::new();
         for bead in &issues {
-            edges.extend(view.named_edges(bead, false)?.iter().map(|(to, edge)| edge.to_json(bead.id(), to)));
+            edges.extend(
+                view.named_edges(bead, false)?
+                    .iter()
+                    .map(|(to, edge)| edge.to_json(bead.id(), to)),
+            );
         }
-        let template = root.get(field::IS_TEMPLATE).then(|| distilling::template_formula(view, root)).transpose()?;
-        let variables: Vec<String> = template.into_iter().flat_map(|formula| formula.vars.into_keys()).collect();
+        let template = root
+            .get(field::IS_TEMPLATE)
+            .then(|| distilling::template_formula(view, root))
+            .transpose()?;
+        let variables: Vec<String> = template
+            .into_iter()
+            .flat_map(|formula| formula.vars.into_keys())
+            .collect();
         let bonded = root.get(field::BONDED_FROM);
         let mut json = json!({
             "root": root, "issues": issues, "dependencies": edges, "variables": variables,
             "is_compound": bonded.is_some(), "bonded_from": bonded.unwrap_or(&json!([])),
         });
-        let waves = if parallel { waves::waves(view, &Filter::plan(Some(root)))?.waves } else { Vec::new() };
+        let waves = if parallel {
+            waves::waves(view, &Filter::plan(Some(root)))?.waves
+        } else {
+            Vec::new()
+        };
         if parallel {
             json["parallel_groups"] = groups(&waves);
         }

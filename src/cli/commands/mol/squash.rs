@@ -18,9 +18,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let done = context
-        .tracker_for(args.dry_run)?
-        .write(|tx| wisps::squash(tx, tx.resolve(&args.id)?, args.summary.as_deref(), args.keep_children))?;
+    let done = context.tracker_for(args.dry_run)?.write(|tx| {
+        wisps::squash(
+            tx,
+            tx.resolve(&args.id)?,
+            args.summary.as_deref(),
+            args.keep_children,
+        )
+    })?;
     let ids: Vec<&str> = done.steps.iter().map(Bead::id).collect();
     let json = json!({
         "molecule_id": done.root.id(),
@@ -31,9 +36,18 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         "kept_children": args.keep_children,
         "wisp_squash": done.was_wisp,
     });
-    let verb = if args.dry_run { "Would squash" } else { "Squashed" };
+    let verb = if args.dry_run {
+        "Would squash"
+    } else {
+        "Squashed"
+    };
     Ok(Report::done(
         json,
-        [format!("{verb} {} of {} into the digest {}", counted(ids.len(), "wisp"), done.root.id(), done.digest.id())],
+        [format!(
+            "{verb} {} of {} into the digest {}",
+            counted(ids.len(), "wisp"),
+            done.root.id(),
+            done.digest.id()
+        )],
     ))
 }

@@ -61,12 +61,25 @@ enum Action {
 
 pub fn run(args: Args, folders: &FormulaFolders, context: &Context<'_>) -> Result<Report> {
     match args.action.unwrap_or(Action::Create(args.create)) {
-        Action::Create(Create { formula: None, .. }) => {
-            Code::Usage.fail("`mol wisp` needs a formula, or `list` or `gc`", "See `git bd help mol wisp`.")
-        }
-        Action::Create(Create { formula: Some(name), variables, root_only, dry_run }) => {
-            let pour = Pour { phase: Phase::Wisp, values: variables.values()?, root_only, ..Pour::default() };
-            let poured = context.tracker_for(dry_run)?.write(|tx| pour::named(tx, folders, &name, &pour))?;
+        Action::Create(Create { formula: None, .. }) => Code::Usage.fail(
+            "`mol wisp` needs a formula, or `list` or `gc`",
+            "See `git bd help mol wisp`.",
+        ),
+        Action::Create(Create {
+            formula: Some(name),
+            variables,
+            root_only,
+            dry_run,
+        }) => {
+            let pour = Pour {
+                phase: Phase::Wisp,
+                values: variables.values()?,
+                root_only,
+                ..Pour::default()
+            };
+            let poured = context
+                .tracker_for(dry_run)?
+                .write(|tx| pour::named(tx, folders, &name, &pour))?;
             Ok(pour::report(poured, Phase::Wisp, 0, dry_run))
         }
         Action::List { all } => {
@@ -77,19 +90,40 @@ pub fn run(args: Args, folders: &FormulaFolders, context: &Context<'_>) -> Resul
                 })
             };
             Ok(Report::new(
-                context.tracker()?.read(|view| wisps::wisps(view, |wisp| all || !wisp.is_finished()))?,
-                move |wisps| json!({"wisps": wisps.iter().map(entry).collect::<Value>(), "count": wisps.len()}),
-                |wisps, page| if wisps.is_empty() { page.line("No wisps.") } else { rows::table(page, "", wisps) },
+                context
+                    .tracker()?
+                    .read(|view| wisps::wisps(view, |wisp| all || !wisp.is_finished()))?,
+                move |wisps| {
+                    json!({
+                        "wisps": wisps.iter().map(entry).collect::<Value>(),
+                        "count": wisps.len(),
+                    })
+                },
+                |wisps, page| {
+                    if wisps.is_empty() {
+                        page.line("No wisps.")
+                    } else {
+                        rows::table(page, "", wisps)
+                    }
+                },
             ))
         }
-        Action::Gc { closed: true, force, dry_run, .. } => {
-            purge::wisps(&purge::Selector::everything(force, dry_run), context)
-        }
+        Action::Gc {
+            closed: true,
+            force,
+            dry_run,
+            ..
+        } => purge::wisps(&purge::Selector::everything(force, dry_run), context),
         Action::Gc { age, dry_run, .. } => {
             let age = dates::duration(&age)?;
-            let deletion = context
-                .tracker_for(dry_run)?
-                .write(|tx| deletion::delete(tx, &wisps::idle_wisps(tx, tx.now.plus(-age))?, false, Some("Idle")))?;
+            let deletion = context.tracker_for(dry_run)?.write(|tx| {
+                deletion::delete(
+                    tx,
+                    &wisps::idle_wisps(tx, tx.now.plus(-age))?,
+                    false,
+                    Some("Idle"),
+                )
+            })?;
             Ok(delete::report(deletion, false, dry_run))
         }
     }

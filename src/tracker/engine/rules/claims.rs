@@ -20,9 +20,13 @@ impl Transition {
         self.before.as_ref().and_then(claim_in_force)
     }
 
-    /// How work on the bead begins, if it does. A claim that an undo brings back is whole already, and needs no rule.
+    /// How work on the bead begins, if it does. A claim that an undo brings back is whole already,
+    /// and needs no rule.
     fn start(&self) -> Option<Start> {
-        let was_in_progress = self.before.as_ref().is_some_and(|before| before.status() == IN_PROGRESS);
+        let was_in_progress = self
+            .before
+            .as_ref()
+            .is_some_and(|before| before.status() == IN_PROGRESS);
         match self.intent.start {
             Some(claim @ Start::Claim { .. }) => Some(claim),
             _ if self.after.status() != IN_PROGRESS || self.after.is_deleted() => None,
@@ -32,24 +36,32 @@ impl Transition {
     }
 }
 
-/// Whether the transition must go through the remote. Only what other clones can see of the bead counts.
+/// Whether the transition must go through the remote. Only what other clones can see of the bead
+/// counts.
 pub(super) fn stake(view: &View<'_>, transition: &Transition) -> Option<Stake> {
     let after = Some(&transition.after).filter(|bead| is_shared(bead));
     if after.is_some() && transition.start().is_some() {
         return Some(Stake::Taking);
     }
-    let old = transition.before.as_ref().filter(|bead| is_shared(bead)).and_then(Bead::claim);
+    let old = transition
+        .before
+        .as_ref()
+        .filter(|bead| is_shared(bead))
+        .and_then(Bead::claim);
     match (old, after.and_then(Bead::claim)) {
         (old, new) if old == new => None,
         // Only its lease ends.
-        (Some(old), Some(new)) if old.nonce == new.nonce && new.lease_ms.is_none() && old.lease_ms.is_some() => {
+        (Some(old), Some(new))
+            if old.nonce == new.nonce && new.lease_ms.is_none() && old.lease_ms.is_some() =>
+        {
             Some(Stake::Releasing)
         }
         (_, Some(_)) => Some(Stake::Taking),
         (old, None) => {
             let old = old?;
             let is_given_back = after.is_some_and(|bead| !bead.is_finished());
-            let must_tell = old.lease_ms.is_some() || is_given_back || is_anothers(view, transition, &old);
+            let must_tell =
+                old.lease_ms.is_some() || is_given_back || is_anothers(view, transition, &old);
             must_tell.then_some(Stake::Releasing)
         }
     }
@@ -63,7 +75,9 @@ fn is_anothers(view: &View<'_>, transition: &Transition, claim: &Claim) -> bool 
 }
 
 pub(super) fn check(view: &View<'_>, transition: &Transition) -> Result<()> {
-    let (Some(start), Some(before)) = (transition.start(), &transition.before) else { return Ok(()) };
+    let (Some(start), Some(before)) = (transition.start(), &transition.before) else {
+        return Ok(());
+    };
     if transition.intent.guards == Guards::Force {
         return Ok(());
     }
@@ -73,23 +87,36 @@ pub(super) fn check(view: &View<'_>, transition: &Transition) -> Result<()> {
     }
     refuse_live_claim(view, before, &holder)?;
     if before.status() == PROPOSED {
-        view.note(format!("{} is in progress, although it was not approved", before.id()));
+        view.note(format!(
+            "{} is in progress, although it was not approved",
+            before.id()
+        ));
     }
     let reasons = holds::blockers(view, transition.after.clone())?.reasons;
     if !reasons.is_empty() && before.status() != IN_PROGRESS {
-        view.note(format!("{} is in progress, although it {}", before.id(), reasons.join("; it ")));
+        view.note(format!(
+            "{} is in progress, although it {}",
+            before.id(),
+            reasons.join("; it ")
+        ));
     }
     Ok(())
 }
 
 fn already_claimed(bead: &Bead, by: &str) -> Result<()> {
-    Code::AlreadyClaimed.fail(format!("{} is already claimed by {by}", bead.id()), Hint::TakeOver)
+    Code::AlreadyClaimed.fail(
+        format!("{} is already claimed by {by}", bead.id()),
+        Hint::TakeOver,
+    )
 }
 
 fn refuse_live_claim(view: &View<'_>, bead: &Bead, holder: &Holder) -> Result<()> {
     match bead.claim() {
         Some(claim) if !claim.is_held_by(holder) && !claim.has_expired(view.now) => {
-            let lease = claim.expires().map(|end| format!(", on a lease until {end}")).unwrap_or_default();
+            let lease = claim
+                .expires()
+                .map(|end| format!(", on a lease until {end}"))
+                .unwrap_or_default();
             already_claimed(bead, &format!("{}{lease}", claim.holder_as_seen_by(holder)))
         }
         _ => Ok(()),
@@ -103,20 +130,29 @@ pub fn check_claimable(view: &View<'_>, bead: &Bead, holder: &Holder) -> Result<
     match bead.claim() {
         Some(claim) if claim.is_held_by(holder) => return Ok(()),
         Some(_expired) => {}
-        None if !["", &holder.actor].contains(&bead.assignee()) => return already_claimed(bead, bead.assignee()),
+        None if !["", &holder.actor].contains(&bead.assignee()) => {
+            return already_claimed(bead, bead.assignee());
+        }
         None if [OPEN, DEFERRED].contains(&bead.status_meaning()) => {}
         None if bead.status() == IN_PROGRESS && bead.assignee() == holder.actor => {}
         None => {
             return Code::NotClaimable.fail(
                 format!("{id} is not claimable: its status is {}", bead.status()),
-                if bead.status() == PROPOSED { "Approve it first.".into() } else { Hint::ReopenToClaim },
+                if bead.status() == PROPOSED {
+                    "Approve it first.".into()
+                } else {
+                    Hint::ReopenToClaim
+                },
             );
         }
     }
     let reasons = holds::blockers(view, bead.clone())?.reasons;
     if !reasons.is_empty() {
         return Code::Blocked.fail(
-            format!("{id} is not claimable, being deferred or blocked by open issues: it {}", reasons.join("; it ")),
+            format!(
+                "{id} is not claimable, being deferred or blocked by open issues: it {}",
+                reasons.join("; it ")
+            ),
             Hint::WaitToClaim,
         );
     }
@@ -141,26 +177,43 @@ pub(super) fn follow(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
 
 fn ending_remark(view: &View<'_>, transition: &Transition) -> Option<String> {
     let Some(old) = transition.old_claim() else {
-        let dispatched = transition.before.as_ref().filter(|before| before.status() == IN_PROGRESS)?.assignee();
-        let is_taken_away = transition.start().is_some() && !["", transition.after.assignee()].contains(&dispatched);
+        let dispatched = transition
+            .before
+            .as_ref()
+            .filter(|before| before.status() == IN_PROGRESS)?
+            .assignee();
+        let is_taken_away = transition.start().is_some()
+            && !["", transition.after.assignee()].contains(&dispatched);
         return is_taken_away.then(|| format!("Took this from {dispatched}."));
     };
     let goes_on = claim_in_force(&transition.after).is_some_and(|new| new.nonce == old.nonce);
-    (!goes_on && is_anothers(view, transition, &old))
-        .then(|| format!("Ended the claim of {}.", old.holder_as_seen_by(&view.tracker.holder())))
+    (!goes_on && is_anothers(view, transition, &old)).then(|| {
+        format!(
+            "Ended the claim of {}.",
+            old.holder_as_seen_by(&view.tracker.holder())
+        )
+    })
 }
 
-/// Gives the bead a claim of the actor's, or keeps the one that it has. Returns what to say of a takeover.
+/// Gives the bead a claim of the actor's, or keeps the one that it has. Returns what to say of a
+/// takeover.
 fn claim(tx: &mut Tx<'_>, transition: &Transition, lease: Option<i64>) -> Result<Option<String>> {
     let (holder, now) = (tx.holder()?, tx.now);
     let mut bead = tx.cache.known(transition.after.key)?;
     let confirmed = tx.confirming && !bead.private;
-    let own = bead.claim().filter(|claim| claim.is_held_by(&holder) && !claim.has_expired(now));
+    let own = bead
+        .claim()
+        .filter(|claim| claim.is_held_by(&holder) && !claim.has_expired(now));
     let verb = if own.is_some() { "heartbeat" } else { "claim" };
     let mut claim = match own {
         Some(own) if lease.is_none() && (own.confirmed || !confirmed) => return Ok(None),
         Some(own) => own,
-        None => Claim::next(bead.record(), &holder, tx.tracker.session.random.key().to_string(), now),
+        None => Claim::next(
+            bead.record(),
+            &holder,
+            tx.tracker.session.random.key().to_string(),
+            now,
+        ),
     };
     claim.confirmed |= confirmed;
     if let Some(lease) = lease.or(claim.lease_ms) {
@@ -171,7 +224,13 @@ fn claim(tx: &mut Tx<'_>, transition: &Transition, lease: Option<i64>) -> Result
     bead.set_claim(&claim, now);
     // This completes the transition that has just been checked, and is not another.
     let was_saved = transition.before.as_ref() != Some(&transition.after);
-    tx.exempt(|tx| if was_saved { tx.store(&mut bead) } else { tx.save(verb, &mut bead) })?;
+    tx.exempt(|tx| {
+        if was_saved {
+            tx.store(&mut bead)
+        } else {
+            tx.save(verb, &mut bead)
+        }
+    })?;
     Ok(takeover_remark(tx, transition, &holder))
 }
 
@@ -179,13 +238,15 @@ fn takeover_remark(view: &View<'_>, transition: &Transition, holder: &Holder) ->
     let before = transition.before.as_ref()?;
     match transition.old_claim() {
         Some(claim) if claim.is_held_by(holder) => None,
-        Some(claim) if claim.has_expired(view.now) => {
-            Some(format!("Took over from {}, whose lease had run out.", claim.actor))
-        }
+        Some(claim) if claim.has_expired(view.now) => Some(format!(
+            "Took over from {}, whose lease had run out.",
+            claim.actor
+        )),
         None if ["", &holder.actor].contains(&before.assignee()) => None,
         _ if transition.intent.guards == Guards::Force => {
             Some(format!("Took over from {} by force.", before.assignee()))
         }
-        _ => (before.status() == IN_PROGRESS).then(|| format!("Took over from {}.", before.assignee())),
+        _ => (before.status() == IN_PROGRESS)
+            .then(|| format!("Took over from {}.", before.assignee())),
     }
 }

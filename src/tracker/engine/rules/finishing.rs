@@ -19,8 +19,8 @@ const CHECKED: &[&str] = &["timer", "bead", MERGED, GITHUB_RUN, GITHUB_PR];
 
 /// What is known of the gates that a transaction finishes.
 ///
-/// A gate's check may need the network, which is never used under the write lock. So a first attempt only collects the
-/// gates, and the change runs again once they have been checked.
+/// A gate's check may need the network, which is never used under the write lock. So a first
+/// attempt only collects the gates, and the change runs again once they have been checked.
 #[derive(Clone)]
 pub enum GateChecks {
     Wanted(Vec<Bead>),
@@ -36,15 +36,20 @@ struct Unmet {
 }
 
 impl Transition {
-    /// The bead as it was, if this finishes it. A bead that is made finished is only a record of past work.
+    /// The bead as it was, if this finishes it. A bead that is made finished is only a record of
+    /// past work.
     fn finishes(&self) -> Option<&Bead> {
         let is_finished = self.after.is_finished() && !self.after.is_deleted();
-        self.before.as_ref().filter(|before| is_finished && !before.is_finished())
+        self.before
+            .as_ref()
+            .filter(|before| is_finished && !before.is_finished())
     }
 }
 
 pub(super) fn check(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
-    let Some(before) = transition.finishes() else { return Ok(()) };
+    let Some(before) = transition.finishes() else {
+        return Ok(());
+    };
     let (bead, guards) = (&transition.after, transition.intent.guards);
     // A bead that another replaces has done no work to give evidence of.
     if replacements::replacement(tx, bead)?.is_none() {
@@ -59,7 +64,11 @@ pub(super) fn check(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
     let mut unmet = Vec::new();
     if before.life() == Life::Pinned {
         let (problem, hint) = ("it is pinned".into(), Hint::ClosePinned);
-        unmet.push(Unmet { code: Code::Refused, problem, hint });
+        unmet.push(Unmet {
+            code: Code::Refused,
+            problem,
+            hint,
+        });
     }
     if is_checked_gate(before) && !transition.intent.gate_passed {
         unmet.extend(shut_gate(tx, before));
@@ -71,14 +80,22 @@ pub(super) fn check(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
         if guards == Guards::Refuse {
             return guard.refuse(bead);
         }
-        tx.note(format!("{} is {}, although {}", bead.id(), bead.status(), guard.problem));
+        tx.note(format!(
+            "{} is {}, although {}",
+            bead.id(),
+            bead.status(),
+            guard.problem
+        ));
     }
     Ok(())
 }
 
 impl Unmet {
     fn refuse(self, bead: &Bead) -> Result<()> {
-        self.code.fail(format!("cannot close {}: {}", bead.id(), self.problem), self.hint)
+        self.code.fail(
+            format!("cannot close {}: {}", bead.id(), self.problem),
+            self.hint,
+        )
     }
 }
 
@@ -88,13 +105,19 @@ fn shut_gate(tx: &mut Tx<'_>, gate: &Bead) -> Option<Unmet> {
             gates.push(gate.clone());
             return None;
         }
-        GateChecks::Done(checked) => checked.get(&gate.key).cloned().unwrap_or(Some("it has just changed".into()))?,
+        GateChecks::Done(checked) => checked
+            .get(&gate.key)
+            .cloned()
+            .unwrap_or(Some("it has just changed".into()))?,
     };
     Some(Unmet {
         code: Code::Blocked,
         problem: format!("the gate is still shut ({why})"),
-        hint: format!("`git bd gate check` checks it again; `git bd gate resolve {}` opens it regardless.", gate.id())
-            .into(),
+        hint: format!(
+            "`git bd gate check` checks it again; `git bd gate resolve {}` opens it regardless.",
+            gate.id()
+        )
+        .into(),
     })
 }
 
@@ -107,12 +130,23 @@ fn unmet_edges(view: &View<'_>, bead: &Bead) -> Result<Vec<Unmet>> {
             blockers.push(target.key);
         }
     }
-    let children = if bead.issue_type() == "epic" { view.pending_children(bead.key)? } else { Vec::new() };
+    let children = if bead.issue_type() == "epic" {
+        view.pending_children(bead.key)?
+    } else {
+        Vec::new()
+    };
     let mut unmet = Vec::new();
-    for (keys, problem) in [(blockers, "it is blocked by open issues"), (children, "the epic has open children")] {
+    for (keys, problem) in [
+        (blockers, "it is blocked by open issues"),
+        (children, "the epic has open children"),
+    ] {
         if !keys.is_empty() {
             let problem = format!("{problem}: {}", view.id_list(&keys)?);
-            unmet.push(Unmet { code: Code::Blocked, problem, hint: Hint::FinishOthersFirst });
+            unmet.push(Unmet {
+                code: Code::Blocked,
+                problem,
+                hint: Hint::FinishOthersFirst,
+            });
         }
     }
     Ok(unmet)
@@ -120,7 +154,10 @@ fn unmet_edges(view: &View<'_>, bead: &Bead) -> Result<Vec<Unmet>> {
 
 /// Refuses a bead that a blocker or an open child keeps from closing.
 pub fn check_edges(view: &View<'_>, bead: &Bead) -> Result<()> {
-    unmet_edges(view, bead)?.into_iter().next().map_or(Ok(()), |guard| guard.refuse(bead))
+    unmet_edges(view, bead)?
+        .into_iter()
+        .next()
+        .map_or(Ok(()), |guard| guard.refuse(bead))
 }
 
 /// Refuses a close reason without the evidence that the tracker's settings require.
@@ -132,7 +169,10 @@ pub fn require_evidence(view: &View<'_>, bead: &Bead, reason: &str) -> Result<()
         && !bead.get(field::ACCEPTANCE_CRITERIA).trim().is_empty()
     {
         return Code::Refused.fail(
-            format!("{} has acceptance criteria, and this tracker requires evidence that they are met", bead.id()),
+            format!(
+                "{} has acceptance criteria, and this tracker requires evidence that they are met",
+                bead.id()
+            ),
             Hint::GiveEvidence(bead.id().into()),
         );
     }
@@ -143,7 +183,15 @@ pub fn require_evidence(view: &View<'_>, bead: &Bead, reason: &str) -> Result<()
 pub fn finish(tx: &mut Tx<'_>, bead: &mut Bead, reason: &str, intent: Intent) -> Result<()> {
     tx.declare(bead, intent)?;
     bead.set_status(CLOSED, tx.now);
-    bead.set(field::CLOSE_REASON, if reason.trim().is_empty() { "Closed" } else { reason }, tx.now);
+    bead.set(
+        field::CLOSE_REASON,
+        if reason.trim().is_empty() {
+            "Closed"
+        } else {
+            reason
+        },
+        tx.now,
+    );
     tx.save("close", bead)
 }
 
@@ -159,7 +207,11 @@ pub(super) fn follow(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
     if bead.issue_type() == "epic" {
         let elsewhere = replacements::work_passed_on(tx, bead.key)?;
         if !elsewhere.is_empty() {
-            tx.note(format!("the work of a child of {} goes on in {}", bead.id(), tx.id_list(&elsewhere)?));
+            tx.note(format!(
+                "the work of a child of {} goes on in {}",
+                bead.id(),
+                tx.id_list(&elsewhere)?
+            ));
         }
     }
     // Finishing a replacement finishes the work of the steps that it replaced.
@@ -172,8 +224,13 @@ pub(super) fn follow(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
 /// A close as a failure lets dependents start, which is seldom what was meant.
 fn note_released(view: &View<'_>, bead: &Bead) -> Result<()> {
     let dependents = view.cache.dependents(bead.key)?;
-    let live = dependents.iter().filter(|one| one.blocking == BlockingKind::Blocks && one.node.is_live());
-    let (id, released) = (bead.id(), view.id_list(&live.map(|one| one.key).collect::<Vec<_>>())?);
+    let live = dependents
+        .iter()
+        .filter(|one| one.blocking == BlockingKind::Blocks && one.node.is_live());
+    let (id, released) = (
+        bead.id(),
+        view.id_list(&live.map(|one| one.key).collect::<Vec<_>>())?,
+    );
     if !released.is_empty() {
         view.note(format!(
             "closed, {id} no longer holds {released}; to keep that work held, `git bd reopen {id}` and use `git bd fail`"
@@ -192,13 +249,28 @@ fn close_finished_roots(tx: &mut Tx<'_>, step: Key) -> Result<()> {
         let is_workflow = root.issue_type() == "molecule"
             || root.get(field::EPHEMERAL)
             || (root.issue_type() == "epic" && root.labels().any(|label| label == "template"));
-        if !is_workflow || root.get(field::IS_TEMPLATE) || root.peer().is_some() || !has_no_work_left(tx, root.key)? {
+        if !is_workflow
+            || root.get(field::IS_TEMPLATE)
+            || root.peer().is_some()
+            || !has_no_work_left(tx, root.key)?
+        {
             continue;
         }
         match require_evidence(tx, &root, "") {
             Ok(()) => {
-                finish(tx, &mut root, "All steps complete", Intent { guards: Guards::Force, ..Intent::default() })?;
-                tx.note(format!("closed {} too, since that was its last step", root.id()));
+                finish(
+                    tx,
+                    &mut root,
+                    "All steps complete",
+                    Intent {
+                        guards: Guards::Force,
+                        ..Intent::default()
+                    },
+                )?;
+                tx.note(format!(
+                    "closed {} too, since that was its last step",
+                    root.id()
+                ));
             }
             Err(error) => tx.note(error.to_string()),
         }
@@ -206,8 +278,8 @@ fn close_finished_roots(tx: &mut Tx<'_>, step: Key) -> Result<()> {
     Ok(())
 }
 
-/// Whether every child is finished or skipped, or is a gate that holds only such beads. A child that was closed as a
-/// duplicate has work left until its replacement is finished.
+/// Whether every child is finished or skipped, or is a gate that holds only such beads. A child
+/// that was closed as a duplicate has work left until its replacement is finished.
 pub fn has_no_work_left(view: &View<'_>, key: Key) -> Result<bool> {
     for child in view.pending_children(key)? {
         let held = view.cache.dependents(child)?;

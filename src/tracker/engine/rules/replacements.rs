@@ -1,4 +1,5 @@
-//! A bead that closes as a duplicate, or as superseded, leaves its work undone. Its replacement takes its place.
+//! A bead that closes as a duplicate, or as superseded, leaves its work undone. Its replacement
+//! takes its place.
 
 use std::collections::HashSet;
 
@@ -10,18 +11,23 @@ use crate::tracker::engine::view::reach;
 use crate::tracker::engine::{Tx, View, attachments, holds};
 
 /// Each edge type that names a replacement, and how the close reason then begins.
-const KINDS: [(&str, &str); 2] = [(Edge::DUPLICATES, "duplicate"), (Edge::SUPERSEDES, "superseded")];
+const KINDS: [(&str, &str); 2] = [
+    (Edge::DUPLICATES, "duplicate"),
+    (Edge::SUPERSEDES, "superseded"),
+];
 
-/// The bead that replaces a finished one. The edge alone is not enough: people also draw `supersedes` from the new bead
-/// to the old, and finishing the new one is then real work. So the close reason must agree, unless there is none, as
-/// after bd's own `duplicate`.
+/// The bead that replaces a finished one. The edge alone is not enough: people also draw
+/// `supersedes` from the new bead to the old, and finishing the new one is then real work. So the
+/// close reason must agree, unless there is none, as after bd's own `duplicate`.
 pub fn replacement(view: &View<'_>, bead: &Bead) -> Result<Option<Key>> {
     if !bead.is_finished() {
         return Ok(None);
     }
     let reason = bead.get(field::CLOSE_REASON).trim_start().to_lowercase();
     for (target, kind) in view.cache.edges_from(bead.key)? {
-        let agrees = KINDS.iter().any(|(edge, word)| *edge == kind && reason.starts_with(word))
+        let agrees = KINDS
+            .iter()
+            .any(|(edge, word)| *edge == kind && reason.starts_with(word))
             || (kind == Edge::DUPLICATES && reason.is_empty());
         if agrees && view.cache.node(target)?.is_some() {
             return Ok(Some(target));
@@ -32,7 +38,11 @@ pub fn replacement(view: &View<'_>, bead: &Bead) -> Result<Option<Key>> {
 
 /// The replacement of a bead, the replacement of that, and so on.
 pub fn chain(view: &View<'_>, key: Key) -> Result<Vec<Key>> {
-    reach(&[key], |key| Ok(replacement(view, &view.cache.known(key)?)?.into_iter().collect()))
+    reach(&[key], |key| {
+        Ok(replacement(view, &view.cache.known(key)?)?
+            .into_iter()
+            .collect())
+    })
 }
 
 /// The beads that this one replaces, at any remove.
@@ -40,7 +50,9 @@ pub(super) fn replaced_by(view: &View<'_>, key: Key) -> Result<Vec<Key>> {
     reach(&[key], |key| {
         let mut replaced = Vec::new();
         for (source, kind) in view.cache.edges_to(key)? {
-            if names_a_replacement(&kind) && replacement(view, &view.cache.known(source)?)? == Some(key) {
+            if names_a_replacement(&kind)
+                && replacement(view, &view.cache.known(source)?)? == Some(key)
+            {
                 replaced.push(source);
             }
         }
@@ -57,7 +69,12 @@ pub fn work_passed_on(view: &View<'_>, parent: Key) -> Result<Vec<Key>> {
     let mut unfinished = Vec::new();
     for child in view.cache.children(parent)? {
         // The index rules out nearly every child, so few records are read.
-        if !view.cache.edges_from(child.key)?.iter().any(|(_, kind)| names_a_replacement(kind)) {
+        if !view
+            .cache
+            .edges_from(child.key)?
+            .iter()
+            .any(|(_, kind)| names_a_replacement(kind))
+        {
             continue;
         }
         if let Some(last) = chain(view, child.key)?.pop()
@@ -70,19 +87,30 @@ pub fn work_passed_on(view: &View<'_>, parent: Key) -> Result<Vec<Key>> {
     Ok(unfinished)
 }
 
-/// Makes whatever depended on a bead that has just finished depend on its replacement, if it has one.
+/// Makes whatever depended on a bead that has just finished depend on its replacement, if it has
+/// one.
 pub(super) fn pass_on_dependents(tx: &mut Tx<'_>, old: &Bead) -> Result<()> {
-    let Some(last) = chain(tx, old.key)?.pop() else { return Ok(()) };
+    let Some(last) = chain(tx, old.key)?.pop() else {
+        return Ok(());
+    };
     let new = tx.cache.known(last)?;
     let mut moved = Vec::new();
-    for dependent in tx.cache.dependents(old.key)?.iter().filter(|dependent| dependent.node.is_live()) {
+    for dependent in tx
+        .cache
+        .dependents(old.key)?
+        .iter()
+        .filter(|dependent| dependent.node.is_live())
+    {
         let mut source = tx.cache.known(dependent.key)?;
         if source.peer().is_some() {
             continue;
         }
-        let is_this = |edge: &Edge| edge.target == old.key && edge.blocking_kind() == Some(dependent.blocking);
+        let is_this = |edge: &Edge| {
+            edge.target == old.key && edge.blocking_kind() == Some(dependent.blocking)
+        };
         if source.key == new.key {
-            // The replacement may have been the old bead's failure path, which must not be skipped now.
+            // The replacement may have been the old bead's failure path, which must not be skipped
+            // now.
             if dependent.blocking == BlockingKind::Conditional {
                 attachments::remove_edges(tx, &mut source, is_this)?;
             }
@@ -98,18 +126,34 @@ pub(super) fn pass_on_dependents(tx: &mut Tx<'_>, old: &Bead) -> Result<()> {
         }
     }
     if !moved.is_empty() {
-        let verb = if moved.iter().collect::<HashSet<_>>().len() == 1 { "depends" } else { "depend" };
-        tx.note(format!("{} now {verb} on {} in place of {}", tx.id_list(&moved)?, new.id(), old.id()));
+        let verb = if moved.iter().collect::<HashSet<_>>().len() == 1 {
+            "depends"
+        } else {
+            "depend"
+        };
+        tx.note(format!(
+            "{} now {verb} on {} in place of {}",
+            tx.id_list(&moved)?,
+            new.id(),
+            old.id()
+        ));
     }
     Ok(())
 }
 
-/// The beads that wait for the children of the old bead's parent, and that its closing would release too early.
+/// The beads that wait for the children of the old bead's parent, and that its closing would
+/// release too early.
 fn waiters_for_siblings(view: &View<'_>, old: Key, new: Key) -> Result<Vec<Key>> {
     let mut waiters = Vec::new();
-    for parent in view.cache.targets(old)?.iter().filter(|target| target.blocking == BlockingKind::Parent) {
+    for parent in view
+        .cache
+        .targets(old)?
+        .iter()
+        .filter(|target| target.blocking == BlockingKind::Parent)
+    {
         let siblings = view.cache.children(parent.key)?;
-        let is_done = |sibling: &Neighbour| sibling.key != old && sibling.node.facts.life == Life::Finished;
+        let is_done =
+            |sibling: &Neighbour| sibling.key != old && sibling.node.facts.life == Life::Finished;
         for waiter in view.cache.dependents(parent.key)? {
             let needs_it = match waiter.blocking {
                 BlockingKind::AllChildren => siblings.iter().all(|sibling| sibling.key != new),
@@ -125,7 +169,12 @@ fn waiters_for_siblings(view: &View<'_>, old: Key, new: Key) -> Result<Vec<Key>>
 }
 
 /// Adds an edge to the replacement. Returns false, with a note, if that edge could not work.
-fn depend_on(tx: &mut Tx<'_>, source: &mut Bead, new: &Bead, blocking: BlockingKind) -> Result<bool> {
+fn depend_on(
+    tx: &mut Tx<'_>,
+    source: &mut Bead,
+    new: &Bead,
+    blocking: BlockingKind,
+) -> Result<bool> {
     let obstacle = if new.is_secret() && !source.private {
         Some("that is private to this clone".to_owned())
     } else {
@@ -136,11 +185,20 @@ fn depend_on(tx: &mut Tx<'_>, source: &mut Bead, new: &Bead, blocking: BlockingK
             .map(|found| format!("that would create a cycle: {}", found.path))
     };
     if let Some(obstacle) = obstacle {
-        tx.note(format!("{} does not depend on {} instead, since {obstacle}", source.id(), new.id()));
+        tx.note(format!(
+            "{} does not depend on {} instead, since {obstacle}",
+            source.id(),
+            new.id()
+        ));
         return Ok(false);
     }
-    let edge =
-        attachments::new_edge(tx, new.key, new.id(), blocking.edge_type(), blocking == BlockingKind::AnyChildren);
+    let edge = attachments::new_edge(
+        tx,
+        new.key,
+        new.id(),
+        blocking.edge_type(),
+        blocking == BlockingKind::AnyChildren,
+    );
     attachments::put_edge(tx, source, edge)?;
     tx.save("dep add", source)?;
     Ok(true)
