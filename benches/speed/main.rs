@@ -3,6 +3,7 @@
 
 mod crowd;
 mod everyday;
+mod growth;
 mod rival;
 mod synthetic;
 mod table;
@@ -21,6 +22,7 @@ enum Part {
     Transfer,
     Crowd,
     History,
+    Growth,
 }
 
 #[derive(Parser)]
@@ -33,6 +35,9 @@ struct Options {
     /// How many single commits make a long history
     #[arg(long, default_value_t = 20_000)]
     commits: usize,
+    /// The smaller of the two inputs by which growth is measured
+    #[arg(long, default_value_t = 2_000)]
+    input: usize,
     /// Also import and rebuild 1,000,000 beads
     #[arg(long)]
     million: bool,
@@ -54,6 +59,12 @@ fn main() {
         std::thread::available_parallelism().map_or(1, usize::from)
     );
 
+    if wanted(Part::Growth) {
+        growth::measure(&bench, options.input);
+    }
+    if options.parts == [Part::Growth] {
+        return;
+    }
     let sizes = [1_000, 10_000, everyday::LARGE]
         .into_iter()
         .chain(options.million.then_some(1_000_000));

@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use anyhow::Result;
 
+use crate::model::shell_word;
 use crate::model::{Bead, Comment, Edge, Updates, field};
 use crate::tracker::engine::View;
 use crate::tracker::query::details;
@@ -147,7 +148,7 @@ impl Display for Briefing {
             let more = if skipped > 0 {
                 format!(
                     " (`git bd comments {}` has {skipped} earlier ones)",
-                    bead.id()
+                    shell_word(bead.id())
                 )
             } else {
                 String::new()

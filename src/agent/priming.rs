@@ -127,7 +127,7 @@ pub fn prime(view: &View<'_>, workflow: Option<&str>, tokens: usize) -> Result<S
         };
         let mut own = lists::matching(view, &own)?;
         // Agents often share a name, and one must not take another's claim for its own.
-        let holder = view.tracker.holder();
+        let holder = view.tracker.holder()?;
         let elsewhere = |bead: &Bead| {
             bead.claim()
                 .is_some_and(|claim| !claim.is_held_by(&holder) && !claim.has_expired(view.now))

@@ -55,7 +55,7 @@ impl Cache {
 
     /// The beads that have an edge to something that is no bead here.
     pub fn with_loose_edges(&self) -> Result<Vec<Key>> {
-        let sql = "SELECT DISTINCT source FROM edge JOIN bead ON key = source WHERE NOT flags & ? AND target NOT IN (SELECT key FROM bead)";
+        let sql = "SELECT DISTINCT source FROM edge JOIN bead ON key = source WHERE NOT deleted AND NOT flags & ? AND target NOT IN (SELECT key FROM bead)";
         self.all(sql, [BeadFlags::PEER.bits()], |row| row.get(0))
     }
 }

@@ -32,7 +32,7 @@ impl Citations {
         if tips.is_empty() {
             return Ok(None);
         }
-        super::database::open_beside(stores, "commits.sqlite", |path: &Path| {
+        super::database::open_beside(stores, "commits", |path: &Path| {
             let index = Citations {
                 db: Connection::open(path)?,
             };

@@ -11,12 +11,14 @@ use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row, ToSql};
 
+use crate::external::files;
 use crate::model::{Categories, Key, Time};
 use crate::store::layout::FileId;
 use crate::store::{Body, ObjectId, Side, Stores, Tips};
 
-/// Raise this whenever the schema or anything derived changes.
-const VERSION: i64 = 4;
+/// Raise this whenever the schema or anything derived changes. It is in the name of each file, so
+/// that two versions of git-bd in one clone do not keep rebuilding each other's.
+const VERSION: i64 = 5;
 /// Each process that opens the cache first reads the whole log, so the log is kept short.
 const LONGEST_LOG: u64 = 300_000;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
@@ -57,15 +59,18 @@ pub fn is_fault(error: &anyhow::Error) -> bool {
 }
 
 impl Cache {
+    pub fn path(stores: &Stores) -> PathBuf {
+        index_path(stores, "cache")
+    }
+
     /// The cache at `path`, unless it is missing, unreadable or of another version.
     pub fn open(path: &Path) -> Option<Cache> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let identity = files::identity(path).ok()?;
         Cache::checked(
-            Connection::open_with_flags(
-                path,
-                OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
-            )
-            .ok()?,
+            Connection::open_with_flags(path, flags).ok()?,
             path,
+            &identity,
         )
     }
 
@@ -80,10 +85,11 @@ impl Cache {
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
             | OpenFlags::SQLITE_OPEN_URI
             | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let identity = files::identity(path).ok()?;
         let db =
             Connection::open_with_flags(format!("file:{escaped}?readonly_shm=1"), flags).ok()?;
         db.execute_batch("BEGIN").ok()?;
-        let cache = Cache::checked(db, path)?;
+        let cache = Cache::checked(db, path, &identity)?;
         // Fresh memory costs a page fault, which is dearer than reading a page from the file again.
         cache
             .db
@@ -92,7 +98,8 @@ impl Cache {
             .map(|()| cache)
     }
 
-    fn checked(db: Connection, path: &Path) -> Option<Cache> {
+    /// `identity` is that of the file before it was opened.
+    fn checked(db: Connection, path: &Path, identity: &str) -> Option<Cache> {
         db.busy_timeout(BUSY_TIMEOUT).ok()?;
         // Leaving the log in place saves two flushes a command, and lets a read-only directory be
         // read.
@@ -101,7 +108,10 @@ impl Cache {
         let version: i64 = db
             .query_row("PRAGMA user_version", [], |row| row.get(0))
             .ok()?;
-        (version == VERSION).then(|| Cache::around(db, Some(path)))
+        // SQLite opens the log by name, at the first read. Had a rebuild replaced the file just
+        // then, this would be the old database with the new one's log.
+        let is_same_file = files::identity(path).ok()? == identity;
+        (is_same_file && version == VERSION).then(|| Cache::around(db, Some(path)))
     }
 
     /// An empty cache that lasts as long as this process.
@@ -111,11 +121,16 @@ impl Cache {
 
     /// Makes a cache under another name, lets `fill` fill it, and puts it in place. The caller
     /// holds the write lock.
-    pub fn replace(path: &Path, fill: impl FnOnce(&Cache) -> Result<()>) -> Result<Cache> {
+    pub fn replace(stores: &Stores, fill: impl FnOnce(&Cache) -> Result<()>) -> Result<Cache> {
+        let path = &Cache::path(stores);
         let draft = path.with_extension("new");
         let failed = || format!("cannot write the cache {}", path.display());
-        fs::create_dir_all(path.parent().unwrap_or(path)).with_context(failed)?;
         remove(&draft);
+        stores
+            .project
+            .permissions
+            .create_new(&draft)
+            .with_context(failed)?;
         let filled = (|| {
             let db = Connection::open(&draft)?;
             db.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")?;
@@ -270,14 +285,26 @@ pub(super) fn open_beside<T>(
     name: &str,
     open: impl Fn(&Path) -> Result<T>,
 ) -> Result<T> {
-    let path = stores.cache_path().with_file_name(name);
-    open(&path)
+    let path = index_path(stores, name);
+    let on_disk = || {
+        stores
+            .project
+            .permissions
+            .open(fs::File::options().read(true), &path)?;
+        open(&path)
+    };
+    on_disk()
         .or_else(|_| {
-            fs::remove_file(&path)
-                .map_err(Into::into)
-                .and_then(|()| open(&path))
+            fs::remove_file(&path)?;
+            on_disk()
         })
         .or_else(|_| open(Path::new(":memory:")))
+}
+
+fn index_path(stores: &Stores, name: &str) -> PathBuf {
+    stores
+        .cache_folder()
+        .join(format!("{name}-{VERSION}.sqlite"))
 }
 
 fn beside(path: &Path, suffix: &str) -> PathBuf {

@@ -63,6 +63,8 @@ pub(super) struct Row {
     pub key: Key,
     pub id: String,
     pub deleted: bool,
+    /// It is deleted only by pruning, so the graph still has it.
+    pub pruned: bool,
     pub node: Node,
     pub status: String,
     pub flags: BeadFlags,
@@ -75,10 +77,12 @@ pub(super) struct Row {
     pub former: Vec<String>,
     /// The milliseconds from its making to its closing.
     pub lead_time: Option<i64>,
+    /// When its lease says that it began, unless this clone has a date of its own for that.
+    pub unchecked_lease: Option<Time>,
 }
 
 /// A row of the `facet` table.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Membership<'a> {
     pub facet: &'a str,
     pub status: &'a str,
@@ -151,7 +155,12 @@ impl Derived {
         let Some(bead) = Bead::prevailing(copies) else {
             return derived;
         };
-        let bead = bead.with_categories(categories);
+        let first_sight = files
+            .iter()
+            .find(|file| file.side == Side::Private && file.name == layout::FIRST_SIGHT);
+        let bead = bead
+            .with_categories(categories)
+            .with_first_sight(first_sight.map(|file| file.body.as_slice()));
         let mut comments = Vec::new();
         for file in files
             .iter()
@@ -159,7 +168,17 @@ impl Derived {
         {
             if file.name.starts_with(layout::EDGE) {
                 match Edge::parse(&file.body) {
-                    Ok(edge) if edge.record.is_removed() || bead.is_deleted() => {}
+                    Ok(edge) if edge.record.is_removed() => {}
+                    // A pruned bead is still a finished child. An edge with no type is for the
+                    // graph alone.
+                    Ok(edge) if bead.is_pruned() && edge.kind() == Edge::PARENT => {
+                        derived.edges.push(EdgeRow {
+                            target: edge.target,
+                            kind: String::new(),
+                            blocking: Some(BlockingKind::Parent as u8),
+                        });
+                    }
+                    Ok(_) if bead.is_deleted() => {}
                     Ok(edge) => {
                         let blocking = edge.blocking_kind().map(|blocking| blocking as u8);
                         derived.edges.push(EdgeRow {
@@ -227,6 +246,11 @@ impl Row {
             key: bead.key,
             id: bead.id().to_owned(),
             deleted: bead.is_deleted(),
+            pruned: bead.is_pruned() && bead.is_finished(),
+            unchecked_lease: bead
+                .claim()
+                .filter(|claim| claim.counts_from.is_none())
+                .and_then(|claim| claim.lease_start()),
             node: Node {
                 facts: Facts::of(bead),
                 standing: Standing::default(),
@@ -246,9 +270,9 @@ impl Row {
         }
     }
 
-    /// The bead as the graph sees it; not at all once deleted.
+    /// The bead as the graph sees it, if it does.
     pub fn facts(&self) -> Option<Facts> {
-        (!self.deleted).then_some(self.node.facts)
+        (!self.deleted || self.pruned).then_some(self.node.facts)
     }
 
     pub fn names(&self) -> Vec<(u8, &str)> {
@@ -311,7 +335,7 @@ impl Row {
 impl Cache {
     pub(super) fn row(&self, key: Key) -> Result<Option<Row>> {
         let sql = format!(
-            "SELECT id, deleted, status, flags, priority, created, offered, facets, former, lead_time, position, {NODE_COLUMNS} FROM bead WHERE key = ?"
+            "SELECT id, deleted, status, flags, priority, created, offered, facets, former, lead_time, position, pruned, unchecked_lease, {NODE_COLUMNS} FROM bead WHERE key = ?"
         );
         self.one(&sql, [key], |row| {
             let list = |column| {
@@ -331,7 +355,9 @@ impl Cache {
                 former: list(8)?,
                 lead_time: row.get(9)?,
                 position: row.get(10)?,
-                node: read_node(row, 11)?,
+                pruned: row.get(11)?,
+                unchecked_lease: row.get(12)?,
+                node: read_node(row, 13)?,
             })
         })
     }
@@ -358,9 +384,11 @@ impl Cache {
             serde_json::to_string(&row.former)?,
             row.lead_time,
             row.position,
+            row.pruned,
+            row.unchecked_lease
         ];
         self.execute(
-            "REPLACE INTO bead VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "REPLACE INTO bead VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params,
         )
         .map(drop)

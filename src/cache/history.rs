@@ -24,9 +24,9 @@ pub fn commits_touching(
     progress: super::catch_up::Progress<'_>,
 ) -> Result<Vec<ObjectId>> {
     let name = if side == Side::Shared {
-        "history.sqlite"
+        "history"
     } else {
-        "private-history.sqlite"
+        "private-history"
     };
     super::database::open_beside(stores, name, |path: &Path| {
         let db = Connection::open(path)?;
@@ -60,7 +60,8 @@ fn catch_up(
     progress: super::catch_up::Progress<'_>,
 ) -> Result<()> {
     db.execute_batch(&format!("BEGIN IMMEDIATE; {SCHEMA}"))?;
-    if !source(db)?.is_some_and(|had| repo.is_ancestor(had, tip).unwrap_or_default()) {
+    // The old tip may have been collected after a squash. Starting again is always right.
+    if !source(db)?.is_some_and(|had| repo.is_ancestor(had, tip).is_ok_and(|follows| follows)) {
         db.execute_batch("DELETE FROM known; DELETE FROM touch")?;
     }
     let is_known = |id: ObjectId| {

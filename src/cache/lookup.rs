@@ -6,6 +6,7 @@ use super::Cache;
 use super::database::Inconsistent;
 use super::derive::{NODE_COLUMNS, blocking_kind, read_node};
 use crate::graph::{Graph, Node};
+use crate::model::Time;
 use crate::model::{Bead, BeadFlags, BlockingKind, Categories, Key, Settings};
 use crate::store::Side;
 use crate::store::layout::{self, FileId};
@@ -140,11 +141,40 @@ impl Cache {
         let found = self.one(sql, (key, layout::BEAD), |row| {
             Ok(Bead::parse(key, row.get(0)?, row.get_ref(1)?.as_blob()?))
         })?;
-        let categories = self.categories()?;
-        Ok(found
+        found
             .transpose()
             .or(Err(Inconsistent))?
-            .map(|bead| bead.with_categories(&categories)))
+            .map(|bead| self.complete(bead))
+            .transpose()
+    }
+
+    /// Gives a bead that was just parsed what the rest of the tracker says of it.
+    pub fn complete(&self, bead: Bead) -> Result<Bead> {
+        let bead = bead.with_categories(&self.categories()?);
+        if bead.claim().is_none_or(|claim| claim.lease_ms.is_none()) {
+            return Ok(bead);
+        }
+        let stored = self.file(
+            Side::Private,
+            &FileId::new(bead.key.as_str(), layout::FIRST_SIGHT),
+        )?;
+        Ok(bead.with_first_sight(stored.as_deref()))
+    }
+
+    /// The beads whose leases say that they began after `time`, and are still taken at their word.
+    pub fn leased_after(&self, time: Time) -> Result<Vec<Key>> {
+        let sql =
+            "SELECT key FROM bead WHERE unchecked_lease > ? AND NOT deleted AND NOT flags & ?";
+        self.all(sql, (time, BeadFlags::PEER.bits()), |row| row.get(0))
+    }
+
+    /// The shared beads that are pruned, stubs among them.
+    pub fn pruned_keys(&self) -> Result<Vec<Key>> {
+        self.all(
+            "SELECT key FROM bead WHERE pruned AND NOT private",
+            [],
+            |row| row.get(0),
+        )
     }
 
     /// A bead that the index itself has named.
@@ -181,7 +211,7 @@ impl Cache {
     /// The source and type of each edge that points at a bead, from beads that are not deleted.
     pub fn edges_to(&self, key: Key) -> Result<Vec<(Key, String)>> {
         self.all(
-            "SELECT source, type FROM edge WHERE target = ?",
+            "SELECT source, type FROM edge WHERE target = ? AND type != ''",
             [key],
             |row| Ok((row.get(0)?, row.get(1)?)),
         )
@@ -190,7 +220,7 @@ impl Cache {
     /// The target and type of each edge of a bead that is not deleted.
     pub fn edges_from(&self, key: Key) -> Result<Vec<(Key, String)>> {
         self.all(
-            "SELECT target, type FROM edge WHERE source = ?",
+            "SELECT target, type FROM edge WHERE source = ? AND type != ''",
             [key],
             |row| Ok((row.get(0)?, row.get(1)?)),
         )
@@ -240,7 +270,7 @@ impl Cache {
 impl Graph for Cache {
     fn node(&self, key: Key) -> Result<Option<Node>> {
         self.one(
-            &format!("SELECT {NODE_COLUMNS} FROM bead WHERE key = ? AND NOT deleted"),
+            &format!("SELECT {NODE_COLUMNS} FROM bead WHERE key = ? AND (pruned OR NOT deleted)"),
             [key],
             |row| read_node(row, 0),
         )
@@ -257,6 +287,20 @@ impl Graph for Cache {
         self.edges(
             "SELECT source, blocking FROM edge WHERE target = ? AND blocking IS NOT NULL",
             key,
+        )
+    }
+
+    /// This skips the edges of the children, of which there may be very many.
+    fn waiters(&self, key: Key) -> Result<Vec<Key>> {
+        let kinds = (
+            key,
+            BlockingKind::AllChildren as u8,
+            BlockingKind::AnyChildren as u8,
+        );
+        self.all(
+            "SELECT source FROM edge WHERE target = ? AND blocking IN (?, ?)",
+            kinds,
+            |row| row.get(0),
         )
     }
 }

@@ -10,8 +10,10 @@ CREATE TABLE damage (folder TEXT, path TEXT, problem TEXT, PRIMARY KEY (folder, 
 CREATE TABLE bead (
     key TEXT PRIMARY KEY, id TEXT, private INT, deleted INT, life INT, failed INT, own_deferral INT,
     blocked INT, deferral INT, skipped INT, status TEXT, flags INT, priority INT, created INT, offered INT,
-    facets TEXT, former TEXT, lead_time INT, position INT
+    facets TEXT, former TEXT, lead_time INT, position INT,
+    pruned INT, unchecked_lease INT
 ) WITHOUT ROWID;
+CREATE INDEX bead_lease ON bead (unchecked_lease) WHERE unchecked_lease IS NOT NULL;
 -- What finds a bead: its id (kind 0), its id without the prefix (1) and its former ids (2).
 -- A peer's bead has only its ids (3).
 CREATE TABLE name (kind INT, name TEXT, key TEXT, PRIMARY KEY (kind, name, key)) WITHOUT ROWID;

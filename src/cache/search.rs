@@ -52,7 +52,7 @@ impl SearchIndex {
         tips: Tips,
         progress: super::catch_up::Progress<'_>,
     ) -> Result<SearchIndex> {
-        super::database::open_beside(stores, "search.sqlite", |path: &Path| {
+        super::database::open_beside(stores, "search", |path: &Path| {
             let index = SearchIndex {
                 db: Connection::open(path)?,
             };

@@ -1,5 +1,7 @@
 //! Changing files, and bringing the derived tables into line at a cost that follows the change.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::Cache;
@@ -152,15 +154,16 @@ impl Cache {
         for (kind, name) in after.iter().filter(|name| !before.contains(name)) {
             self.insert_name(*kind, name, key)?;
         }
-        let [before, after] = [old, new].map(|row| row.map(Row::memberships).unwrap_or_default());
-        for gone in before.iter().filter(|member| !after.contains(member)) {
+        let [before, after] =
+            [old, new].map(|row| BTreeSet::from_iter(row.into_iter().flat_map(Row::memberships)));
+        for gone in before.difference(&after) {
             self.execute(
                 "DELETE FROM facet WHERE (facet, status, flags, priority, age, position, id, key) = (?, ?, ?, ?, ?, ?, ?, ?)",
                 (gone.facet, gone.status, gone.flags, gone.priority, gone.age, gone.position, gone.id, key),
             )?;
             self.add_to_count(gone, -1)?;
         }
-        for added in after.iter().filter(|member| !before.contains(member)) {
+        for added in after.difference(&before) {
             self.insert_membership(added)?;
             self.add_to_count(added, 1)?;
         }

@@ -13,6 +13,7 @@ use super::output::report::Report;
 use super::output::{self, progress};
 use crate::model::dates::{self, Toward};
 use crate::model::{Code, Random, Time};
+use crate::remote::GitTransport;
 use crate::tracker;
 use crate::tracker::engine::{Clock, Notes, Session, Tracker, Tx};
 
@@ -78,6 +79,7 @@ impl<'a> Context<'a> {
             sandbox: self.globals.sandbox,
             attended: std::io::stdin().is_terminal() && std::io::stderr().is_terminal(),
             deadline: None,
+            transport: Box::new(GitTransport),
             notes: self.notes.clone(),
             progress: progress::sink(self.globals.quiet),
         };

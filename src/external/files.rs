@@ -45,15 +45,21 @@ pub fn save_as(path: &Path, bytes: &[u8]) -> Result<()> {
     replace(path, bytes)
 }
 
-/// A new file with the usual permissions, in a directory that is made if it is missing.
-pub fn temporary_in(directory: &Path, prefix: &str) -> std::io::Result<(File, tempfile::TempPath)> {
-    let create = || {
-        tempfile::Builder::new()
-            .prefix(prefix)
-            .make_in(directory, |path| File::create_new(path))
-    };
-    let file = create().or_else(|_| fs::create_dir_all(directory).and_then(|()| create()))?;
+/// A new file with the usual permissions.
+pub fn temporary_file(
+    directory: &Path,
+    prefix: &str,
+) -> std::io::Result<(File, tempfile::TempPath)> {
+    let file = tempfile::Builder::new()
+        .prefix(prefix)
+        .make_in(directory, |path| File::create_new(path))?;
     Ok(file.into_parts())
+}
+
+/// [`temporary_file`], in a directory that is made if it is missing.
+pub fn temporary_in(directory: &Path, prefix: &str) -> std::io::Result<(File, tempfile::TempPath)> {
+    fs::create_dir_all(directory)?;
+    temporary_file(directory, prefix)
 }
 
 /// The pair of lines that marks our part of a file that is otherwise the user's.
@@ -192,4 +198,18 @@ pub fn read_if_present(path: &Path) -> Result<Option<String>> {
             .map(Some)
             .with_context(|| format!("cannot read {}", path.display())),
     }
+}
+
+/// What tells a file from a copy of it, and stays the same when the file is renamed.
+pub fn identity(path: &Path) -> std::io::Result<String> {
+    let file = fs::metadata(path)?;
+    let born = file
+        .created()
+        .ok()
+        .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+    Ok(format!(
+        "{} {}",
+        super::platform::inode(&file),
+        born.unwrap_or_default().as_nanos()
+    ))
 }

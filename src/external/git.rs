@@ -1,6 +1,6 @@
 //! The user's own `git`, for what gix cannot do or must not do differently.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::Result;
@@ -65,7 +65,7 @@ impl Git {
     }
 
     /// Adds a file to the commit that a hook is running for, unless it is ignored.
-    pub fn stage(&self, path: &std::path::Path) -> Result<()> {
+    pub fn stage(&self, path: &Path) -> Result<()> {
         let path = path.to_string_lossy();
         if self
             .attempt(&["check-ignore", "--quiet", "--", &path])?
@@ -131,4 +131,33 @@ pub fn ask(args: &[&str]) -> Option<String> {
         .ok()
         .filter(Output::succeeded)?;
     Some(output.stdout.trim().to_owned())
+}
+
+/// Whether git would work in the repository around `directory`.
+pub fn accepts_repository(directory: &Path) -> bool {
+    process::run(
+        Command::new("git")
+            .current_dir(directory)
+            .args(["rev-parse", "--git-dir"]),
+    )
+    .is_ok_and(|output| output.succeeded())
+}
+
+/// What `git -c` has set for this run, each as `key=value` or as a bare key. gix does not read it.
+pub fn command_line_config(directory: &Path) -> Result<Vec<String>> {
+    if std::env::var_os("GIT_CONFIG_PARAMETERS").is_none_or(|given| given.is_empty())
+        || !directory.is_dir()
+    {
+        return Ok(Vec::new());
+    }
+    let args = ["config", "--null", "--list", "--show-scope"];
+    let mut command = Command::new("git");
+    command
+        .current_dir(directory)
+        .env_remove("GIT_CONFIG_COUNT")
+        .args(args);
+    let listing = checked(&args, process::run(&mut command).map_err(not_started)?)?;
+    let fields: Vec<&str> = listing.split('\0').collect();
+    let given = fields.chunks_exact(2).filter(|entry| entry[0] == "command");
+    Ok(given.map(|entry| entry[1].replacen('\n', "=", 1)).collect())
 }

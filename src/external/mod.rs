@@ -2,7 +2,7 @@
 
 pub mod files;
 pub mod gh;
-mod git;
+pub mod git;
 pub mod platform;
 mod process;
 pub mod programs;

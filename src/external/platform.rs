@@ -34,8 +34,9 @@ pub fn shell(script: &str) -> std::process::Command {
 
 #[cfg(unix)]
 mod imp {
-    use std::os::unix::fs::PermissionsExt;
+    use std::os::unix::ffi::OsStrExt;
     pub use std::os::unix::fs::symlink;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
     use std::os::unix::process::CommandExt;
     use std::path::Path;
     use std::process::{Child, Command};
@@ -105,6 +106,32 @@ mod imp {
 
     pub fn for_owner_only(options: &mut fs::OpenOptions) -> &mut fs::OpenOptions {
         std::os::unix::fs::OpenOptionsExt::mode(options, 0o600)
+    }
+
+    pub fn inode(file: &fs::Metadata) -> u64 {
+        file.ino()
+    }
+
+    /// The user and group of a path, if we are root and it is someone else's.
+    pub fn owner_if_we_are_root(path: &Path) -> Option<(u32, u32)> {
+        // SAFETY: `geteuid` takes nothing and cannot fail.
+        if unsafe { libc::geteuid() } != 0 {
+            return None;
+        }
+        let file = fs::metadata(path).ok()?;
+        (file.uid() != 0).then(|| (file.uid(), file.gid()))
+    }
+
+    pub fn give_to(path: &Path, (user, group): (u32, u32)) -> io::Result<()> {
+        std::os::unix::fs::lchown(path, Some(user), Some(group))
+    }
+
+    pub fn is_writable(path: &Path) -> bool {
+        let Ok(path) = std::ffi::CString::new(path.as_os_str().as_bytes()) else {
+            return false;
+        };
+        // SAFETY: the pointer is to a string that ends in a zero and outlives the call.
+        unsafe { libc::access(path.as_ptr(), libc::W_OK) == 0 }
     }
 
     pub fn is_executable(path: &Path) -> bool {
@@ -181,6 +208,23 @@ mod imp {
 
     pub fn for_owner_only(options: &mut std::fs::OpenOptions) -> &mut std::fs::OpenOptions {
         options
+    }
+
+    pub fn inode(_: &std::fs::Metadata) -> u64 {
+        0
+    }
+
+    pub fn owner_if_we_are_root(_: &Path) -> Option<(u32, u32)> {
+        None
+    }
+
+    pub fn give_to(_: &Path, _: (u32, u32)) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn is_writable(path: &Path) -> bool {
+        path.metadata()
+            .is_ok_and(|file| !file.permissions().readonly())
     }
 
     pub fn is_executable(path: &Path) -> bool {

@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::{platform, process};
+use crate::model::shell_word;
 
 /// How long a worker has to end by itself once it is asked to.
 const GRACE: Duration = Duration::from_secs(2);
@@ -56,26 +57,13 @@ impl Program {
     }
 }
 
-/// A word as one would type it to a shell.
-fn quoted(word: &str) -> String {
-    let is_plain = !word.is_empty()
-        && word
-            .chars()
-            .all(|letter| letter.is_alphanumeric() || "-_./:=,+@".contains(letter));
-    if is_plain {
-        word.to_owned()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
-}
-
 impl std::fmt::Display for Program {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Program::Words(words) => f.write_str(
                 &words
                     .iter()
-                    .map(|word| quoted(word))
+                    .map(|word| shell_word(word))
                     .collect::<Vec<_>>()
                     .join(" "),
             ),

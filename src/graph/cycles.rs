@@ -58,6 +58,29 @@ impl Moment {
             Moment::Finish(key) => vec![Moment::Start(key), Moment::ChildrenDone(key)],
         })
     }
+
+    /// The reverse of [`Moment::waits_for`], finished beads included.
+    fn awaited_by(self, graph: &impl Graph) -> Result<Vec<Moment>> {
+        let key = self.key();
+        let mut dependents = graph.dependents(key)?;
+        dependents.retain(|dependent| Moment::awaited(key, dependent.blocking) == self);
+        let mut found: Vec<Moment> = dependents
+            .iter()
+            .map(|one| Moment::Start(one.key))
+            .collect();
+        if self == Moment::Finish(key) {
+            let mut parents = graph.targets(key)?;
+            parents.retain(|target| target.blocking == BlockingKind::Parent);
+            found.extend(
+                parents
+                    .iter()
+                    .map(|parent| Moment::ChildrenDone(parent.key)),
+            );
+        } else {
+            found.push(Moment::Finish(key));
+        }
+        Ok(found)
+    }
 }
 
 /// One step of a loop: how a bead waits for the next.
@@ -92,12 +115,49 @@ pub fn closed_by(
         );
         Ok(next)
     };
+    let previous = |moment: Moment| {
+        let mut previous = moment.awaited_by(graph)?;
+        previous.extend(
+            arcs.iter()
+                .filter(|(_, head)| *head == moment)
+                .map(|(tail, _)| *tail),
+        );
+        Ok(previous)
+    };
     for &(tail, head) in &arcs {
-        if let Some(cycle) = shortest_return(tail, head, &next)? {
+        if leads_to(head, tail, [&next, &previous])?
+            && let Some(cycle) = shortest_return(tail, head, &next)?
+        {
             return Ok(Some(cycle));
         }
     }
     Ok(None)
+}
+
+type Neighbours<'a> = &'a dyn Fn(Moment) -> Result<Vec<Moment>>;
+
+/// Searches from both ends and stops when either runs out, so that adding to a long chain is cheap
+/// at either of its ends.
+fn leads_to(start: Moment, end: Moment, neighbours: [Neighbours<'_>; 2]) -> Result<bool> {
+    // Most forward searches end within this many moments, and a backward step can be a large
+    // epic's.
+    const HEAD_START: usize = 16;
+    let mut seen = [HashSet::from([start]), HashSet::from([end])];
+    let mut pending = [vec![start], vec![end]];
+    loop {
+        let side = usize::from(seen[0].len() > seen[1].len() + HEAD_START);
+        let Some(moment) = pending[side].pop() else {
+            return Ok(false);
+        };
+        if seen[1 - side].contains(&moment) {
+            return Ok(true);
+        }
+        for other in neighbours[side](moment)? {
+            if seen[side].insert(other) {
+                pending[side].push(other);
+            }
+        }
+    }
 }
 
 /// The shortest loop that leaves `tail` by way of `head`.

@@ -79,12 +79,24 @@ pub struct Neighbour {
 }
 
 pub trait Graph {
-    /// A bead that exists and is not deleted.
+    /// A bead that exists and is not deleted. A pruned one counts.
     fn node(&self, key: Key) -> Result<Option<Node>>;
     /// The scheduling edges stored on a bead, whatever they point at.
     fn blocking_from(&self, key: Key) -> Result<Vec<(Key, BlockingKind)>>;
     /// The scheduling edges that point at a bead.
     fn blocking_to(&self, key: Key) -> Result<Vec<(Key, BlockingKind)>>;
+
+    /// The beads with an edge that waits for this one's children.
+    fn waiters(&self, key: Key) -> Result<Vec<Key>> {
+        let mut edges = self.blocking_to(key)?;
+        edges.retain(|(_, blocking)| {
+            matches!(
+                blocking,
+                BlockingKind::AllChildren | BlockingKind::AnyChildren
+            )
+        });
+        Ok(edges.into_iter().map(|(waiter, _)| waiter).collect())
+    }
 
     /// What a bead depends on. A shared bead never depends on a private one, which other clones
     /// cannot see.

@@ -70,19 +70,7 @@ pub fn recompute<G: Graph>(graph: &G, change: &Change) -> Result<HashMap<Key, St
         );
     }
     for parent in parents {
-        let waits = |blocking: &BlockingKind| {
-            matches!(
-                blocking,
-                BlockingKind::AllChildren | BlockingKind::AnyChildren
-            )
-        };
-        seeds.extend(
-            graph
-                .blocking_to(parent)?
-                .iter()
-                .filter(|(_, blocking)| waits(blocking))
-                .map(|(waiter, _)| waiter),
-        );
+        seeds.extend(graph.waiters(parent)?);
     }
     draft.derive_holds(seeds)?;
     Ok(draft.standings)

@@ -45,7 +45,7 @@ impl Run<'_> {
         self.note_departures()?;
         let keys = self.tracker.read(|view| self.owners(view))?;
         let file = format!("remarks-{}", digest(&[self.service.scope()]));
-        let mut read: Read = self.tracker.local().load(&file);
+        let mut read: Read = self.tracker.local().load_or_default(&file);
         let issues: Vec<Issue> = self.issues.values().cloned().collect();
         for (done, batch) in issues.chunks(BATCH).enumerate() {
             let mut incoming = Vec::new();

@@ -255,16 +255,18 @@ impl Importer<'_, '_> {
             return Ok(());
         }
         let Some(mut bead) = self.tx.stored_bead(key)? else {
-            // This is how a pruned bead is exported. As a deleted one it could be undeleted, empty,
+            // This is how a stub is exported. As a deleted one it could be undeleted, empty,
             // over the real bead.
-            if new.is_deleted() && new.record().get("title").is_some_and(|title| title == "") {
+            if new.record().is_removed()
+                && new.record().get("title").is_some_and(|title| title == "")
+            {
                 new.record_mut().init(PRUNED, true);
             }
             self.add(&mut new)?;
             self.edges(&new, edges, None)?;
             return self.comments(&new, &comments, true).map(drop);
         };
-        if bead.record().flag(PRUNED) {
+        if bead.is_pruned() {
             if !new.is_deleted() {
                 self.odd("skipped: the bead was pruned here; `git bd restore` brings it back");
             }

@@ -89,10 +89,16 @@ impl Reader {
             return Ok(Line::Header);
         }
         for (name, value) in &json {
-            match name.as_str() {
-                "comments" | "dependencies" => Ok(()),
-                _ => limits::check_field(name, value),
-            }?;
+            match (name.as_str(), value) {
+                ("comments" | "dependencies", _) => {}
+                // Each key is stored as a field of its own.
+                ("metadata", Value::Object(keys)) => {
+                    for value in keys.values() {
+                        limits::check_field(name, value)?;
+                    }
+                }
+                _ => limits::check_field(name, value)?,
+            }
         }
         if json.get("_type").is_some_and(|kind| kind == "memory") {
             return self.memory(json).map(Line::Memory);
@@ -300,7 +306,15 @@ impl Reader {
         };
         let mut status = spelt(vocabulary::status(record.text("status")), OPEN);
         let mut time = record.time("updated_at").or(record.time("created_at"));
-        if status == TOMBSTONE_STATUS {
+        let is_only_pruned =
+            record.get("pruned_at").is_some() && record.get("deleted_by").is_none();
+        if status == TOMBSTONE_STATUS && is_only_pruned {
+            record.place(TOMBSTONE, &Object::new(), None);
+            status = original_status
+                .as_ref()
+                .and_then(text_of)
+                .unwrap_or(OPEN.into());
+        } else if status == TOMBSTONE_STATUS {
             record.init(TOMBSTONE, true);
             record.init("title", record.text("title").to_owned());
             status = original_status
@@ -481,6 +495,9 @@ pub fn write_bead(bead: &Bead, edges: &[(String, Edge)], comments: &[Comment]) -
     );
     if bead.is_deleted() {
         json.insert("status".into(), TOMBSTONE_STATUS.into());
+        if let Some(time) = bead.record().get("pruned_at") {
+            json.entry("deleted_at").or_insert_with(|| time.clone());
+        }
         json.shift_remove("original_status");
         if bead.status() != OPEN {
             json.insert("original_status".into(), bead.status().into());

@@ -72,10 +72,7 @@ impl<'a> Item<'a> {
         }
         if self.json.len() > limits::LINE_BYTES {
             return Code::LimitExceeded.fail(
-                format!(
-                    "the line has {} bytes; the limit is 16 MiB a line",
-                    self.json.len()
-                ),
+                "the line is too long; the limit is 64 MiB a line",
                 Hint::ShortenOrSkipLine,
             );
         }

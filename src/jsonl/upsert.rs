@@ -24,7 +24,7 @@ impl<'a> Upsert<'a> {
     pub fn new(bead: &Bead, new: &'a Bead, time: Time) -> Option<Upsert<'a>> {
         let current = time > bead.updated()
             || (time == bead.updated()
-                && (new.is_deleted() || exact_time(new) >= exact_time(bead)));
+                && (new.record().is_removed() || exact_time(new) >= exact_time(bead)));
         (current || time > bead.record().made).then(|| Upsert {
             new,
             time,
@@ -48,11 +48,11 @@ impl<'a> Upsert<'a> {
     /// Returns whether anything in the record was withheld. As in bd, labels are only added.
     pub fn apply(&self, bead: &mut Bead, may_rename: bool) -> bool {
         let Upsert { new, time, .. } = *self;
-        let (before, was_deleted) = (bead.record().clone(), bead.is_deleted());
+        let (before, was_deleted) = (bead.record().clone(), bead.record().is_removed());
         if may_rename && self.may_change("id") && !bead.former_ids().any(|id| id == new.id()) {
             bead.rename(new.id(), time);
         }
-        if !new.is_deleted()
+        if !new.record().is_removed()
             && new.record().get("claim").is_none()
             && self.may_change(HOLDER_CELL)
             && self.may_change(STATUS_CELL)
@@ -74,7 +74,7 @@ impl<'a> Upsert<'a> {
             let would_publish =
                 bead.private && !new.private && ["ephemeral", "no_history"].contains(&field);
             // bd's tombstones have lost their text, which an undelete should still find.
-            let concerned = if new.is_deleted() {
+            let concerned = if new.record().is_removed() {
                 cell == TOMBSTONE || field == "updated_at"
             } else {
                 !(cell == TOMBSTONE && was_deleted)

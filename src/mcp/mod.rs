@@ -2,9 +2,13 @@
 //! clients with no shell.
 
 mod hints;
+mod input;
 mod requests;
 mod schema;
 mod tools;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use rmcp::model::{
@@ -95,14 +99,15 @@ pub fn serve(open: impl Fn() -> Result<Tracker> + Send + Sync + 'static) -> Resu
         .enable_time()
         .build()
         .context("cannot start the server")?;
+    let overflowed = Arc::new(AtomicBool::new(false));
     let served = runtime.block_on(async {
-        match (Server {
+        let (stdin, stdout) = rmcp::transport::stdio();
+        let input = input::LimitedLines::new(stdin, Arc::clone(&overflowed));
+        let server = Server {
             open,
             tools: tools::all(),
-        })
-        .serve(rmcp::transport::stdio())
-        .await
-        {
+        };
+        match server.serve((input, stdout)).await {
             Ok(session) => Ok(session.waiting().await.map(drop)?),
             // A client may leave before it has said anything.
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -114,5 +119,11 @@ pub fn serve(open: impl Fn() -> Result<Tracker> + Send + Sync + 'static) -> Resu
     });
     // A read of standard input may still be waiting.
     runtime.shutdown_background();
+    if overflowed.load(Ordering::Relaxed) {
+        return Code::LimitExceeded.fail(
+            "a message is too long; the limit is 64 MiB a line",
+            "Keep long material in a file of the repository and refer to it.",
+        );
+    }
     served
 }

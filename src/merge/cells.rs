@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::contest::{self, Version};
+use super::stubs;
 use super::text;
 use crate::model::record::{HOLDER_CELL, PRUNED, STATUS_CELL};
 use crate::model::{Loss, Object, Record, field, limits};
@@ -30,7 +31,7 @@ pub struct Merged {
 /// `base` is the record as both sides last agreed on it, if they ever did.
 pub fn merge(base: Option<&Record>, ours: &Record, theirs: &Record) -> Merged {
     if let Some(record) =
-        past_pruning(base, ours, theirs).or_else(|| past_pruning(base, theirs, ours))
+        stubs::meet(base, ours, theirs).or_else(|| stubs::meet(base, theirs, ours))
     {
         return Merged {
             record,
@@ -190,36 +191,4 @@ fn merged_text(cell: &str, base: &Record, sides: &[Version<'_>; 2]) -> Option<St
     // A longer text would make the bead refuse every later edit.
     text::merge(base.text(cell), edits[0].1, edits[1].1)
         .filter(|text| text.len() <= limits::FIELD_BYTES)
-}
-
-/// A pruned record has no cells left to merge, so it stands or falls whole: it falls if `whole` was
-/// edited.
-fn past_pruning(base: Option<&Record>, pruned: &Record, whole: &Record) -> Option<Record> {
-    if !pruned.flag(PRUNED) || whole.flag(PRUNED) {
-        return None;
-    }
-    // With no base the pruner cannot have seen the other's edits, however early their clock puts
-    // them.
-    let unseen = || {
-        whole
-            .cells()
-            .iter()
-            .any(|cell| whole.edited(cell).is_some())
-            || whole.time("updated_at") > pruned.time("updated_at")
-    };
-    // Having outlived another pruning is no edit.
-    let differs = |base: &Record| {
-        let mut base = base.clone();
-        base.place(PRUNED, &whole.cell(PRUNED), whole.edited(PRUNED));
-        *whole != base
-    };
-    let edited = base.map_or_else(unseen, differs);
-    if !edited {
-        return Some(pruned.clone());
-    }
-    let mut record = whole.clone();
-    if record.stamp(PRUNED) <= pruned.stamp(PRUNED) {
-        record.place(PRUNED, &Object::new(), Some(pruned.stamp(PRUNED).plus(1)));
-    }
-    Some(record)
 }

@@ -4,6 +4,7 @@
 mod cells;
 mod contest;
 mod revert;
+mod stubs;
 mod text;
 
 #[cfg(test)]
@@ -13,4 +14,5 @@ pub mod laws;
 
 pub use cells::{Merged, merge, merge_over};
 pub use revert::{Undoing, revert};
+pub use stubs::outlive;
 pub use text::merge as merge_text;

@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
+use super::FirstSight;
 use super::field::{self, Assignment, Field, FieldType, Fits, LONG_TEXT};
 use super::vocabulary::{self, DEFERRED, FAILED, IN_PROGRESS, OPEN};
 use super::{BeadFlags, Categories, Category, Claim, Key, Life, Object, Record, Time};
@@ -39,8 +40,8 @@ pub struct Bead {
     pub private: bool,
     pub(super) record: Record,
     categories: Categories,
+    first_sight: Option<FirstSight>,
 }
-
 impl Bead {
     /// A bead that knows no custom status yet; see [`Bead::with_categories`].
     pub fn from_record(key: Key, private: bool, record: Record) -> Bead {
@@ -49,6 +50,7 @@ impl Bead {
             private,
             record,
             categories: Categories::default(),
+            first_sight: None,
         }
     }
 
@@ -74,6 +76,12 @@ impl Bead {
         self
     }
 
+    /// Tells the bead when this clone first saw a lease on it whose date cannot be right.
+    pub fn with_first_sight(mut self, stored: Option<&[u8]>) -> Bead {
+        self.first_sight = stored.and_then(FirstSight::parse);
+        self
+    }
+
     /// Reads a stored record, refusing one whose main fields are unusable.
     pub fn parse(key: Key, private: bool, bytes: &[u8]) -> Result<Bead> {
         let record = Record::parse(bytes)?;
@@ -94,11 +102,21 @@ impl Bead {
         Ok(Bead::from_record(key, private, record))
     }
 
-    /// The copy that counts. A bead is in both stores after a move, or a crash during one.
+    /// The copy that counts, of a bead that is in both stores. One that is present beats one that
+    /// is removed. Of two that are present, a bead that was made private here stays private.
     pub fn prevailing(copies: impl IntoIterator<Item = Bead>) -> Option<Bead> {
-        copies
-            .into_iter()
-            .min_by_key(|bead| (bead.is_deleted(), bead.is_deleted() != bead.private))
+        copies.into_iter().max_by_key(|bead| {
+            let was_moved = [field::EPHEMERAL, field::NO_HISTORY]
+                .iter()
+                .any(|flag| bead.record.edited(flag.name).is_some());
+            match (bead.record.is_removed(), bead.private) {
+                (true, false) => 0,
+                (true, true) => 1,
+                (false, true) if !was_moved || bead.peer().is_some() => 2,
+                (false, false) => 3,
+                (false, true) => 4,
+            }
+        })
     }
 
     /// The stored form, for code that treats all cells alike.
@@ -270,24 +288,24 @@ impl Bead {
         }
     }
 
+    /// Whether it is hidden from every command, by a deletion or by pruning.
     pub fn is_deleted(&self) -> bool {
-        self.record.is_removed()
+        self.record.is_removed() || self.is_pruned()
+    }
+
+    /// Whether it is hidden only to keep the tracker small. What became of its work still counts.
+    pub fn is_pruned(&self) -> bool {
+        self.is_stub()
+            || (self.has(field::PRUNED_AT) && self.is_finished() && !self.record.is_removed())
+    }
+
+    pub fn is_stub(&self) -> bool {
+        self.get(field::PRUNED)
     }
 
     /// Takes back a deletion.
     pub fn revive(&mut self, now: Time) {
         self.record.revive(now);
-    }
-
-    /// Stamps the tombstone cell later than `copy` has it, so that this bead wins a merge against
-    /// that copy.
-    pub fn outrank_removal(&mut self, copy: &Record, now: Time) {
-        let cell = field::TOMBSTONE.name;
-        self.record.place(
-            cell,
-            &self.record.cell(cell),
-            Some(now.after(copy.stamp(cell))),
-        );
     }
 
     pub fn life(&self) -> Life {
@@ -361,7 +379,16 @@ impl Bead {
 
     /// The claim in force, whether or not its lease has run out.
     pub fn claim(&self) -> Option<Claim> {
-        Claim::of(&self.record).filter(|claim| !claim.released && self.status() == IN_PROGRESS)
+        let claim = Claim::of(&self.record)
+            .filter(|claim| !claim.released && self.status() == IN_PROGRESS)?;
+        let counts_from = self
+            .first_sight
+            .as_ref()
+            .and_then(|sight| sight.of_lease(&claim));
+        Some(Claim {
+            counts_from,
+            ..claim
+        })
     }
 
     /// The time from which `ready` may list the bead, going by its status and lease alone.
@@ -381,7 +408,8 @@ impl Bead {
             return;
         }
         let was_finished = self.is_finished();
-        self.record.clear(field::WHEN_MERGED.name, now);
+        self.clear(field::WHEN_MERGED, now);
+        self.clear(field::PRUNED_AT, now);
         if self.status_meaning() == DEFERRED
             && Life::of(self.categories.meaning(status)) == Life::Live
         {

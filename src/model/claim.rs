@@ -35,6 +35,13 @@ pub struct Claim {
     /// It has ended, and stays only so that the next generation follows it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub released: bool,
+    /// It was made by setting the status of an unassigned bead, which is unassigned again if its
+    /// work stops.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub implicit: bool,
+    /// In this clone alone, when the lease began, if the holder's clock cannot be believed.
+    #[serde(skip)]
+    pub counts_from: Option<Time>,
     #[serde(flatten)]
     pub unknown: Object,
 }
@@ -76,16 +83,58 @@ impl Claim {
         format!("{}{place}", self.actor)
     }
 
+    /// When the lease began, by its holder's clock.
+    pub fn lease_start(&self) -> Option<Time> {
+        Some(Time::parse(self.lease_until.as_deref()?)?.plus(self.lease_ms?.saturating_neg()))
+    }
+
     pub fn expires(&self) -> Option<Time> {
-        Time::parse(self.lease_until.as_deref()?)
+        match self.counts_from {
+            Some(start) => Some(start.plus(self.lease_ms?)),
+            None => Time::parse(self.lease_until.as_deref()?),
+        }
     }
 
     pub fn has_expired(&self, now: Time) -> bool {
-        self.expires().is_some_and(|end| end <= now)
+        // The clock that was wrong may have been this one, and be right by now.
+        let runs_as_dated = self
+            .lease_start()
+            .zip(self.lease_ms)
+            .is_some_and(|(start, length)| (0..length).contains(&now.since(start)));
+        self.expires().is_some_and(|end| end <= now) && !runs_as_dated
     }
 
     pub fn lease(&mut self, millis: i64, now: Time) {
+        self.counts_from = None;
         self.lease_ms = Some(millis);
         self.lease_until = Some(now.plus(millis).to_string());
+    }
+}
+
+/// When this clone first saw a lease whose date cannot be right. It is kept in the private store.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FirstSight(Record);
+
+impl FirstSight {
+    pub fn new(claim: &Claim, now: Time) -> FirstSight {
+        let mut record = Record::new(now);
+        record.init("nonce", claim.nonce.as_str());
+        record.init("lease_until", claim.lease_until.clone());
+        FirstSight(record)
+    }
+
+    pub fn parse(bytes: &[u8]) -> Option<FirstSight> {
+        Record::parse(bytes).ok().map(FirstSight)
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.0.to_bytes()
+    }
+
+    /// None once the claim has been renewed or replaced.
+    pub fn of_lease(&self, claim: &Claim) -> Option<Time> {
+        let is_same = self.0.text("nonce") == claim.nonce
+            && Some(self.0.text("lease_until")) == claim.lease_until.as_deref();
+        is_same.then_some(self.0.made)
     }
 }

@@ -7,9 +7,12 @@ use super::Code;
 
 pub const TITLE_CHARS: usize = 500;
 pub const FIELD_BYTES: usize = 4 << 20;
-pub const LINE_BYTES: usize = 16 << 20;
+/// What commands may make of a bead with its edges and comments. A merge can make more.
+pub const BEAD_BYTES: usize = 16 << 20;
 /// A stored record holds several fields, each of which JSON escapes can make longer.
 pub const RECORD_BYTES: usize = 64 << 20;
+/// A line of any file that is read. It leaves room for the export of a bead that merges have grown.
+pub const LINE_BYTES: usize = 64 << 20;
 pub const NESTING: usize = 128;
 /// In a cooked formula.
 pub const STEPS: usize = 10_000;

@@ -21,6 +21,7 @@ mod memory;
 pub mod query;
 mod random;
 pub mod record;
+pub mod secrets;
 mod settings;
 pub mod stub;
 mod time;
@@ -29,7 +30,7 @@ pub mod vocabulary;
 
 pub use bead::Bead;
 pub use categories::{Categories, Category};
-pub use claim::{Claim, Holder};
+pub use claim::{Claim, FirstSight, Holder};
 pub use comment::Comment;
 pub use condition::{Condition, Surroundings};
 pub use conflict::{Conflict, Loss};
@@ -89,4 +90,14 @@ pub fn slug(text: &str, words: usize) -> String {
         .collect::<String>()
         .trim_end_matches('-')
         .to_owned()
+}
+
+/// A word as one would type it to a shell. An id can hold any punctuation, so every suggested
+/// command quotes it.
+pub fn shell_word(word: &str) -> String {
+    let is_plain = |letter: char| letter.is_alphanumeric() || "-_./:=,+@".contains(letter);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.to_owned();
+    }
+    format!("'{}'", word.replace('\'', r"'\''"))
 }

@@ -71,6 +71,12 @@ fn tokens(text: &str) -> Result<Vec<Token>> {
     Ok(tokens)
 }
 
+/// Whether a query has a comparison such as `due<7d`, whose direction a reader may mistake.
+pub fn has_unsigned_due_distance(text: &str) -> bool {
+    regex_lite::Regex::new(r"(?i)\bdue(_at)?\s*[<>=!]+\s*\d+[a-z]+\b")
+        .is_ok_and(|pattern| pattern.is_match(text))
+}
+
 /// Reads a query. Dates are relative to `now`, and in its zone.
 pub fn parse<Z: TimeZone>(text: &str, now: &DateTime<Z>) -> Result<Query> {
     let mut parser = Parser {

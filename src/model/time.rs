@@ -16,6 +16,8 @@ impl Time {
     pub const MINUTE: i64 = 60 * Time::SECOND;
     pub const HOUR: i64 = 60 * Time::MINUTE;
     pub const DAY: i64 = 24 * Time::HOUR;
+    /// Two clocks that differ by no more than this are both taken to be right.
+    pub const SKEW: i64 = 2 * Time::MINUTE;
     /// The years 1 to 9999, which RFC 3339 can write.
     const WRITABLE: std::ops::RangeInclusive<i64> = -62_135_596_800_000..=253_402_300_799_999;
 

@@ -114,17 +114,10 @@ impl<'a> Remote<'a> {
 
     /// The remote's tip as last heard of, by either route. None if the tracker was never synced.
     pub fn last_known(&self) -> Result<Option<ObjectId>> {
-        let follows = |old, new| -> Result<bool> {
-            let squashed = || {
-                self.repo
-                    .objects()
-                    .squashed(new)
-                    .is_ok_and(|listed| listed.contains(old))
-            };
-            Ok(self.repo.is_ancestor(old, new)? || squashed())
-        };
         Ok(match (self.seen()?, self.tracked()?) {
-            (Some(seen), Some(tracked)) if seen != tracked && follows(seen, tracked)? => {
+            (Some(seen), Some(tracked))
+                if seen != tracked && self.repo.includes(Some(tracked), seen)? =>
+            {
                 Some(tracked)
             }
             (seen, tracked) => seen.or(tracked),
@@ -133,8 +126,7 @@ impl<'a> Remote<'a> {
 
     /// Whether the remote had this commit when last heard of.
     pub fn is_known_to_have(&self, commit: ObjectId) -> Result<bool> {
-        self.last_known()?
-            .map_or(Ok(false), |known| self.repo.is_ancestor(commit, known))
+        self.repo.contains(self.last_known()?, commit)
     }
 
     /// Changes when the remote is renamed or pointed elsewhere, after which what was heard of it no

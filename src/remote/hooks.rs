@@ -39,6 +39,12 @@ pub const EXPORT_HOOK: Hook = Hook {
 const SHEBANG: &str = "#!/bin/sh\n";
 /// Tells a file that we made from a user's that holds nothing but a shebang.
 const MADE: &str = "# Made by git-bd.\n";
+/// How a file that version 1.0.0 made looks for git-lfs, which misses `lfs.storage`, and how ours
+/// does.
+const LFS_TESTS: [&str; 2] = [
+    r#"if [ -d "$bd_dir/lfs/objects" ] && command -v git-lfs >/dev/null 2>&1; then"#,
+    r#"if command -v git-lfs >/dev/null 2>&1 && { [ -d "$bd_dir/lfs/objects" ] || git config lfs.storage >/dev/null; }; then"#,
+];
 const SHELLS: &[&str] = &["sh", "bash", "dash", "ksh", "zsh", "ash"];
 const LEFTHOOK_CONFIG: &str = "lefthook-local.yml";
 const LEFTHOOK_SCRIPTS: &str = ".lefthook-local";
@@ -157,11 +163,13 @@ impl<'a> Hooks<'a> {
             .map(|path| (block_in(&path), path))
             .find_map(|(block, path)| Some((path, Some(block?))))
             .unwrap_or((self.path(hook), None));
+        let misses_large_files = self.project.config("lfs.storage").is_some()
+            && fs::read_to_string(&path).is_ok_and(|text| with_current_lfs_test(&text) != text);
         Status {
             hook,
             path,
             installed: block.is_some(),
-            outdated: block.is_some_and(|block| block != hook.block()),
+            outdated: misses_large_files || block.is_some_and(|block| block != hook.block()),
             advice: None,
         }
     }
@@ -248,6 +256,7 @@ impl<'a> Hooks<'a> {
                 .unwrap_or(shebang.len()..shebang.len()),
             hook.block(),
         );
+        let new = with_current_lfs_test(&new);
         if new != old {
             files::replace(path, new.as_bytes())?;
         }
@@ -324,10 +333,10 @@ impl<'a> Hooks<'a> {
                     continue;
                 };
                 let rest = Block::HASH.removed_from(&text);
-                if [true, false]
-                    .iter()
-                    .any(|&managed| rest == Block::HASH.removed_from(&hook.new_file(managed)))
-                {
+                if [true, false].iter().any(|&managed| {
+                    with_current_lfs_test(&rest)
+                        == Block::HASH.removed_from(&hook.new_file(managed))
+                }) {
                     fs::remove_file(&path)
                         .with_context(|| format!("cannot remove {}", path.display()))?;
                 } else {
@@ -352,4 +361,12 @@ impl<'a> Hooks<'a> {
 
 fn lefthook_script(top: &Path, hook: Hook) -> PathBuf {
     top.join(LEFTHOOK_SCRIPTS).join(hook.name).join("git-bd.sh")
+}
+
+fn with_current_lfs_test(text: &str) -> String {
+    if text.contains(MADE) {
+        text.replace(LFS_TESTS[0], LFS_TESTS[1])
+    } else {
+        text.to_owned()
+    }
 }

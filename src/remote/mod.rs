@@ -6,7 +6,9 @@ mod endpoint;
 pub mod hooks;
 mod outcome;
 mod transfer;
+mod transport;
 pub mod wiring;
 
 pub use endpoint::{REMOTE_REF_SETTING, REMOTE_SETTING, Remote};
 pub use outcome::Pushed;
+pub use transport::{GitTransport, Transport};

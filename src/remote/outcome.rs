@@ -6,6 +6,7 @@ use super::Remote;
 use super::endpoint::REMOTE_REF_SETTING;
 use crate::external::Output;
 use crate::model::Code;
+use crate::model::shell_word;
 
 /// What became of a push that the remote did not refuse outright.
 pub enum Pushed {
@@ -101,7 +102,7 @@ impl Remote<'_> {
         if mentions(&output.stderr, REFUSED_LOGIN) {
             return Code::Authentication.error(
                 format!("{name} refused the login: {}", cause(output)),
-                format!("Your beads are safe here. Make `git push {name}` work without a prompt, or run `git bd sync` in a terminal."),
+                format!("Your beads are safe here. Make `git push {}` work without a prompt, or run `git bd sync` in a terminal.", shell_word(&name)),
             );
         }
         Code::Unreachable.error(

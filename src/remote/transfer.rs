@@ -93,7 +93,11 @@ impl Remote<'_> {
 
     fn fetch_to_seen(&self, options: &[&str], timeouts: Timeouts) -> Result<Option<ObjectId>> {
         let seen = self.seen_ref();
-        self.repo.clear_stale_lock(&seen)?;
+        self.repo.clear_own_lock(&seen)?;
+        // The ref only saves work, so a lock on it, which a killed git can leave, stops no sync.
+        if options.is_empty() && self.repo.lock_on(&seen).is_some() {
+            return self.peek(timeouts);
+        }
         let output = self.fetch_with(
             options,
             &[&format!("+{}:{seen}", self.reference)],
@@ -169,9 +173,11 @@ impl Remote<'_> {
                 }
                 // A branch that has not moved past the usual ref is only a copy, and other clones
                 // do not look there.
-                if found.is_none_or(|(old, _)| {
-                    old != tip && self.repo.is_ancestor(*old, *tip).unwrap_or_default()
-                }) {
+                let has_moved_on = match found {
+                    Some((old, _)) => old != tip && self.repo.is_ancestor(*old, *tip)?,
+                    None => true,
+                };
+                if has_moved_on {
                     found = Some(branch);
                 }
             }
@@ -270,14 +276,26 @@ impl Remote<'_> {
         )?;
         let verdict = self.verdict(&output)?;
         if let Pushed::Accepted = verdict {
-            let nobody = Signature {
+            // The commit is out, so nothing may fail now. The next fetch records it otherwise.
+            let _ = self.record_seen(commit);
+        }
+        Ok(verdict)
+    }
+
+    fn record_seen(&self, commit: ObjectId) -> Result<()> {
+        let (seen, nobody) = (
+            self.seen_ref(),
+            Signature {
                 name: "git-bd".into(),
                 email: String::new(),
                 time: Time::ZERO,
-            };
+            },
+        );
+        self.repo.clear_own_lock(&seen)?;
+        if self.repo.lock_on(&seen).is_none() {
             self.repo
-                .move_ref(&self.seen_ref(), self.seen()?, commit, &nobody, None)?;
+                .move_ref(&seen, self.seen()?, commit, &nobody, None)?;
         }
-        Ok(verdict)
+        Ok(())
     }
 }

@@ -66,16 +66,17 @@ impl Job {
         session: String,
         program: Program,
         worktree: bool,
-    ) -> Job {
+    ) -> Result<Job> {
         let (name, now) = (file_name(&bead), Instant::now());
-        let place = worktree.then(|| {
-            (
-                tracker.local().path("worktrees").join(&name),
+        let place = match worktree {
+            true => Some((
+                tracker.local().folder("worktrees")?.join(&name),
                 format!("bead/{name}"),
-            )
-        });
-        let log = tracker.local().path("logs").join(format!("{name}.log"));
-        Job {
+            )),
+            false => None,
+        };
+        let log = tracker.local().folder("logs")?.join(format!("{name}.log"));
+        Ok(Job {
             bead,
             session,
             log,
@@ -86,7 +87,7 @@ impl Job {
             attempts: 0,
             renewed: now,
             moved: None,
-        }
+        })
     }
 
     pub fn start(&mut self, tracker: &Tracker) -> Result<()> {
@@ -120,9 +121,8 @@ impl Job {
     /// The bead, and whether this job still holds it and has not left it to a merge.
     fn standing(&self, view: &View<'_>) -> Result<(Bead, bool)> {
         let bead = view.bead(self.bead.key)?.unwrap_or(self.bead.clone());
-        let is_own = bead
-            .claim()
-            .is_some_and(|claim| claim.is_held_by(&view.tracker.holder()));
+        let holder = view.tracker.holder()?;
+        let is_own = bead.claim().is_some_and(|claim| claim.is_held_by(&holder));
         let holds = is_own && !bead.is_deleted() && Landing::of(&bead).is_none();
         Ok((bead, holds))
     }
@@ -169,9 +169,10 @@ impl Job {
             let (bead, holds) = tracker.read(|view| self.standing(view))?;
             // The latest claim counts even if it has ended: whoever took the bead over may have
             // finished it by now.
+            let holder = tracker.holder()?;
             let taken = bead
                 .last_claim()
-                .is_some_and(|claim| !claim.is_held_by(&tracker.holder()));
+                .is_some_and(|claim| !claim.is_held_by(&holder));
             if taken
                 || (due
                     && bead

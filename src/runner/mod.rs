@@ -84,11 +84,15 @@ struct Runner<'a> {
 /// Releases the claims of this clone's runners that died, once their workers have ended too.
 fn clear_up(own: &Tracker, host: &dyn Host) -> Result<()> {
     let abandoned = Registration::abandoned(own.local())?;
-    if abandoned.iter().any(|dead| !dead.sessions().is_empty()) {
+    let sessions = abandoned
+        .iter()
+        .map(Registration::sessions)
+        .collect::<Result<Vec<_>>>()?;
+    if sessions.iter().any(|sessions| !sessions.is_empty()) {
         Worker::outlast_orphans();
     }
-    for dead in abandoned {
-        for session in dead.sessions() {
+    for (dead, sessions) in abandoned.into_iter().zip(sessions) {
+        for session in sessions {
             let released = host.open(&session)?.write(claims::release_place)?;
             for bead in &released {
                 host.tell(&format!(
@@ -355,7 +359,7 @@ impl Runner<'_> {
         }) else {
             return Ok(false);
         };
-        let mut job = Job::new(&tracker, bead, session, program, self.request.worktree);
+        let mut job = Job::new(&tracker, bead, session, program, self.request.worktree)?;
         match job.start(&tracker) {
             Ok(()) => self
                 .host

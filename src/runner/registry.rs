@@ -30,13 +30,9 @@ fn names(local: &Local) -> Vec<String> {
 }
 
 impl<'a> Registration<'a> {
-    fn take(
-        local: &'a Local,
-        name: String,
-        timeouts: Duration,
-    ) -> Result<Option<Registration<'a>>> {
+    fn take(local: &'a Local, name: String, wait: Duration) -> Result<Option<Registration<'a>>> {
         Ok(local
-            .lock_until(&name, Instant::now() + timeouts)?
+            .lock_until(&name, Instant::now() + wait)?
             .map(|lock| Registration {
                 local,
                 name,
@@ -68,7 +64,7 @@ impl<'a> Registration<'a> {
         }
         for name in &names {
             match Registration::take(local, name.clone(), Duration::from_secs(120))? {
-                Some(ended) if ended.sessions().is_empty() => ended.remove(),
+                Some(ended) if ended.sessions()?.is_empty() => ended.remove(),
                 Some(_) => {}
                 None => {
                     return Code::Locked.fail(
@@ -85,7 +81,7 @@ impl<'a> Registration<'a> {
         self.local.path(&format!("{}.cancel", self.name)).exists()
     }
 
-    pub fn sessions(&self) -> Vec<String> {
+    pub fn sessions(&self) -> Result<Vec<String>> {
         self.local.load(&format!("{}.json", self.name))
     }
 

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::Request;
 use crate::cache::Facet;
 use crate::external::Program;
+use crate::model::shell_word;
 use crate::model::vocabulary::{FAILED, IN_PROGRESS, PROPOSED};
 use crate::model::{Bead, BeadFlags, Code, Condition, Hint, Key, Landing};
 use crate::tracker::edit::{claims, epics};
@@ -124,14 +125,16 @@ impl Request {
         }
         let startable = |id: &str| {
             let bead = view.resolve(id)?;
-            check_claimable(view, &bead, &view.tracker.holder()).map_err(|error| {
+            check_claimable(view, &bead, &view.tracker.holder()?).map_err(|error| {
                 // The hints for a claim offer force, which a run does not have.
                 let hint = match Code::of(&error) {
                     Code::Blocked => Hint::RunPlan,
                     Code::NotClaimable if bead.status() == PROPOSED => {
-                        format!("Run `git bd approve {id}` first.").into()
+                        format!("Run `git bd approve {}` first.", shell_word(id)).into()
                     }
-                    Code::NotClaimable => format!("Run `git bd reopen {id}` first.").into(),
+                    Code::NotClaimable => {
+                        format!("Run `git bd reopen {}` first.", shell_word(id)).into()
+                    }
                     _ => "`git bd ready` shows what can be run.".into(),
                 };
                 Code::of(&error).error(format!("{error:#}"), hint)
@@ -192,8 +195,11 @@ impl Request {
         let (id, holds) = (bead.id(), holds::blockers(view, bead.clone())?.reasons);
         let is_offered = bead.offered_from() <= view.now;
         Ok(Some(match bead.status() {
-            PROPOSED => format!("it awaits `git bd approve {id}`"),
-            FAILED => format!("it has failed; `git bd reopen {id}` retries it"),
+            PROPOSED => format!("it awaits `git bd approve {}`", shell_word(id)),
+            FAILED => format!(
+                "it has failed; `git bd reopen {}` retries it",
+                shell_word(id)
+            ),
             _ if Landing::of(bead).is_some() => "it closes when its code is merged".into(),
             IN_PROGRESS if !is_offered => format!(
                 "{} is working on it",

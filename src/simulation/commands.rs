@@ -9,11 +9,12 @@ use crate::tracker::edit::changes::Changes;
 use crate::tracker::edit::claims::{self, ClaimRequest, ClaimTerms};
 use crate::tracker::edit::closing::{self, CloseRequest};
 use crate::tracker::edit::create::{self, NewBead};
-use crate::tracker::edit::deletion;
 use crate::tracker::edit::edges::{self, NewEdge};
+use crate::tracker::edit::remembering::{self, RememberRequest};
 use crate::tracker::edit::update::{self, UpdateRequest};
+use crate::tracker::edit::{deletion, renaming};
 use crate::tracker::engine::{Tx, attachments};
-use crate::tracker::maintenance::{pruning, restoring};
+use crate::tracker::maintenance::{pruning, restoring, summaries};
 use crate::tracker::query::{conflicts, lists};
 use crate::tracker::sync::resolution;
 
@@ -180,10 +181,7 @@ pub fn delete(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
 pub fn undelete(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
     restoring::undelete(
         tx,
-        bead_where(tx, rng, |bead| {
-            bead.is_deleted() && !bead.get(field::PRUNED)
-        })?
-        .id(),
+        bead_where(tx, rng, |bead| bead.is_deleted() && !bead.is_pruned())?.id(),
     )
     .map(drop)
 }
@@ -193,18 +191,21 @@ pub fn gc(tx: &mut Tx<'_>, _: &mut Rng) -> Result<()> {
 }
 
 pub fn restore(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
-    restoring::restore(
-        tx,
-        bead_where(tx, rng, |bead| bead.get(field::PRUNED))?.id(),
-        None,
-    )
-    .map(drop)
+    restoring::restore(tx, bead_where(tx, rng, Bead::is_pruned)?.id(), None).map(drop)
 }
 
 pub fn claim(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
+    claim_any(tx, rng, false)
+}
+
+pub fn force_claim(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
+    claim_any(tx, rng, true)
+}
+
+fn claim_any(tx: &mut Tx<'_>, rng: &mut Rng, force: bool) -> Result<()> {
     let terms = ClaimTerms {
         lease: (rng.u8(..4) > 0).then_some(15 * Time::MINUTE),
-        force: rng.u8(..4) == 0,
+        force,
     };
     claims::claim(
         tx,
@@ -244,4 +245,77 @@ pub fn configure(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
 
 pub fn resolve_conflict(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
     resolution::resolve_conflict(tx, &pick(conflicts::all(tx)?, rng)?, rng.bool())
+}
+
+pub fn finish(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
+    let own = |bead: &Bead| {
+        !bead.is_deleted() && bead.claim().is_some_and(|claim| claim.actor == tx.actor())
+    };
+    let ids = vec![bead_where(tx, rng, own)?.id().to_owned()];
+    closing::close(
+        tx,
+        &CloseRequest {
+            ids,
+            force: true,
+            ..CloseRequest::default()
+        },
+    )
+    .map(drop)
+}
+
+pub fn rename(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
+    let id = format!("bd-r{}", rng.u8(..6));
+    renaming::rename(tx, &mut any_bead(tx, rng)?, &id).map(drop)
+}
+
+pub fn remember(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
+    if rng.u8(..3) == 0 {
+        return remembering::forget(tx, &word(rng)).map(drop);
+    }
+    remembering::remember(
+        tx,
+        &RememberRequest {
+            text: unique(rng),
+            key: Some(word(rng)),
+        },
+    )
+    .map(drop)
+}
+
+pub fn summarise(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
+    let summary = rng.u16(..).to_string();
+    let suits = |bead: &Bead| {
+        !bead.is_deleted()
+            && summaries::check_compactable(bead).is_ok()
+            && summaries::text_size(bead) > summary.len()
+    };
+    summaries::summarise(tx, &mut bead_where(tx, rng, suits)?, &summary)
+}
+
+pub fn make_private(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
+    update(tx, rng, |changes, _, _| changes.set(field::EPHEMERAL, true))
+}
+
+fn private_beads(tx: &Tx<'_>) -> Result<Vec<Bead>> {
+    let mut beads = tx.beads(lists::all_keys(tx)?)?;
+    beads.retain(|bead| bead.private);
+    Ok(beads)
+}
+
+pub fn undelete_private(tx: &mut Tx<'_>, _: &mut Rng) -> Result<()> {
+    for mut bead in private_beads(tx)? {
+        if bead.is_deleted() {
+            bead.revive(tx.now);
+            tx.save("undelete", &mut bead)?;
+        }
+    }
+    Ok(())
+}
+
+pub fn share_private(tx: &mut Tx<'_>, _: &mut Rng) -> Result<()> {
+    for mut bead in private_beads(tx)? {
+        bead.set(field::EPHEMERAL, false, tx.now);
+        tx.save("update", &mut bead)?;
+    }
+    Ok(())
 }

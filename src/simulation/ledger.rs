@@ -2,15 +2,15 @@
 //!
 //! Writes are read from the commit that a command made, so a new command needs nothing here.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use anyhow::{Result, bail};
 use serde_json::Value;
 
 use crate::merge::laws::covers;
-use crate::model::record::PRUNED;
-use crate::model::{Conflict, Object, Record, Time, field};
+
+use crate::model::{Conflict, Object, Record, Time, field, stub};
 use crate::store::layout::{BEAD, CONFLICTS, FileId};
 use crate::store::{ObjectId, Objects};
 
@@ -20,6 +20,11 @@ pub type Seen = BTreeSet<usize>;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
     Command,
+    /// A claim that was not forced.
+    Claim,
+    /// It takes a bead to the other store, and so may change only where the bead is.
+    Move,
+    Squash,
     /// It repeats values that were written before: an import of an export, a conflict's swap, an
     /// undo or a restore.
     Copy,
@@ -33,11 +38,10 @@ pub struct Change {
 }
 
 impl Change {
-    /// The folder of the bead that this reduces to a stub, if it does.
-    pub fn pruned_folder(&self) -> Option<&str> {
-        self.path
-            .strip_suffix(BEAD)
-            .filter(|_| self.new.flag(PRUNED) && !self.old.flag(PRUNED))
+    /// Whether the private store would give this file to the shared one with its bead.
+    pub fn is_of_a_bead(&self) -> bool {
+        let name = self.path.rsplit('/').next().unwrap_or_default();
+        name == BEAD || name.starts_with("edge-") || name.starts_with("comment-")
     }
 
     pub fn cells(&self) -> Vec<&str> {
@@ -127,31 +131,23 @@ pub struct Ledger {
     /// Lines that were copied. A merge of lines has no stamps to tell whether the copy or a removal
     /// came last.
     copied: Vec<Place>,
-    /// The folder of each pruned bead, and what its pruner had seen.
-    prunings: Vec<(String, Seen)>,
+    /// What the maker of a stub had seen, by the folder that it replaced and that folder's tree.
+    stubs: BTreeMap<(String, String), Seen>,
 }
 
 impl Ledger {
     /// Enters the writes of one command, and returns them.
-    pub fn enter(&mut self, changes: &[Change], origin: Origin, seen: &mut Seen) -> &[Write] {
+    pub fn enter(&mut self, changes: &[Change], origin: Origin, seen: &Seen) -> Seen {
         let first = self.writes.len();
-        // Pruning gives up what it had seen of a bead. That is no write, since an edit elsewhere
-        // overrules it.
-        let pruned: Vec<&str> = changes.iter().filter_map(Change::pruned_folder).collect();
-        self.prunings.extend(
-            pruned
-                .iter()
-                .map(|folder| (folder.to_string(), seen.clone())),
-        );
-        let kept = changes
+        let is_a_write = |cell: &&str| match origin {
+            Origin::Move => ["tombstone", "ephemeral"].contains(cell),
+            _ => !["updated_at", "epoch"].contains(cell),
+        };
+        for change @ Change { path, old, new } in changes
             .iter()
-            .filter(|change| !pruned.iter().any(|folder| change.path.starts_with(folder)));
-        for change @ Change { path, old, new } in kept {
-            for cell in change
-                .cells()
-                .into_iter()
-                .filter(|cell| !["updated_at", "epoch"].contains(cell))
-            {
+            .filter(|change| origin != Origin::Move || change.path.ends_with(BEAD))
+        {
+            for cell in change.cells().into_iter().filter(is_a_write) {
                 let lines: BTreeSet<Option<&str>> = match field::is_long_text(cell) {
                     true => old
                         .text(cell)
@@ -175,7 +171,7 @@ impl Ledger {
                         self.copied.push(place.clone());
                     }
                     // A record that an import creates says nothing that the ledger lacks.
-                    if origin == Origin::Command || *old != Record::default() {
+                    if origin != Origin::Copy || *old != Record::default() {
                         let (stamp, replaced) = (new.stamp(cell), (before, old.stamp(cell)));
                         self.writes.push(Write {
                             place,
@@ -188,8 +184,22 @@ impl Ledger {
                 }
             }
         }
-        seen.extend(first..self.writes.len());
-        &self.writes[first..]
+        (first..self.writes.len()).collect()
+    }
+
+    pub fn write(&self, number: usize) -> &Write {
+        &self.writes[number]
+    }
+
+    /// Returns whether the record is a stub that had not been entered.
+    pub fn enter_stub(&mut self, record: &Change, seen: &Seen) -> bool {
+        let (before, folder) = (self.stubs.len(), record.path.trim_end_matches(BEAD));
+        for replaced in stub::replaced_folders(&record.new) {
+            self.stubs
+                .entry((folder.to_owned(), replaced.tree))
+                .or_insert_with(|| seen.clone());
+        }
+        self.stubs.len() > before
     }
 
     /// The fate of each write, given the final records. It is an error if one has none.
@@ -213,8 +223,11 @@ impl Ledger {
             let former_id =
                 |id: &Value| record.flag(&format!("former:{}", id.as_str().unwrap_or_default()));
             fates.push(
-                if self.twins(write).any(|twin| self.was_pruned(twin, records)) {
-                    "write that was pruned"
+                if self
+                    .twins(write)
+                    .any(|twin| self.was_dropped(twin, records, &conflicts))
+                {
+                    "write that a squash dropped with its pruned bead"
                 } else if *record == absent {
                     bail!("the file of this write is gone: {write}");
                 } else if holds(record.cell(cell)) || write.value.get("id").is_some_and(former_id) {
@@ -258,23 +271,25 @@ impl Ledger {
         (0..self.writes.len()).filter(move |number| same(&self.writes[*number]))
     }
 
-    /// Whether someone who had seen this write pruned its bead. One that returns from a single
-    /// pruning must have it.
-    fn was_pruned(&self, number: usize, records: &[Change]) -> bool {
+    /// Whether someone who had seen this write made a stub of its bead. If the bead has outlived
+    /// the stub, a conflict must say so.
+    fn was_dropped(&self, number: usize, records: &[Change], conflicts: &[Conflict]) -> bool {
         let path = &self.writes[number].place.path;
-        let prunings: Vec<_> = self
-            .prunings
-            .iter()
-            .filter(|(folder, _)| path.starts_with(folder))
-            .collect();
-        let is_gone = |folder| {
-            records
+        self.stubs.iter().any(|((folder, _), seen)| {
+            let bead = format!("{folder}{BEAD}");
+            let is_stub = records
                 .iter()
-                .any(|record| record.path == format!("{folder}{BEAD}") && record.new.is_removed())
-        };
-        prunings
-            .iter()
-            .any(|(folder, seen)| seen.contains(&number) && (prunings.len() > 1 || is_gone(folder)))
+                .any(|record| record.path == bead && stub::is_stub(&record.new));
+            let is_reported = conflicts
+                .iter()
+                .any(|lost| lost.path() == bead && lost.cell() == stub::DROPPED);
+            // A stub stands for the mark of its pruning, so an edit that outlives the one undoes
+            // the other.
+            let is_mark = self.writes[number].place.cell == field::PRUNED_AT.name;
+            path.starts_with(folder)
+                && seen.contains(&number)
+                && (is_stub || is_reported || is_mark)
+        })
     }
 
     /// The other writes to a write's place, but for those that it had seen.

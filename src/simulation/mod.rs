@@ -5,8 +5,14 @@
 //! acknowledged write is lost silently. `SIMULATION_SCHEDULES` sets how many run, and
 //! `SIMULATION_SEED` the seed of the first. A new operation is one more row in [`steps::STEPS`].
 
+mod checks;
+mod claims;
 mod commands;
+mod hub;
 mod ledger;
+#[path = "../../tests/cli/naive.rs"]
+mod naive;
+mod objects;
 mod replica;
 mod scenarios;
 mod steps;
@@ -40,7 +46,7 @@ fn schedule(world: &mut World) -> Result<()> {
             world.count(name);
         }
     }
-    world.converge()
+    checks::converge(world)
 }
 
 fn simulate(first_seed: u64, schedules: u64) {
@@ -91,4 +97,12 @@ fn a_few_schedules_converge() {
 #[ignore = "takes too long for every run"]
 fn many_schedules_converge() {
     simulate(20, 200);
+}
+
+/// Each of these once lost a write, under the steps of its day.
+#[test]
+fn pinned_schedules_converge() {
+    for seed in [808, 1190, 2462] {
+        schedule(&mut World::new(seed).unwrap()).unwrap();
+    }
 }

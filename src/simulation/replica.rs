@@ -1,43 +1,53 @@
-//! One simulated clone: a bare repository laid out by hand, so that no git process is needed.
+//! One simulated clone, with objects of its own.
 
+use std::cell::RefCell;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 
+use super::hub::{Connection, Hub};
 use super::ledger::Seen;
+use super::objects;
 use crate::model::{Random, Time};
 use crate::store::{DATA_REF, ObjectId};
 use crate::tracker;
 use crate::tracker::engine::{Clock, Session, Tracker};
 
 pub struct Replica {
-    path: PathBuf,
+    pub path: PathBuf,
     name: String,
+    hub: Rc<RefCell<Hub>>,
     /// How far its clock is ahead, in milliseconds.
     pub skew: i64,
     pub offline: bool,
     pub seen: Seen,
+    /// Its writes to private beads, which no other clone can have seen.
+    pub seen_alone: Seen,
+}
+
+/// What a fetch brings.
+#[derive(Clone)]
+pub struct History {
+    pub repository: PathBuf,
+    pub tip: ObjectId,
+    pub seen: Seen,
 }
 
 impl Replica {
-    /// All replicas share `root`'s objects, so a fetch is only the naming of a commit.
-    pub fn new(root: &Path, name: String) -> Result<Replica> {
+    pub fn new(root: &Path, name: String, hub: &Rc<RefCell<Hub>>) -> Result<Replica> {
         let path = root.join(&name);
-        fs::create_dir_all(root.join("objects/pack"))?;
-        fs::create_dir_all(path.join("refs/beads"))?;
-        std::os::unix::fs::symlink(root.join("objects"), path.join("objects"))?;
-        fs::write(path.join("HEAD"), "ref: refs/heads/main\n")?;
-        fs::write(
-            path.join("config"),
-            "[core]\nbare = true\nfsync = none\n[maintenance]\nauto = false\n",
-        )?;
+        let remote = format!("[beads]\nremote = {}\n", hub.borrow().path.display());
+        objects::make_repository(&path, &remote)?;
         Ok(Replica {
             path,
             name,
+            hub: Rc::clone(hub),
             skew: 0,
             offline: false,
             seen: Seen::new(),
+            seen_alone: Seen::new(),
         })
     }
 
@@ -50,12 +60,18 @@ impl Replica {
             default_actor: None,
             login: None,
             email: Some(String::new()),
-            name: None,
+            // A place that came from the clone's name would differ between runs of one seed.
+            name: Some(self.name.clone()),
             readonly: false,
             dry_run: false,
-            sandbox: true,
+            // Git would be asked where the hub keeps the tracker.
+            sandbox: self.tip().is_none(),
             attended: false,
             deadline: None,
+            transport: Box::new(Connection {
+                hub: Rc::clone(&self.hub),
+                clone: self.path.clone(),
+            }),
             notes: Default::default(),
             progress: Box::new(|_, _, _| {}),
         };
@@ -68,16 +84,15 @@ impl Replica {
     }
 
     pub fn tip(&self) -> Option<ObjectId> {
-        fs::read_to_string(self.path.join(DATA_REF))
-            .ok()?
-            .trim()
-            .parse()
-            .ok()
+        objects::read_tip(&self.path)
     }
 
-    /// What a fetch from it brings.
-    pub fn history(&self) -> Option<(ObjectId, Seen)> {
-        self.tip().map(|tip| (tip, self.seen.clone()))
+    pub fn history(&self) -> Option<History> {
+        Some(History {
+            repository: self.path.clone(),
+            tip: self.tip()?,
+            seen: self.seen.clone(),
+        })
     }
 
     /// Moves the ref as plain git would, behind the tracker's back.

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::checks;
 use super::steps::start;
 use super::world::World;
 use crate::jsonl::import;
@@ -53,7 +54,7 @@ fn description(text: &str) -> Changes {
 
 /// The bead once all have synced, and how many conflicts there are.
 fn outcome(world: &mut World) -> Result<(Bead, usize)> {
-    world.converge()?;
+    checks::converge(world)?;
     world
         .open(0)?
         .read(|view| Ok((view.find("bd-a")?, conflicts::all(view)?.len())))

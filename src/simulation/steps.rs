@@ -3,55 +3,67 @@
 use anyhow::Result;
 use fastrand::Rng;
 
-use super::commands;
-use super::ledger::Origin;
+use super::hub::Mishap;
+use super::ledger::Origin::{self, Claim, Command, Copy, Move};
 use super::world::World;
+use super::{commands, objects};
 use crate::jsonl::import;
 use crate::model::Time;
 use crate::tracker::engine::Tx;
 use crate::tracker::history::undo;
 use crate::tracker::install::init::{self, Seed};
+use crate::tracker::sync::sync_session::LAST_REMOTE;
 
 type Change = fn(&mut Tx<'_>, &mut Rng) -> Result<()>;
 
 pub enum Step {
-    /// One transaction in one clone.
-    Local(Change),
-    /// The same, but through the hub when that is in reach.
-    Claiming(Change),
+    /// One transaction in one clone, which the rules may send through the hub.
+    Write(Origin, Change),
     /// Anything else. It returns whether it had an effect.
     Event(fn(&mut World, usize) -> Result<bool>),
 }
 
 /// Each step, after its weight and its name.
 pub const STEPS: &[(usize, &str, Step)] = &[
-    (5, "create", Step::Local(commands::create)),
-    (8, "set a field", Step::Local(commands::set_field)),
-    (12, "edit text", Step::Local(commands::edit_text)),
-    (4, "label", Step::Local(commands::label)),
-    (2, "comment", Step::Local(commands::comment)),
-    (4, "link", Step::Local(commands::link)),
-    (3, "unlink", Step::Local(commands::unlink)),
-    (3, "close", Step::Local(commands::close)),
-    (3, "reopen", Step::Local(commands::reopen)),
-    (1, "delete", Step::Local(commands::delete)),
-    (2, "undelete", Step::Local(commands::undelete)),
-    (1, "configure", Step::Local(commands::configure)),
-    (6, "claim", Step::Claiming(commands::claim)),
-    (5, "heartbeat", Step::Claiming(commands::heartbeat)),
-    (2, "unclaim", Step::Claiming(commands::unclaim)),
+    (5, "create", Step::Write(Command, commands::create)),
+    (8, "set a field", Step::Write(Command, commands::set_field)),
+    (12, "edit text", Step::Write(Command, commands::edit_text)),
+    (4, "label", Step::Write(Command, commands::label)),
+    (2, "comment", Step::Write(Command, commands::comment)),
+    (4, "link", Step::Write(Command, commands::link)),
+    (3, "unlink", Step::Write(Command, commands::unlink)),
+    (3, "close", Step::Write(Command, commands::close)),
+    (3, "reopen", Step::Write(Command, commands::reopen)),
+    (1, "delete", Step::Write(Command, commands::delete)),
+    (2, "undelete", Step::Write(Command, commands::undelete)),
+    (1, "configure", Step::Write(Command, commands::configure)),
+    (6, "claim", Step::Write(Claim, commands::claim)),
+    (
+        2,
+        "force a claim",
+        Step::Write(Command, commands::force_claim),
+    ),
+    (
+        3,
+        "finish claimed work",
+        Step::Write(Command, commands::finish),
+    ),
+    (2, "rename", Step::Write(Command, commands::rename)),
+    (
+        2,
+        "remember or forget",
+        Step::Write(Command, commands::remember),
+    ),
+    (2, "summarise", Step::Write(Command, commands::summarise)),
+    (2, "make private", Step::Write(Move, commands::make_private)),
+    (2, "share private beads", Step::Event(share_all)),
+    (4, "collect garbage", Step::Event(collect_garbage)),
+    (5, "heartbeat", Step::Write(Command, commands::heartbeat)),
+    (2, "unclaim", Step::Write(Command, commands::unclaim)),
     (
         2,
         "resolve a conflict",
-        Step::Event(|world, clone| {
-            transact(
-                world,
-                clone,
-                Origin::Copy,
-                commands::resolve_conflict,
-                false,
-            )
-        }),
+        Step::Write(Copy, commands::resolve_conflict),
     ),
     (
         8,
@@ -70,12 +82,17 @@ pub const STEPS: &[(usize, &str, Step)] = &[
     (3, "import an old export", Step::Event(import_old_export)),
     (3, "undo", Step::Event(undo)),
     (3, "gc", Step::Event(gc)),
-    (
-        2,
-        "restore",
-        Step::Event(|world, clone| transact(world, clone, Origin::Copy, commands::restore, false)),
-    ),
+    (2, "restore", Step::Write(Copy, commands::restore)),
     (3, "squash", Step::Event(squash)),
+];
+
+const MISHAPS: [Mishap; 6] = [
+    Mishap::LostRace,
+    Mishap::LostRace,
+    Mishap::LostPush,
+    Mishap::LostReply,
+    Mishap::LostReplyAndHub,
+    Mishap::Refusal,
 ];
 
 /// A file from bd, without keys, which unrelated trackers each import.
@@ -87,41 +104,43 @@ const BACKLOG: &str = r#"
 impl Step {
     /// Returns whether it had an effect.
     pub fn run(&self, world: &mut World, clone: usize) -> Result<bool> {
-        match *self {
-            Step::Claiming(change) if !world.clones[clone].offline => {
-                world.pull(clone)?;
-                Ok(transact(world, clone, Origin::Command, change, true)? && world.sync(clone)?)
-            }
-            Step::Local(change) | Step::Claiming(change) => {
-                transact(world, clone, Origin::Command, change, false)
-            }
+        world.mishap = world.rng.choice(MISHAPS).filter(|_| world.rng.u8(..3) == 0);
+        let had_effect = match *self {
+            Step::Write(origin, change) => transact(world, clone, origin, change),
             Step::Event(event) => event(world, clone),
-        }
+        };
+        world.mishap = None;
+        had_effect
     }
 }
 
-fn transact(
-    world: &mut World,
-    clone: usize,
-    origin: Origin,
-    change: Change,
-    confirmed: bool,
-) -> Result<bool> {
+fn transact(world: &mut World, clone: usize, origin: Origin, change: Change) -> Result<bool> {
     let rng = world.rng.fork();
     world.run(clone, origin, |tracker| {
-        tracker.write(|tx| {
-            if confirmed {
-                tx.assume_confirmed();
-            }
-            change(tx, &mut rng.clone())
-        })
+        tracker.write(|tx| change(tx, &mut rng.clone()))
     })
+}
+
+/// Moves a clone's private beads to the shared store, where the ledger looks for every write.
+pub fn share_all(world: &mut World, clone: usize) -> Result<bool> {
+    if world.open(clone)?.tips()?.private.is_none() {
+        return Ok(false);
+    }
+    transact(world, clone, Command, commands::undelete_private)?;
+    let replica = &mut world.clones[clone];
+    replica.seen.append(&mut replica.seen_alone);
+    transact(world, clone, Move, commands::share_private)
+}
+
+fn collect_garbage(world: &mut World, clone: usize) -> Result<bool> {
+    objects::collect(&world.clones[clone].path)?;
+    objects::collect(&world.mirror.path).map(|()| true)
 }
 
 /// Starts a tracker with a root of its own.
 pub fn start(world: &mut World, clone: usize) -> Result<bool> {
     let fill = |tx: &mut Tx<'_>| import::import(tx, BACKLOG, "backlog", Default::default());
-    world.run(clone, Origin::Command, |tracker| {
+    world.run(clone, Command, |tracker| {
         init::start(tracker, Some("bd"), false, &Seed { prefix: None, fill }).map(drop)
     })
 }
@@ -176,7 +195,7 @@ fn import_old_export(world: &mut World, clone: usize) -> Result<bool> {
         .choice(&world.files)
         .map_or(BACKLOG, String::as_str)
         .to_owned();
-    world.run(clone, Origin::Copy, |tracker| {
+    world.run(clone, Copy, |tracker| {
         tracker.write(|tx| import::import(tx, &file, "export", Default::default()).map(drop))
     })
 }
@@ -187,26 +206,26 @@ fn undo(world: &mut World, clone: usize) -> Result<bool> {
         .rng
         .bool()
         .then(|| format!("HEAD~{}", world.rng.u8(..4)));
-    world.run(clone, Origin::Copy, |tracker| {
+    world.run(clone, Copy, |tracker| {
         undo::undo(tracker, named.as_deref()).map(drop)
     })
 }
 
 /// Few beads are closed by chance, so one is closed first. A peer may hear of that, and reopen it.
 fn gc(world: &mut World, clone: usize) -> Result<bool> {
-    transact(world, clone, Origin::Command, commands::close, false)?;
+    transact(world, clone, Command, commands::close)?;
     let peer = world.any_clone();
     world.pull_from_peer(peer, clone)?;
-    transact(world, clone, Origin::Command, commands::gc, false)
+    transact(world, clone, Command, commands::gc)
 }
 
 /// A squash goes through the hub. Without one it stays in the clone, as among peers that have no
 /// common remote.
 fn squash(world: &mut World, clone: usize) -> Result<bool> {
     let kept = [None, Some(0), Some(20 * Time::MINUTE)][world.rng.usize(..3)];
-    if world.clones[clone].offline {
-        return Ok(world.rng.bool() && world.squash(clone, kept)?);
+    if world.clones[clone].offline && world.rng.bool() {
+        // The clone forgets that it ever had a remote.
+        let _ = std::fs::remove_file(world.open(clone)?.local().path(LAST_REMOTE));
     }
-    world.pull(clone)?;
-    Ok(world.squash(clone, kept)? && world.sync(clone)?)
+    world.squash(clone, kept)
 }

@@ -1,22 +1,27 @@
-//! The clones of one schedule, the hub between them, and the checks on their merges.
+//! The clones of one schedule, the hub between them, and the entering of what each command does.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
+use std::rc::Rc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use fastrand::Rng;
 use tempfile::TempDir;
 
-use super::Tally;
+use super::claims::{self, Circumstances};
+use super::hub::{Hub, Mishap};
 use super::ledger::{Change, Ledger, Origin, Seen, changed_records};
-use super::replica::Replica;
+use super::replica::{History, Replica};
+use super::{Tally, checks, objects};
 use crate::jsonl::export::{self, Scope};
 use crate::model::{Code, Time};
-use crate::store::ObjectId;
-use crate::store::layout::BEAD;
+use crate::store::{ObjectId, Side, Stores};
+use crate::tracker::engine::message::ChangeKind;
 use crate::tracker::engine::{Tracker, Tx};
 use crate::tracker::maintenance::squashing;
-use crate::tracker::sync::merging;
+use crate::tracker::sync::sync_session::{self, Flow};
+use crate::tracker::sync::{merging, syncing};
 
 /// The ways in which a tracker may turn down a random command. Any other error is a defect.
 const REFUSALS: &[Code] = &[
@@ -29,6 +34,8 @@ const REFUSALS: &[Code] = &[
     Code::Refused,
     Code::Contested,
     Code::LimitExceeded,
+    Code::Unreachable,
+    Code::Rejected,
 ];
 
 pub struct World {
@@ -40,15 +47,20 @@ pub struct World {
     pub trace: Vec<String>,
     /// The trace also shows what each merge changed, which takes time.
     pub detailed: bool,
-    /// Like a git remote, it only holds a commit and never merges.
-    hub: Option<(ObjectId, Seen)>,
+    /// What is in store for the next command.
+    pub mishap: Option<Mishap>,
     /// Repeats each merge with the sides swapped.
-    mirror: Replica,
-    ledger: Ledger,
+    pub mirror: Replica,
+    pub ledger: Ledger,
     /// The commits that squashes took out. None once a clone has squashed alone: two such histories
     /// are both kept.
-    dropped: Option<BTreeSet<ObjectId>>,
-    now: Time,
+    pub dropped: Option<BTreeSet<ObjectId>>,
+    pub now: Time,
+    hub: Rc<RefCell<Hub>>,
+    /// The writes in each commit that the hub has held.
+    seen_by_hub: HashMap<ObjectId, Seen>,
+    /// The commits that have been accounted for.
+    known: BTreeSet<ObjectId>,
     _root: TempDir,
 }
 
@@ -57,8 +69,13 @@ impl World {
         let memory = Path::new("/dev/shm");
         let root = tempfile::tempdir_in(memory).or_else(|_| tempfile::tempdir())?;
         let mut rng = Rng::with_seed(seed);
-        let clones =
-            (0..rng.usize(3..=5)).map(|number| Replica::new(root.path(), format!("clone{number}")));
+        let hub = Rc::new(RefCell::new(Hub {
+            path: root.path().join("hub"),
+            ..Hub::default()
+        }));
+        objects::make_repository(&hub.borrow().path, "")?;
+        let clones = (0..rng.usize(3..=5))
+            .map(|number| Replica::new(root.path(), format!("clone{number}"), &hub));
         Ok(World {
             clones: clones.collect::<Result<_>>()?,
             rng,
@@ -66,11 +83,14 @@ impl World {
             tally: Tally::new(),
             trace: Vec::new(),
             detailed: false,
-            hub: None,
-            mirror: Replica::new(root.path(), "mirror".into())?,
+            mishap: None,
+            mirror: Replica::new(root.path(), "mirror".into(), &hub)?,
             ledger: Ledger::default(),
             dropped: Some(BTreeSet::new()),
             now: Time(1_800_000_000_000),
+            hub,
+            seen_by_hub: HashMap::new(),
+            known: BTreeSet::new(),
             _root: root,
         })
     }
@@ -94,40 +114,137 @@ impl World {
         self.clones[clone].open(self.now, self.rng.u64(..))
     }
 
-    /// Runs a command and, if it is acknowledged, enters what it wrote in the ledger. Returns
-    /// whether it wrote.
+    /// Runs a command, and enters in the ledger what it wrote. Returns whether its clone or the hub
+    /// changed.
     pub fn run(
         &mut self,
         clone: usize,
         origin: Origin,
         command: impl FnOnce(&Tracker) -> Result<()>,
     ) -> Result<bool> {
-        let (tracker, before) = (self.open(clone)?, self.clones[clone].tip());
+        let tracker = self.open(clone)?;
+        let planned = self.mishap.take();
+        let mishap = if self.clones[clone].offline {
+            Some(Mishap::Unreachable)
+        } else {
+            planned
+        };
+        let could_confirm = mishap.is_none() && sync_session::was_synced(&tracker)?;
+        let (before, hub_before) = (tracker.tips()?, self.hub.borrow().tip());
+        self.hub.borrow_mut().mishap = mishap;
         let outcome = command(&tracker);
-        let replica = &mut self.clones[clone];
-        let after = replica.tip();
-        if let Err(error) = outcome {
-            ensure!(
-                after == before,
-                "a command that failed has written: {error:#}"
-            );
-            return if REFUSALS.contains(&Code::of(&error)) {
-                Ok(false)
-            } else {
-                Err(error)
-            };
+        if let Err(error) = &outcome
+            && !REFUSALS.contains(&Code::of(error))
+        {
+            return outcome.map(|()| false);
         }
-        let changes = changed_records(&tracker.repo().objects(), [before, after])?;
-        let pruned = changes.iter().filter_map(Change::pruned_folder);
-        self.trace
-            .extend(pruned.map(|folder| format!("clone {clone} prunes {folder}bead.json")));
-        let entered = self.ledger.enter(&changes, origin, &mut replica.seen);
-        self.trace.extend(
-            entered
-                .iter()
-                .map(|write| format!("clone {clone}: {write}")),
+        if mishap != self.hub.borrow_mut().mishap.take() {
+            self.count("mishap");
+            self.trace.push(format!("clone {clone} meets {mishap:?}"));
+        }
+        let fetched = std::mem::take(&mut self.hub.borrow_mut().fetched);
+        for tip in fetched {
+            self.trace.push(format!("clone {clone} fetches {tip}"));
+            self.clones[clone]
+                .seen
+                .extend(self.seen_by_hub.get(&tip).into_iter().flatten());
+        }
+
+        let (after, pushed) = (
+            tracker.tips()?,
+            self.hub
+                .borrow()
+                .tip()
+                .filter(|tip| Some(*tip) != hub_before),
         );
-        Ok(after != before)
+        let [here, there] = [
+            objects::commits(&self.clones[clone].path, after.shared)?,
+            objects::commits(&self.clones[clone].path, pushed)?,
+        ];
+        let mut seen_there = self.clones[clone].seen.clone();
+        for &id in &(&(&here | &there) - &self.known) {
+            self.known.insert(id);
+            let commit = tracker.repo().objects().commit(id)?;
+            let parent = commit.parents.first().copied();
+            match (ChangeKind::of(&commit.message), &commit.parents[..]) {
+                _ if origin == Origin::Squash => {}
+                (ChangeKind::Edit | ChangeKind::Undo, _) => {
+                    ensure!(
+                        outcome.is_ok() || !here.contains(&id),
+                        "a command that failed has written"
+                    );
+                    let changes = changed_records(&tracker.repo().objects(), [parent, Some(id)])?;
+                    let circumstances = Circumstances {
+                        now: tracker.now(),
+                        may_override: origin != Origin::Claim,
+                        could_confirm,
+                        reached_hub: there.contains(&id),
+                    };
+                    if origin != Origin::Copy
+                        && origin != Origin::Move
+                        && claims::check(&changes, &circumstances)? > 0
+                    {
+                        self.count("confirmed claim");
+                    }
+                    let written =
+                        self.enter(clone, &changes, origin, &self.clones[clone].seen.clone());
+                    seen_there.extend(written.iter().filter(|_| there.contains(&id)));
+                    self.clones[clone]
+                        .seen
+                        .extend(written.iter().filter(|_| here.contains(&id)));
+                }
+                (_, &[ours, theirs]) => self.check_merge(&tracker, clone, [ours, theirs], id)?,
+                _ => {}
+            }
+        }
+        if after.private != before.private {
+            self.enter_private(clone, origin, [before.private, after.private])?;
+        }
+        if origin == Origin::Squash
+            && let Some(tip) = pushed.or(after.shared)
+        {
+            self.enter_squash(&tracker, tip, &seen_there)?;
+        }
+        if let Some(tip) = pushed {
+            self.trace.push(format!("clone {clone} pushes {tip}"));
+            self.seen_by_hub.insert(tip, seen_there);
+        }
+        Ok(after != before || pushed.is_some())
+    }
+
+    fn enter(&mut self, clone: usize, changes: &[Change], origin: Origin, seen: &Seen) -> Seen {
+        let written = self.ledger.enter(changes, origin, seen);
+        for number in &written {
+            self.trace
+                .push(format!("clone {clone}: {}", self.ledger.write(*number)));
+        }
+        written
+    }
+
+    fn enter_private(
+        &mut self,
+        clone: usize,
+        origin: Origin,
+        tips: [Option<ObjectId>; 2],
+    ) -> Result<()> {
+        let stores = Stores::discover(&self.clones[clone].path)?;
+        let mut changes = changed_records(&stores.make(Side::Private)?.repo.objects(), tips)?;
+        changes.retain(|change| change.is_of_a_bead() && origin != Origin::Move);
+        let seen = &self.clones[clone].seen | &self.clones[clone].seen_alone;
+        let written = self.enter(clone, &changes, origin, &seen);
+        self.clones[clone].seen_alone.extend(written);
+        Ok(())
+    }
+
+    /// Notes what its maker had seen of each stub that is new.
+    fn enter_squash(&mut self, tracker: &Tracker, tip: ObjectId, seen: &Seen) -> Result<()> {
+        for record in changed_records(&tracker.repo().objects(), [None, Some(tip)])? {
+            if self.ledger.enter_stub(&record, seen) {
+                self.count("stub");
+                self.trace.push(format!("a stub replaces {}", record.path));
+            }
+        }
+        Ok(())
     }
 
     pub fn write(
@@ -138,37 +255,28 @@ impl World {
         self.run(clone, Origin::Command, |tracker| tracker.write(change))
     }
 
-    /// Squashes all of a clone's history but the last `kept` milliseconds. Returns whether there
-    /// was enough to.
+    /// Squashes all of a clone's history but the last `kept` milliseconds.
     pub fn squash(&mut self, clone: usize, kept: Option<i64>) -> Result<bool> {
-        let (tracker, before) = (self.open(clone)?, self.clones[clone].tip());
-        squashing::squash_history(
-            &tracker,
-            kept.map_or(Time::NEVER, |kept| tracker.now().plus(-kept)),
-            || Ok(()),
-        )?;
-        let after = self.clones[clone].tip();
-        if after == before {
-            return Ok(false);
+        let (path, before) = (self.clones[clone].path.clone(), self.clones[clone].tip());
+        let is_alone = !sync_session::was_synced(&self.open(clone)?)?;
+        let mut has_squashed = false;
+        self.run(clone, Origin::Squash, |tracker| {
+            let latest = kept.map_or(Time::NEVER, |kept| tracker.now().plus(-kept));
+            has_squashed = squashing::squash_history(tracker, latest, || Ok(()))?.old_squashed > 0;
+            Ok(())
+        })?;
+        if has_squashed {
+            let after = self.clones[clone].tip();
+            self.trace
+                .push(format!("clone {clone} squashes {before:?} to {after:?}"));
+            let gone = &objects::commits(&path, before)? - &objects::commits(&path, after)?;
+            self.dropped = self
+                .dropped
+                .take()
+                .filter(|_| !is_alone)
+                .map(|dropped| &dropped | &gone);
         }
-        self.trace
-            .push(format!("clone {clone} squashes {before:?} to {after:?}"));
-        let changes = changed_records(&tracker.repo().objects(), [before, after])?;
-        ensure!(
-            changes
-                .iter()
-                .map(|change| &change.path)
-                .eq(["format.json"]),
-            "a squash changed a record"
-        );
-        let gone = &commits(&tracker, before)? - &commits(&tracker, after)?;
-
-        self.dropped = self
-            .dropped
-            .take()
-            .filter(|_| !self.clones[clone].offline)
-            .map(|dropped| &dropped | &gone);
-        Ok(true)
+        Ok(has_squashed)
     }
 
     pub fn export(&mut self, clone: usize, all: bool) -> Result<String> {
@@ -200,143 +308,82 @@ impl World {
         Ok(self.merge_commit(one, second)? | self.merge_commit(other, first)?)
     }
 
+    /// As after a plain `git fetch`.
     pub fn pull(&mut self, clone: usize) -> Result<bool> {
         self.trace.push(format!("clone {clone} pulls from the hub"));
-        self.merge_commit(clone, self.hub.clone())
+        let (repository, tip) = (self.hub.borrow().path.clone(), self.hub.borrow().tip());
+        let history = tip.map(|tip| History {
+            repository,
+            tip,
+            seen: self.seen_by_hub[&tip].clone(),
+        });
+        self.merge_commit(clone, history)
     }
 
     pub fn sync(&mut self, clone: usize) -> Result<bool> {
-        let pulled = self.pull(clone)?;
-        self.trace.push(format!("clone {clone} pushes to the hub"));
-        Ok(std::mem::replace(&mut self.hub, self.clones[clone].history()) != self.hub || pulled)
+        if self.clones[clone].tip().is_none() && !self.pull(clone)? {
+            return Ok(false);
+        }
+        self.run(clone, Origin::Command, |tracker| {
+            syncing::sync(tracker, None, Flow::Both).map(drop)
+        })
     }
 
-    fn merge_commit(&mut self, clone: usize, theirs: Option<(ObjectId, Seen)>) -> Result<bool> {
+    fn merge_commit(&mut self, clone: usize, theirs: Option<History>) -> Result<bool> {
         let ours = self.clones[clone].tip();
-        let Some((theirs, seen)) = theirs.filter(|(theirs, _)| Some(*theirs) != ours) else {
+        let Some(History {
+            repository,
+            tip: theirs,
+            seen,
+        }) = theirs.filter(|theirs| Some(theirs.tip) != ours)
+        else {
             return Ok(false);
         };
+        objects::send(&repository, &self.clones[clone].path, theirs)?;
         let tracker = self.open(clone)?;
         let stats = merging::merge_commit(&tracker, theirs)?;
         self.clones[clone].seen.extend(seen);
-        if self.detailed {
-            let bases = ours
-                .map(|ours| tracker.repo().merge_bases(ours, theirs))
-                .transpose()?
-                .unwrap_or_default();
-            let merged = self.clones[clone].tip();
-            self.trace.push(format!(
-                "  {ours:?} and {theirs} over {bases:?} give {merged:?}"
-            ));
-            for change in changed_records(&tracker.repo().objects(), [ours, merged])? {
-                let show = |cell: &str| {
-                    let (value, stamp) = (
-                        serde_json::Value::from(change.new.cell(cell)),
-                        change.new.stamp(cell).0,
-                    );
-                    format!("  {} {cell} becomes {value} at {stamp}", change.path)
-                };
-                self.trace.extend(change.cells().into_iter().map(show));
-            }
-        }
+        self.known.extend(self.clones[clone].tip());
         if let Some((ours, merged)) = ours.zip(self.clones[clone].tip())
             && ![ours, theirs].contains(&merged)
         {
-            let parents = tracker.repo().objects().commit(merged)?.parents.len();
-            self.count(match tracker.repo().merge_bases(ours, theirs)?.len() {
-                0 if parents == 1 => "merge across a squash",
-                0 => "merge with no base",
-                1 => "merge with one base",
-                _ => "merge with several bases",
-            });
-            for _ in 0..stats.conflicts {
-                self.count("conflict");
-            }
-            self.check_swapped([ours, theirs], merged)?;
+            self.check_merge(&tracker, clone, [ours, theirs], merged)?;
         }
         Ok(stats.moved)
     }
 
-    fn check_swapped(&mut self, [ours, theirs]: [ObjectId; 2], merged: ObjectId) -> Result<()> {
-        self.mirror.set_tip(theirs)?;
-        let mirror = self.mirror.open(self.now, 0)?;
-        merging::merge_commit(&mirror, ours)?;
-        let differences =
-            changed_records(&mirror.repo().objects(), [Some(merged), self.mirror.tip()])?;
-        for change in &differences {
-            // Of two beads with one id, each side renames its own.
-            let cells = change.cells();
-            let of_renaming =
-                |cell: &&str| ["id", "updated_at"].contains(cell) || cell.starts_with("former:");
-            ensure!(
-                change.old.made == change.new.made
-                    && cells.contains(&"id")
-                    && cells.iter().all(of_renaming),
-                "swapping the sides of a merge changes {cells:?} of {}: {:?} or {:?}",
-                change.path,
-                change.old,
-                change.new
-            );
-        }
-        if !differences.is_empty() {
-            self.count("merge with a rename");
-        }
-        Ok(())
-    }
-
-    /// Two rounds of syncs must leave every clone with one commit, which accounts for every write.
-    pub fn converge(&mut self) -> Result<()> {
-        let mut order: Vec<usize> = (0..self.clones.len()).collect();
-        for _ in 0..2 {
-            self.rng.shuffle(&mut order);
-            for clone in &order {
-                self.sync(*clone)?;
+    fn check_merge(
+        &mut self,
+        tracker: &Tracker,
+        clone: usize,
+        [ours, theirs]: [ObjectId; 2],
+        merged: ObjectId,
+    ) -> Result<()> {
+        let bases = tracker.repo().merge_bases(ours, theirs)?;
+        if self.detailed {
+            self.trace.push(format!(
+                "  {ours} and {theirs} over {bases:?} give {merged}"
+            ));
+            for change in changed_records(&tracker.repo().objects(), [Some(ours), Some(merged)])? {
+                for cell in change.cells() {
+                    let (value, stamp) = (
+                        serde_json::Value::from(change.new.cell(cell)),
+                        change.new.stamp(cell).0,
+                    );
+                    self.trace.push(format!(
+                        "  {} {cell} becomes {value} at {stamp}",
+                        change.path
+                    ));
+                }
             }
         }
-        let tip = self.clones[0].tip().context("there is no tracker")?;
-        ensure!(
-            self.clones.iter().all(|clone| clone.tip() == Some(tip)),
-            "the clones have not converged"
-        );
-        // An export is read from the cache, which each clone has built by another route.
-        let exports = order
-            .iter()
-            .map(|clone| self.export(*clone, true))
-            .collect::<Result<BTreeSet<_>>>()?;
-        ensure!(
-            exports.len() == 1,
-            "the clones' caches disagree: {exports:#?}"
-        );
-
-        let tracker = self.open(0)?;
-        let held = commits(&tracker, Some(tip))?;
-        ensure!(
-            self.dropped
-                .iter()
-                .all(|dropped| dropped.is_disjoint(&held)),
-            "squashed history is back"
-        );
-
-        let records = changed_records(&tracker.repo().objects(), [None, Some(tip)])?;
-        let mut ids = BTreeSet::new();
-        for bead in records.iter().filter(|record| record.path.ends_with(BEAD)) {
-            ensure!(
-                ids.insert(bead.new.text("id")),
-                "two beads have the id {}",
-                bead.new.text("id")
-            );
-        }
-        for fate in self.ledger.audit(&records)? {
-            self.count(fate);
-        }
-        Ok(())
+        let parents = tracker.repo().objects().commit(merged)?.parents.len();
+        self.count(match bases.len() {
+            0 if parents == 1 => "merge across a squash",
+            0 => "merge with no base",
+            1 => "merge with one base",
+            _ => "merge with several bases",
+        });
+        checks::swapped_merge(self, clone, [ours, theirs], merged)
     }
-}
-
-fn commits(tracker: &Tracker, tip: Option<ObjectId>) -> Result<BTreeSet<ObjectId>> {
-    tracker
-        .repo()
-        .walk(tip, &|_| false)
-        .map(|step| Ok(step?.0))
-        .collect()
 }

@@ -41,6 +41,11 @@ impl Repo {
         Ok(self.common_commits(earlier, later)?.contains(&earlier))
     }
 
+    /// [`Repo::is_ancestor`] for a history that may not exist.
+    pub fn contains(&self, tip: Option<ObjectId>, commit: ObjectId) -> Result<bool> {
+        tip.map_or(Ok(false), |tip| self.is_ancestor(commit, tip))
+    }
+
     /// How many commits `tip` has that `other` lacks.
     pub fn commits_beyond(&self, tip: Option<ObjectId>, other: Option<ObjectId>) -> Result<usize> {
         let Some(tip) = tip.filter(|tip| Some(*tip) != other) else {
@@ -50,7 +55,7 @@ impl Repo {
         Ok(self.git().run(&["rev-list", "--count", &range])?.parse()?)
     }
 
-    pub fn is_shallow(&self) -> bool {
-        self.gix.is_shallow().unwrap_or_default()
+    pub fn is_shallow(&self) -> Result<bool> {
+        Ok(self.gix.is_shallow()?)
     }
 }

@@ -13,7 +13,7 @@ use gix::objs::{Kind, Tree, TreeRef, WriteTo};
 use super::pack::{Compressor, Pack};
 use super::tidy::{TidyTrees, tidy};
 use super::{Entry, Repo};
-use crate::external::files::temporary_in;
+
 use crate::external::threads;
 use crate::model::Time;
 
@@ -71,6 +71,7 @@ pub enum Content {
     Removed,
 }
 
+#[derive(Clone)]
 pub struct Edit {
     pub path: Vec<u8>,
     pub content: Content,
@@ -89,7 +90,11 @@ impl Repo {
     pub fn write_commit(&self, commit: NewCommit<'_>) -> Result<ObjectId> {
         let objects = self.objects();
         let mut sink = if commit.edits.len() > PACK_FROM {
-            Sink::Pack(Pack::new(&self.objects_dir().join("pack"), objects.hash)?)
+            Sink::Pack(Pack::new(
+                &self.objects_dir().join("pack"),
+                self.permissions,
+                objects.hash,
+            )?)
         } else {
             Sink::Loose(Loose::new(self))
         };
@@ -259,7 +264,7 @@ impl Loose<'_> {
         let directory = self.repo.objects_dir().join(&hex[..2]);
         self.touched_sample |= id.first_byte() == 0x17;
         let write = || -> std::io::Result<()> {
-            let (mut file, path) = temporary_in(&directory, "tmp_obj_")?;
+            let (mut file, path) = self.repo.permissions.temporary_in(&directory, "tmp_obj_")?;
             file.write_all(&bytes)?;
             if self.durable {
                 file.sync_all()?;

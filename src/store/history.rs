@@ -28,9 +28,10 @@ pub struct Walk<'a> {
 impl Walk<'_> {
     fn step(&mut self, id: ObjectId) -> Result<(ObjectId, Commit)> {
         let mut commit = self.objects.commit(id)?;
-        commit
-            .parents
-            .retain(|parent| self.repo.gix.has_object(parent) || !self.repo.is_shallow());
+        let is_here = |parent: &ObjectId| self.repo.gix.has_object(parent);
+        if !commit.parents.iter().all(is_here) && self.repo.is_shallow()? {
+            commit.parents.retain(is_here);
+        }
         for &parent in &commit.parents {
             if self.seen.insert(parent) && !(self.stop)(parent) {
                 self.queue.push((
@@ -104,6 +105,12 @@ impl Repo {
             seen: HashSet::new(),
             stop,
         }
+    }
+
+    /// Whether a history has a commit, or had it until a squash.
+    pub fn includes(&self, tip: Option<ObjectId>, commit: ObjectId) -> Result<bool> {
+        let Some(tip) = tip else { return Ok(false) };
+        Ok(self.is_ancestor(commit, tip)? || self.objects().squashed(tip)?.contains(commit))
     }
 }
 

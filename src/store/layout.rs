@@ -13,6 +13,8 @@ pub const BEADS: &str = "beads";
 pub const BEAD: &str = "bead.json";
 pub const EDGE: &str = "edge-";
 pub const COMMENT: &str = "comment-";
+/// In the private store, beside a shared bead: a [`FirstSight`](crate::model::FirstSight).
+pub const FIRST_SIGHT: &str = "first-sight.json";
 pub const MEMORIES: &str = "memories";
 pub const CONFLICTS: &str = "conflicts";
 pub const LINKS: &str = "links";
@@ -64,6 +66,14 @@ impl FileId {
 
     pub fn conflict(conflict: &Conflict) -> FileId {
         FileId::new(CONFLICTS, format!("{}.json", conflict.identity()))
+    }
+
+    /// In the private store, the copy of this file as it was when its bead was made private.
+    pub fn last_shared(&self) -> FileId {
+        FileId::new(
+            "last-shared",
+            format!("{}.json", digest(&[&self.folder, &self.name])),
+        )
     }
 
     /// Reads the file's record, refusing one that is not of the kind that belongs here.

@@ -1,20 +1,24 @@
 //! What belongs to this clone alone and is not derived: the write lock, and small files of state.
 
-use std::fs::{self, File, TryLockError};
-use std::path::{Path, PathBuf};
+use std::fs::{File, TryLockError};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::{Permissions, Repo};
 use crate::external::files;
 use crate::model::Code;
+
+pub(super) const FOLDER: &str = "beads-local";
 
 /// The folder `beads-local` in the common git directory. It is apart from the cache, which anyone
 /// may delete.
 pub struct Local {
     directory: PathBuf,
+    permissions: Permissions,
 }
 
 /// An operating system lock, which ends with its holder.
@@ -23,9 +27,10 @@ pub struct Lock {
 }
 
 impl Local {
-    pub(super) fn new(common_dir: &Path) -> Local {
+    pub(super) fn new(repo: &Repo) -> Local {
         Local {
-            directory: common_dir.join("beads-local"),
+            directory: repo.common_dir().join(FOLDER),
+            permissions: repo.permissions,
         }
     }
 
@@ -33,17 +38,20 @@ impl Local {
         self.directory.join(name)
     }
 
+    /// The path of a folder, which is made if it is missing.
+    pub fn folder(&self, name: &str) -> Result<PathBuf> {
+        let path = self.path(name);
+        self.permissions
+            .create_directory(&path)
+            .with_context(|| format!("cannot create {}", path.display()))?;
+        Ok(path)
+    }
+
     fn open_lock(&self, name: &str) -> Result<File> {
-        let open = || {
-            File::options()
-                .write(true)
-                .create(true)
-                .truncate(false)
-                .open(self.path(name))
-        };
-        open().or_else(|_| fs::create_dir_all(&self.directory).and_then(|()| open())).map_err(|error| {
+        let path = self.path(name);
+        self.permissions.open(File::options().write(true), &path).map_err(|error| {
             Code::ReadOnly.error(
-                format!("cannot write in {}: {error}", self.directory.display()),
+                format!("cannot write {}: {error}", path.display()),
                 "Make the git directory writable and check the free disk space. Reading needs neither.",
             )
         })
@@ -88,25 +96,38 @@ impl Local {
         }
     }
 
-    /// A JSON file of state. One that is missing or damaged is empty.
-    pub fn load<T: DeserializeOwned + Default>(&self, name: &str) -> T {
-        self.read(name)
-            .and_then(|text| serde_json::from_str(&text).ok())
-            .unwrap_or_default()
+    /// A JSON file of state. One that is missing is empty; one that cannot be read is an error.
+    pub fn load<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T> {
+        // A power cut can leave a new file with nothing in it.
+        let Some(text) = self.read(name)?.filter(|text| !text.is_empty()) else {
+            return Ok(T::default());
+        };
+        serde_json::from_str(&text).map_err(|error| {
+            Code::Damaged.error(
+                format!("cannot read {}: {error}", self.path(name).display()),
+                "Correct that file, or remove it. It holds no beads.",
+            )
+        })
+    }
+
+    /// [`Local::load`] for a file that only saves work, and so can be done without.
+    pub fn load_or_default<T: DeserializeOwned + Default>(&self, name: &str) -> T {
+        self.load(name).unwrap_or_default()
     }
 
     pub fn save(&self, name: &str, state: &impl Serialize) -> Result<()> {
         self.write(name, &serde_json::to_string(state)?)
     }
 
-    pub fn read(&self, name: &str) -> Option<String> {
-        fs::read_to_string(self.path(name))
-            .ok()
-            .filter(|text| !text.is_empty())
+    pub fn read(&self, name: &str) -> Result<Option<String>> {
+        files::read_if_present(&self.path(name))
     }
 
     /// Replaces a file in one step.
     pub fn write(&self, name: &str, text: &str) -> Result<()> {
-        files::replace(&self.path(name), text.as_bytes())
+        let path = self.path(name);
+        self.permissions
+            .replace(&path, text.as_bytes())
+            .with_context(|| format!("cannot write {}", path.display()))
     }
 }

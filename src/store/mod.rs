@@ -2,6 +2,7 @@
 //! is the format.
 
 mod ancestry;
+mod clone_name;
 mod code;
 mod commit;
 mod durability;
@@ -10,6 +11,8 @@ pub mod layout;
 mod local;
 mod objects;
 mod pack;
+mod permissions;
+mod ref_lock;
 mod refs;
 mod repo;
 mod snapshot;
@@ -22,6 +25,7 @@ pub use gix::ObjectId;
 pub use history::Squashed;
 pub use local::{Local, Lock};
 pub use objects::{Commit, Objects};
+pub use permissions::Permissions;
 pub use repo::Repo;
 pub use snapshot::{Difference, Entry};
 pub use stores::{DATA_REF, Mode, Side, Stores, Tips};

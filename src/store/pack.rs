@@ -15,7 +15,7 @@ use gix::odb::pack::data::{self, entry::Header};
 use gix::zlib::{Compression, stream::deflate};
 use tempfile::TempPath;
 
-use crate::external::files::temporary_in;
+use super::Permissions;
 
 /// The name that `git gc` clears away, should we die before the pack is whole.
 const UNFINISHED: &str = "tmp_pack_";
@@ -24,6 +24,7 @@ const HEADER_BYTES: u64 = 12;
 pub struct Pack {
     hash: gix::hash::Kind,
     directory: PathBuf,
+    permissions: Permissions,
     file: BufWriter<File>,
     path: TempPath,
     length: u64,
@@ -39,15 +40,17 @@ pub struct Packed {
 }
 
 impl Pack {
-    pub fn new(directory: &Path, hash: gix::hash::Kind) -> Result<Pack> {
-        let (file, path) =
-            temporary_in(directory, UNFINISHED).with_context(|| failure(directory))?;
+    pub fn new(directory: &Path, permissions: Permissions, hash: gix::hash::Kind) -> Result<Pack> {
+        let (file, path) = permissions
+            .temporary_in(directory, UNFINISHED)
+            .with_context(|| failure(directory))?;
         let mut file = BufWriter::with_capacity(1 << 16, file);
         // The header counts the objects, so it is filled in last.
         file.write_all(&[0; HEADER_BYTES as usize])?;
         Ok(Pack {
             hash,
             directory: directory.to_owned(),
+            permissions,
             file,
             path,
             length: HEADER_BYTES,
@@ -77,6 +80,7 @@ impl Pack {
         let Pack {
             hash,
             directory,
+            permissions,
             file,
             path,
             entries,
@@ -90,7 +94,7 @@ impl Pack {
                 entries.len().try_into()?,
             ))?;
             let checksum = seal(pack, hash, durable)?;
-            let (mut index, index_path) = temporary_in(&directory, UNFINISHED)?;
+            let (mut index, index_path) = permissions.temporary_in(&directory, UNFINISHED)?;
             // Linux caches one large write in huge pages, and a reader that touches a byte of one
             // maps all of it.
             for chunk in index_of(entries).chunks(1 << 16) {

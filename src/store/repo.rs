@@ -7,14 +7,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::Objects;
+use super::Permissions;
 use super::durability::Durability;
 use crate::external::Git;
 use crate::external::files::{self, Block};
+use crate::external::git;
 use crate::model::Code;
 use crate::model::limits::RECORD_BYTES;
 
 pub struct Repo {
     pub(super) gix: gix::Repository,
+    pub permissions: Permissions,
     /// Kept beside gix's own copy, which can be relative or hold `..`.
     common_dir: PathBuf,
     /// What this process has changed in git config since gix read it.
@@ -25,13 +28,14 @@ impl Repo {
     /// The repository that git would use in `directory`.
     pub fn discover(directory: &Path) -> Result<Repo> {
         let mut trust = gix::sec::trust::Mapping::<gix::open::Options>::default();
-        trust.full = bounded(trust.full);
-        let repo = gix::ThreadSafeRepository::discover_with_environment_overrides_opts(
+        trust.full = bounded(trust.full).cli_overrides(git::command_line_config(directory)?);
+        let trusted = trust.full.clone().with(gix::sec::Trust::Full);
+        let found = gix::ThreadSafeRepository::discover_with_environment_overrides_opts(
             directory,
             Default::default(),
             trust,
         );
-        let repo = repo.map(gix::Repository::from).map_err(|error| {
+        let mut repo = found.map(gix::Repository::from).map_err(|error| {
             Code::NoRepository.error(
                 format!(
                     "no git repository at or above {}: {error}",
@@ -40,35 +44,42 @@ impl Repo {
                 "Run this inside a git repository, or make one with `git init`.",
             )
         })?;
-        // As with git itself: another user's configuration could name any program to run.
+        // Another user's configuration could name any program to run. Git has more ways to allow it
+        // than gix knows of, such as `git -c safe.directory`, so git decides.
         if repo.git_dir_trust() != gix::sec::Trust::Full {
-            return Code::NoRepository.fail(
-                format!(
-                    "the repository {} belongs to another user",
-                    repo.git_dir().display()
-                ),
-                "If you trust it, add it to safe.directory in your global git config.",
-            );
+            if !git::accepts_repository(directory) {
+                return Code::NoRepository.fail(
+                    format!(
+                        "the repository {} belongs to another user",
+                        repo.git_dir().display()
+                    ),
+                    "If you trust it, add it to safe.directory in your global git config.",
+                );
+            }
+            repo = gix::open_opts(repo.git_dir(), trusted.filter_config_section(|_| true))?;
         }
-        Repo::around(repo)
+        Ok(Repo::around(Permissions::of(&repo)?, repo))
     }
 
     /// A bare repository of our own, whatever the environment says.
-    pub(super) fn open(path: &Path) -> Result<Repo> {
-        let options = bounded(gix::open::Options::isolated().open_path_as_is(true));
-        Repo::around(
-            gix::open_opts(path, options)
-                .with_context(|| format!("cannot open {}", path.display()))?,
-        )
+    pub(super) fn open(path: &Path, permissions: Permissions) -> Result<Repo> {
+        // It is inside the project's git directory, and so is trusted as that is.
+        let options = gix::open::Options::isolated()
+            .open_path_as_is(true)
+            .with(gix::sec::Trust::Full);
+        let gix = gix::open_opts(path, bounded(options))
+            .with_context(|| format!("cannot open {}", path.display()))?;
+        Ok(Repo::around(permissions, gix))
     }
 
-    fn around(gix: gix::Repository) -> Result<Repo> {
+    fn around(permissions: Permissions, gix: gix::Repository) -> Repo {
         let common_dir = absolute(gix.common_dir());
-        Ok(Repo {
+        Repo {
             gix,
+            permissions,
             common_dir,
             configured: RefCell::default(),
-        })
+        }
     }
 
     /// The git directory that all worktrees share.
@@ -140,6 +151,20 @@ impl Repo {
             .into_iter()
             .flatten()
             .map(|value| value.to_string())
+            .collect()
+    }
+
+    /// Each NAME for which git config has `section.NAME.variable`.
+    pub fn config_subsections(&self, section: &str, variable: &str) -> BTreeSet<String> {
+        let config = self.gix.config_snapshot();
+        let sections = config
+            .plumbing()
+            .sections_by_name(section)
+            .into_iter()
+            .flatten();
+        let with_it = sections.filter(|section| section.value(variable).is_some());
+        with_it
+            .filter_map(|section| Some(section.header().subsection_name()?.to_string()))
             .collect()
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use gix::ObjectId;
 use gix::objs::tree::EntryKind;
-use gix::objs::{Kind, TreeRefIter};
+use gix::objs::{Kind, Tree, TreeRef, TreeRefIter, WriteTo};
 
 use super::layout::{self, FileId, Format};
 use super::objects::{Objects, unreadable};
@@ -82,6 +82,31 @@ impl Objects {
 
     pub fn file(&self, tree: Option<ObjectId>, file: &FileId) -> Result<Option<Vec<u8>>> {
         self.contents(self.entry(tree, &file.path())?)
+    }
+
+    /// The tree of a bead's folder in a commit.
+    pub fn folder(&self, commit: ObjectId, key: Key) -> Result<Option<ObjectId>> {
+        let path = FileId::new(key.as_str(), "").path();
+        let entry = self.entry(Some(self.commit(commit)?.tree), path.trim_end_matches('/'))?;
+        Ok(entry.filter(Entry::is_tree).map(|folder| folder.id))
+    }
+
+    /// The id that a tree would have if one of its files held `bytes`. Nothing is written.
+    pub fn hash_with(&self, tree: ObjectId, name: &str, bytes: &[u8]) -> Result<ObjectId> {
+        let mut buffer = Vec::new();
+        let mut tree: Tree =
+            TreeRef::from_bytes(self.read(tree, Kind::Tree, &mut buffer)?, self.hash)?.into();
+        tree.entries.sort();
+        for entry in tree
+            .entries
+            .iter_mut()
+            .filter(|entry| entry.filename == name)
+        {
+            entry.oid = gix::objs::compute_hash(self.hash, Kind::Blob, bytes)?;
+        }
+        buffer.clear();
+        tree.write_to(&mut buffer)?;
+        Ok(gix::objs::compute_hash(self.hash, Kind::Tree, &buffer)?)
     }
 
     /// The format of a commit's tracker, or a refusal.

@@ -100,7 +100,7 @@ pub struct Stores {
 impl Stores {
     pub fn discover(directory: &Path) -> Result<Stores> {
         let project = Repo::discover(directory)?;
-        let local = Local::new(project.common_dir());
+        let local = Local::new(&project);
         let mut stores = Stores {
             local,
             project,
@@ -135,10 +135,11 @@ impl Stores {
     /// Changes the mode, and moves no history. The caller holds the write lock.
     pub fn set_mode(&mut self, mode: Mode) -> Result<()> {
         self.private_repo()?;
-        files::replace(
-            &self.private_path().join(MODE),
-            format!("{}\n", mode.name()).as_bytes(),
-        )?;
+        let (path, text) = (self.private_path().join(MODE), format!("{}\n", mode.name()));
+        self.project
+            .permissions
+            .replace(&path, text.as_bytes())
+            .with_context(|| format!("cannot write {}", path.display()))?;
         self.mode = mode;
         Ok(())
     }
@@ -157,21 +158,17 @@ impl Stores {
         }))
     }
 
-    pub fn cache_path(&self) -> PathBuf {
-        self.project.common_dir().join("beads").join("cache.sqlite")
+    pub fn cache_folder(&self) -> PathBuf {
+        self.project.common_dir().join("beads")
     }
 
     /// The folder of the cache and, with `data`, those that hold anything else of ours.
     pub fn own_folders(&self, data: bool) -> Vec<PathBuf> {
-        let cache = self.cache_path().parent().map(Path::to_owned);
-        cache
-            .into_iter()
-            .chain(
-                [self.private_path(), self.local.path("")]
-                    .into_iter()
-                    .filter(|_| data),
-            )
-            .collect()
+        let mut folders = vec![self.cache_folder()];
+        if data {
+            folders.extend([self.private_path(), self.local.path("")]);
+        }
+        folders
     }
 
     pub fn shared(&self) -> Store<'_> {
@@ -231,27 +228,29 @@ impl Stores {
             self.create_private(&path)
                 .with_context(|| format!("cannot create {}", path.display()))?;
         }
-        let repo = Repo::open(&path)?;
+        let repo = Repo::open(&path, self.project.permissions)?;
         Ok(self.private.get_or_init(|| repo))
     }
 
     /// Lays out a bare repository under another name first, so that a crash leaves none or a whole
     /// one.
     fn create_private(&self, path: &Path) -> std::io::Result<()> {
-        let draft = path.with_extension("new");
+        let (draft, permissions) = (path.with_extension("new"), self.project.permissions);
         for directory in ["objects/pack", "refs/heads"] {
-            fs::create_dir_all(draft.join(directory))?;
+            permissions.create_directory(&draft.join(directory))?;
         }
         let mut config = String::from("[core]\n\trepositoryformatversion = 1\n\tbare = true\n");
-        if let Some(fsync) = self.project.config("core.fsync") {
-            config += &format!("\tfsync = {fsync:?}\n");
+        for key in ["fsync", "sharedRepository"] {
+            if let Some(value) = self.project.config(&format!("core.{key}")) {
+                config += &format!("\t{key} = {value:?}\n");
+            }
         }
         config += &format!(
             "[extensions]\n\tobjectformat = {}\n",
             self.project.gix.object_hash()
         );
-        fs::write(draft.join("config"), config)?;
-        fs::write(draft.join("HEAD"), "ref: refs/heads/main\n")?;
+        permissions.replace(&draft.join("config"), config.as_bytes())?;
+        permissions.replace(&draft.join("HEAD"), b"ref: refs/heads/main\n")?;
         fs::rename(draft, path)
     }
 }

@@ -9,6 +9,7 @@ use gix::ObjectId;
 
 use super::Repo;
 use crate::external::files;
+use crate::external::platform;
 use crate::model::Code;
 
 impl Repo {
@@ -89,6 +90,29 @@ impl Repo {
             .map(drop)
     }
 
+    /// The files and folders that a write needs, and that this user may not change.
+    pub fn unwritable_paths(&self) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.objects_dir())
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut paths: Vec<PathBuf> = entries
+            .map(|entry| entry.path())
+            .filter(|path| path.is_dir())
+            .collect();
+        paths.push(self.objects_dir().to_owned());
+        let others = [
+            "refs/beads",
+            "refs/beads/seen",
+            "reftable",
+            "logs/refs/beads",
+        ];
+        paths.extend(others.map(|name| self.common_dir().join(name)));
+        paths.extend(files_below(&self.common_dir().join("logs/refs/beads")));
+        paths.retain(|path| path.exists() && !platform::is_writable(path));
+        paths
+    }
+
     /// Moves the loose objects that git finds corrupt into `aside`. While they are there, git never
     /// writes them again.
     pub fn set_aside_corrupt_objects(&self, aside: &Path) -> Result<usize> {
@@ -107,7 +131,7 @@ impl Repo {
             else {
                 continue;
             };
-            fs::create_dir_all(aside)?;
+            self.permissions.create_directory(aside)?;
             moved += usize::from(
                 fs::rename(self.objects_dir().join(folder).join(name), aside.join(hex)).is_ok(),
             );
@@ -160,7 +184,10 @@ impl Repo {
         let is_named = |hex: &[u8]| ObjectId::from_hex(hex).is_ok_and(|id| commits.contains(&id));
         let lines = log.split_inclusive(|byte| *byte == b'\n');
         let kept = lines.filter(|line| !line.split(|byte| *byte == b' ').take(2).any(is_named));
-        files::replace(&path, &kept.collect::<Vec<_>>().concat())
+        let kept = kept.collect::<Vec<_>>().concat();
+        self.permissions
+            .replace(&path, &kept)
+            .with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// The names of the refs below a prefix, broken ones included.
@@ -200,25 +227,9 @@ impl Repo {
             self.git().run(&["update-ref", "-d", name]).map(drop)
         }
     }
-
-    /// The locks on our refs that no running git can still be holding.
-    pub fn stale_locks(&self) -> Vec<PathBuf> {
-        let is_old = |path: &Path| {
-            path.metadata()
-                .and_then(|file| file.modified())
-                .is_ok_and(|time| {
-                    time.elapsed()
-                        .is_ok_and(|age| age > super::refs::STALE_LOCK)
-                })
-        };
-        files_below(&self.common_dir().join("refs/beads"))
-            .into_iter()
-            .filter(|path| path.extension().is_some_and(|end| end == "lock") && is_old(path))
-            .collect()
-    }
 }
 
-fn files_below(directory: &Path) -> Vec<PathBuf> {
+pub(super) fn files_below(directory: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(directory)
         .into_iter()
         .flatten()

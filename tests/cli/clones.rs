@@ -128,7 +128,7 @@ impl Dir {
         let mut record = serde_json::from_str(&raw.read(&file)).unwrap();
         edit(&mut record);
         raw.write(&file, format!("{record:#}\n"));
-        raw.git(&["commit", "-qam", "edit"]);
+        raw.git(&["commit", "-qam", "edit", "--date", &self.now().to_rfc3339()]);
         raw.git(&["update-ref", "refs/beads/data", "HEAD"]);
         self.git(&["worktree", "remove", place]);
     }

@@ -248,3 +248,22 @@ fn the_driver_leaves_our_file_alone_when_a_side_is_damaged() {
     );
     assert_eq!(repo.read("ours"), ours);
 }
+
+#[test]
+fn a_bead_that_two_clones_move_has_one_parent_and_a_conflict() {
+    let (a, b, id) = pair();
+    for epic in ["t-left", "t-right"] {
+        a.new_bead(&[epic, "--id", epic, "-t", "epic"]);
+    }
+    exchange(&a, &b);
+    a.bd(&["update", &id, "--parent", "t-left"]);
+    b.bd(&["update", &id, "--parent", "t-right"]);
+    exchange(&a, &b);
+    for clone in [&a, &b] {
+        assert_eq!(clone.ids(&["dep", "list", &id]), ["t-right"]);
+        assert_eq!(clone.json(&["conflicts"]).as_array().unwrap().len(), 1);
+    }
+    a.bd(&["conflicts", "resolve", "--all", "--swap"]);
+    exchange(&a, &b);
+    assert_eq!(b.ids(&["dep", "list", &id]), ["t-left"]);
+}

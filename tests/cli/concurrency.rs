@@ -4,7 +4,7 @@ use std::sync::Barrier;
 
 use serde_json::{Value, json};
 
-use crate::support::{Dir, Run, assert_has, column, sorted, tracker, words};
+use crate::support::{CACHE, Dir, Run, assert_has, column, sorted, tracker, words};
 
 const WORKERS: usize = 32;
 
@@ -129,4 +129,25 @@ fn readers_and_writers_race_to_rebuild_a_deleted_cache() {
         repo.ids(&["list", "--parent", "t-0"]),
         sorted((1..=WORKERS / 2).map(|n| format!("t-0.{n}")))
     );
+}
+
+#[test]
+fn a_reader_waits_for_whoever_is_building_the_cache() {
+    let repo = with_a_bead_each();
+    std::fs::remove_dir_all(repo.path.join(".git/beads")).unwrap();
+    let locks = ["write", "building"].map(|name| {
+        let file = std::fs::File::create(repo.path.join(".git/beads-local").join(name)).unwrap();
+        file.lock().unwrap();
+        file
+    });
+    std::thread::scope(|scope| {
+        let reader = scope.spawn(|| repo.ids(&["list"]));
+        // Longer than a reader waits for a writer that is not building.
+        std::thread::sleep(std::time::Duration::from_secs(2));
+        for lock in &locks {
+            lock.unlock().unwrap();
+        }
+        assert_eq!(reader.join().unwrap(), numbered("t-"));
+    });
+    assert!(repo.has_file(CACHE), "it built a cache of its own");
 }

@@ -2,7 +2,7 @@
 //! seed.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -10,7 +10,7 @@ use fastrand::Rng;
 use serde_json::json;
 
 use crate::clones::{exchange, pair};
-use crate::support::{BINARY, Dir, records, words};
+use crate::support::{BINARY, Dir, assert_has, records, sandbox, words};
 
 /// After this many kills the clones start afresh, so that the checks stay quick.
 const KILLS_A_PAIR: usize = 20;
@@ -48,6 +48,12 @@ struct Victim {
     adds: Facts,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Refs {
+    Files,
+    Reftable,
+}
+
 struct Scene {
     /// The clone in which commands are killed.
     a: Dir,
@@ -60,8 +66,13 @@ struct Scene {
 }
 
 impl Scene {
-    fn new() -> Scene {
-        let (a, b, id) = pair();
+    fn new(refs: Refs) -> Scene {
+        let (mut a, b, id) = pair();
+        if refs == Refs::Reftable {
+            a = a.fresh_clone("table", &["--ref-format=reftable"]);
+            a.bd(&["bootstrap"]);
+            a.git(&["config", "reftable.lockTimeout", "200"]);
+        }
         a.new_bead(&["second", "--id", "t-second"]);
         Scene {
             known: facts(&a),
@@ -141,6 +152,7 @@ impl Scene {
     fn run(&mut self, victim: &Victim, delay: Duration) -> Option<Duration> {
         let mut command = self.a.command(BINARY, &words(&victim.line));
         let mut child = command
+            .process_group(0)
             .stdout(Stdio::null())
             .stderr(Stdio::piped())
             .spawn()
@@ -149,7 +161,11 @@ impl Scene {
         while started.elapsed() < delay && child.try_wait().unwrap().is_none() {
             std::thread::sleep(Duration::from_micros(100));
         }
-        child.kill().unwrap();
+        if child.try_wait().unwrap().is_none() {
+            // SAFETY: the child has not been waited for, so the group is still the one that it
+            // leads.
+            unsafe { libc::killpg(child.id().cast_signed(), libc::SIGKILL) };
+        }
         let (took, output) = (started.elapsed(), child.wait_with_output().unwrap());
         let killed = output.status.signal() == Some(libc::SIGKILL);
         assert!(
@@ -161,8 +177,21 @@ impl Scene {
         (!killed).then_some(took)
     }
 
+    /// The one repair that a kill may call for. A reftable has one lock for all refs, which only
+    /// git takes.
+    fn remove_named_lock(&self) {
+        const LOCK: &str = ".git/reftable/tables.list.lock";
+        if self.a.has_file(LOCK) {
+            assert_has(&self.a.refused(&["create", "locked out"]), LOCK);
+            std::fs::remove_file(self.a.path.join(LOCK)).unwrap();
+        }
+    }
+
     /// Returns whether the command took effect.
     fn check(&mut self, victim: &Victim, acknowledged: bool, name: &str, rng: &mut Rng) -> bool {
+        // The kill reached the origin's process too, which on a real host it would not.
+        let _ = std::fs::remove_file(self.a.origin().path.join("refs/beads/data.lock"));
+        self.remove_named_lock();
         // A reader and a writer each have their own way of getting over a crash.
         let writes_first = rng.bool();
         if writes_first {
@@ -202,7 +231,7 @@ impl Scene {
     }
 }
 
-fn crash(kills: u64) {
+fn crash(kills: u64, refs: Refs) {
     let setting =
         |name, default| std::env::var(name).map_or(default, |text| text.parse().expect(name));
     let (kills, mut rng) = (
@@ -210,7 +239,7 @@ fn crash(kills: u64) {
         Rng::with_seed(setting("CRASH_SEED", 0)),
     );
     let (mut lengths, mut tally) = (BTreeMap::new(), BTreeMap::<_, usize>::new());
-    let mut scene = Scene::new();
+    let mut scene = Scene::new(refs);
     for kind in KINDS {
         let victim = scene.prepare(kind, kind);
         lengths.insert(kind, scene.run(&victim, Duration::MAX).unwrap());
@@ -230,7 +259,7 @@ fn crash(kills: u64) {
         };
         *tally.entry(format!("{kind} {outcome}")).or_default() += 1;
         if number % KILLS_A_PAIR == 0 {
-            std::mem::replace(&mut scene, Scene::new()).finish();
+            std::mem::replace(&mut scene, Scene::new(refs)).finish();
         }
     }
     scene.finish();
@@ -245,11 +274,19 @@ fn crash(kills: u64) {
 
 #[test]
 fn a_few_kills_lose_nothing() {
-    crash(7);
+    crash(7, Refs::Files);
 }
 
 #[test]
 #[ignore = "takes too long for every run"]
 fn many_kills_lose_nothing() {
-    crash(100);
+    crash(100, Refs::Files);
+}
+
+#[test]
+#[ignore = "takes too long for every run"]
+fn many_kills_lose_nothing_in_a_reftable() {
+    if sandbox().reftable_repo("probe").is_some() {
+        crash(40, Refs::Reftable);
+    }
 }

@@ -1,7 +1,6 @@
 //! `doctor`, its repairs, and `repair-deps`.
 
 use std::fs;
-use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
@@ -72,7 +71,8 @@ fn assert_usable(repo: &Dir) {
 fn a_sound_tracker_passes_every_check() {
     let (a, _) = published();
     a.new_bead(&["scratch", "--ephemeral"]);
-    let all = "locks objects cache records hooks refspec cycles edges leases conflicts unpushed";
+    let all = "locks objects cache records hooks refspec cycles edges leases conflicts unpushed \
+               permissions writable reflog clocks secrets";
     assert_eq!(column(&a.json(&["doctor"])["checks"], "name"), words(all));
     assert_eq!(faults(&a), [""; 0]);
     assert_eq!(faults(&shop()), [""; 0]);
@@ -85,10 +85,7 @@ fn a_sound_tracker_passes_every_check() {
 #[test]
 fn it_mends_the_clone() {
     let (a, _) = published();
-    let lock = fs::File::create(a.path.join(".git/refs/beads/data.lock")).unwrap();
-    lock.set_modified(SystemTime::now() - Duration::from_secs(60))
-        .unwrap();
-    assert_eq!(mended(&a, "locks error"), "removed 1 lock");
+
     remove(&a, ".git/hooks/pre-push");
     mended(&a, "hooks error");
     a.git(&["config", "--unset", "merge.beads.driver"]);

@@ -84,6 +84,8 @@ fn an_empty_filter_never_widens_a_change() {
         "--assignee",
         "--type",
         "--role",
+        "--exclude-label",
+        "--exclude-type",
     ] {
         assert_has(&repo.refused(&["ready", "--claim", flag, ""]), "is empty");
     }

@@ -327,8 +327,15 @@ fn hooks_work_beside_pre_commit_whichever_comes_first() {
 #[test]
 #[ignore = "needs git-lfs"]
 fn large_files_are_uploaded_whichever_hook_comes_first() {
-    for ours_first in [true, false] {
+    for (ours_first, is_stored_elsewhere) in [(true, false), (false, false), (true, true)] {
         let a = project();
+        if is_stored_elsewhere {
+            a.git(&[
+                "config",
+                "lfs.storage",
+                a.root().dir("large").path.to_str().unwrap(),
+            ]);
+        }
         if ours_first {
             a.bd(&["init"]);
         }

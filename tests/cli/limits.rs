@@ -3,6 +3,7 @@
 
 use serde_json::json;
 
+use crate::clones::{exchange, pair};
 use crate::support::{BINARY, Dir, Run, assert_has, tracker, words};
 
 const MIB: usize = 1 << 20;
@@ -69,10 +70,10 @@ fn a_field_has_4_mib() {
 }
 
 #[test]
-fn a_line_of_an_import_has_16_mib() {
+fn a_line_of_an_import_has_64_mib() {
     let repo = tracker();
     let record = r#"{"id":"t-1","title":"x""#;
-    assert_edge(&repo, 16 * MIB, "16 MiB", |n| {
+    assert_edge(&repo, 64 * MIB, "64 MiB", |n| {
         feed(
             &repo,
             "import -",
@@ -130,4 +131,38 @@ fn names_have_500_bytes_and_edge_types_50() {
     assert_edge(&repo, 50, "50 bytes", |n| {
         repo.attempt(&["link", "t-1", &other, "-t", &"a".repeat(n)])
     });
+}
+
+#[test]
+fn an_endless_line_is_refused_at_the_limit() {
+    let repo = one_bead();
+    for command in [
+        "import -",
+        "batch",
+        "comment t-1 --stdin",
+        "create --graph -",
+        "mcp",
+    ] {
+        let script = format!("yes | tr -d '\\n' | git bd {command}");
+        assert_has(
+            &repo.run("sh", &["-c", &script], b"").failed().stderr,
+            " MiB",
+        );
+    }
+}
+
+#[test]
+fn a_bead_that_a_merge_has_taken_past_its_limit_can_be_exported_and_imported() {
+    let (a, b, id) = pair();
+    for (clone, names) in [(&a, ["a", "b", "c"]), (&b, ["d", "e", "f"])] {
+        for name in names {
+            let metadata = serde_json::json!({name: "x".repeat(3 * MIB)});
+            let file = clone.write("metadata.json", metadata.to_string());
+            clone.bd(&["update", &id, "--metadata", &format!("@{file}")]);
+        }
+    }
+    exchange(&a, &b);
+    assert!(a.export().len() > 18 * MIB);
+    a.assert_round_trip();
+    a.bd(&["close", &id]);
 }

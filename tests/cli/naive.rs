@@ -12,9 +12,9 @@ struct Model<'a> {
 
 /// The sorted ids that are ready among the records of an export.
 pub fn ready(records: &[Value], now: DateTime<Utc>) -> Vec<String> {
-    let present = records
-        .iter()
-        .filter(|record| record["_type"] == "issue" && record["status"] != "tombstone");
+    let present = records.iter().filter(|record| {
+        record["_type"] == "issue" && (record["status"] != "tombstone" || is_pruned(record))
+    });
     let model = Model {
         beads: present.map(|bead| (text(&bead["id"]), bead)).collect(),
         now,
@@ -67,6 +67,13 @@ pub fn ready(records: &[Value], now: DateTime<Utc>) -> Vec<String> {
         .collect()
 }
 
+/// A pruned bead is exported as a tombstone, but its edges still count.
+fn is_pruned(record: &Value) -> bool {
+    record["status"] == "tombstone"
+        && (record["pruned"] == true
+            || (record["pruned_at"].is_string() && record["deleted_by"].is_null()))
+}
+
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
@@ -106,7 +113,14 @@ impl<'a> Model<'a> {
     }
 
     fn status(&self, id: &str) -> &str {
-        text(&self.beads[id]["status"])
+        let bead = self.beads[id];
+        text(
+            &bead[if is_pruned(bead) {
+                "original_status"
+            } else {
+                "status"
+            }],
+        )
     }
 
     fn private(&self, id: &str) -> bool {

@@ -228,3 +228,23 @@ fn open_hands_the_board_to_the_browser() {
         repo.has_file("opened") && repo.read("opened") == expected
     });
 }
+
+#[test]
+fn an_edge_that_finds_no_lane_is_given_in_words() {
+    let repo = crate::support::tracker();
+    let edge = serde_json::json!([{"depends_on_id": "t-root", "type": "blocks"}]);
+    let mut beads = vec![serde_json::json!({"id": "t-root", "title": "Root"})];
+    beads.extend((0..60).map(
+        |n| serde_json::json!({"id": format!("t-{n}"), "title": "Held", "dependencies": edge}),
+    ));
+    repo.import(&beads);
+    let drawn = repo.bd(&["graph", "t-root"]).stdout;
+    assert_eq!(
+        (
+            drawn.matches("Held").count(),
+            drawn.matches("(after t-root)").count()
+        ),
+        (60, 12),
+        "{drawn}"
+    );
+}

@@ -100,3 +100,37 @@ fn finishing_the_work_of_a_bead_that_supersedes_another_moves_nothing() {
     repo.bd(&words("close t-y"));
     assert_eq!(repo.ready(), ["t-w", "t-x"]);
 }
+
+#[test]
+fn dependents_are_passed_on_when_the_edge_comes_after_the_close() {
+    let repo = with_beads(&["Waiter --id t-w --deps t-x"]);
+    repo.bd(&["close", "t-x", "--reason", "Duplicate of t-y"]);
+    repo.bd(&words("dep add t-x t-y --type duplicates"));
+    assert_eq!(repo.ready(), ["t-y"]);
+}
+
+#[test]
+fn a_plain_close_cannot_complete_a_loop_of_replacements() {
+    let repo = with_beads(&[]);
+    repo.bd(&words("duplicate t-x --of t-y"));
+    repo.bd(&words("dep add t-y t-x --type duplicates"));
+    assert_has(
+        &repo.refused(&["close", "t-y", "--reason", "Duplicate of t-x"]),
+        "in favour of",
+    );
+    assert_eq!(repo.ready(), ["t-y"]);
+}
+
+#[test]
+fn a_gate_that_awaits_a_replaced_bead_awaits_its_replacement() {
+    let repo = with_beads(&["Waiter --id t-w"]);
+    repo.bd(&words(
+        "gate create --type bead --await-id t-x --blocks t-w",
+    ));
+    repo.bd(&words("supersede t-x --with t-y"));
+    repo.bd(&words("gate check"));
+    assert_eq!(repo.ready(), ["t-y"]);
+    repo.bd(&words("close t-y"));
+    repo.bd(&words("gate check"));
+    assert_eq!(repo.ready(), ["t-w"]);
+}

@@ -192,3 +192,25 @@ fn a_formula_step_keeps_its_type() {
         ["decision", "spike", "audit", "task"]
     );
 }
+
+#[test]
+fn an_id_in_a_suggested_command_is_quoted() {
+    let (repo, id) = (tracker(), "t-$(date);b");
+    repo.import(&[serde_json::json!({"id": id, "title": "odd"})]);
+    repo.bd(&["update", id, "-s", "proposed"]);
+    let mut printed = repo.refused(&["reopen", id]);
+    repo.bd(&["close", id, "--force"]);
+    repo.bd(&words("prune --pattern * --force"));
+    printed += &repo.refused(&["show", id]);
+    repo.bd(&["restore", id]);
+    repo.bd(&["delete", id, "--force"]);
+    printed += &repo.refused(&["show", id]);
+    let suggested: Vec<&str> = printed
+        .split('`')
+        .filter(|part| part.starts_with("git bd") && part.contains(id))
+        .collect();
+    assert_eq!(suggested.len(), 3, "{printed}");
+    for command in suggested {
+        assert_has(command, &format!("'{id}'"));
+    }
+}

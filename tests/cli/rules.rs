@@ -101,3 +101,13 @@ fn a_timer_gate_whose_time_has_passed_closes_by_every_route() {
     assert_eq!(repo.bd(&["update", &gates[3], "-s", "closed"]).stderr, "");
     assert_eq!(repo.ready(), [held]);
 }
+
+#[test]
+fn a_status_that_is_set_and_taken_back_leaves_the_bead_free() {
+    let repo = tracker();
+    let id = repo.new_bead(&["work"]);
+    repo.bd(&["update", &id, "-s", "in_progress"]);
+    repo.bd(&["update", &id, "-s", "open"]);
+    repo.acting_as("bob").bd(&["claim", &id]);
+    assert_eq!(repo.show(&id)["assignee"], "bob");
+}

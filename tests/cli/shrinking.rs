@@ -138,11 +138,15 @@ fn gc_previews_then_leaves_a_marker_that_no_old_import_revives() {
     assert_eq!(repo.json(&words("gc --force"))["ids"], json!(["t-old"]));
     repo.bd(&words("import old.jsonl"));
     assert_has(&repo.refused(&words("show t-old")), "git bd restore t-old");
-    assert_eq!(
+    let stored_text = || {
         repo.try_git(&words("grep -e remark -e table -e Shipped refs/beads/data"))
-            .stdout,
-        ""
-    );
+            .stdout
+    };
+    assert_ne!(stored_text(), "", "only a squash drops text");
+    repo.assert_round_trip();
+    repo.bd(&words("compact --days 0 --force"));
+    repo.bd(&words("import old.jsonl"));
+    assert_eq!(stored_text(), "");
     assert_has(&repo.refused(&words("create x --id t-old")), "t-old");
     repo.assert_round_trip();
     repo.bd(&["doctor"]);
@@ -287,4 +291,28 @@ fn the_backup_before_a_prune_is_kept_for_thirty_days() {
     repo.bd(&words("close t-open"));
     prune("t-open");
     assert!(!repo.has_file(&first) && repo.has_file(&second));
+}
+
+#[test]
+fn a_failure_path_added_elsewhere_knows_how_a_pruned_bead_ended() {
+    for squashes in [false, true] {
+        let (a, b, id) = pair();
+        a.bd(&["close", &id]);
+        exchange(&a, &b);
+        a.advance_minutes(DAY);
+        a.bd(&words("prune --pattern * --force"));
+        if squashes {
+            a.bd(&words("compact --days 0 --force"));
+        }
+        b.new_bead(&[
+            "rollback",
+            "--id",
+            "t-undo",
+            "--deps",
+            &format!("conditional-blocks:{id}"),
+        ]);
+        b.new_bead(&["next", "--id", "t-next", "--deps", &id]);
+        exchange(&a, &b);
+        assert_eq!([a.ready(), b.ready()], [["t-next"], ["t-next"]]);
+    }
 }

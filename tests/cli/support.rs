@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::Write;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -10,9 +11,23 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_git-bd");
-pub const CACHE: &str = ".git/beads/cache.sqlite";
+pub const CACHE: &str = ".git/beads/cache-5.sqlite";
 /// 2027-01-08T12:00:00Z, a Friday, at which every sandbox's clock starts.
 const START: i64 = 1_799_409_600;
+
+/// No program that a test starts lives longer, so no wait for one is endless.
+const DEADLINE_SECONDS: u32 = 300;
+
+/// A shell ignores two signals in a job that it runs in the background, and children inherit that.
+fn reset_signals_and_set_deadline() -> std::io::Result<()> {
+    // SAFETY: these calls take plain numbers.
+    unsafe {
+        libc::signal(libc::SIGINT, libc::SIG_DFL);
+        libc::signal(libc::SIGQUIT, libc::SIG_DFL);
+        libc::alarm(DEADLINE_SECONDS);
+    }
+    Ok(())
+}
 
 struct Shared {
     root: tempfile::TempDir,
@@ -158,6 +173,9 @@ impl Dir {
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_CEILING_DIRECTORIES", root.parent().unwrap());
         command.envs(self.env.iter().cloned());
+        // SAFETY: between the fork and the exec this only makes calls that are safe in a signal
+        // handler.
+        unsafe { command.pre_exec(reset_signals_and_set_deadline) };
         command
     }
 

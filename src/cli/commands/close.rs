@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use super::prelude::*;
 use crate::cli::args::sources;
 use crate::cli::environment;
+use crate::model::shell_word;
 use crate::tracker::edit::closing::CloseRequest;
 use crate::tracker::engine::Tracker;
 use crate::tracker::workflow::advancing::{self, Advanced, FollowUp, Next};
@@ -174,7 +175,8 @@ fn write(page: &mut page::Page, outcome: &Advanced, dry_run: bool) {
         }
         Some(Continued { molecule_id, .. }) => {
             page.line(format!(
-                "No other step is ready; see `git bd mol current {molecule_id}`."
+                "No other step is ready; see `git bd mol current {}`.",
+                shell_word(molecule_id)
             ));
         }
         None => {}

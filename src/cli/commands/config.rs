@@ -33,7 +33,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         json!({
             "key": key,
             "value": value,
-            "location": settings::setting_location(key),
+            "location": settings::setting_location(key, value),
         })
     };
     let pairs = match &args.action {

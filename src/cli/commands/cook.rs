@@ -1,5 +1,6 @@
 use super::prelude::*;
 use crate::formula;
+use crate::model::shell_word;
 use crate::tracker::workflow::pouring;
 
 pub const EXAMPLE: &str = "cook release --var version=1.4.0\ncook release --persist";
@@ -65,8 +66,9 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     Ok(Report::done(
         json!({"proto_id": id, "formula": formula.formula, "created": created, "variables": variables}),
         [format!(
-            "{verb} the template {id}, of {}; `git bd mol pour {id}` pours it",
-            counted(created, "bead")
+            "{verb} the template {id}, of {}; `git bd mol pour {}` pours it",
+            counted(created, "bead"),
+            shell_word(&id)
         )],
     ))
 }

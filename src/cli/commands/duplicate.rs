@@ -13,11 +13,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let (edge, reason) = context
+    let (edge, done) = context
         .write(|tx| closing::close_in_favour_of(tx, &args.id, &args.of, Replacement::Duplicate))?;
     let json = json!({"duplicate": edge.from, "canonical": edge.to, "status": "closed"});
-    Ok(Report::done(
-        json,
-        [format!("Closed {}: {reason}", edge.from)],
-    ))
+    Ok(Report::done(json, [done]))
 }

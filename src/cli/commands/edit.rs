@@ -5,6 +5,7 @@ use crate::cli::args::sources;
 use crate::cli::environment;
 use crate::external::programs;
 use crate::model::field;
+use crate::model::shell_word;
 use crate::tracker::edit::changes;
 
 pub const EXAMPLE: &str = "edit app-a1b2 --notes";
@@ -55,7 +56,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             "there is no terminal to edit in",
             format!(
                 "Use `git bd update {} --description TEXT`, or set EDITOR.",
-                opened.id()
+                shell_word(opened.id())
             ),
         );
     };

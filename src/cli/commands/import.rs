@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use super::prelude::*;
 use crate::cli::args::sources;
+use crate::cli::args::sources::LongLines;
 use crate::jsonl::import::{Imported, Options, import};
 use crate::tracker::engine::Tracker;
 
@@ -33,7 +34,15 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         .file
         .or(args.input)
         .unwrap_or_else(|| usual_file(&tracker));
-    let (source, text) = (sources::name(&path), sources::read(&path)?);
+    let long_lines = if args.skip_invalid {
+        LongLines::Cut
+    } else {
+        LongLines::Refuse
+    };
+    let (source, text) = (
+        sources::name(&path),
+        sources::read_lines(&path, long_lines)?,
+    );
     let options = Options {
         skip_invalid: args.skip_invalid,
         dedup: args.dedup,

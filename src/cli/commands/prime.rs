@@ -46,7 +46,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     }
     let Some(text) = context
         .if_tracked(|tracker| {
-            let mark = format!("{COMPACTED}-{}", tracker.holder().place);
+            let mark = format!("{COMPACTED}-{}", tracker.holder()?.place);
             match args.event.as_deref() {
                 Some("PreCompress") => {
                     return context

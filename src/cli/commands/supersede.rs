@@ -13,12 +13,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let (edge, reason) = context.write(|tx| {
+    let (edge, done) = context.write(|tx| {
         closing::close_in_favour_of(tx, &args.id, &args.with, Replacement::Superseded)
     })?;
     let json = json!({"superseded": edge.from, "replacement": edge.to, "status": "closed"});
-    Ok(Report::done(
-        json,
-        [format!("Closed {}: {reason}", edge.from)],
-    ))
+    Ok(Report::done(json, [done]))
 }

@@ -1,6 +1,8 @@
 //! The dependency graph for a terminal: a line a bead, below what it waits for, with the edges in
 //! lanes at the left.
 
+use std::collections::{HashMap, HashSet};
+
 use anstyle::Style;
 use renderdag::{Ancestor, GraphRowRenderer, Renderer};
 
@@ -14,6 +16,16 @@ const SPOT: &str = "@";
 const GAP: &str = "_";
 /// The room that a bead's text keeps, however many lanes there are.
 const LEAST_TEXT: usize = 40;
+
+/// More could not be followed by eye. An edge that finds no lane is given in words.
+const MOST_LANES: usize = 48;
+
+struct Drawn<'a> {
+    card: &'a Card,
+    lanes: String,
+    /// The ids of what it waits for by edges that have no lane.
+    undrawn: Vec<&'a str>,
+}
 
 fn look(stage: Stage) -> (Style, &'static str, &'static str) {
     match stage {
@@ -35,20 +47,7 @@ pub fn write(page: &mut Page, cards: &[Card]) {
     let is_alone = |at: usize| later[at].is_empty() && cards[at].place.after.is_empty();
     let (alone, joined): (Vec<usize>, Vec<usize>) = (0..cards.len()).partition(|at| is_alone(*at));
     for group in joined.chunk_by(|one, next| cards[*one].place.group == cards[*next].place.group) {
-        let mut renderer = GraphRowRenderer::new()
-            .output()
-            .with_min_row_height(0)
-            .build_box_drawing();
-        let mut draw = |at: &usize| {
-            renderer.next_row(
-                *at,
-                later[*at].iter().copied().map(Ancestor::Parent).collect(),
-                SPOT.into(),
-                String::new(),
-            )
-        };
-        let mut drawn: Vec<(&Card, String)> =
-            group.iter().map(|at| (&cards[*at], draw(at))).collect();
+        let mut drawn = draw_lanes(cards, &later, group);
         keep_apart(&mut drawn);
         write_group(page, &drawn);
         page.line("");
@@ -60,7 +59,11 @@ pub fn write(page: &mut Page, cards: &[Card]) {
             page,
             &alone
                 .iter()
-                .map(|at| (&cards[*at], SPOT.to_owned()))
+                .map(|at| Drawn {
+                    card: &cards[*at],
+                    lanes: SPOT.to_owned(),
+                    undrawn: Vec::new(),
+                })
                 .collect::<Vec<_>>(),
         );
         page.line("");
@@ -82,49 +85,87 @@ pub fn write(page: &mut Page, cards: &[Card]) {
         .line("");
 }
 
+/// `later` gives what waits for each card.
+fn draw_lanes<'a>(cards: &'a [Card], later: &[Vec<usize>], group: &[usize]) -> Vec<Drawn<'a>> {
+    let mut renderer = GraphRowRenderer::new()
+        .output()
+        .with_min_row_height(0)
+        .build_box_drawing();
+    let (mut drawn, mut open) = (Vec::new(), HashSet::new());
+    let mut undrawn = HashMap::<usize, Vec<&str>>::new();
+    for &at in group {
+        open.remove(&at);
+        let mut lanes_to = Vec::new();
+        for &waiter in &later[at] {
+            if open.len() < MOST_LANES || open.contains(&waiter) {
+                open.insert(waiter);
+                lanes_to.push(Ancestor::Parent(waiter));
+            } else {
+                undrawn
+                    .entry(waiter)
+                    .or_default()
+                    .push(cards[at].row.bead.id());
+            }
+        }
+        drawn.push(Drawn {
+            card: &cards[at],
+            lanes: renderer.next_row(at, lanes_to, SPOT.into(), String::new()),
+            undrawn: undrawn.remove(&at).unwrap_or_default(),
+        });
+    }
+    drawn
+}
+
 /// A bead straight below another waits for it. So where a lane ends and a new one starts, a gap
 /// goes between.
-fn keep_apart(drawn: &mut [(&Card, String)]) {
+fn keep_apart(drawn: &mut [Drawn<'_>]) {
     let spot = |line: &str| line.split_once(SPOT).map(|(left, _)| left.chars().count());
     for at in 1..drawn.len() {
         let above = drawn[at - 1]
-            .1
+            .lanes
             .lines()
             .rfind(|line| !line.trim().is_empty())
             .and_then(spot);
-        let (card, lanes) = &mut drawn[at];
+        let Drawn {
+            card,
+            lanes,
+            undrawn,
+        } = &mut drawn[at];
         let first = lanes
             .lines()
             .find(|line| line.contains(SPOT))
             .unwrap_or_default();
-        if card.place.after.is_empty() && above.is_some() && above == spot(first) {
+        if card.place.after.len() == undrawn.len() && above.is_some() && above == spot(first) {
             *lanes = format!("{}\n{lanes}", first.replace(SPOT, GAP));
         }
     }
 }
 
-fn write_group(page: &mut Page, drawn: &[(&Card, String)]) {
+fn write_group(page: &mut Page, drawn: &[Drawn<'_>]) {
     let widest = drawn
         .iter()
-        .flat_map(|(_, lanes)| lanes.lines())
+        .flat_map(|one| one.lanes.lines())
         .map(|line| line.trim_end().chars().count())
         .max();
     let room = widest.unwrap_or(1).min(
         page.width
             .map_or(usize::MAX, |width| width.saturating_sub(LEAST_TEXT).max(3)),
     );
-    let cells = |card: &Card| {
+    let cells = |Drawn { card, undrawn, .. }: &Drawn<'_>| {
         let mut cells = rows::cells(&card.row.bead);
         let kind = cells
             .drain(2..rows::ALIGNED)
             .next_back()
             .filter(|(_, kind)| ["epic", "gate", "molecule"].contains(&kind.as_str()));
         cells.splice(2..2, kind.map(|(style, kind)| (style, format!("[{kind}]"))));
+        if !undrawn.is_empty() {
+            cells.push((page::FAINT, format!("(after {})", undrawn.join(", "))));
+        }
         cells
     };
-    let texts = page.table_lines(room + 3, 2, drawn.iter().map(|(card, _)| cells(card)));
+    let texts = page.table_lines(room + 3, 2, drawn.iter().map(cells));
 
-    for ((card, lanes), text) in drawn.iter().zip(&texts) {
+    for (Drawn { card, lanes, .. }, text) in drawn.iter().zip(&texts) {
         let (style, mark, _) = look(card.stage);
         for line in lanes
             .lines()

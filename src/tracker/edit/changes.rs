@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::merge;
 use crate::model::field::{self, Assignment, Field, Fits, Text};
+use crate::model::shell_word;
 use crate::model::vocabulary::{DEFERRED, OPEN, PROPOSED};
 use crate::model::{Bead, Code, Hint, Time, counted, limits};
 use crate::tracker::engine::{Tx, holds};
@@ -264,7 +265,7 @@ fn set_deferral(tx: &Tx<'_>, bead: &mut Bead, until: Time) -> Result<()> {
         let id = bead.id();
         return Code::Refused.fail(
             format!("cannot defer {id}: it is {}", bead.status()),
-            format!("Run `git bd reopen {id}` first."),
+            format!("Run `git bd reopen {}` first.", shell_word(id)),
         );
     }
     if until <= tx.now {

@@ -42,7 +42,10 @@ pub fn next_for(
         for hits in [first, None].into_iter().take(if complete { 1 } else { 2 }) {
             for hit in hits.map_or_else(|| lists::hits(view, filter, order), Ok)? {
                 let bead = view.cache.known(hit.key)?;
-                let free = ["", actor].contains(&bead.assignee()) || bead.claim().is_some();
+                let free = match bead.claim() {
+                    Some(claim) => claim.has_expired(view.now),
+                    None => ["", actor].contains(&bead.assignee()),
+                };
                 if free
                     && lists::passes(view, filter, &bead)?
                     && view.pending_children(bead.key)?.is_empty()
@@ -158,13 +161,14 @@ pub fn give_back(tx: &mut Tx<'_>, bead: &mut Bead) -> Result<()> {
 
 /// Gives back every bead that is claimed from this place, under whatever name, and returns them.
 pub fn release_place(tx: &mut Tx<'_>) -> Result<Vec<Bead>> {
-    let (place, mut beads) = (
-        tx.holder()?.place,
+    let (holder, mut beads) = (
+        tx.tracker.holder()?,
         lists::matching(tx, &Filter::in_progress())?,
     );
     beads.retain(|bead| {
-        bead.claim()
-            .is_some_and(|claim| claim.place == place && claim.lease_ms.is_some())
+        bead.claim().is_some_and(|claim| {
+            claim.place == holder.place && claim.clone == holder.clone && claim.lease_ms.is_some()
+        })
     });
     for bead in &mut beads {
         give_back(tx, bead)?;
@@ -173,7 +177,7 @@ pub fn release_place(tx: &mut Tx<'_>) -> Result<Vec<Bead>> {
 }
 
 pub fn own_claim(tx: &Tx<'_>, bead: &Bead, hint: Hint) -> Result<Claim> {
-    let (id, holder) = (bead.id(), tx.tracker.holder());
+    let (id, holder) = (bead.id(), tx.tracker.holder()?);
     match bead.claim() {
         Some(claim) if claim.is_held_by(&holder) => Ok(claim),
         Some(claim) if claim.actor == holder.actor => Code::AlreadyClaimed.fail(

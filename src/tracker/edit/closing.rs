@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::changes::refuse_template;
 use super::each_bead::{self, Edited};
 use super::edges::{self, NewEdge};
+use crate::model::shell_word;
 use crate::model::vocabulary::{OPEN, PROPOSED};
 use crate::model::{Bead, Code, Edge, Updates, field};
 use crate::tracker::engine::attachments::NamedEdge;
@@ -118,8 +119,8 @@ pub fn close(tx: &mut Tx<'_>, request: &CloseRequest) -> Result<Vec<Edited>> {
     Ok(edited)
 }
 
-/// Closes a bead and points it at the one that takes its place. Returns the edge and the close
-/// reason.
+/// Closes a bead and points it at the one that takes its place. Returns the edge, and what was
+/// done in words.
 pub fn close_in_favour_of(
     tx: &mut Tx<'_>,
     id: &str,
@@ -128,19 +129,7 @@ pub fn close_in_favour_of(
 ) -> Result<(NamedEdge, String)> {
     let (mut bead, other) = (tx.resolve(id)?, tx.resolve(other)?);
     refuse_template(&bead)?;
-    if replacements::chain(tx, other.key)?.contains(&bead.key) {
-        return Code::Cycle.fail(
-            format!(
-                "{} was closed in favour of {}, so nothing would be left to do the work",
-                other.id(),
-                bead.id()
-            ),
-            format!(
-                "To keep {0} instead, run `git bd reopen {0}` first.",
-                other.id()
-            ),
-        );
-    }
+    replacements::refuse_loop_through(tx, &bead, &other)?;
     let (kind, reason, in_log) = match why {
         Replacement::Duplicate => (Edge::DUPLICATES, "Duplicate of", "a duplicate of"),
         Replacement::Superseded => (Edge::SUPERSEDES, "Superseded by", "superseded by"),
@@ -153,6 +142,11 @@ pub fn close_in_favour_of(
         );
     }
     let edge = edges::link(tx, &mut bead, &NewEdge::to(other.id(), kind))?;
+    let done = if bead.is_finished() {
+        edge.sentence()
+    } else {
+        format!("Closed {}: {reason}", bead.id())
+    };
     if bead.is_finished() {
         tx.note(format!(
             "{} was already closed, and keeps its reason and time",
@@ -161,12 +155,11 @@ pub fn close_in_favour_of(
     } else {
         let intent = Intent {
             guards: Guards::Warn,
-            gate_passed: true,
             ..Intent::default()
         };
         finishing::finish(tx, &mut bead, &reason, intent)?;
     }
-    rules::apply(tx).map(|()| (edge, reason))
+    rules::apply(tx).map(|()| (edge, done))
 }
 
 pub fn reopen(tx: &mut Tx<'_>, ids: &[String], reason: Option<&str>) -> Result<Vec<Edited>> {
@@ -180,7 +173,7 @@ fn reopen_one(tx: &mut Tx<'_>, bead: &mut Bead, reason: Option<&str>) -> Result<
     if bead.status() == PROPOSED {
         return Code::Refused.fail(
             format!("{} is proposed", bead.id()),
-            format!("`git bd approve {}` opens it.", bead.id()),
+            format!("`git bd approve {}` opens it.", shell_word(bead.id())),
         );
     }
     if bead.status() == OPEN && !bead.has(field::DEFER_UNTIL) {

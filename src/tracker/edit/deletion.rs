@@ -1,6 +1,8 @@
 //! Deleting and undeleting. A deleted bead keeps its fields under a tombstone, and its edges stop
 //! counting.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use crate::model::{Bead, Key, field, ids};
@@ -37,14 +39,15 @@ pub fn delete(
             .map(|source| source.key)
             .collect())
     };
-    let mut keys: Vec<Key> = Vec::new();
+    let (mut keys, mut doomed) = (Vec::<Key>::new(), HashSet::new());
     for bead in beads {
-        if !keys.contains(&bead.key) {
+        if doomed.insert(bead.key) {
             keys.push(bead.key);
         }
     }
     if cascade {
         keys.extend(reach(&keys, dependents)?);
+        doomed.extend(&keys);
     }
     let mut deletion = Deletion::default();
     for &key in &keys {
@@ -53,7 +56,7 @@ pub fn delete(
         deletion.edges += dependents.len() + tx.named_edges(&bead, false)?.len();
         for (source, _) in dependents
             .iter()
-            .filter(|(source, _)| !keys.contains(source))
+            .filter(|(source, _)| !doomed.contains(source))
         {
             deletion.orphans.push(tx.id_of(*source)?);
         }

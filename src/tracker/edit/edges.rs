@@ -4,8 +4,10 @@ use anyhow::Result;
 
 use crate::cache::Named;
 use crate::graph::cycles;
+use crate::model::shell_word;
 use crate::model::{Bead, Code, Edge, Hint, Key, ids, limits};
 use crate::tracker::engine::attachments::{self, NamedEdge};
+use crate::tracker::engine::rules::replacements;
 use crate::tracker::engine::{Tx, holds, resolving};
 
 const LONGEST_TYPE: usize = 50;
@@ -119,7 +121,11 @@ pub fn attach(tx: &mut Tx<'_>, from: &Bead, wanted: &NewEdge) -> Result<NamedEdg
     {
         return Code::AlreadyExists.fail(
             format!("{from_id} already has a {} edge to {to}", other.kind()),
-            format!("Remove it first with `git bd dep remove {from_id} {to}`."),
+            format!(
+                "Remove it first with `git bd dep remove {} {}`.",
+                shell_word(&from_id),
+                shell_word(&to)
+            ),
         );
     }
     attachments::put_edge(tx, from, edge).map(|edge| NamedEdge {
@@ -183,6 +189,16 @@ fn edge_target(tx: &Tx<'_>, from: &Bead, typed: &str, kind: &str) -> Result<(Key
     }
     match tx.resolve(typed) {
         Ok(target) => {
+            if let Some(last) = replacements::chain(tx, target.key)?
+                .pop()
+                .filter(|_| kind == Edge::BLOCKS)
+            {
+                tx.note(format!(
+                    "{} is closed and holds nothing; its work goes on in {}",
+                    target.id(),
+                    tx.id_of(last)?
+                ));
+            }
             if target.private && !from.private {
                 tx.note(format!(
                     "{} is private to this clone, so it never holds the shared bead {}",

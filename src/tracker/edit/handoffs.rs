@@ -8,6 +8,7 @@ use super::changes::{Changes, refuse_template};
 use super::create::{self, NewBead};
 use super::edges::{self, NewEdge};
 use super::{claims, each_bead};
+use crate::model::shell_word;
 use crate::model::vocabulary::{FAILED, IN_PROGRESS, OPEN, PROPOSED};
 use crate::model::{Bead, Code, Edge, Hint, excerpt, field, limits};
 use crate::tracker::engine::rules::Stake;
@@ -55,7 +56,7 @@ fn require_own(tx: &Tx<'_>, bead: &Bead, force: bool, text: &str) -> Result<()> 
     if !bead.is_live() {
         return Code::Refused.fail(
             format!("{} is {}", bead.id(), bead.status()),
-            format!("Run `git bd reopen {}` first.", bead.id()),
+            format!("Run `git bd reopen {}` first.", shell_word(bead.id())),
         );
     }
     let started_by_another =

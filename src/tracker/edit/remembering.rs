@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::model::secrets;
 use crate::model::{Code, Memory, Record, digest, limits, slug};
 use crate::tracker::engine::Tx;
 use crate::tracker::query::memories::{self, AS_KEY};
@@ -76,6 +77,9 @@ pub fn forget(tx: &mut Tx<'_>, key: &str) -> Result<bool> {
 
 /// Sets a key, or with no value clears it.
 pub fn set_value(tx: &mut Tx<'_>, key: &str, value: Option<&str>) -> Result<()> {
+    if value.is_some_and(|value| secrets::is_secret(key, value)) {
+        tx.note(format!("{key} looks like a credential, and every clone gets it; `git bd config set` keeps one in this clone"));
+    }
     limits::check_name("key", key)?;
     match (key.strip_prefix(AS_KEY), value) {
         (Some(key), Some(value)) => set_memory(tx, key, value).map(drop),

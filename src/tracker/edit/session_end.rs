@@ -22,7 +22,7 @@ fn claim_name(bead: &Bead) -> String {
 
 /// What [`claimed_by_me`] gives, less what has been acknowledged.
 pub fn unfinished(tracker: &Tracker) -> Result<Vec<Bead>> {
-    let acknowledged: BTreeSet<String> = tracker.stores.local.load(ACKNOWLEDGED);
+    let acknowledged: BTreeSet<String> = tracker.stores.local.load(ACKNOWLEDGED)?;
     Ok(tracker
         .read(reports::claimed_by_me)?
         .into_iter()
@@ -49,7 +49,7 @@ pub fn acknowledge(tracker: &Tracker, ids: &[String]) -> Result<Vec<Bead>> {
         })
     })?;
     let beads: Vec<Bead> = beads.into_iter().map(|edited| edited.bead).collect();
-    let mut acknowledged: BTreeSet<String> = tracker.stores.local.load(ACKNOWLEDGED);
+    let mut acknowledged: BTreeSet<String> = tracker.stores.local.load(ACKNOWLEDGED)?;
     let current: BTreeSet<String> = tracker
         .read(|view| lists::matching(view, &Filter::in_progress()))?
         .iter()

@@ -1,8 +1,10 @@
-//! Storing the edges and comments of a bead. The checks on what users ask for are in `edit`.
+//! Storing the edges, comments and conflicts of a bead. The checks on what users ask for are in
+//! `edit`.
 
 use anyhow::Result;
 
 use super::{Tx, View};
+use crate::model::Conflict;
 use crate::model::{Bead, Code, Comment, Edge, Hint, Key, Time};
 use crate::store::Side;
 use crate::store::layout::FileId;
@@ -103,4 +105,17 @@ pub fn add_comment(
         }
         time = time.plus(1);
     }
+}
+
+/// Stores the conflicts that are new. One that is here already may have been resolved.
+pub fn record_conflicts(tx: &mut Tx<'_>, conflicts: &[Conflict]) -> Result<usize> {
+    let mut new = 0;
+    for conflict in conflicts {
+        let file = FileId::conflict(conflict);
+        if tx.cache.file(Side::Shared, &file)?.is_none() {
+            tx.put_bytes(Side::Shared, &file, Some(conflict.record.to_bytes()))?;
+            new += 1;
+        }
+    }
+    Ok(new)
 }

@@ -3,8 +3,9 @@
 use anyhow::Result;
 
 use super::transaction::Edits;
+use super::unfinished::{self, RefMove};
 use super::{Tx, rules, watchers};
-use crate::model::Code;
+
 use crate::store::layout::{self, FileId, Format};
 use crate::store::{Content, Edit, NewCommit, ObjectId, Side};
 
@@ -66,7 +67,8 @@ impl Tx<'_> {
         Ok(())
     }
 
-    fn write_objects(&self, side: Side, edits: Edits) -> Result<ObjectId> {
+    fn write_objects(&mut self, side: Side, edits: Edits) -> Result<ObjectId> {
+        self.message.place = Some(self.tracker.holder()?.place);
         let repo = self.tracker.stores.make(side)?.repo;
         let ours = self.tips.get(side);
         let (start, parents) = match self.incoming.filter(|_| side == Side::Shared) {
@@ -131,8 +133,7 @@ impl Tx<'_> {
             return Ok(true);
         }
         self.cache.reindex()?;
-        // A bead reaches its new store before it leaves its old one, so a crash leaves a duplicate,
-        // never a loss.
+        // A bead reaches its new store before it leaves its old one, so it is never in neither.
         let (shared, private) = (
             std::mem::take(&mut self.shared),
             std::mem::take(&mut self.private),
@@ -144,31 +145,19 @@ impl Tx<'_> {
             (Side::Private, staying),
             (Side::Shared, shared),
             (Side::Private, leaving),
-        ]
-        .into_iter();
-        for (done, (side, edits)) in steps
-            .filter(|(side, edits)| !edits.is_empty() || (*side == Side::Shared && moves_shared))
-            .enumerate()
-        {
-            let commit = self.write_objects(side, edits)?;
-            let store = self.tracker.stores.make(side)?;
-            let message = self.message.text(side);
-            if !store.repo.move_ref(
-                store.reference,
-                self.tips.get(side),
-                commit,
-                &self.signature,
-                message.lines().next(),
-            )? {
-                if done == 0 {
-                    return Ok(false);
-                }
-                return Code::Locked.fail(
-                    "another program moved the tracker's ref in mid-command, so only the private part was written",
-                    "Check the result, then run the command again.",
-                );
+        ];
+        let mut moves = Vec::new();
+        for (side, edits) in steps {
+            if edits.is_empty() && !(side == Side::Shared && moves_shared) {
+                continue;
             }
+            let (commit, message) = (self.write_objects(side, edits)?, self.message.text(side));
+            let subject = message.lines().next().unwrap_or_default();
+            moves.push(RefMove::new(side, self.tips.get(side), commit, subject));
             self.view.tips.set(side, commit);
+        }
+        if !unfinished::move_refs(self.tracker, &moves)? {
+            return Ok(false);
         }
         // The write is safe in git now. A cache that misses it catches up on the next command,
         // which for a whole tracker is also the quicker way.

@@ -6,6 +6,7 @@ use crate::store::{ObjectId, Side};
 const KIND_TRAILER: &str = "Beads-Change: ";
 
 const UNDO_TRAILER: &str = "Beads-Undoes: ";
+const PLACE_TRAILER: &str = "Beads-Place: ";
 
 /// How many hex digits name a commit in a message.
 const DIGITS: usize = 12;
@@ -91,6 +92,11 @@ pub fn undone_commit(message: &str) -> Option<&str> {
         .filter(|_| ChangeKind::of(message) == ChangeKind::Undo)
 }
 
+/// The worktree or session in which a commit was made, as a claim names it.
+pub fn place_of(message: &str) -> Option<&str> {
+    trailer(message, PLACE_TRAILER)
+}
+
 /// The reason that a commit gives for its change to the bead that had this id.
 pub fn reason_for<'a>(message: &'a str, id: &str) -> Option<&'a str> {
     message
@@ -117,6 +123,7 @@ pub struct Message {
     kind: ChangeKind,
     subject: Option<String>,
     undoes: Option<ObjectId>,
+    pub(super) place: Option<String>,
     lines: Vec<Line>,
 }
 
@@ -197,6 +204,9 @@ impl Message {
         let mut trailers = format!("{KIND_TRAILER}{}", self.kind.name_and_start().0);
         if let Some(commit) = self.undoes {
             trailers += &format!("\n{UNDO_TRAILER}{}", short_id(commit));
+        }
+        if let Some(place) = &self.place {
+            trailers += &format!("\n{PLACE_TRAILER}{place}");
         }
         let mut paragraphs = vec![subject.trim_end().to_owned(), body.join("\n"), trailers];
         paragraphs.retain(|paragraph| !paragraph.is_empty());

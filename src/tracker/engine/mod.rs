@@ -8,7 +8,9 @@
 pub mod attachments;
 pub(super) mod commit;
 pub mod holds;
+pub mod leases;
 pub mod message;
+mod moving;
 pub mod notices;
 pub mod peer_copies;
 mod reading;
@@ -17,6 +19,7 @@ pub mod rules;
 mod session;
 mod tracker;
 pub(super) mod transaction;
+mod unfinished;
 pub mod view;
 pub mod watchers;
 mod writing;

@@ -30,7 +30,7 @@ pub fn refuse_peer(bead: &Bead) -> Result<()> {
 }
 
 pub fn last_fetches(tracker: &Tracker) -> BTreeMap<String, LastFetch> {
-    tracker.stores.local.load(FETCHES)
+    tracker.stores.local.load_or_default(FETCHES)
 }
 
 /// For a peer's bead, the end of a sentence that says how old our copy is.

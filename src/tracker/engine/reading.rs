@@ -1,10 +1,12 @@
 //! Getting a cache that agrees with the refs. A reader never queues for the write lock.
 
+use std::io;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::{Tracker, View};
+use super::{leases, unfinished};
 use crate::cache::{self, Cache};
 use crate::model::{Code, Time};
 use crate::store::{Lock, ObjectId, Side, Tips};
@@ -14,6 +16,9 @@ const WRITER_GRACE: Duration = Duration::from_millis(100);
 
 /// How long a reader hopes that another process will repair the cache before it builds its own.
 const REPAIR_GRACE: Duration = Duration::from_secs(1);
+
+/// The lock that is held while the cache is being built, which readers wait for.
+const BUILDING: &str = "building";
 
 impl Tracker {
     /// Answers a query. `query` may run again, if the cache turns out to be damaged.
@@ -27,7 +32,7 @@ impl Tracker {
         let first = self
             .session
             .notes
-            .provisionally(|| self.snapshot().and_then(answer), sound);
+            .provisionally(|| self.snapshot_with_true_leases().and_then(answer), sound);
         if sound(&first) {
             return first;
         }
@@ -44,12 +49,34 @@ impl Tracker {
         }
     }
 
+    /// [`Tracker::snapshot`], after dealing with any lease from the future if that needs no wait.
+    fn snapshot_with_true_leases(&self) -> Result<(Cache, Tips)> {
+        let (cache, tips) = self.snapshot()?;
+        if !self.session.writes()
+            || leases::future_dated(self, &cache)?.is_empty()
+            || !self
+                .stores
+                .local
+                .is_free_soon()
+                .is_ok_and(|is_free| is_free)
+        {
+            return Ok((cache, tips));
+        }
+        drop(cache);
+        if let Err(error) = self.transact(|_| Ok(Some(()))) {
+            self.note(format!(
+                "a lease is dated in the future, and is taken at its word: {error:#}"
+            ));
+        }
+        self.snapshot()
+    }
+
     /// A snapshot of the cache that agrees with the refs. This never queues for the write lock.
     fn snapshot(&self) -> Result<(Cache, Tips)> {
-        let started = Instant::now();
+        let mut started = Instant::now();
         loop {
             // The cache is read before the refs, so it can be behind them but never ahead.
-            let path = self.stores.cache_path();
+            let path = Cache::path(&self.stores);
             let open = Cache::open_to_read(&path)
                 .or_else(|| Cache::open(&path))
                 .map(|cache| cache.begin_read().map(|tips| (cache, tips)))
@@ -72,9 +99,17 @@ impl Tracker {
                 Ok(None) if started.elapsed() < REPAIR_GRACE => {
                     std::thread::sleep(Duration::from_millis(1))
                 }
+                Ok(None) if self.await_builder() => started = Instant::now(),
                 Ok(None) | Err(_) => return self.own_snapshot(),
             }
         }
+    }
+
+    /// Waits while another process builds the cache. Returns whether one was doing so.
+    fn await_builder(&self) -> bool {
+        let local = &self.stores.local;
+        let is_building = matches!(local.lock_until(BUILDING, Instant::now()), Ok(None));
+        is_building && local.lock_named(BUILDING).is_ok()
     }
 
     /// Whether the refs differ from the cache only by a write that has not been acknowledged yet.
@@ -105,13 +140,17 @@ impl Tracker {
     }
 
     pub(super) fn refresh(&self, lock: &Lock) -> Result<Cache> {
-        let Some(cache) = Cache::open(&self.stores.cache_path()) else {
+        unfinished::complete(self, lock)?;
+        let Some(cache) = Cache::open(&Cache::path(&self.stores)) else {
             return self.rebuild(lock);
         };
         let tips = self.stores.tips()?;
         let caught_up = cache.begin_read().and_then(|had| match had == tips {
             true => Ok(()),
-            false => cache.catch_up(&self.stores, tips, &self.session.progress),
+            false => {
+                let _building = self.stores.local.lock_named(BUILDING)?;
+                cache.catch_up(&self.stores, tips, &self.session.progress)
+            }
         });
         match caught_up {
             Ok(()) => Ok(cache),
@@ -124,10 +163,25 @@ impl Tracker {
     }
 
     pub(in crate::tracker) fn rebuild(&self, _: &Lock) -> Result<Cache> {
+        let _building = self.stores.local.lock_named(BUILDING)?;
         let tips = self.stores.tips()?;
-        Cache::replace(&self.stores.cache_path(), |cache| {
+        let built = Cache::replace(&self.stores, |cache| {
             cache.catch_up(&self.stores, tips, &self.session.progress)
-        })
+        });
+        let is_forbidden = |error: &anyhow::Error| {
+            error
+                .downcast_ref::<io::Error>()
+                .is_some_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
+        };
+        match built {
+            Err(error) if is_forbidden(&error) => {
+                self.note(format!(
+                    "{error:#}; each command is slow until that is mended, as `git bd doctor` says"
+                ));
+                Ok(self.own_snapshot()?.0)
+            }
+            built => built,
+        }
     }
 
     /// Answers a query from an index of a past state, which is built for the purpose.

@@ -5,17 +5,25 @@ use anyhow::Result;
 use super::peer_copies::refuse_peer;
 use super::{View, notices};
 use crate::cache::Named;
-use crate::model::{Bead, Code, Failure, Hint, Key, excerpt, field, ids};
+use crate::model::shell_word;
+use crate::model::{Bead, Code, Failure, Hint, Key, excerpt, ids};
 
 /// How many candidates an error lists.
 const LISTED: usize = 8;
 
 /// The one bead, ours or a peer's, that an id names.
 pub(in crate::tracker) fn awaited_bead(view: &View<'_>, id: &str) -> Result<Option<Bead>> {
+    Ok(awaited_even_pruned(view, id)?.filter(|bead| !bead.is_deleted()))
+}
+
+/// [`awaited_bead`] for a gate, to which a pruned bead has still finished or failed.
+pub(in crate::tracker) fn awaited_even_pruned(view: &View<'_>, id: &str) -> Result<Option<Bead>> {
     let [key] = whole_or_peer_matches(view, id)?[..] else {
         return Ok(None);
     };
-    Ok(view.bead(key)?.filter(|bead| !bead.is_deleted()))
+    Ok(view
+        .bead(key)?
+        .filter(|bead| !bead.is_deleted() || (bead.is_pruned() && bead.is_finished())))
 }
 
 impl View<'_> {
@@ -223,14 +231,14 @@ fn suggestion(view: &View<'_>, typed: &str) -> Result<Hint> {
 fn refuse_deleted(bead: Bead) -> Result<Bead> {
     if bead.is_deleted() {
         let id = bead.id();
-        let (fate, cure) = if bead.get(field::PRUNED) {
+        let (fate, cure) = if bead.is_pruned() {
             ("pruned", "restore")
         } else {
             ("deleted", "undelete")
         };
         return Code::NotFound.fail(
             format!("no issue found matching {id:?}: it was {fate}"),
-            format!("`git bd {cure} {id}` brings it back."),
+            format!("`git bd {cure} {}` brings it back.", shell_word(id)),
         );
     }
     Ok(bead)

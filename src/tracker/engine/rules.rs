@@ -128,11 +128,11 @@ impl Pending {
 /// too.
 pub fn apply(tx: &mut Tx<'_>) -> Result<()> {
     while !tx.pending.beads.is_empty() {
-        let transitions = take_transitions(tx)?;
+        let (transitions, holder) = (take_transitions(tx)?, tx.tracker.holder()?);
         // A refusal may only mean that this clone is behind, so the stake is known before the
         // guards are checked.
         for transition in &transitions {
-            tx.stake = tx.stake.max(claims::stake(tx, transition));
+            tx.stake = tx.stake.max(claims::stake(tx, &holder, transition));
         }
         // Every edit has been made by now, so the order of the beads does not matter to the guards.
         let ids: Vec<String> = transitions
@@ -146,9 +146,10 @@ pub fn apply(tx: &mut Tx<'_>) -> Result<()> {
                 .map_or(Ok(()), |transition| check(tx, transition))
         })?;
         for transition in &transitions {
-            claims::follow(tx, transition)?;
+            claims::follow(tx, &holder, transition)?;
             finishing::follow(tx, transition)?;
         }
+        finishing::close_finished_roots(tx, &transitions)?;
     }
     Ok(())
 }

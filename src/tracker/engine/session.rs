@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use crate::model::{Code, Hint, Random, Time};
+use crate::remote::Transport;
 
 #[derive(Clone, Copy)]
 pub enum Clock {
@@ -79,6 +80,7 @@ pub struct Session {
     pub attended: bool,
     /// When to give up on the network.
     pub deadline: Option<std::time::Instant>,
+    pub transport: Box<dyn Transport>,
     pub notes: Notes,
     pub progress: ProgressSink,
 }

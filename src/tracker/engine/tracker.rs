@@ -12,8 +12,6 @@ use crate::model::{Bead, Code, Holder, Key, Time, digest};
 use crate::store::{Local, Mode, ObjectId, Repo, Signature, Stores, Tips};
 use crate::tracker::engine::notices::Contested;
 
-pub const CLONE_NAME: &str = "clone";
-
 /// What the engine needs from the layers that are built on it. Each of these may use the network.
 pub trait Outside {
     /// Takes in what plain git has fetched, or fetches a tracker that is not here yet.
@@ -139,23 +137,18 @@ impl Tracker {
         !self.session.sandbox && self.repo().config_switch("beads.noPush") != Some(true)
     }
 
-    /// The random name of this clone, which it gets with its first claim.
-    pub(in crate::tracker) fn clone_name(&self) -> Option<String> {
-        self.stores.local.read(CLONE_NAME)
-    }
-
     /// This actor in this place.
-    pub fn holder(&self) -> Holder {
-        let clone = self.clone_name().unwrap_or_default();
+    pub fn holder(&self) -> Result<Holder> {
+        let clone = self.stores.local.clone_name()?.unwrap_or_default();
         let place = match &self.session.name {
             Some(session) => digest(&["session", session]),
             None => digest(&["worktree", &clone, &self.repo().worktree_name()]),
         };
-        Holder {
+        Ok(Holder {
             actor: self.actor(),
             place,
             clone,
-        }
+        })
     }
 
     pub fn mode(&self) -> Mode {

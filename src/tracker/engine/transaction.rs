@@ -7,35 +7,21 @@ use anyhow::Result;
 
 use super::commit::Incoming;
 use super::message::Message;
+use super::moving;
 use super::peer_copies::refuse_peer;
 use super::rules::finishing::GateChecks;
 use super::rules::{Intent, Pending, Stake};
-use super::tracker::CLONE_NAME;
+
 use super::view::OWN_PREFIX;
 use super::{Tracker, View};
-use crate::model::{Bead, Code, Comment, Edge, Holder, Memory, Record, Settings, field, limits};
+use crate::model::{Bead, Code, Comment, Edge, Memory, Record, Settings, field, limits};
 use crate::store::layout::{self, FileId};
 use crate::store::{Body, Content, Side, Signature};
 
+/// A record that grows by no more bytes than this is not checked against the size of a bead.
+const SMALL_GROWTH: usize = 4096;
+
 impl<'a> Tx<'a> {
-    pub(in crate::tracker) fn holder(&self) -> Result<Holder> {
-        let tracker = self.tracker;
-        if tracker.clone_name().is_none() && tracker.session.writes() {
-            tracker
-                .stores
-                .local
-                .write(CLONE_NAME, tracker.session.random.key().as_str())?;
-        }
-        Ok(tracker.holder())
-    }
-
-    /// Marks this transaction's claims as confirmed, for a simulation that plays the remote's part
-    /// itself.
-    #[cfg(all(test, unix))]
-    pub fn assume_confirmed(&mut self) {
-        self.confirming = true;
-    }
-
     pub(super) fn new(view: View<'a>) -> Tx<'a> {
         let signature = view.tracker.signature(view.now);
         Tx {
@@ -160,13 +146,17 @@ impl<'a> Tx<'a> {
         }
 
         // A bead with its edges and comments is one line of an export, which an import must be able
-        // to read back.
-        let measured = !self.in_bulk && file.key().is_some() && bytes.len() > 4096;
+        // to read back. Only growth is refused, so a bead that a merge took past the limit can be
+        // closed.
+        let measured = !self.in_bulk
+            && file.key().is_some()
+            && bytes.len() > SMALL_GROWTH
+            && bytes.len() > SMALL_GROWTH + self.cache.file(side, file)?.map_or(0, |old| old.len());
         self.put_bytes(side, file, Some(bytes))?;
         self.reindex()?;
-        if measured && self.cache.folder_size(side, &file.folder)? > limits::LINE_BYTES {
+        if measured && self.cache.folder_size(side, &file.folder)? > limits::BEAD_BYTES {
             return Code::LimitExceeded.fail(
-                "the bead and its comments would be larger than the limit of 16 MiB a JSONL line",
+                "the bead and its comments would be larger than the limit of 16 MiB a bead",
                 "Keep long material in a file of the repository and refer to it.",
             );
         }
@@ -177,7 +167,7 @@ impl<'a> Tx<'a> {
     pub fn store(&mut self, bead: &mut Bead) -> Result<()> {
         refuse_peer(bead)?;
         if bead.private != bead.wants_privacy() {
-            self.relocate(bead)?;
+            moving::change_store(self, bead)?;
         }
         self.put(
             Side::of(bead.private),
@@ -191,37 +181,6 @@ impl<'a> Tx<'a> {
         bead.set(field::UPDATED_AT, self.now.after(bead.updated()), self.now);
         self.store(bead)?;
         self.message.log(verb, bead);
-        Ok(())
-    }
-
-    fn relocate(&mut self, bead: &mut Bead) -> Result<()> {
-        let (from, to, file) = (
-            Side::of(bead.private),
-            Side::of(!bead.private),
-            FileId::bead(bead.key),
-        );
-        let shared_copy = self
-            .cache
-            .file(Side::Shared, &file)?
-            .and_then(|bytes| Record::parse(&bytes).ok());
-        for (name, body) in self.cache.files(from, bead.key.as_str(), "")? {
-            let file = FileId::new(bead.key.as_str(), name);
-            self.put_bytes(to, &file, Some(body))?;
-            if from == Side::Private {
-                self.put_bytes(from, &file, None)?;
-            }
-        }
-        // Other clones have the shared copy, so it can only be marked as removed, and a return must
-        // outrank that mark.
-        if let Some(mut copy) = shared_copy {
-            if to == Side::Private {
-                copy.remove(self.now);
-                self.put_bytes(Side::Shared, &file, Some(copy.to_bytes()))?;
-            } else {
-                bead.outrank_removal(&copy, self.now);
-            }
-        }
-        bead.private = !bead.private;
         Ok(())
     }
 

@@ -116,9 +116,9 @@ impl<'a> View<'a> {
                 bytes.and_then(|bytes| Bead::parse(key, side == Side::Private, &bytes).ok()),
             );
         }
-        let categories = self.cache.categories()?;
+
         let own = Bead::prevailing(copies.into_iter().filter(|bead| bead.peer().is_none()));
-        Ok(own.map(|bead| bead.with_categories(&categories)))
+        own.map(|bead| self.cache.complete(bead)).transpose()
     }
 
     pub fn beads(&self, keys: impl IntoIterator<Item = Key>) -> Result<Vec<Bead>> {

@@ -3,6 +3,7 @@
 
 use anyhow::{Context, Result};
 
+use super::leases;
 use super::rules::finishing::GateChecks;
 use super::rules::{self, Stake};
 use super::{Session, Tracker, Tx, View};
@@ -107,10 +108,22 @@ impl Tracker {
                 "Run the command again.",
             );
         }
+        if self.session.writes() {
+            self.stores.local.name_clone(&self.session.random)?;
+        }
         let mut rebuilt = false;
         let mut cache = self.refresh(&lock)?;
         for _ in 0..20 {
-            let run = || attempt(Tx::new(View::new(self, &cache, cache.begin_write()?)?));
+            let begin = || anyhow::Ok(Tx::new(View::new(self, &cache, cache.begin_write()?)?));
+            let run = || {
+                if self.session.writes()
+                    && !leases::future_dated(self, &cache)?.is_empty()
+                    && !leases::correct_future_dated(begin()?)?
+                {
+                    return Ok(None);
+                }
+                attempt(begin()?)
+            };
             let outcome = self
                 .session
                 .notes

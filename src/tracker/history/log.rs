@@ -1,7 +1,10 @@
 //! The latest changes to the tracker.
 
+use std::cell::OnceCell;
+
 use anyhow::Result;
 
+use super::timeline::Timeline;
 use crate::model::Time;
 use crate::store::{Commit, ObjectId, Signature};
 use crate::tracker::engine::View;
@@ -69,7 +72,23 @@ pub fn activity(
         filter.after.and_then(|id| same_state(view, id)),
         filter.actor.map(Signature::spelling),
     );
-    let is_old = |id| after.is_some_and(|after| repo.is_ancestor(id, after).unwrap_or_default());
+    let failure = OnceCell::new();
+    let is_old = |id| {
+        repo.contains(after, id).unwrap_or_else(|error| {
+            let _ = failure.set(error);
+            true
+        })
+    };
+    // Dating every commit takes a walk of the whole history, so it is done only after a fast clock.
+    let timeline = match view.tips.shared {
+        Some(tip)
+            if filter.since.is_some()
+                && objects.commit(tip)?.recorded > view.now.plus(Time::SKEW) =>
+        {
+            Some(Timeline::of(repo, tip, view.now)?)
+        }
+        _ => None,
+    };
     for step in repo.walk(view.tips.shared, &is_old) {
         let (id, commit) = step?;
         let is_early = |time: Time| {
@@ -81,7 +100,11 @@ pub fn activity(
             break;
         }
         if commit.parents.len() > 1
-            || is_early(commit.author.time)
+            || is_early(
+                timeline
+                    .as_ref()
+                    .map_or(commit.author.time, |timeline| timeline.time(id)),
+            )
             || actor
                 .as_ref()
                 .is_some_and(|actor| *actor != commit.author.name)
@@ -104,7 +127,7 @@ pub fn activity(
             issue_count: keys.len(),
         });
     }
-    Ok(found)
+    failure.into_inner().map_or(Ok(found), Err)
 }
 
 /// The commit that now stands for one that a squash may have rewritten, or else that one.

@@ -4,5 +4,6 @@ pub mod diff;
 pub mod differences;
 pub mod log;
 pub mod revisions;
+pub mod timeline;
 pub mod undo;
 pub mod versions;

@@ -1,7 +1,10 @@
 //! From a revision or a date, as a user typed it, to a commit of the tracker.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 
+use super::timeline::Timeline;
 use crate::model::dates::Toward;
 use crate::model::{Code, Time};
 use crate::store::ObjectId;
@@ -43,7 +46,14 @@ pub fn revision_or_start(tracker: &Tracker, typed: &str) -> Result<(Option<Objec
             .find_commit(&revision)?
             .filter(|id| objects.looks_like_tracker(*id))
     {
-        return Ok((Some(commit), objects.commit(commit)?.recorded));
+        let (made, now) = (objects.commit(commit)?, tracker.now());
+        // One fast clock moves the committer date of every later commit.
+        let time = if made.recorded <= now {
+            made.recorded
+        } else {
+            made.author.time.min(now)
+        };
+        return Ok((Some(commit), time));
     }
     let time = match date {
         Ok(time) => time,
@@ -57,12 +67,15 @@ pub fn revision_or_start(tracker: &Tracker, typed: &str) -> Result<(Option<Objec
             }
         },
     };
-    let mut next = store.tip()?;
-    while let Some((id, commit)) = next.and_then(|id| Some((id, objects.commit(id).ok()?))) {
-        if commit.recorded <= time {
-            return Ok((Some(id), time));
-        }
-        next = commit.parents.first().copied();
-    }
-    Ok((None, time))
+    let Some(tip) = store.tip()? else {
+        return Ok((None, time));
+    };
+    let commits: HashMap<_, _> = store
+        .repo
+        .walk(Some(tip), &|_| false)
+        .collect::<Result<_>>()?;
+    let timeline = Timeline::from_commits(&commits, tip, tracker.now());
+    let mut first_parents =
+        std::iter::successors(Some(tip), |id| commits[id].parents.first().copied());
+    Ok((first_parents.find(|id| timeline.time(*id) <= time), time))
 }

@@ -1,5 +1,7 @@
 //! Taking a change back, as a new change.
 
+use std::cell::LazyCell;
+use std::collections::HashMap;
 use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
@@ -7,9 +9,10 @@ use anyhow::Result;
 use super::differences::{Revised, revised};
 use super::log::Event;
 use crate::merge::{Undoing, revert};
-use crate::model::{Bead, Code, Hint, Key, Record, Time, field, stub};
+use crate::model::{Bead, Code, Hint, Key, Record, Time, field};
 use crate::store::layout::{self, FileId};
 use crate::store::{Commit, ObjectId, Side, Signature};
+use crate::tracker::engine::message::place_of;
 use crate::tracker::engine::message::{ChangeKind, undone_commit};
 use crate::tracker::engine::rules::{self, Guards, Intent};
 use crate::tracker::engine::{Tracker, Tx, View, holds};
@@ -20,7 +23,7 @@ fn is_one_change(side: Side, commit: &Commit) -> bool {
     commit.parents.len() == 1 || (side == Side::Private && commit.parents.is_empty())
 }
 
-/// Takes back the named commit, or this actor's latest. Returns that commit and the beads that
+/// Takes back the named commit, or this holder's latest. Returns that commit and the beads that
 /// changed.
 pub fn undo(tracker: &Tracker, typed: Option<&str>) -> Result<(Event, Vec<String>)> {
     let (side, id) = match typed {
@@ -52,7 +55,7 @@ pub fn undo(tracker: &Tracker, typed: Option<&str>) -> Result<(Event, Vec<String
 
 /// Whether a bead came or went in a commit, and the other store has the other half of that.
 fn moved_a_bead(tracker: &Tracker, side: Side, event: &Event, records: &[Revised]) -> Result<bool> {
-    // The stub of a bead that left has no time of deletion.
+    // The tombstone of a bead that left has no time of deletion.
     let is_here = |record: &Option<Record>| {
         record
             .as_ref()
@@ -96,10 +99,9 @@ fn named_commit(tracker: &Tracker, typed: &str) -> Result<(Side, ObjectId)> {
         };
         let found = store
             .repo
-            .find_commit(&typed.replacen("HEAD", store.reference, 1))?
-            .zip(store.tip()?);
-        if let Some((id, _)) =
-            found.filter(|(id, tip)| store.repo.is_ancestor(*id, *tip).unwrap_or_default())
+            .find_commit(&typed.replacen("HEAD", store.reference, 1))?;
+        if let Some(id) = found
+            && store.repo.contains(store.tip()?, id)?
         {
             return Ok((side, id));
         }
@@ -110,14 +112,23 @@ fn named_commit(tracker: &Tracker, typed: &str) -> Result<(Side, ObjectId)> {
     )
 }
 
-/// This actor's latest change that is not an undo and has not been undone, so that repeating `undo`
-/// goes on back.
+/// This holder's latest change that is not an undo and has not been undone, so that repeating
+/// `undo` goes on back.
 fn latest_own(view: &View<'_>) -> Result<(Side, ObjectId)> {
     let (actor, mut latest) = (Signature::spelling(&view.tracker.actor()), Vec::new());
+    let place = view.tracker.holder()?.place;
     for side in [Side::Private, Side::Shared] {
         let (Some(store), mut undone) = (view.tracker.stores.get(side)?, HashSet::new()) else {
             continue;
         };
+        // A commit of version 1.0.0 names no place, but the reflog knows whether it was made here.
+        let reflog = LazyCell::new(|| {
+            store
+                .repo
+                .reflog(store.reference)
+                .into_iter()
+                .collect::<HashMap<_, _>>()
+        });
         for step in store.repo.walk(view.tips.get(side), &|_| false) {
             let (id, commit) = step?;
             let event = Event::of(id, &commit);
@@ -129,11 +140,17 @@ fn latest_own(view: &View<'_>) -> Result<(Side, ObjectId)> {
             if undone.contains(event.short()) || !is_one_change(side, &commit) || is_untyped {
                 continue;
             }
+            let was_made_here = || match place_of(&commit.message) {
+                Some(named) => named == place,
+                None => reflog
+                    .get(&id)
+                    .is_some_and(|why| why.split_whitespace().eq(event.summary.split_whitespace())),
+            };
             match undone_commit(&commit.message) {
                 Some(taken_back) => {
                     undone.insert(taken_back.to_owned());
                 }
-                None if event.actor == actor => {
+                None if event.actor == actor && was_made_here() => {
                     let commits = [commit.parents.first().copied(), Some(id)];
                     let records = revised(&store.repo.objects(), commits, None)?;
                     if records.iter().any(|one| one.file != FileId::format()) {
@@ -147,7 +164,10 @@ fn latest_own(view: &View<'_>) -> Result<(Side, ObjectId)> {
     }
     let hint = "`git bd log` lists everyone's changes; name one to undo it.";
     match latest.into_iter().max_by_key(|(time, ..)| *time) {
-        None => Code::NotFound.fail(format!("{actor} has no change to undo"), hint),
+        None => Code::NotFound.fail(
+            format!("{actor} has no change to undo in this worktree or session"),
+            hint,
+        ),
         // The last change may be one of several in it.
         Some((.., ChangeKind::CarryOver | ChangeKind::Recovery, event)) => Code::Refused.fail(
             format!(
@@ -191,11 +211,27 @@ fn take_back(
     };
     let concerned =
         |one: &&Revised| one.file != FileId::format() && (one.old.is_some() || !stays(one));
-    let is_stub = |record: &Option<Record>| record.as_ref().is_some_and(stub::is_stub);
-    let pruned = records
+    let bead_records: HashMap<Key, &Revised> = records
         .iter()
-        .filter(|one| is_stub(&one.new) && !is_stub(&one.old));
-    let pruned: HashSet<Key> = pruned.filter_map(|one| one.file.key()).collect();
+        .filter(|one| one.file.name == layout::BEAD)
+        .filter_map(|one| Some((one.file.key()?, one)))
+        .collect();
+    // Of a bead that is pruned now, only the pruning itself can be taken back.
+    let is_its_pruning = |bead: &Bead| {
+        let mark = if bead.is_stub() {
+            field::PRUNED.name
+        } else {
+            field::PRUNED_AT.name
+        };
+        let has_mark = |record: &Option<Record>| {
+            record
+                .as_ref()
+                .is_some_and(|record| record.get(mark).is_some())
+        };
+        bead_records
+            .get(&bead.key)
+            .is_some_and(|one| has_mark(&one.new) && !has_mark(&one.old))
+    };
     let mut changed = false;
     tx.in_bulk(|tx| {
         for one in records.iter().filter(concerned) {
@@ -205,10 +241,8 @@ fn take_back(
                 .map(|key| tx.stored_bead(key))
                 .transpose()?
                 .flatten();
-            if let Some(stub) =
-                bead.filter(|bead| bead.get(field::PRUNED) && !pruned.contains(&bead.key))
-            {
-                clashes.push(format!("all of {}, by pruning it", stub.id()));
+            if let Some(pruned) = bead.filter(|bead| bead.is_pruned() && !is_its_pruning(bead)) {
+                clashes.push(format!("all of {}, by pruning it", pruned.id()));
                 continue;
             }
             let current = tx

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{modes, settings};
+use crate::model::shell_word;
 use crate::model::{Code, Settings, ids};
 use crate::remote::address;
 use crate::store::{Mode, Side};
@@ -194,7 +195,7 @@ pub fn start<T>(
         if !created && prefix != current && !force {
             return Code::AlreadyExists.fail(
                 format!("this repository already has a tracker, with the prefix {current}"),
-                format!("For new beads to start with {prefix}, run `git bd config set issue_prefix {prefix}`."),
+                format!("For new beads to start with {prefix}, run `git bd config set issue_prefix {}`.", shell_word(&prefix)),
             );
         }
         let mut settings = tx.settings.clone();

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::model::secrets::is_secret;
 use crate::model::{Code, ids, read_switch};
 use crate::remote::REMOTE_SETTING;
 use crate::remote::hooks::Consent;
@@ -19,6 +20,8 @@ const LOCAL_SETTINGS: &[(&str, &str)] = &[
     ("export.path", "beads.exportPath"),
     ("export.git-add", "beads.exportGitAdd"),
 ];
+
+const SECRET: &str = "secret";
 
 /// Sets each key to its value, or unsets it if that is empty. Shared settings change in one commit.
 /// Returns whether any setting changed.
@@ -54,7 +57,11 @@ pub fn configure(tracker: &Tracker, pairs: &[(String, String)]) -> Result<bool> 
         .collect();
     let mut changed = tracker.write(|tx| {
         for (key, value) in &shared {
-            set_setting(tx, key, value)?;
+            if is_secret(key, value) {
+                withhold_secret(tx, key, value)?;
+            } else {
+                set_setting(tx, key, value)?;
+            }
         }
         let keys: Vec<&str> = shared.iter().map(|(key, _)| key.as_str()).collect();
         tx.message.describe(format!("config {}", keys.join(", ")));
@@ -68,6 +75,14 @@ pub fn configure(tracker: &Tracker, pairs: &[(String, String)]) -> Result<bool> 
         tracker
             .repo()
             .set_config(key, Some(value.as_str()).filter(|value| !value.is_empty()))?;
+    }
+    for (key, value) in shared {
+        let wanted =
+            Some(value.as_str()).filter(|value| !value.is_empty() && is_secret(key, value));
+        if tracker.repo().config(&secret_key(key)).as_deref() != wanted {
+            tracker.repo().set_config(&secret_key(key), wanted)?;
+            changed = true;
+        }
     }
     if clone_setup::exports_on_commit(tracker) && pairs.iter().any(|(key, _)| key == "export.auto")
     {
@@ -85,8 +100,8 @@ pub fn use_prefix(tracker: &Tracker, prefix: &str) -> Result<()> {
 }
 
 /// Where a setting is kept.
-pub fn setting_location(key: &str) -> &'static str {
-    if local_key(key).is_some() {
+pub fn setting_location(key: &str, value: &str) -> &'static str {
+    if local_key(key).is_some() || is_secret(key, value) {
         "git config"
     } else {
         "tracker"
@@ -111,20 +126,48 @@ fn set_setting(tx: &mut Tx<'_>, key: &str, value: &str) -> Result<()> {
     tx.store_settings(settings)
 }
 
+/// The key in git config of a setting that holds a credential.
+fn secret_key(key: &str) -> String {
+    format!("beads.{key}.{SECRET}")
+}
+
+/// Keeps a credential out of the tracker, and takes out any that is there under its name.
+fn withhold_secret(tx: &mut Tx<'_>, key: &str, value: &str) -> Result<()> {
+    if !value.is_empty() {
+        tx.note(format!("{key} looks like a credential, so it is kept in this clone's git config and is not shared"));
+    }
+    let mut settings = tx.settings.clone();
+    if is_secret(key, settings.get(key)) && !settings.get(key).is_empty() {
+        tx.note(format!(
+            "the earlier value of {key} stays in the tracker's history; revoke it"
+        ));
+    }
+    settings.set(key, "", tx.now)?;
+    tx.store_settings(settings)
+}
+
 /// A setting's value; empty if it is unset.
 pub fn setting(view: &View<'_>, key: &str) -> String {
     match local_key(key) {
         Some(git_key) => view.tracker.repo().config(git_key).unwrap_or_default(),
-        None => view.settings.get(key).to_owned(),
+        None => view
+            .tracker
+            .repo()
+            .config(&secret_key(key))
+            .unwrap_or_else(|| view.settings.get(key).to_owned()),
     }
 }
 
 pub fn all_settings(view: &View<'_>) -> Vec<(String, String)> {
-    let keys = view
+    let secrets = view.tracker.repo().config_subsections("beads", SECRET);
+    let shared = view
         .settings
         .all()
         .map(|(key, _)| key)
-        .chain(LOCAL_SETTINGS.iter().map(|(key, _)| *key));
+        .filter(|key| !secrets.iter().any(|secret| secret == key));
+    let keys = shared
+        .chain(LOCAL_SETTINGS.iter().map(|(key, _)| *key))
+        .chain(secrets.iter().map(String::as_str));
     keys.map(|key| (key.to_owned(), setting(view, key)))
         .filter(|(_, value)| !value.is_empty())
         .collect()

@@ -27,7 +27,7 @@ pub fn back_up(tracker: &Tracker, path: &Path) -> Result<()> {
 /// The backup that comes before anything is dropped. Those older than 30 days go.
 pub fn back_up_before(tracker: &Tracker, verb: &str) -> Result<PathBuf> {
     tracker.require_writable()?;
-    let (folder, stamp) = (tracker.stores.local.path(BACKUPS), |time: Time| {
+    let (folder, stamp) = (tracker.stores.local.folder(BACKUPS)?, |time: Time| {
         time.utc().format(STAMP).to_string()
     });
     let tip = tracker

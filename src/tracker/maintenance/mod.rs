@@ -7,4 +7,5 @@ pub mod pruning;
 pub mod recovery;
 pub mod restoring;
 pub mod squashing;
+mod stubbing;
 pub mod summaries;

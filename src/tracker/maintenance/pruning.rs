@@ -1,15 +1,14 @@
-//! Reducing finished beads to stubs.
+//! Hiding finished beads. Nothing is removed until a squash, which leaves a stub of each.
 
-use std::collections::HashSet;
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::backups;
-use crate::graph::{Graph, Neighbour};
-use crate::model::{Bead, BeadFlags, BlockingKind, Key, counted, stub};
-use crate::store::layout::{BEAD, FileId};
-use crate::store::{ObjectId, Side};
+use crate::graph::Graph;
+use crate::model::{Bead, BeadFlags, BlockingKind, Key, counted, field};
 use crate::tracker::engine::{Tracker, Tx, View, resolving};
 use crate::tracker::query::filter::{Filter, Order};
 use crate::tracker::query::lists;
@@ -35,35 +34,44 @@ pub fn finished(view: &View<'_>, test: impl Fn(&Bead) -> bool) -> Result<Vec<Bea
     Ok(found)
 }
 
-/// The finished beads that pass a test, less those that an unfinished bead points at, awaits or has
-/// as children.
+/// The finished beads that pass a test, and that no unfinished bead needs.
 pub fn prunable(view: &View<'_>, test: impl Fn(&Bead) -> bool) -> Result<Vec<Bead>> {
+    without_the_needed(view, finished(view, test)?)
+}
+
+/// Leaves out the beads that an unfinished bead points at, awaits or has as children.
+pub fn without_the_needed(view: &View<'_>, beads: Vec<Bead>) -> Result<Vec<Bead>> {
     let mut awaited = HashSet::new();
     for gate in lists::matching(view, &Filter::gates(false))? {
         awaited.extend(resolving::whole_matches(view, &Awaited::of(&gate).id)?);
     }
-    let mut found = Vec::new();
-    for bead in finished(view, |bead| test(bead) && !awaited.contains(&bead.key))? {
-        let mut needed = false;
+    let (mut found, mut needs_children) = (Vec::new(), HashMap::new());
+    for bead in beads {
+        let mut needed = awaited.contains(&bead.key);
         for (source, _) in view.cache.edges_to(bead.key)? {
             needed |= !view.cache.known(source)?.is_finished();
         }
-        for parent in view
-            .cache
-            .targets(bead.key)?
-            .iter()
-            .filter(|to| to.blocking == BlockingKind::Parent)
-        {
-            let waits = |other: &Neighbour| {
-                other.blocking == BlockingKind::AnyChildren && other.node.is_live()
+        let mut parents = view.cache.targets(bead.key)?;
+        parents.retain(|target| target.blocking == BlockingKind::Parent);
+        for parent in parents {
+            needed |= match needs_children.entry(parent.key) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(unknown) => *unknown
+                    .insert(parent.node.is_live() || has_waiter_for_any_child(view, parent.key)?),
             };
-            needed |= parent.node.is_live() || view.cache.dependents(parent.key)?.iter().any(waits);
         }
         if !needed {
             found.push(bead);
         }
     }
     Ok(found)
+}
+
+fn has_waiter_for_any_child(view: &View<'_>, parent: Key) -> Result<bool> {
+    let dependents = view.cache.dependents(parent)?;
+    Ok(dependents
+        .iter()
+        .any(|other| other.blocking == BlockingKind::AnyChildren && other.node.is_live()))
 }
 
 /// Prunes the finished beads that pass a test. A backup comes first, if there are any, and its path
@@ -80,39 +88,20 @@ pub fn prune_with_backup(
     Ok((tracker.write(|tx| prune(tx, prunable(tx, test)?))?, backup))
 }
 
-/// Reduces beads to stubs that keep their ids from being used again, and old imports from bringing
-/// them back.
+/// Marks beads as pruned. The mark is an ordinary cell, so it merges with any edit made elsewhere.
 pub fn prune(tx: &mut Tx<'_>, beads: Vec<Bead>) -> Result<Removed> {
     let mut edges = 0;
+    for bead in &beads {
+        edges += tx.edges(bead)?.len();
+    }
     tx.in_bulk(|tx| {
-        for bead in &beads {
-            edges += tx.edges(bead)?.len();
-            for (name, _) in tx.cache.files(Side::Shared, bead.key.as_str(), "")? {
-                tx.put_bytes(Side::Shared, &FileId::new(bead.key.as_str(), name), None)?;
-            }
-            let stub = stub::of(
-                bead,
-                stored_folder(tx, bead.key)?.map(|tree| tree.to_string()),
-                tx.now,
-            );
-            tx.put(Side::Shared, &FileId::bead(bead.key), &stub)?;
+        for mut bead in beads.iter().cloned() {
+            bead.set(field::PRUNED_AT, tx.now, tx.now);
+            tx.store(&mut bead)?;
         }
         Ok(())
     })?;
     tx.message
         .describe(format!("prune {}", counted(beads.len(), "bead")));
     Ok(Removed { beads, edges })
-}
-
-/// The tree that holds a shared bead's files, as the transaction found them.
-pub fn stored_folder(tx: &Tx<'_>, key: Key) -> Result<Option<ObjectId>> {
-    let (objects, path) = (
-        tx.tracker.stores.shared().repo.objects(),
-        FileId::bead(key).path(),
-    );
-    let folder = objects.entry(
-        objects.tree_of(tx.tips.shared)?,
-        path.trim_end_matches(BEAD).trim_end_matches('/'),
-    )?;
-    Ok(folder.map(|folder| folder.id))
 }

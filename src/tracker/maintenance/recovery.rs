@@ -43,7 +43,7 @@ pub fn recover(tracker: &Tracker, side: Side) -> Result<String> {
         store.repo.reflog(store.reference),
     );
     let last = damaged.or(reflog.first().map(|(id, _)| *id));
-    let cache = Cache::open(&tracker.stores.cache_path())
+    let cache = Cache::open(&Cache::path(&tracker.stores))
         .filter(|cache| cache.begin_read().is_ok_and(|had| had.get(side) == last));
     let copies = cache.and_then(|cache| cache.all_files(side).ok());
     repo.set_aside_corrupt_objects(&tracker.stores.local.path("corrupt"))?;

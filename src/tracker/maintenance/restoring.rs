@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::model::shell_word;
 use crate::model::{Bead, Code, Hint, field, stub};
 use crate::store::{ObjectId, Side, layout};
 use crate::tracker::edit::deletion;
@@ -11,13 +12,13 @@ use crate::tracker::history::versions::{self, bead_at};
 
 pub fn undelete(tx: &mut Tx<'_>, typed: &str) -> Result<Bead> {
     let mut bead = tx.resolve_even_deleted(typed)?;
-    if bead.get(field::PRUNED) {
+    if bead.is_pruned() {
         return restore(tx, typed, None);
     }
     if !bead.is_deleted() {
         return Code::Refused.fail(
             format!("{} is not deleted", bead.id()),
-            format!("`git bd show {}` shows it.", bead.id()),
+            format!("`git bd show {}` shows it.", shell_word(bead.id())),
         );
     }
     deletion::revive(tx, &mut bead).map(|()| bead)
@@ -26,11 +27,17 @@ pub fn undelete(tx: &mut Tx<'_>, typed: &str) -> Result<Bead> {
 /// Brings back what compaction or pruning took, from the commit before that or from the one given.
 pub fn restore(tx: &mut Tx<'_>, typed: &str, from: Option<ObjectId>) -> Result<Bead> {
     let mut bead = tx.resolve_even_deleted(typed)?;
-    let (id, side, pruned) = (
-        bead.id().to_owned(),
-        Side::of(bead.private),
-        bead.get(field::PRUNED),
-    );
+    if bead.is_pruned() && !bead.is_stub() {
+        if from.is_some() {
+            tx.note(format!(
+                "{} was only hidden, so no earlier commit is needed",
+                bead.id()
+            ));
+        }
+        bead.clear(field::PRUNED_AT, tx.now);
+        return tx.save("restore", &mut bead).map(|()| bead);
+    }
+    let (id, side, pruned) = (bead.id().to_owned(), Side::of(bead.private), bead.is_stub());
     let mark = if pruned {
         field::PRUNED.name
     } else {
@@ -39,7 +46,10 @@ pub fn restore(tx: &mut Tx<'_>, typed: &str, from: Option<ObjectId>) -> Result<B
     if bead.record().get(mark).is_none() {
         return Code::Refused.fail(
             format!("{id} is neither compacted nor pruned"),
-            format!("`git bd history {id}` shows its earlier texts."),
+            format!(
+                "`git bd history {}` shows its earlier texts.",
+                shell_word(&id)
+            ),
         );
     }
     let objects = tx.tracker.stores.make(side)?.repo.objects();

@@ -94,6 +94,8 @@ impl Criteria {
         let named = [
             ("status", self.statuses.as_slice()),
             ("type", &self.types),
+            ("type", &self.excluded_types),
+            ("label", &self.excluded_labels),
             ("priority", &self.priorities),
             ("priority", self.priority_min.as_slice()),
             ("priority", self.priority_max.as_slice()),
@@ -131,6 +133,11 @@ impl Criteria {
             filter.conditions.extend(period.conditions(view)?);
         }
         if let Some(text) = &self.query {
+            if query::has_unsigned_due_distance(text) {
+                view.note(
+                    "a distance with no sign looks forward for `due`; write -7d for a week ago",
+                );
+            }
             narrow_by_query(view, query::parse(text, &view.now.local())?, &mut filter)?;
         }
         Ok(filter)

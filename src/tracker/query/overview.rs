@@ -129,7 +129,7 @@ pub fn stale(
 
 /// The actor's bead in progress, that of this place first, or else its hooked one.
 pub fn current(view: &View<'_>) -> Result<Bead> {
-    let holder = view.tracker.holder();
+    let holder = view.tracker.holder()?;
     let statuses = Statuses::Only(vec!["in_progress".into(), "hooked".into()]);
     let own = lists::matching(
         view,

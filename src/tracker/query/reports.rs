@@ -96,7 +96,7 @@ pub fn rollup(view: &View<'_>, key: Key) -> Result<Option<Rollup>> {
 
 /// The beads that this actor has in progress here, apart from those that only wait for a merge.
 pub fn claimed_by_me(view: &View<'_>) -> Result<Vec<Bead>> {
-    let holder = view.tracker.holder();
+    let holder = view.tracker.holder()?;
     let mut beads = lists::matching(
         view,
         &Filter {

@@ -57,17 +57,14 @@ fn merge_tracking_ref(
     writes: bool,
 ) -> Result<MergeStats> {
     let (store, local) = (tracker.stores.shared(), &tracker.stores.local);
-    let Some(theirs) = remote
-        .tracked()?
-        .filter(|theirs| local.read(LAST_MERGED) != Some(theirs.to_string()))
-    else {
+    let Some(theirs) = remote.tracked()? else {
         return Ok(MergeStats::default());
     };
+    if local.read(LAST_MERGED)? == Some(theirs.to_string()) {
+        return Ok(MergeStats::default());
+    }
     let mut pulled = MergeStats::default();
-    if !store
-        .tip()?
-        .is_some_and(|tip| store.repo.is_ancestor(theirs, tip).unwrap_or_default())
-    {
+    if !store.repo.contains(store.tip()?, theirs)? {
         anyhow::ensure!(writes, "this command may not write");
         anyhow::ensure!(local.is_free_soon()?, "another command is writing");
         pulled = if remote.is_partial() || sync_session::is_cut_off(tracker, theirs)? {

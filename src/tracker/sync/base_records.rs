@@ -18,10 +18,13 @@ use crate::store::{Entry, ObjectId, Objects, Repo};
 const DEEPEST: usize = 32;
 
 pub struct Bases<'a> {
-    repo: &'a Repo,
-    objects: &'a Objects,
+    pub(super) repo: &'a Repo,
+    pub(super) objects: &'a Objects,
+    /// The bases are too old to merge against, so what both sides changed contests and the loser is
+    /// kept.
+    inexact: bool,
     /// In order, so that both sides of a merge work out the same record.
-    commits: Vec<ObjectId>,
+    pub(super) commits: Vec<ObjectId>,
     /// The merge bases of pairs of commits, which serve every file.
     older: HashMap<[ObjectId; 2], Vec<ObjectId>>,
 }
@@ -41,11 +44,17 @@ pub fn read_record(
 }
 
 impl<'a> Bases<'a> {
-    pub fn new(repo: &'a Repo, objects: &'a Objects, mut commits: Vec<ObjectId>) -> Bases<'a> {
+    pub fn new(
+        repo: &'a Repo,
+        objects: &'a Objects,
+        mut commits: Vec<ObjectId>,
+        inexact: bool,
+    ) -> Bases<'a> {
         commits.sort();
         Bases {
             repo,
             objects,
+            inexact,
             commits,
             older: HashMap::new(),
         }
@@ -58,6 +67,9 @@ impl<'a> Bases<'a> {
 
     /// The record, and what lost where the bases disagree.
     pub fn record(&mut self, file: &FileId) -> Result<Option<Merged>> {
+        if self.inexact {
+            return Ok(None);
+        }
         self.merged(self.commits.clone(), file, DEEPEST, &mut Versions::new())
     }
 

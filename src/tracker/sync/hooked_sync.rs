@@ -58,7 +58,7 @@ pub fn push_along(tracker: &Tracker, target: &[String], updates: &str) -> Result
     let Some(tip) = tracker.stores.shared().tip()? else {
         return Ok(None);
     };
-    if sync_session::last_remote(tracker) == Some(remote.fingerprint())
+    if sync_session::last_remote(tracker)? == Some(remote.fingerprint())
         && remote.is_known_to_have(tip)?
     {
         return Ok(None);

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::cache::Named;
 use crate::model::{Bead, Key, excerpt};
+use crate::store::Side;
 use crate::store::layout::FileId;
 use crate::store::{ObjectId, Objects};
 use crate::tracker::edit::new_ids;
@@ -61,6 +62,16 @@ pub fn resolve_id_collisions(
 fn give_way(tx: &mut Tx<'_>, key: Key, old: &str, new: &str) -> Result<()> {
     let mut bead = tx.cache.known(key)?;
     bead.rename(new, tx.now);
+    // A bead that was made private has left a copy, which other clones know by the old id.
+    let file = FileId::bead(key);
+    if let Some(bytes) = tx.cache.file(Side::Shared, &file)?.filter(|_| bead.private)
+        && let Some(mut copy) = Bead::parse(key, false, &bytes)
+            .ok()
+            .filter(|copy| copy.id() == old)
+    {
+        copy.rename(new, tx.now);
+        tx.put_bytes(Side::Shared, &file, Some(copy.record().to_bytes()))?;
+    }
     tx.save("rename", &mut bead)?;
     notices::tell(
         tx,

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use super::merging;
 use crate::model::field::{self, Field, Json};
 use crate::model::{Bead, Code, Comment, Conflict, IssueLink, Key, Loss, Record, Time};
 use crate::store::Side;
 use crate::store::layout::{self, FileId};
 use crate::tracker::edit::{create, new_ids};
+use crate::tracker::engine::attachments;
 use crate::tracker::engine::message::ChangeKind;
 use crate::tracker::engine::rules::Stake;
 use crate::tracker::engine::{Tx, View};
@@ -62,7 +62,7 @@ pub fn hold_turn(tx: &mut Tx<'_>, scope: &str, label: &str, until: Time) -> Resu
     } else {
         Stake::Releasing
     });
-    let holder = tx.holder()?;
+    let holder = tx.tracker.holder()?;
     let mut record = link_record(tx, scope, TURN.name)?.unwrap_or_else(|| Record::new(tx.now));
     let turn = record.read(TURN).cloned().unwrap_or_default();
     let ends = turn["until"]
@@ -133,7 +133,7 @@ pub fn remove_comment(tx: &mut Tx<'_>, on: &Bead, comment: &Comment) -> Result<(
 /// Keeps the values of a bead that lost a merge, and returns how many were new.
 pub fn keep_losses(tx: &mut Tx<'_>, bead: &Bead, losses: &[Loss]) -> Result<usize> {
     let path = FileId::bead(bead.key).path();
-    merging::record_conflicts(
+    attachments::record_conflicts(
         tx,
         &losses
             .iter()

@@ -2,16 +2,14 @@
 
 use anyhow::Result;
 
+use crate::model::Holder;
 use crate::model::{Claim, Key};
 use crate::store::Difference;
 use crate::store::layout::{self, FileId};
 use crate::tracker::engine::{Tx, notices};
 
-/// This clone's claims on the beads that are about to change.
-pub fn own_claims(tx: &Tx<'_>, differences: &[Difference]) -> Result<Vec<(Key, Claim)>> {
-    let Some(clone) = tx.tracker.clone_name() else {
-        return Ok(Vec::new());
-    };
+/// The claims on the beads that are about to change.
+pub fn claims_before(tx: &Tx<'_>, differences: &[Difference]) -> Result<Vec<(Key, Claim)>> {
     let files = differences
         .iter()
         .filter(|difference| difference.old.is_some())
@@ -24,7 +22,6 @@ pub fn own_claims(tx: &Tx<'_>, differences: &[Difference]) -> Result<Vec<(Key, C
         claims.extend(
             tx.bead(key)?
                 .and_then(|bead| bead.claim())
-                .filter(|claim| claim.clone == clone)
                 .map(|claim| (key, claim)),
         );
     }
@@ -33,10 +30,11 @@ pub fn own_claims(tx: &Tx<'_>, differences: &[Difference]) -> Result<Vec<(Key, C
 
 pub fn tell_holders(tx: &mut Tx<'_>, before: &[(Key, Claim)]) -> Result<()> {
     // A claim that this very command has ended, through the remote, is not lost.
-    let here = tx.confirming.then(|| tx.tracker.holder().place);
+    let Holder { place, clone, .. } = tx.tracker.holder()?;
+    let here = tx.confirming.then_some(place);
     for (key, own) in before
         .iter()
-        .filter(|(_, own)| Some(&own.place) != here.as_ref())
+        .filter(|(_, claim)| claim.clone == clone && Some(&claim.place) != here.as_ref())
     {
         let Some(bead) = tx.bead(*key)? else { continue };
         let fate = match bead.claim() {

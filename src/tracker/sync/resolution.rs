@@ -2,8 +2,11 @@
 
 use anyhow::Result;
 
+use super::rival_parents::MOVED_ELSEWHERE;
 use crate::model::{Bead, Code, Conflict, Hint};
+use crate::model::{Edge, field, stub};
 use crate::store::{Side, layout};
+use crate::tracker::engine::attachments;
 use crate::tracker::engine::rules::{Guards, Intent};
 use crate::tracker::engine::{Tx, resolving};
 use crate::tracker::query::conflicts::{self, OpenConflict};
@@ -17,9 +20,12 @@ pub fn resolve_conflicts(tx: &mut Tx<'_>, ids: &[String], swap: bool) -> Result<
             .flatten()
             .collect(),
     };
-    for open in &chosen {
-        resolve_conflict(tx, open, swap)?;
-    }
+    tx.in_bulk(|tx| {
+        for open in &chosen {
+            resolve_conflict(tx, open, swap)?;
+        }
+        Ok(())
+    })?;
     if chosen.len() > 1 {
         tx.message
             .describe(format!("resolve {} conflicts", chosen.len()));
@@ -30,7 +36,12 @@ pub fn resolve_conflicts(tx: &mut Tx<'_>, ids: &[String], swap: bool) -> Result<
 /// Closes a conflict. With `swap`, the value that lost takes the place of the one that is there.
 pub fn resolve_conflict(tx: &mut Tx<'_>, open: &OpenConflict, swap: bool) -> Result<()> {
     let mut conflict = open.conflict.clone();
-    if swap {
+    if swap && conflict.cell() == stub::DROPPED {
+        tx.note(format!(
+            "what a squash dropped of {} is only in its backup",
+            open.subject
+        ));
+    } else if swap {
         restore_lost(tx, &conflict)?;
     }
     conflict.record.remove(tx.now);
@@ -47,6 +58,17 @@ fn restore_lost(tx: &mut Tx<'_>, conflict: &Conflict) -> Result<()> {
         )
     };
     let (file, mut record) = conflicts::record_at(tx, conflict.path())?.ok_or_else(unusable)?;
+    if record.read(field::DELETE_REASON) == MOVED_ELSEWHERE
+        && conflict.lost().is_empty()
+        && let Some(mut child) = file
+            .key()
+            .map(|key| tx.bead(key))
+            .transpose()?
+            .flatten()
+            .filter(|child| !child.private)
+    {
+        attachments::remove_edges(tx, &mut child, |edge| edge.kind() == Edge::PARENT)?;
+    }
     record.place(
         conflict.cell(),
         &conflict.lost(),

@@ -4,9 +4,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::late_leases;
 use super::merging::{self, MergeStats};
 use crate::external::Timeouts;
 use crate::model::Code;
+use crate::model::Time;
 use crate::remote::{Pushed, REMOTE_REF_SETTING, Remote};
 use crate::store::{Lock, ObjectId};
 use crate::tracker::engine::Tracker;
@@ -31,7 +33,7 @@ pub const LAST_REMOTE: &str = "home";
 pub fn is_cut_off(tracker: &Tracker, theirs: ObjectId) -> Result<bool> {
     let store = tracker.stores.shared();
     match store.tip()? {
-        Some(ours) if store.repo.is_shallow() => {
+        Some(ours) if store.repo.is_shallow()? => {
             Ok(store.repo.merge_bases(ours, theirs)?.is_empty())
         }
         _ => Ok(false),
@@ -66,7 +68,7 @@ pub fn remote<'a>(tracker: &'a Tracker, asked: Option<&str>) -> Result<Option<Re
 }
 
 /// The [`Remote::fingerprint`] of the remote that the tracker was last synced with, if any.
-pub fn last_remote(tracker: &Tracker) -> Option<String> {
+pub fn last_remote(tracker: &Tracker) -> Result<Option<String>> {
     tracker.stores.local.read(LAST_REMOTE)
 }
 
@@ -126,7 +128,7 @@ pub fn start<'a>(
 
 /// Whether the tracker has ever been pushed or fetched.
 pub fn was_synced(tracker: &Tracker) -> Result<bool> {
-    Ok(last_remote(tracker).is_some()
+    Ok(last_remote(tracker)?.is_some()
         || remote(tracker, None)?
             .map(|remote| remote.last_known())
             .transpose()?
@@ -161,9 +163,7 @@ impl SyncSession<'_> {
         }
         while let Some(tip) = store.tip()?.filter(|_| flow != Flow::Pull) {
             let known = self.fetched.map_or_else(|| self.remote.last_known(), Ok)?;
-            if self.fetched.is_some()
-                && known.is_some_and(|known| store.repo.is_ancestor(tip, known).unwrap_or_default())
-            {
+            if self.fetched.is_some() && store.repo.contains(known, tip)? {
                 break;
             }
             if self.try_push(tip)? {
@@ -174,7 +174,8 @@ impl SyncSession<'_> {
     }
 
     fn fetch_without_merging(&mut self) -> Result<()> {
-        let tip = self.remote.fetch(self.timeouts)?;
+        let transport = &self.tracker.session.transport;
+        let tip = transport.fetch(&self.remote, self.timeouts)?;
         self.fetched = Some(tip);
         if tip.is_some() {
             self.record_remote()
@@ -187,14 +188,8 @@ impl SyncSession<'_> {
     /// this command alone.
     fn record_remote(&self) -> Result<()> {
         let (tracker, here) = (self.tracker, Some(self.remote.fingerprint()));
-        let before = last_remote(tracker);
-        if before == here
-            || remote(tracker, None)
-                .ok()
-                .flatten()
-                .map(|own| own.fingerprint())
-                != here
-        {
+        let before = last_remote(tracker)?;
+        if before == here || remote(tracker, None)?.map(|own| own.fingerprint()) != here {
             return Ok(());
         }
         if before.is_some() {
@@ -207,10 +202,20 @@ impl SyncSession<'_> {
     }
 
     pub fn pull(&mut self) -> Result<()> {
+        let asked = self.tracker.now();
         self.fetch_without_merging()?;
-        self.fetched
-            .flatten()
-            .map_or(Ok(()), |theirs| self.take(theirs))
+        let Some(theirs) = self.fetched.flatten() else {
+            return Ok(());
+        };
+        self.take(theirs)?;
+        self.record_catching_up(asked)
+    }
+
+    fn record_catching_up(&self, time: Time) -> Result<()> {
+        if last_remote(self.tracker)? != Some(self.remote.fingerprint()) {
+            return Ok(());
+        }
+        late_leases::record_catching_up(self.tracker, time)
     }
 
     /// Merges a commit from the remote, first fetching whatever a shallow or partial fetch left
@@ -243,22 +248,22 @@ impl SyncSession<'_> {
 
     /// Pushes a commit. If it does not land, merges what did, so that the caller can try again.
     pub fn try_push(&mut self, commit: ObjectId) -> Result<bool> {
-        let attempt = Instant::now();
+        let (attempt, offered) = (Instant::now(), self.tracker.now());
         // The only push that is not a fast-forward replaces a history that a squash has taken in
         // whole.
         let objects = self.tracker.stores.shared().repo.objects();
-        let replacing = self.fetched.flatten().filter(|tip| {
-            objects
-                .squashed(commit)
-                .is_ok_and(|squashed| squashed.contains(*tip))
-        });
-        let verdict = self.remote.push(commit, replacing, self.timeouts)?;
+        let replacing = match self.fetched.flatten() {
+            Some(tip) if objects.squashed(commit)?.contains(tip) => Some(tip),
+            _ => None,
+        };
+        let transport = &self.tracker.session.transport;
+        let verdict = transport.push(&self.remote, commit, replacing, self.timeouts)?;
         let before = self.fetched;
         let trouble = match verdict {
             Pushed::Accepted => {
                 // The commit is out, so nothing may fail now. If this does, the next session
                 // records it.
-                let _ = self.record_remote();
+                let _ = self.record_remote().and_then(|()| self.record_catching_up(offered));
                 return Ok(true);
             }
             Pushed::Behind(reason) => Code::Locked.error(
@@ -284,11 +289,7 @@ impl SyncSession<'_> {
         }
         self.pull()?;
         let repo = self.tracker.stores.shared().repo;
-        if self
-            .fetched
-            .flatten()
-            .is_some_and(|tip| repo.is_ancestor(commit, tip).unwrap_or_default())
-        {
+        if repo.includes(self.fetched.flatten(), commit)? {
             return Ok(true);
         }
         self.stalls = if self.fetched == before {

@@ -125,7 +125,8 @@ pub fn distance(tracker: &Tracker, asked: Option<&str>, ask: bool) -> Result<Opt
     // The commits that a squash has replaced do not count as missing from it.
     let merge_base = ours
         .zip(theirs)
-        .and_then(|(ours, theirs)| MergeBase::of(repo, ours, theirs).ok());
+        .map(|(ours, theirs)| MergeBase::of(repo, ours, theirs))
+        .transpose()?;
     if let Some(across) = merge_base.and_then(|merge_base| merge_base.across) {
         *(if Some(across.newer) == ours {
             &mut behind

@@ -8,11 +8,13 @@ use super::gates::{Awaited, timeout};
 use super::{github_gates, landing};
 use crate::graph::Graph;
 use crate::graph::readiness::{self, Cause};
+use crate::model::shell_word;
 use crate::model::vocabulary::{GITHUB_RUN, MERGED};
 use crate::model::{Bead, BlockingKind, Key, Landing, Time, dates, field};
 use crate::tracker::edit::changes::{self, Changes};
 use crate::tracker::engine::rules::Intent;
 use crate::tracker::engine::rules::finishing::{self, is_checked_gate};
+use crate::tracker::engine::rules::replacements;
 use crate::tracker::engine::{Tracker, Tx, View, attachments, peer_copies, resolving};
 use crate::tracker::query::filter::{Filter, Order};
 use crate::tracker::query::lists;
@@ -91,15 +93,17 @@ fn check_within(view: &View<'_>, gate: &Bead) -> Result<Option<Checked>> {
             Verdict::Pending,
             format!(
                 "it names nothing to wait for; `git bd update {} --await-id ID` does",
-                gate.id()
+                shell_word(gate.id())
             ),
         ),
-        "bead" => match resolving::awaited_bead(view, &id)? {
-            Some(bead) if bead.has_failed() => (Verdict::Escalated, format!("{id} has failed")),
-            Some(bead) if bead.is_finished() => {
+        "bead" => match awaited_work(view, &id)? {
+            Some((id, bead)) if bead.has_failed() => {
+                (Verdict::Escalated, format!("{id} has failed"))
+            }
+            Some((id, bead)) if bead.is_finished() => {
                 (Verdict::Resolved, format!("{id} is {}", bead.status()))
             }
-            Some(bead) => (
+            Some((id, bead)) => (
                 Verdict::Pending,
                 format!(
                     "{id} is {}{}",
@@ -252,4 +256,16 @@ pub fn open_bead_gates(tracker: &Tracker) -> Result<Vec<Bead>> {
         .filter(|one| one.verdict == Verdict::Resolved)
         .map(|one| one.gate)
         .collect())
+}
+
+/// The bead that a gate names or, if that was closed as a duplicate, the one that took its place.
+/// Its name comes first.
+fn awaited_work(view: &View<'_>, id: &str) -> Result<Option<(String, Bead)>> {
+    let Some(named) = resolving::awaited_even_pruned(view, id)? else {
+        return Ok(None);
+    };
+    match replacements::chain(view, named.key)?.pop() {
+        Some(last) => Ok(view.bead(last)?.map(|bead| (bead.id().to_owned(), bead))),
+        None => Ok(Some((id.to_owned(), named))),
+    }
 }

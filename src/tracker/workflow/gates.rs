@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::landing;
+use crate::model::shell_word;
 use crate::model::vocabulary::MERGED;
 use crate::model::{Bead, Code, Edge, dates, excerpt, field, limits};
 use crate::tracker::edit::changes::{self, Changes};
@@ -120,7 +121,7 @@ fn insert(tx: &mut Tx<'_>, awaited: &Awaited, blocks: &str, more: &Changes) -> R
                     "{} is private to this clone, so no other could open the gate",
                     other.id()
                 ),
-                format!("`git bd promote {}` shares it.", other.id()),
+                format!("`git bd promote {}` shares it.", shell_word(other.id())),
             );
         }
         fields.set(

@@ -98,7 +98,7 @@ pub fn landing_of(tracker: &Tracker, revision: &str, branch: &str) -> Result<Lan
     let mut base = None;
     for tip in target(tracker, branch)?.1 {
         for found in repo.merge_bases(commit, tip)? {
-            if base.is_none_or(|base| repo.is_ancestor(base, found).unwrap_or_default()) {
+            if base.map_or(Ok(true), |base| repo.is_ancestor(base, found))? {
                 base = Some(found);
             }
         }
@@ -125,7 +125,7 @@ pub fn landing_of(tracker: &Tracker, revision: &str, branch: &str) -> Result<Lan
 /// are read.
 pub fn has_landed(tracker: &Tracker, landing: &Landing) -> Result<(String, bool)> {
     let (repo, (branch, tips)) = (tracker.repo(), target(tracker, &landing.branch)?);
-    let mut looked: BTreeMap<String, Vec<String>> = tracker.stores.local.load(LOOKED);
+    let mut looked: BTreeMap<String, Vec<String>> = tracker.stores.local.load_or_default(LOOKED);
     let name = digest(&[&landing.commit, &branch]);
     let mut seen = looked.get(&name).cloned().unwrap_or_default();
     if hexes(&tips) == seen {
@@ -135,13 +135,17 @@ pub fn has_landed(tracker: &Tracker, landing: &Landing) -> Result<(String, bool)
         .ok()
         .filter(|id| repo.objects().commit(*id).is_ok());
     seen.push(landing.base.clone());
-    let landed = commit.is_some_and(|commit| {
-        tips.iter()
-            .any(|tip| repo.is_ancestor(commit, *tip).unwrap_or_default())
-    }) || repo
-        .changes_after(&tips, &object_ids(&seen))?
-        .iter()
-        .any(|patch| landing.patches.contains(patch));
+    let mut is_on_branch = false;
+    if let Some(commit) = commit {
+        for &tip in &tips {
+            is_on_branch |= repo.is_ancestor(commit, tip)?;
+        }
+    }
+    let landed = is_on_branch
+        || repo
+            .changes_after(&tips, &object_ids(&seen))?
+            .iter()
+            .any(|patch| landing.patches.contains(patch));
     if landed {
         looked.remove(&name);
     } else {
@@ -210,7 +214,7 @@ pub fn close_when_merged(
 /// landed.
 pub fn close_landed(tracker: &Tracker) -> Result<Vec<Bead>> {
     let (branch, tips) = target(tracker, "")?;
-    let before: Trailers = tracker.stores.local.load(TRAILERS);
+    let before: Trailers = tracker.stores.local.load_or_default(TRAILERS);
     let mut trailers = before.waiting.clone();
     for commit in tracker
         .repo()

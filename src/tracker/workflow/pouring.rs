@@ -8,6 +8,7 @@ use serde_json::json;
 use super::gates::Awaited;
 use crate::cache::Named;
 use crate::formula::{self, Formula, Step, Values, walk};
+use crate::model::shell_word;
 use crate::model::{Bead, Code, Edge, Hint, Object, excerpt, field, vocabulary};
 use crate::tracker::edit::changes::{self, Changes};
 use crate::tracker::edit::edges::{self, NewEdge};
@@ -252,8 +253,9 @@ pub fn pour(tx: &mut Tx<'_>, formula: &Formula, pour: &Pour) -> Result<Poured> {
     }
     if formula.phase == "vapor" && pour.phase == Phase::Molecule {
         tx.note(format!(
-            "{0} is meant to leave no trace; `git bd mol wisp {0}` runs it privately",
-            formula.formula
+            "{} is meant to leave no trace; `git bd mol wisp {}` runs it privately",
+            formula.formula,
+            shell_word(&formula.formula)
         ));
     }
     make(tx, &bound, pour, "pour")

@@ -3,6 +3,7 @@
 use super::bond::Bond;
 use crate::cli::commands::prelude::*;
 use crate::input::formulas::FormulaFolders;
+use crate::model::shell_word;
 use crate::tracker::engine::Tx;
 use crate::tracker::workflow::pouring::{self, Operand, Phase, Pour, Poured};
 
@@ -61,7 +62,10 @@ pub fn named(tx: &mut Tx<'_>, folders: &FormulaFolders, name: &str, pour: &Pour)
         Operand::Formula(formula) => pouring::pour(tx, &formula, pour),
         Operand::Molecule(bead) => Code::InvalidInput.fail(
             format!("{} is not a template", bead.id()),
-            format!("`git bd mol distill {}` makes a formula of it.", bead.id()),
+            format!(
+                "`git bd mol distill {}` makes a formula of it.",
+                shell_word(bead.id())
+            ),
         ),
     }
 }
@@ -90,7 +94,10 @@ pub fn report(poured: Poured, phase: Phase, attached: usize, dry_run: bool) -> R
         ));
         rows::table(page, "  ", &poured.beads[1..]);
         if !dry_run {
-            page.aside(&format!("Next: git bd ready --mol {}", root.id()));
+            page.aside(&format!(
+                "Next: git bd ready --mol {}",
+                shell_word(root.id())
+            ));
         }
     })
 }

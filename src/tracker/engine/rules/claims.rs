@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::{Guards, Stake, Start, Transition};
 use crate::model::vocabulary::{DEFERRED, IN_PROGRESS, OPEN, PROPOSED};
 use crate::model::{Bead, Claim, Code, Hint, Holder, Landing};
+use crate::tracker::engine::leases;
 use crate::tracker::engine::{Tx, View, attachments, holds};
 
 fn claim_in_force(bead: &Bead) -> Option<Claim> {
@@ -38,7 +39,7 @@ impl Transition {
 
 /// Whether the transition must go through the remote. Only what other clones can see of the bead
 /// counts.
-pub(super) fn stake(view: &View<'_>, transition: &Transition) -> Option<Stake> {
+pub(super) fn stake(view: &View<'_>, holder: &Holder, transition: &Transition) -> Option<Stake> {
     let after = Some(&transition.after).filter(|bead| is_shared(bead));
     if after.is_some() && transition.start().is_some() {
         return Some(Stake::Taking);
@@ -60,17 +61,18 @@ pub(super) fn stake(view: &View<'_>, transition: &Transition) -> Option<Stake> {
         (old, None) => {
             let old = old?;
             let is_given_back = after.is_some_and(|bead| !bead.is_finished());
-            let must_tell =
-                old.lease_ms.is_some() || is_given_back || is_anothers(view, transition, &old);
+            let must_tell = old.lease_ms.is_some()
+                || is_given_back
+                || is_anothers(view, holder, transition, &old);
             must_tell.then_some(Stake::Releasing)
         }
     }
 }
 
 /// Whether someone else is still working under a claim. Work that only waits for its merge is over.
-fn is_anothers(view: &View<'_>, transition: &Transition, claim: &Claim) -> bool {
+fn is_anothers(view: &View<'_>, holder: &Holder, transition: &Transition, claim: &Claim) -> bool {
     !claim.has_expired(view.now)
-        && !claim.is_held_by(&view.tracker.holder())
+        && !claim.is_held_by(holder)
         && transition.before.as_ref().and_then(Landing::of).is_none()
 }
 
@@ -81,7 +83,7 @@ pub(super) fn check(view: &View<'_>, transition: &Transition) -> Result<()> {
     if transition.intent.guards == Guards::Force {
         return Ok(());
     }
-    let holder = view.tracker.holder();
+    let holder = view.tracker.holder()?;
     if start != Start::Status {
         return check_claimable(view, before, &holder);
     }
@@ -160,13 +162,14 @@ pub fn check_claimable(view: &View<'_>, bead: &Bead, holder: &Holder) -> Result<
 }
 
 /// Records the claim that a start makes, and says whose work the transition takes away.
-pub(super) fn follow(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
+pub(super) fn follow(tx: &mut Tx<'_>, holder: &Holder, transition: &Transition) -> Result<()> {
     let is_for_actor = ["", tx.actor()].contains(&transition.after.assignee());
     let remark = match transition.start() {
         Some(Start::Claim { lease }) => claim(tx, transition, lease)?,
         Some(Start::Status) if is_for_actor => claim(tx, transition, None)?,
-        _ => ending_remark(tx, transition),
+        _ => ending_remark(tx, holder, transition),
     };
+    unassign_after_implicit_claim(tx, transition)?;
     if let Some(remark) = remark {
         let mut bead = tx.cache.known(transition.after.key)?;
         attachments::add_comment(tx, &mut bead, &remark, None)?;
@@ -175,7 +178,29 @@ pub(super) fn follow(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
     Ok(())
 }
 
-fn ending_remark(view: &View<'_>, transition: &Transition) -> Option<String> {
+/// Setting a status to `in_progress` and back leaves the bead as it was, free for anyone.
+fn unassign_after_implicit_claim(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
+    let Some(old) = transition
+        .before
+        .as_ref()
+        .and_then(Bead::last_claim)
+        .filter(|claim| claim.implicit && !claim.released)
+    else {
+        return Ok(());
+    };
+    let mut bead = tx.cache.known(transition.after.key)?;
+    let has_stopped = bead.status() != IN_PROGRESS
+        && bead
+            .last_claim()
+            .is_some_and(|claim| claim.nonce == old.nonce && claim.released);
+    if has_stopped && bead.assignee() == old.actor {
+        bead.set_assignee("", tx.now);
+        tx.exempt(|tx| tx.store(&mut bead))?;
+    }
+    Ok(())
+}
+
+fn ending_remark(view: &View<'_>, holder: &Holder, transition: &Transition) -> Option<String> {
     let Some(old) = transition.old_claim() else {
         let dispatched = transition
             .before
@@ -187,18 +212,14 @@ fn ending_remark(view: &View<'_>, transition: &Transition) -> Option<String> {
         return is_taken_away.then(|| format!("Took this from {dispatched}."));
     };
     let goes_on = claim_in_force(&transition.after).is_some_and(|new| new.nonce == old.nonce);
-    (!goes_on && is_anothers(view, transition, &old)).then(|| {
-        format!(
-            "Ended the claim of {}.",
-            old.holder_as_seen_by(&view.tracker.holder())
-        )
-    })
+    (!goes_on && is_anothers(view, holder, transition, &old))
+        .then(|| format!("Ended the claim of {}.", old.holder_as_seen_by(holder)))
 }
 
 /// Gives the bead a claim of the actor's, or keeps the one that it has. Returns what to say of a
 /// takeover.
 fn claim(tx: &mut Tx<'_>, transition: &Transition, lease: Option<i64>) -> Result<Option<String>> {
-    let (holder, now) = (tx.holder()?, tx.now);
+    let (holder, now) = (tx.tracker.holder()?, tx.now);
     let mut bead = tx.cache.known(transition.after.key)?;
     let confirmed = tx.confirming && !bead.private;
     let own = bead
@@ -216,8 +237,12 @@ fn claim(tx: &mut Tx<'_>, transition: &Transition, lease: Option<i64>) -> Result
         ),
     };
     claim.confirmed |= confirmed;
+    if verb == "claim" {
+        claim.implicit = transition.start() == Some(Start::Status) && bead.assignee().is_empty();
+    }
     if let Some(lease) = lease.or(claim.lease_ms) {
         claim.lease(lease, now);
+        leases::note_slow_clock(tx)?;
     }
     bead.set_status(IN_PROGRESS, now);
     bead.set_assignee(&holder.actor, now);

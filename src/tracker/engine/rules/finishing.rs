@@ -1,11 +1,12 @@
 //! The guards and the consequences of finishing a bead.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
 use super::{Guards, Intent, Transition, replacements};
 use crate::graph::{Graph, readiness};
+use crate::model::shell_word;
 use crate::model::vocabulary::{CLOSED, GITHUB_PR, GITHUB_RUN, MERGED};
 use crate::model::{Bead, BlockingKind, Code, Hint, Key, Life, Updates, field};
 use crate::tracker::engine::{Tx, View};
@@ -51,6 +52,9 @@ pub(super) fn check(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
         return Ok(());
     };
     let (bead, guards) = (&transition.after, transition.intent.guards);
+    if guards != Guards::Replay {
+        replacements::refuse_loop(tx, bead)?;
+    }
     // A bead that another replaces has done no work to give evidence of.
     if replacements::replacement(tx, bead)?.is_none() {
         match require_evidence(tx, bead, bead.get(field::CLOSE_REASON)) {
@@ -115,7 +119,7 @@ fn shut_gate(tx: &mut Tx<'_>, gate: &Bead) -> Option<Unmet> {
         problem: format!("the gate is still shut ({why})"),
         hint: format!(
             "`git bd gate check` checks it again; `git bd gate resolve {}` opens it regardless.",
-            gate.id()
+            shell_word(gate.id())
         )
         .into(),
     })
@@ -196,11 +200,14 @@ pub fn finish(tx: &mut Tx<'_>, bead: &mut Bead, reason: &str, intent: Intent) ->
 }
 
 pub(super) fn follow(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
+    let bead = &transition.after;
+    // The edge that names a replacement may come after the close.
+    if bead.is_finished() && !bead.is_deleted() && transition.before.is_some() {
+        replacements::pass_on_dependents(tx, bead)?;
+    }
     if transition.finishes().is_none() {
         return Ok(());
     }
-    let bead = &transition.after;
-    replacements::pass_on_dependents(tx, bead)?;
     if bead.has_failed() {
         note_released(tx, bead)?;
     }
@@ -213,10 +220,6 @@ pub(super) fn follow(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
                 tx.id_list(&elsewhere)?
             ));
         }
-    }
-    // Finishing a replacement finishes the work of the steps that it replaced.
-    for step in [vec![bead.key], replacements::replaced_by(tx, bead.key)?].concat() {
-        close_finished_roots(tx, step)?;
     }
     Ok(())
 }
@@ -232,17 +235,25 @@ fn note_released(view: &View<'_>, bead: &Bead) -> Result<()> {
         view.id_list(&live.map(|one| one.key).collect::<Vec<_>>())?,
     );
     if !released.is_empty() {
-        view.note(format!(
-            "closed, {id} no longer holds {released}; to keep that work held, `git bd reopen {id}` and use `git bd fail`"
-        ));
+        view.note(format!("closed, {id} no longer holds {released}; to keep that work held, `git bd reopen {}` and use `git bd fail`", shell_word(id)));
     }
     Ok(())
 }
 
 /// A workflow's root has no work of its own, so it closes with its last step.
-fn close_finished_roots(tx: &mut Tx<'_>, step: Key) -> Result<()> {
-    for parent in tx.cache.targets(step)? {
-        if parent.blocking != BlockingKind::Parent || !parent.node.is_live() {
+pub(super) fn close_finished_roots(tx: &mut Tx<'_>, transitions: &[Transition]) -> Result<()> {
+    let (mut parents, mut seen) = (Vec::new(), HashSet::new());
+    for Transition { after, .. } in transitions.iter().filter(|one| one.finishes().is_some()) {
+        // Finishing a replacement finishes the work of the steps that it replaced.
+        for step in [vec![after.key], replacements::replaced_by(tx, after.key)?].concat() {
+            parents.extend(tx.cache.targets(step)?);
+        }
+    }
+    for parent in parents {
+        if parent.blocking != BlockingKind::Parent
+            || !parent.node.is_live()
+            || !seen.insert(parent.key)
+        {
             continue;
         }
         let mut root = tx.cache.known(parent.key)?;

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use crate::graph::{Graph, Neighbour, cycles};
 use crate::model::{Bead, BlockingKind, Edge, Key, Life, field};
+use crate::model::{Code, shell_word};
 use crate::tracker::engine::view::reach;
 use crate::tracker::engine::{Tx, View, attachments, holds};
 
@@ -43,6 +44,33 @@ pub fn chain(view: &View<'_>, key: Key) -> Result<Vec<Key>> {
             .into_iter()
             .collect())
     })
+}
+
+/// Refuses to close a bead in favour of one that was closed in favour of it.
+pub(super) fn refuse_loop(view: &View<'_>, bead: &Bead) -> Result<()> {
+    match replacement(view, bead)? {
+        Some(other) => refuse_loop_through(view, bead, &view.cache.known(other)?),
+        None => Ok(()),
+    }
+}
+
+/// [`refuse_loop`] before the edge to `other` is there.
+pub fn refuse_loop_through(view: &View<'_>, bead: &Bead, other: &Bead) -> Result<()> {
+    if !chain(view, other.key)?.contains(&bead.key) {
+        return Ok(());
+    }
+    Code::Cycle.fail(
+        format!(
+            "{} was closed in favour of {}, so nothing would be left to do the work",
+            other.id(),
+            bead.id()
+        ),
+        format!(
+            "To keep {} instead, run `git bd reopen {}` first.",
+            other.id(),
+            shell_word(other.id())
+        ),
+    )
 }
 
 /// The beads that this one replaces, at any remove.
@@ -87,7 +115,7 @@ pub fn work_passed_on(view: &View<'_>, parent: Key) -> Result<Vec<Key>> {
     Ok(unfinished)
 }
 
-/// Makes whatever depended on a bead that has just finished depend on its replacement, if it has
+/// Makes whatever depended on a finished bead depend on its replacement, if it has
 /// one.
 pub(super) fn pass_on_dependents(tx: &mut Tx<'_>, old: &Bead) -> Result<()> {
     let Some(last) = chain(tx, old.key)?.pop() else {

@@ -1,0 +1,41 @@
+//! The two requests on which syncs, claims and squashes are built. The simulation answers them
+//! itself.
+
+use anyhow::Result;
+use gix::ObjectId;
+
+use super::{Pushed, Remote};
+use crate::external::Timeouts;
+
+pub trait Transport {
+    /// See [`Remote::fetch`].
+    fn fetch(&self, remote: &Remote<'_>, timeouts: Timeouts) -> Result<Option<ObjectId>>;
+
+    /// See [`Remote::push`].
+    fn push(
+        &self,
+        remote: &Remote<'_>,
+        commit: ObjectId,
+        replacing: Option<ObjectId>,
+        timeouts: Timeouts,
+    ) -> Result<Pushed>;
+}
+
+/// The user's own git.
+pub struct GitTransport;
+
+impl Transport for GitTransport {
+    fn fetch(&self, remote: &Remote<'_>, timeouts: Timeouts) -> Result<Option<ObjectId>> {
+        remote.fetch(timeouts)
+    }
+
+    fn push(
+        &self,
+        remote: &Remote<'_>,
+        commit: ObjectId,
+        replacing: Option<ObjectId>,
+        timeouts: Timeouts,
+    ) -> Result<Pushed> {
+        remote.push(commit, replacing, timeouts)
+    }
+}

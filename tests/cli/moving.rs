@@ -1,0 +1,77 @@
+//! A bead that moves between the shared store and the private one merges with the copy that is
+//! there.
+
+use serde_json::json;
+
+use crate::clones::{exchange, field_of_each, pair};
+use crate::support::{assert_fields, assert_has};
+
+#[test]
+fn an_edit_made_while_a_bead_was_private_is_there_when_it_is_shared_again() {
+    let (a, b, id) = pair();
+    let leaving = a.bd(&["update", &id, "--ephemeral"]);
+    assert_has(&leaving.stderr, "stays in the shared tracker");
+    a.bd(&["update", &id, "--notes", "from alice"]);
+    b.bd(&["update", &id, "--design", "from bob", "--add-label", "new"]);
+    b.bd(&["comment", &id, "remark"]);
+    exchange(&a, &b);
+    a.bd(&["update", &id, "--persistent"]);
+    exchange(&a, &b);
+    for clone in [&a, &b] {
+        let bead = clone.show(&id);
+        assert_fields(
+            &bead,
+            json!({"notes": "from alice", "design": "from bob", "labels": ["new", "old"]}),
+        );
+        assert_eq!(field_of_each(&bead["comments"], "text"), ["remark"]);
+        assert_eq!(clone.json(&["conflicts"]), json!([]));
+    }
+}
+
+#[test]
+fn rival_edits_of_the_two_copies_leave_a_conflict() {
+    let (a, b, id) = pair();
+    a.bd(&["update", &id, "--ephemeral"]);
+    b.bd(&["update", &id, "--title", "earlier"]);
+    a.bd(&["update", &id, "--title", "later"]);
+    exchange(&a, &b);
+    a.bd(&["update", &id, "--persistent"]);
+    exchange(&a, &b);
+    assert_fields(
+        &b.json(&["conflicts"])[0],
+        json!({"field": "title", "kept": "later", "lost": "earlier"}),
+    );
+}
+
+#[test]
+fn undeleting_the_shared_copy_neither_hides_nor_publishes_the_private_one() {
+    let (a, b, id) = pair();
+    a.bd(&["update", &id, "--ephemeral"]);
+    a.bd(&["update", &id, "--notes", "for my eyes"]);
+    exchange(&a, &b);
+    b.bd(&["undelete", &id]);
+    exchange(&a, &b);
+    assert_fields(
+        &a.show(&id),
+        json!({"notes": "for my eyes", "ephemeral": true}),
+    );
+    a.bd(&["update", &id, "-p", "0"]);
+    exchange(&a, &b);
+    assert_fields(&a.show(&id), json!({"notes": "for my eyes", "priority": 0}));
+    let published = a.origin().git(&["log", "-p", "refs/beads/data"]);
+    assert!(!published.contains("for my eyes"), "{published}");
+}
+
+#[test]
+fn going_private_and_back_twice_loses_nothing() {
+    let (a, b, id) = pair();
+    for round in ["one", "two"] {
+        a.bd(&["update", &id, "--ephemeral"]);
+        a.bd(&["label", "add", &id, round]);
+        a.bd(&["update", &id, "--persistent"]);
+        exchange(&a, &b);
+    }
+    assert_eq!(b.show(&id)["labels"], json!(["old", "one", "two"]));
+    assert_eq!(b.json(&["conflicts"]), json!([]));
+    a.fsck();
+}
