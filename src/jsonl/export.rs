@@ -59,6 +59,7 @@ pub fn export(view: &View<'_>, scope: Scope) -> Result<Export> {
         let flags = bead.flags();
         let left_out = match () {
             () if scope.all => None,
+            () if bead.is_pruned() => Some("pruned bead"),
             () if bead.is_deleted() => Some("deleted bead"),
             () if flags.intersects(BeadFlags::TEMPLATE) => Some("template"),
             () if flags.intersects(BeadFlags::INFRASTRUCTURE) => {

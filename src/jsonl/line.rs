@@ -307,7 +307,7 @@ impl Reader {
         let mut status = spelt(vocabulary::status(record.text("status")), OPEN);
         let mut time = record.time("updated_at").or(record.time("created_at"));
         let is_only_pruned =
-            record.get("pruned_at").is_some() && record.get("deleted_by").is_none();
+            record.get("pruned_close").is_some() && record.get("deleted_by").is_none();
         if status == TOMBSTONE_STATUS && is_only_pruned {
             record.place(TOMBSTONE, &Object::new(), None);
             status = original_status
@@ -493,10 +493,13 @@ pub fn write_bead(bead: &Bead, edges: &[(String, Edge)], comments: &[Comment]) -
             .get("claim")
             .map(|claim| ("claim".into(), claim.clone())),
     );
+    if !bead.is_pruned() {
+        json.shift_remove("pruned_close");
+    }
     if bead.is_deleted() {
         json.insert("status".into(), TOMBSTONE_STATUS.into());
-        if let Some(time) = bead.record().get("pruned_at") {
-            json.entry("deleted_at").or_insert_with(|| time.clone());
+        if let Some(time) = json.get("pruned_close").cloned() {
+            json.entry("deleted_at").or_insert(time);
         }
         json.shift_remove("original_status");
         if bead.status() != OPEN {

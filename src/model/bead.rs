@@ -296,7 +296,11 @@ impl Bead {
     /// Whether it is hidden only to keep the tracker small. What became of its work still counts.
     pub fn is_pruned(&self) -> bool {
         self.is_stub()
-            || (self.has(field::PRUNED_AT) && self.is_finished() && !self.record.is_removed())
+            || (self
+                .get(field::PRUNED_CLOSE)
+                .is_some_and(|pruned| pruned == self.closed())
+                && self.is_finished()
+                && !self.record.is_removed())
     }
 
     pub fn is_stub(&self) -> bool {
@@ -409,7 +413,7 @@ impl Bead {
         }
         let was_finished = self.is_finished();
         self.clear(field::WHEN_MERGED, now);
-        self.clear(field::PRUNED_AT, now);
+        self.clear(field::PRUNED_CLOSE, now);
         if self.status_meaning() == DEFERRED
             && Life::of(self.categories.meaning(status)) == Life::Live
         {

@@ -54,8 +54,8 @@ pub const TOMBSTONE: Field<Flag> = Field::new("tombstone");
 pub const DELETED_AT: Field<Date> = Field::new("deleted_at");
 pub const DELETED_BY: Field<Text> = Field::new("deleted_by");
 pub const DELETE_REASON: Field<Text> = Field::new("delete_reason");
-/// The bead is hidden for as long as it is finished.
-pub const PRUNED_AT: Field<Date> = Field::new("pruned_at");
+/// The time of the close that was pruned. The bead is hidden while that is still its close.
+pub const PRUNED_CLOSE: Field<Date> = Field::new("pruned_close");
 /// The bead is a stub, and its text is gone.
 pub const PRUNED: Field<Flag> = Field::new("pruned");
 pub const COMPACTION_LEVEL: Field<Number> = Field::new("compaction_level");

@@ -1,6 +1,6 @@
 //! Recognising a setting that holds a credential, and so must not travel with the tracker.
 
-/// How the name of a credential ends, whatever comes before.
+/// How a word that names a credential ends, as in `clientSecret`.
 const ENDINGS: &[&str] = &[
     "token",
     "secret",
@@ -8,24 +8,40 @@ const ENDINGS: &[&str] = &[
     "passwd",
     "passphrase",
     "credential",
-    "credentials",
-    "apikey",
-    "accesskey",
-    "privatekey",
-    "secretkey",
+    "webhook",
 ];
-/// The same, for words that also end harmless ones, such as `monkey`.
-const LAST_WORDS: &[&str] = &["key", "pat", "auth"];
+/// Whole words, which also end harmless ones such as `bypass`.
+const WORDS: &[&str] = &["pass", "pwd", "pat"];
+/// What sets a secret key apart from one such as `project_key`.
+const KEY_KINDS: &[&str] = &[
+    "api", "access", "private", "secret", "ssh", "signing", "license", "auth", "app",
+];
 
 pub fn is_secret(name: &str, value: &str) -> bool {
     let name = name.to_lowercase();
-    let last_word = name
-        .rsplit(|letter: char| !letter.is_alphanumeric())
-        .next()
-        .unwrap_or_default();
-    LAST_WORDS.contains(&last_word)
-        || ENDINGS.iter().any(|ending| last_word.ends_with(ending))
-        || is_url_with_password(value)
+    // A count or a switch, as in `max_tokens` or `token.refresh`, is no credential.
+    let is_plain = value.parse::<u32>().is_ok() || value.parse::<bool>().is_ok();
+    let mut words = name.split(|letter: char| !letter.is_alphabetic());
+    let is_named = match is_plain {
+        true => words.next_back().is_some_and(names_a_credential),
+        false => words.any(|word| {
+            names_a_credential(word) || word.strip_suffix('s').is_some_and(names_a_credential)
+        }),
+    };
+    is_named || (!is_plain && names_a_secret_key(&name)) || is_url_with_password(value)
+}
+
+fn names_a_credential(word: &str) -> bool {
+    WORDS.contains(&word) || ENDINGS.iter().any(|ending| word.ends_with(ending))
+}
+
+fn names_a_secret_key(name: &str) -> bool {
+    let letters = name.replace(['.', '_', '-'], "");
+    name.ends_with(".key")
+        || name.ends_with(".auth")
+        || KEY_KINDS
+            .iter()
+            .any(|kind| letters.contains(&format!("{kind}key")))
 }
 
 fn is_url_with_password(value: &str) -> bool {

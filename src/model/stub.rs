@@ -34,7 +34,7 @@ pub struct Replaced {
 /// A pruned bead's record without the mark.
 pub fn unmarked(bead: &Bead) -> Record {
     let mut record = bead.record.clone();
-    record.place(field::PRUNED_AT.name, &Object::new(), None);
+    record.place(field::PRUNED_CLOSE.name, &Object::new(), None);
     record
 }
 
@@ -98,7 +98,7 @@ pub fn restore(stub: &Bead, mut whole: Bead, now: Time) -> Bead {
             Some(now.after(stub.record.stamp(flag))),
         );
     }
-    whole.clear(field::PRUNED_AT, now);
+    whole.clear(field::PRUNED_CLOSE, now);
     for id in stub
         .former_ids()
         .filter(|id| *id != whole.id())

@@ -125,7 +125,13 @@ pub fn comment(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
 pub fn link(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
     let mut from = any_bead(tx, rng)?;
     let to = bead_where(tx, rng, |to| to.key != from.key && !to.is_deleted())?;
-    let kind = [Edge::BLOCKS, Edge::PARENT, Edge::WAITS_FOR, "related"][rng.usize(..4)];
+    let kind = [
+        Edge::BLOCKS,
+        Edge::PARENT,
+        Edge::WAITS_FOR,
+        "conditional-blocks",
+        "related",
+    ][rng.usize(..5)];
     edges::link(
         tx,
         &mut from,
@@ -147,7 +153,7 @@ pub fn unlink(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
 
 pub fn close(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
     let closing = CloseRequest {
-        reasons: vec![word(rng)],
+        reasons: vec![["done", "failed"][rng.usize(..2)].into()],
         force: rng.bool(),
         ..CloseRequest::default()
     };

@@ -140,7 +140,7 @@ impl Ledger {
     pub fn enter(&mut self, changes: &[Change], origin: Origin, seen: &Seen) -> Seen {
         let first = self.writes.len();
         let is_a_write = |cell: &&str| match origin {
-            Origin::Move => ["tombstone", "ephemeral"].contains(cell),
+            Origin::Move => ["tombstone", "ephemeral", "pruned_close"].contains(cell),
             _ => !["updated_at", "epoch"].contains(cell),
         };
         for change @ Change { path, old, new } in changes
@@ -285,7 +285,7 @@ impl Ledger {
                 .any(|lost| lost.path() == bead && lost.cell() == stub::DROPPED);
             // A stub stands for the mark of its pruning, so an edit that outlives the one undoes
             // the other.
-            let is_mark = self.writes[number].place.cell == field::PRUNED_AT.name;
+            let is_mark = self.writes[number].place.cell == field::PRUNED_CLOSE.name;
             path.starts_with(folder)
                 && seen.contains(&number)
                 && (is_stub || is_reported || is_mark)

@@ -4,7 +4,7 @@
 use serde_json::json;
 
 use crate::clones::{exchange, field_of_each, pair};
-use crate::support::{assert_fields, assert_has};
+use crate::support::{Dir, assert_fields, assert_has};
 
 #[test]
 fn an_edit_made_while_a_bead_was_private_is_there_when_it_is_shared_again() {
@@ -74,4 +74,34 @@ fn going_private_and_back_twice_loses_nothing() {
     assert_eq!(b.show(&id)["labels"], json!(["old", "one", "two"]));
     assert_eq!(b.json(&["conflicts"]), json!([]));
     a.fsck();
+}
+
+/// Alice has a private copy with notes, and has heard that bob brought the shared one back.
+fn with_both_copies() -> (Dir, Dir, String) {
+    let (a, b, id) = pair();
+    a.bd(&["update", &id, "--ephemeral"]);
+    a.bd(&["update", &id, "--notes", "mine"]);
+    exchange(&a, &b);
+    b.bd(&["undelete", &id]);
+    exchange(&a, &b);
+    (a, b, id)
+}
+
+#[test]
+fn a_prune_of_the_shared_copy_does_not_hide_the_bead_that_returns() {
+    let (a, b, id) = with_both_copies();
+    b.bd(&["close", &id]);
+    b.bd(&["prune", "--pattern", &id, "--force"]);
+    exchange(&a, &b);
+    a.bd(&["update", &id, "--persistent"]);
+    assert_fields(&a.show(&id), json!({"notes": "mine", "status": "closed"}));
+}
+
+#[test]
+fn deleting_the_private_copy_says_that_the_shared_one_shows() {
+    let (a, _, id) = with_both_copies();
+    assert_has(&a.bd(&["delete", &id, "--force"]).stderr, "git bd undo");
+    assert_fields(&a.show(&id), json!({"notes": null}));
+    a.bd(&["undo"]);
+    assert_fields(&a.show(&id), json!({"notes": "mine"}));
 }

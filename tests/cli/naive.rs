@@ -71,7 +71,7 @@ pub fn ready(records: &[Value], now: DateTime<Utc>) -> Vec<String> {
 fn is_pruned(record: &Value) -> bool {
     record["status"] == "tombstone"
         && (record["pruned"] == true
-            || (record["pruned_at"].is_string() && record["deleted_by"].is_null()))
+            || (record["pruned_close"].is_string() && record["deleted_by"].is_null()))
 }
 
 fn text(value: &Value) -> &str {

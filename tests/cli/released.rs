@@ -262,3 +262,20 @@ fn every_released_command_and_flag_is_still_there() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs a build of the release"]
+fn a_bead_that_the_other_version_finishes_again_is_not_pruned() {
+    either_way(|first, second| {
+        bd(first, "close t-a");
+        bd(first, "prune --pattern t-a --force");
+        sync([first, second]);
+        // To the release a newer prune is invisible, so there is nothing to restore.
+        second.try_git(&words("bd restore t-a"));
+        bd(second, "reopen t-a");
+        bd(second, "close t-a --reason again");
+        sync([first, second]);
+        bd(first, "compact --days 0 --force");
+        assert_eq!(bd(first, "show t-a")[0]["close_reason"], "again");
+    });
+}

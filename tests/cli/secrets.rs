@@ -11,6 +11,9 @@ fn a_credential_is_never_shared() {
         ("linear.api_key", "hush-2"),
         ("custom.clientSecret", "hush-3"),
         ("ado.pat", "hush-4"),
+        ("github.token.work", "hush-6"),
+        ("db.pass", "hush-7"),
+        ("slack.webhook_url", "hush-8"),
         ("custom.url", "https://me:hush-5@example.com/"),
     ];
     for (key, value) in settings {
@@ -20,14 +23,21 @@ fn a_credential_is_never_shared() {
         );
         assert_eq!(a.json(&["config", "get", key])["value"], value);
     }
-    a.bd(&words("config set custom.monkey banana"));
+    let harmless = [
+        ("custom.monkey", "banana"),
+        ("jira.project_key", "APP"),
+        ("custom.require_auth", "yes"),
+        ("custom.max_tokens", "4000"),
+    ];
+    for (key, value) in harmless {
+        a.bd(&["config", "set", key, value]);
+    }
     exchange(&a, &b);
     let published = a.origin().git(&words("log -p refs/beads/data"));
     assert!(!published.contains("hush") && !a.export().contains("hush"));
-    assert_eq!(
-        b.json(&words("config get custom.monkey"))["value"],
-        "banana"
-    );
+    for (key, value) in harmless {
+        assert_eq!(b.json(&["config", "get", key])["value"], value);
+    }
 
     a.bd(&words("config unset jira.api_token"));
     assert!(!a.read(".git/config").contains("hush-1"));

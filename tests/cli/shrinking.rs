@@ -316,3 +316,36 @@ fn a_failure_path_added_elsewhere_knows_how_a_pruned_bead_ended() {
         assert_eq!([a.ready(), b.ready()], [["t-next"], ["t-next"]]);
     }
 }
+
+#[test]
+fn a_prune_covers_only_the_close_that_it_saw() {
+    let (a, b, id) = pair();
+    a.bd(&["close", &id]);
+    exchange(&a, &b);
+    b.bd(&["reopen", &id]);
+    b.bd(&["close", &id, "--reason", "again"]);
+    a.bd(&words("prune --pattern * --force"));
+    exchange(&a, &b);
+    a.bd(&words("compact --days 0 --force"));
+    assert_eq!(a.show(&id)["close_reason"], "again");
+    a.assert_round_trip();
+}
+
+#[test]
+fn two_clones_that_prune_one_bead_agree() {
+    let (a, b, id) = pair();
+    a.bd(&["close", &id]);
+    exchange(&a, &b);
+    for clone in [&a, &b] {
+        clone.bd(&words("prune --pattern * --force"));
+    }
+    exchange(&a, &b);
+    assert_eq!(
+        (a.all_titles(), a.json(&["conflicts"])),
+        (vec![], json!([]))
+    );
+    assert_has(
+        &a.bd(&words("compact --days 0")).stdout,
+        "dropping the text of 1 pruned bead",
+    );
+}

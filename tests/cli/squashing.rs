@@ -1,4 +1,4 @@
-//! `compact --days`: old history goes, on the remote too, and no bead changes.
+//! `compact --days`: old history goes, on the remote too, and only pruned beads change.
 
 use serde_json::json;
 

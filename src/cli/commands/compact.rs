@@ -4,7 +4,7 @@ use crate::tracker::maintenance::squashing;
 
 pub const EXAMPLE: &str = "compact --days 90\ncompact --days 90 --force";
 
-/// Squash old history, here and on the remote; no bead changes. A preview unless --force
+/// Squash old history and drop pruned text, here and on the remote; a preview unless --force
 #[derive(clap::Args)]
 pub struct Args {
     /// Keep the commits of this many days
@@ -30,11 +30,17 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     if let Some(path) = &backup {
         context.notes.add(super::backup::kept(path));
     }
-    let what = format!(
+    let mut what = format!(
         "{}, keeping the latest {}",
         counted(squash.old_squashed, "commit"),
         squash.recent_kept
     );
+    if squash.stubs > 0 {
+        what += &format!(
+            " and dropping the text of {}",
+            counted(squash.stubs, "pruned bead")
+        );
+    }
     let report = match (squash.old_squashed, preview) {
         (0, _) => Report::said(json!(squash), "There is too little old history to squash."),
         (_, true) => Report::said(

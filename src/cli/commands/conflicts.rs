@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::model::stub;
 use crate::model::{Object, excerpt, field};
 use crate::tracker::query::conflicts::{self, OpenConflict};
 use crate::tracker::sync::resolution;
@@ -62,9 +63,10 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     } else {
         "Kept the"
     };
-    let lines = resolved
-        .iter()
-        .map(|open| format!("{verb} {} of {}", field(open), open.subject));
+    let lines = resolved.iter().map(|open| match open.conflict.cell() {
+        stub::DROPPED => format!("Closed the notice of what {} lacks", open.subject),
+        _ => format!("{verb} {} of {}", field(open), open.subject),
+    });
     Ok(Report::done(resolved.iter().map(to_json).collect(), lines))
 }
 

@@ -79,7 +79,15 @@ pub fn mark_deleted(tx: &mut Tx<'_>, bead: &mut Bead, reason: Option<&str>) -> R
     bead.set(field::DELETED_AT, tx.now, tx.now);
     bead.set(field::DELETED_BY, tx.actor(), tx.now);
     bead.set(field::DELETE_REASON, reason.unwrap_or_default(), tx.now);
-    tx.save("delete", bead)
+    tx.save("delete", bead)?;
+    if bead.private
+        && tx
+            .bead(bead.key)?
+            .is_some_and(|copy| !copy.private && !copy.is_deleted())
+    {
+        tx.note(format!("another clone brought back the shared {}, which shows from now on; only `git bd undo` restores your private copy", bead.id()));
+    }
+    Ok(())
 }
 
 /// Rewrites the prose of the beads linked to one, and returns how many changed.

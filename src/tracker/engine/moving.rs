@@ -72,8 +72,8 @@ fn merge_record(tx: &Tx<'_>, to: Side, file: &FileId, moving: &Record) -> Result
     Ok(merge::merge(base.as_ref(), moving, &there))
 }
 
-/// [`merge_record`], except that the bead that moves decides whether it is deleted, and where it
-/// is.
+/// [`merge_record`], except that the bead that moves decides whether it is deleted or pruned, and
+/// where it is.
 fn merge_bead(tx: &Tx<'_>, to: Side, file: &FileId, moving: &Record) -> Result<Merged> {
     let mut merged = merge_record(tx, to, file, moving)?;
     let Some(there) = stored(tx, to, file)? else {
@@ -86,7 +86,12 @@ fn merge_bead(tx: &Tx<'_>, to: Side, file: &FileId, moving: &Record) -> Result<M
             .map(|folder| stub::loss(&there, folder))
             .collect();
     }
-    for cell in [TOMBSTONE, field::EPHEMERAL.name, field::NO_HISTORY.name] {
+    for cell in [
+        TOMBSTONE,
+        field::EPHEMERAL.name,
+        field::NO_HISTORY.name,
+        field::PRUNED_CLOSE.name,
+    ] {
         merged.losses.retain(|loss| loss.cell != cell);
         if cell == TOMBSTONE || merged.record.cell(cell) != moving.cell(cell) {
             let stamp = tx.now.after(there.stamp(cell).max(moving.stamp(cell)));

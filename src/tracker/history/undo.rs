@@ -221,7 +221,7 @@ fn take_back(
         let mark = if bead.is_stub() {
             field::PRUNED.name
         } else {
-            field::PRUNED_AT.name
+            field::PRUNED_CLOSE.name
         };
         let has_mark = |record: &Option<Record>| {
             record

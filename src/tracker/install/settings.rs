@@ -134,7 +134,7 @@ fn secret_key(key: &str) -> String {
 /// Keeps a credential out of the tracker, and takes out any that is there under its name.
 fn withhold_secret(tx: &mut Tx<'_>, key: &str, value: &str) -> Result<()> {
     if !value.is_empty() {
-        tx.note(format!("{key} looks like a credential, so it is kept in this clone's git config and is not shared"));
+        tx.note(format!("{key} looks like a credential, so it is kept in this clone's git config and is not shared; `config unset` takes it back, and `undo` does not"));
     }
     let mut settings = tx.settings.clone();
     if is_secret(key, settings.get(key)) && !settings.get(key).is_empty() {

@@ -89,6 +89,7 @@ pub fn prune_with_backup(
 }
 
 /// Marks beads as pruned. The mark is an ordinary cell, so it merges with any edit made elsewhere.
+/// It names the close, so it does not cover a later one, and two clones write the same.
 pub fn prune(tx: &mut Tx<'_>, beads: Vec<Bead>) -> Result<Removed> {
     let mut edges = 0;
     for bead in &beads {
@@ -96,7 +97,7 @@ pub fn prune(tx: &mut Tx<'_>, beads: Vec<Bead>) -> Result<Removed> {
     }
     tx.in_bulk(|tx| {
         for mut bead in beads.iter().cloned() {
-            bead.set(field::PRUNED_AT, tx.now, tx.now);
+            bead.set(field::PRUNED_CLOSE, bead.closed(), tx.now);
             tx.store(&mut bead)?;
         }
         Ok(())

@@ -34,7 +34,7 @@ pub fn restore(tx: &mut Tx<'_>, typed: &str, from: Option<ObjectId>) -> Result<B
                 bead.id()
             ));
         }
-        bead.clear(field::PRUNED_AT, tx.now);
+        bead.clear(field::PRUNED_CLOSE, tx.now);
         return tx.save("restore", &mut bead).map(|()| bead);
     }
     let (id, side, pruned) = (bead.id().to_owned(), Side::of(bead.private), bead.is_stub());

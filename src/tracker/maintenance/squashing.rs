@@ -24,6 +24,8 @@ pub struct Squash {
     pub commits_after: usize,
     pub old_squashed: usize,
     pub recent_kept: usize,
+    /// How many pruned beads lose their text.
+    pub stubs: usize,
 }
 
 /// [`squash_history`] after a backup, if there is something to squash. Returns the backup's path
@@ -235,6 +237,10 @@ fn rewritten(tracker: &Tracker, latest: Time) -> Result<(Squash, Option<ObjectId
         commits_after: plan.kept.len() + 1,
         old_squashed: commits_before - recent_kept,
         recent_kept,
+        stubs: stubs
+            .iter()
+            .filter(|edit| edit.path.ends_with(layout::BEAD.as_bytes()))
+            .count(),
     };
     if squash.commits_after >= commits_before && (stubs.is_empty() || squash.old_squashed == 0) {
         let unchanged = Squash {
@@ -242,6 +248,7 @@ fn rewritten(tracker: &Tracker, latest: Time) -> Result<(Squash, Option<ObjectId
             commits_after: commits_before,
             old_squashed: 0,
             recent_kept: commits_before,
+            stubs: 0,
         };
         return Ok((unchanged, None));
     }
