@@ -103,20 +103,18 @@ impl Bead {
     }
 
     /// The copy that counts, of a bead that is in both stores. One that is present beats one that
-    /// is removed. Of two that are present, a bead that was made private here stays private.
+    /// is removed. Of two that are present, the private one counts, unless it is only a copy of a
+    /// peer's.
     pub fn prevailing(copies: impl IntoIterator<Item = Bead>) -> Option<Bead> {
-        copies.into_iter().max_by_key(|bead| {
-            let was_moved = [field::EPHEMERAL, field::NO_HISTORY]
-                .iter()
-                .any(|flag| bead.record.edited(flag.name).is_some());
-            match (bead.record.is_removed(), bead.private) {
+        copies
+            .into_iter()
+            .max_by_key(|bead| match (bead.record.is_removed(), bead.private) {
                 (true, false) => 0,
                 (true, true) => 1,
-                (false, true) if !was_moved || bead.peer().is_some() => 2,
+                (false, true) if bead.peer().is_some() => 2,
                 (false, false) => 3,
                 (false, true) => 4,
-            }
-        })
+            })
     }
 
     /// The stored form, for code that treats all cells alike.

@@ -302,15 +302,9 @@ pub fn make_private(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
     update(tx, rng, |changes, _, _| changes.set(field::EPHEMERAL, true))
 }
 
-fn private_beads(tx: &Tx<'_>) -> Result<Vec<Bead>> {
-    let mut beads = tx.beads(lists::all_keys(tx)?)?;
-    beads.retain(|bead| bead.private);
-    Ok(beads)
-}
-
 pub fn undelete_private(tx: &mut Tx<'_>, _: &mut Rng) -> Result<()> {
-    for mut bead in private_beads(tx)? {
-        if bead.is_deleted() {
+    for key in lists::all_keys(tx)? {
+        if let Some(mut bead) = restoring::deleted_private_copy(tx, key)? {
             bead.revive(tx.now);
             tx.save("undelete", &mut bead)?;
         }
@@ -319,7 +313,8 @@ pub fn undelete_private(tx: &mut Tx<'_>, _: &mut Rng) -> Result<()> {
 }
 
 pub fn share_private(tx: &mut Tx<'_>, _: &mut Rng) -> Result<()> {
-    for mut bead in private_beads(tx)? {
+    let beads = tx.beads(lists::all_keys(tx)?)?;
+    for mut bead in beads.into_iter().filter(|bead| bead.private) {
         bead.set(field::EPHEMERAL, false, tx.now);
         tx.save("update", &mut bead)?;
     }

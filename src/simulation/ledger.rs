@@ -11,13 +11,13 @@ use serde_json::Value;
 use crate::merge::laws::covers;
 
 use crate::model::{Conflict, Object, Record, Time, field, stub};
-use crate::store::layout::{BEAD, CONFLICTS, FileId};
+use crate::store::layout::{BEAD, COMMENT, CONFLICTS, EDGE, FileId};
 use crate::store::{ObjectId, Objects};
 
 /// The writes that have reached a clone, by their place in the ledger.
 pub type Seen = BTreeSet<usize>;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Origin {
     Command,
     /// A claim that was not forced.
@@ -41,7 +41,7 @@ impl Change {
     /// Whether the private store would give this file to the shared one with its bead.
     pub fn is_of_a_bead(&self) -> bool {
         let name = self.path.rsplit('/').next().unwrap_or_default();
-        name == BEAD || name.starts_with("edge-") || name.starts_with("comment-")
+        name == BEAD || name.starts_with(EDGE) || name.starts_with(COMMENT)
     }
 
     pub fn cells(&self) -> Vec<&str> {
@@ -148,6 +148,10 @@ impl Ledger {
             .filter(|change| origin != Origin::Move || change.path.ends_with(BEAD))
         {
             for cell in change.cells().into_iter().filter(is_a_write) {
+                // Comments with one author, time and text are one comment, whatever their ids.
+                if cell == "id" && path.contains(COMMENT) {
+                    continue;
+                }
                 let lines: BTreeSet<Option<&str>> = match field::is_long_text(cell) {
                     true => old
                         .text(cell)

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::rc::Rc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use tempfile::TempDir;
 
@@ -15,8 +15,9 @@ use super::ledger::{Change, Ledger, Origin, Seen, changed_records};
 use super::replica::{History, Replica};
 use super::{Tally, checks, objects};
 use crate::jsonl::export::{self, Scope};
-use crate::model::{Code, Time};
-use crate::store::{ObjectId, Side, Stores};
+use crate::model::{Code, Record, Time};
+use crate::store::layout::FileId;
+use crate::store::{ObjectId, Side, Stores, Tips};
 use crate::tracker::engine::message::ChangeKind;
 use crate::tracker::engine::{Tracker, Tx};
 use crate::tracker::maintenance::squashing;
@@ -193,12 +194,15 @@ impl World {
                         .seen
                         .extend(written.iter().filter(|_| here.contains(&id)));
                 }
+                (ChangeKind::CarryOver, &[theirs]) if self.detailed => {
+                    self.trace_merge(&tracker, before.shared, theirs, id)?
+                }
                 (_, &[ours, theirs]) => self.check_merge(&tracker, clone, [ours, theirs], id)?,
                 _ => {}
             }
         }
         if after.private != before.private {
-            self.enter_private(clone, origin, [before.private, after.private])?;
+            self.enter_private(clone, origin, [before, after])?;
         }
         if origin == Origin::Squash
             && let Some(tip) = pushed.or(after.shared)
@@ -213,6 +217,10 @@ impl World {
     }
 
     fn enter(&mut self, clone: usize, changes: &[Change], origin: Origin, seen: &Seen) -> Seen {
+        if self.detailed && matches!(origin, Origin::Move | Origin::Copy) {
+            self.trace.push(format!("clone {clone} makes a {origin:?}"));
+            self.trace_changes(changes);
+        }
         let written = self.ledger.enter(changes, origin, seen);
         for number in &written {
             self.trace
@@ -225,11 +233,30 @@ impl World {
         &mut self,
         clone: usize,
         origin: Origin,
-        tips: [Option<ObjectId>; 2],
+        [before, after]: [Tips; 2],
     ) -> Result<()> {
         let stores = Stores::discover(&self.clones[clone].path)?;
-        let mut changes = changed_records(&stores.make(Side::Private)?.repo.objects(), tips)?;
+        let mut changes = changed_records(
+            &stores.make(Side::Private)?.repo.objects(),
+            [before.private, after.private],
+        )?;
+        if self.detailed {
+            self.trace
+                .push(format!("clone {clone} changes its private store"));
+            self.trace_changes(&changes);
+        }
         changes.retain(|change| change.is_of_a_bead() && origin != Origin::Move);
+        // An import can change a shared bead and make it private in one step.
+        let shared = stores.shared().repo.objects();
+        for change in changes
+            .iter_mut()
+            .filter(|change| change.old == Record::default())
+        {
+            let file = FileId::at(change.path.as_bytes()).context("a bead's file has no name")?;
+            if let Some(bytes) = shared.file(shared.tree_of(before.shared)?, &file)? {
+                change.old = file.parse(&bytes)?;
+            }
+        }
         let seen = &self.clones[clone].seen | &self.clones[clone].seen_alone;
         let written = self.enter(clone, &changes, origin, &seen);
         self.clones[clone].seen_alone.extend(written);
@@ -352,6 +379,37 @@ impl World {
         Ok(stats.moved)
     }
 
+    fn trace_merge(
+        &mut self,
+        tracker: &Tracker,
+        ours: Option<ObjectId>,
+        theirs: ObjectId,
+        merged: ObjectId,
+    ) -> Result<()> {
+        self.trace
+            .push(format!("  {ours:?} and {theirs} give {merged}"));
+        self.trace_changes(&changed_records(
+            &tracker.repo().objects(),
+            [ours, Some(merged)],
+        )?);
+        Ok(())
+    }
+
+    fn trace_changes(&mut self, changes: &[Change]) {
+        for change in changes {
+            for cell in change.cells() {
+                let (value, stamp) = (
+                    serde_json::Value::from(change.new.cell(cell)),
+                    change.new.stamp(cell).0,
+                );
+                self.trace.push(format!(
+                    "  {} {cell} becomes {value} at {stamp}",
+                    change.path
+                ));
+            }
+        }
+    }
+
     fn check_merge(
         &mut self,
         tracker: &Tracker,
@@ -361,21 +419,7 @@ impl World {
     ) -> Result<()> {
         let bases = tracker.repo().merge_bases(ours, theirs)?;
         if self.detailed {
-            self.trace.push(format!(
-                "  {ours} and {theirs} over {bases:?} give {merged}"
-            ));
-            for change in changed_records(&tracker.repo().objects(), [Some(ours), Some(merged)])? {
-                for cell in change.cells() {
-                    let (value, stamp) = (
-                        serde_json::Value::from(change.new.cell(cell)),
-                        change.new.stamp(cell).0,
-                    );
-                    self.trace.push(format!(
-                        "  {} {cell} becomes {value} at {stamp}",
-                        change.path
-                    ));
-                }
-            }
+            self.trace_merge(tracker, Some(ours), theirs, merged)?;
         }
         let parents = tracker.repo().objects().commit(merged)?.parents.len();
         self.count(match bases.len() {

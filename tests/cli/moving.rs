@@ -100,8 +100,25 @@ fn a_prune_of_the_shared_copy_does_not_hide_the_bead_that_returns() {
 #[test]
 fn deleting_the_private_copy_says_that_the_shared_one_shows() {
     let (a, _, id) = with_both_copies();
-    assert_has(&a.bd(&["delete", &id, "--force"]).stderr, "git bd undo");
+    assert_has(
+        &a.bd(&["delete", &id, "--force"]).stderr,
+        "in place of your private copy",
+    );
     assert_fields(&a.show(&id), json!({"notes": null}));
-    a.bd(&["undo"]);
+    a.bd(&["undelete", &id]);
     assert_fields(&a.show(&id), json!({"notes": "mine"}));
+}
+
+#[test]
+fn what_a_move_takes_in_is_not_the_movers_doing() {
+    let (a, b, id) = with_both_copies();
+    b.bd(&["claim", &id]);
+    exchange(&a, &b);
+    a.bd(&["update", &id, "--persistent"]);
+    exchange(&a, &b);
+    assert_fields(
+        &a.show(&id),
+        json!({"status": "in_progress", "assignee": "bob"}),
+    );
+    b.bd(&["claim", &id]);
 }

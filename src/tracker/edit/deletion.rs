@@ -85,7 +85,7 @@ pub fn mark_deleted(tx: &mut Tx<'_>, bead: &mut Bead, reason: Option<&str>) -> R
             .bead(bead.key)?
             .is_some_and(|copy| !copy.private && !copy.is_deleted())
     {
-        tx.note(format!("another clone brought back the shared {}, which shows from now on; only `git bd undo` restores your private copy", bead.id()));
+        tx.note(format!("another clone brought back the shared {}, which shows from now on in place of your private copy", bead.id()));
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::{Tx, attachments};
 use crate::merge::{self, Merged};
-use crate::model::record::TOMBSTONE;
+use crate::model::record::{HOLDER_CELL, STATUS_CELL, TOMBSTONE};
 use crate::model::{Bead, Comment, Conflict, Loss, Record, field, stub};
 use crate::store::Side;
 use crate::store::layout::{BEAD, FIRST_SIGHT, FileId};
@@ -24,6 +24,12 @@ pub(super) fn change_store(tx: &mut Tx<'_>, bead: &mut Bead) -> Result<()> {
         }
         let merged = if file.name == BEAD {
             let merged = merge_bead(tx, to, &file, bead.record())?;
+            for cell in [STATUS_CELL, HOLDER_CELL] {
+                if merged.record.cell(cell) != bead.record().cell(cell) {
+                    tx.pending
+                        .excuse(&tx.view, bead.key, cell, &merged.record)?;
+                }
+            }
             *bead = tx.cache.complete(Bead::from_record(
                 bead.key,
                 !bead.private,

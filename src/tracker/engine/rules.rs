@@ -23,7 +23,7 @@ use anyhow::Result;
 
 use super::{Tx, View, resolving};
 use crate::graph::Graph;
-use crate::model::{Bead, Key};
+use crate::model::{Bead, Key, Record};
 
 /// What a guard that is not met does.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -121,6 +121,18 @@ impl Pending {
             });
         }
         Ok(&mut self.beads[place].intent)
+    }
+
+    /// Takes a cell that came from a merge to have been there all along, since it is nobody's
+    /// transition.
+    pub fn excuse(&mut self, view: &View<'_>, key: Key, cell: &str, merged: &Record) -> Result<()> {
+        self.touch(view, key)?;
+        if let Some(before) = &mut self.beads[self.places[&key]].before {
+            before
+                .record_mut()
+                .place(cell, &merged.cell(cell), merged.edited(cell));
+        }
+        Ok(())
     }
 }
 

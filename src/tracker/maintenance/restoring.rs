@@ -3,15 +3,16 @@
 use anyhow::Result;
 
 use crate::model::shell_word;
-use crate::model::{Bead, Code, Hint, field, stub};
+use crate::model::{Bead, Code, Hint, Key, field, stub};
 use crate::store::{ObjectId, Side, layout};
 use crate::tracker::edit::deletion;
-use crate::tracker::engine::Tx;
+use crate::tracker::engine::{Tx, View};
 use crate::tracker::history::differences::revised;
 use crate::tracker::history::versions::{self, bead_at};
 
 pub fn undelete(tx: &mut Tx<'_>, typed: &str) -> Result<Bead> {
-    let mut bead = tx.resolve_even_deleted(typed)?;
+    let shown = tx.resolve_even_deleted(typed)?;
+    let mut bead = deleted_private_copy(tx, shown.key)?.unwrap_or(shown);
     if bead.is_pruned() {
         return restore(tx, typed, None);
     }
@@ -107,4 +108,14 @@ pub fn restore(tx: &mut Tx<'_>, typed: &str, from: Option<ObjectId>) -> Result<B
         bead.clear(field::ORIGINAL_SIZE, tx.now);
     }
     tx.save("restore", &mut bead).map(|()| bead)
+}
+
+/// A bead's deleted copy in the private store. A shared copy that another clone brought back would
+/// hide it.
+pub fn deleted_private_copy(view: &View<'_>, key: Key) -> Result<Option<Bead>> {
+    let Some(bytes) = view.cache.file(Side::Private, &layout::FileId::bead(key))? else {
+        return Ok(None);
+    };
+    let copy = view.cache.complete(Bead::parse(key, true, &bytes)?)?;
+    Ok((copy.is_deleted() && copy.peer().is_none()).then_some(copy))
 }
