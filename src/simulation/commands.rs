@@ -305,8 +305,7 @@ pub fn make_private(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
 pub fn undelete_private(tx: &mut Tx<'_>, _: &mut Rng) -> Result<()> {
     for key in lists::all_keys(tx)? {
         if let Some(mut bead) = restoring::deleted_private_copy(tx, key)? {
-            bead.revive(tx.now);
-            tx.save("undelete", &mut bead)?;
+            deletion::revive(tx, &mut bead)?;
         }
     }
     Ok(())

@@ -99,7 +99,9 @@ fn a_prune_of_the_shared_copy_does_not_hide_the_bead_that_returns() {
 
 #[test]
 fn deleting_the_private_copy_says_that_the_shared_one_shows() {
-    let (a, _, id) = with_both_copies();
+    let (a, b, id) = with_both_copies();
+    b.bd(&["claim", &id]);
+    exchange(&a, &b);
     assert_has(
         &a.bd(&["delete", &id, "--force"]).stderr,
         "in place of your private copy",
@@ -107,6 +109,7 @@ fn deleting_the_private_copy_says_that_the_shared_one_shows() {
     assert_fields(&a.show(&id), json!({"notes": null}));
     a.bd(&["undelete", &id]);
     assert_fields(&a.show(&id), json!({"notes": "mine"}));
+    assert!(!a.export().contains("Ended the claim"));
 }
 
 #[test]

@@ -6,6 +6,8 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use crate::model::{Bead, Key, field, ids};
+use crate::store::Side;
+use crate::store::layout::FileId;
 use crate::tracker::engine::view::reach;
 use crate::tracker::engine::{Tx, holds};
 
@@ -79,12 +81,7 @@ pub fn mark_deleted(tx: &mut Tx<'_>, bead: &mut Bead, reason: Option<&str>) -> R
     bead.set(field::DELETED_AT, tx.now, tx.now);
     bead.set(field::DELETED_BY, tx.actor(), tx.now);
     bead.set(field::DELETE_REASON, reason.unwrap_or_default(), tx.now);
-    tx.save("delete", bead)?;
-    if bead.private
-        && tx
-            .bead(bead.key)?
-            .is_some_and(|copy| !copy.private && !copy.is_deleted())
-    {
+    if save_copy(tx, "delete", bead)? {
         tx.note(format!("another clone brought back the shared {}, which shows from now on in place of your private copy", bead.id()));
     }
     Ok(())
@@ -132,8 +129,24 @@ pub fn rewrite_prose(
 /// Takes back a deletion, and the marks that it left in linked beads.
 pub fn revive(tx: &mut Tx<'_>, bead: &mut Bead) -> Result<()> {
     bead.revive(tx.now);
-    tx.save("undelete", bead)?;
+    save_copy(tx, "undelete", bead)?;
     let marked = format!("[deleted:{}]", bead.id());
     rewrite_neighbours(tx, bead, |text| text.replace(&marked, bead.id()))?;
     holds::note_loops(tx, &[bead.key])
+}
+
+/// Saves a bead that is deleted or brought back. Returns whether it is a private one beside a
+/// shared copy that is present. Then only which copy shows has changed, and that is no transition.
+fn save_copy(tx: &mut Tx<'_>, verb: &str, bead: &mut Bead) -> Result<bool> {
+    let shared = if bead.private {
+        tx.cache.file(Side::Shared, &FileId::bead(bead.key))?
+    } else {
+        None
+    };
+    if shared.is_some_and(|bytes| {
+        Bead::parse(bead.key, false, &bytes).is_ok_and(|copy| !copy.is_deleted())
+    }) {
+        return tx.exempt(|tx| tx.save(verb, bead)).map(|()| true);
+    }
+    tx.save(verb, bead).map(|()| false)
 }
