@@ -99,7 +99,8 @@ fn many_schedules_converge() {
     simulate(20, 200);
 }
 
-/// Each of these once lost a write, under the steps of its day.
+/// Seeds that have found a defect. A change to the steps gives each another schedule, so each such
+/// defect also has a test of its own.
 #[test]
 fn pinned_schedules_converge() {
     for seed in [808, 1190, 2462] {
