@@ -99,8 +99,7 @@ fn many_schedules_converge() {
     simulate(20, 200);
 }
 
-/// Seeds that have found a defect. A change to the steps gives each another schedule, so each such
-/// defect also has a test of its own.
+/// Seeds that have found a defect. A change to the steps gives each another schedule.
 #[test]
 fn pinned_schedules_converge() {
     for seed in [808, 1190, 2462] {
