@@ -90,7 +90,7 @@ def test_a_mistake_is_an_error_that_changes_nothing_and_the_server_goes_on(mcp, 
     assert code(mcp, "close", id="t-pay") == "blocked"
     assert code(mcp, "update", id="t-page", title="New", needs=["t-pay"]) == "cycle"
     assert code(mcp, "create", title="x", priority=9) == "invalid_input"
-    for arguments in [{}, {"title": 1}, {"title": "x", "colour": "red"}, {"title": "x", "labels": "web"}]:
+    for arguments in [{}, {"title": ["x"]}, {"title": "x", "colour": "red"}, {"title": "x", "labels": {"web": 1}}]:
         assert code(mcp, "create", **arguments) == "usage"
     with pytest.raises(McpError, match="no tool named"):
         mcp.text("nosuch")
