@@ -7,7 +7,7 @@ use super::database::Inconsistent;
 use super::derive::{NODE_COLUMNS, blocking_kind, read_node};
 use crate::graph::{Graph, Node};
 use crate::model::Time;
-use crate::model::{Bead, BeadFlags, BlockingKind, Categories, Key, Settings};
+use crate::model::{Bead, BeadFlags, BlockingKind, Categories, Key, Record, Settings};
 use crate::store::Side;
 use crate::store::layout::{self, FileId};
 
@@ -30,6 +30,13 @@ impl Cache {
             return Ok(body.as_deref().map(<[u8]>::to_vec));
         }
         self.written_file(side, file)
+    }
+
+    /// The record in a file, unless it is missing or damaged.
+    pub fn record(&self, side: Side, file: &FileId) -> Result<Option<Record>> {
+        Ok(self
+            .file(side, file)?
+            .and_then(|bytes| file.parse(&bytes).ok()))
     }
 
     /// What the custom statuses mean, as the derived tables have it.

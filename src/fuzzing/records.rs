@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::accepted;
-use crate::jsonl::line::{self, Incoming, Line, Reader};
+use crate::jsonl::line::{Incoming, Line, Reader};
 use crate::jsonl::text::{self, Item};
+use crate::jsonl::writing;
 use crate::merge::merge;
 use crate::model::{Bead, Comment, Conflict, Edge, Key, Memory, Object, Record, Time};
 
@@ -33,7 +34,7 @@ pub fn stored(bytes: &[u8]) -> bool {
         assert_eq!(comment.to_export("bd-1")["text"], comment.text());
     }
     if let Ok(memory) = Memory::parse(bytes) {
-        assert_eq!(line::write_memory(&memory)["key"], memory.key());
+        assert_eq!(writing::write_memory(&memory)["key"], memory.key());
     }
     if let Ok(conflict) = Conflict::parse(bytes) {
         let (mut swapped, lost) = (Record::default(), conflict.lost());
@@ -73,7 +74,7 @@ fn reexport(item: Item<'_>) -> anyhow::Result<Option<Object>> {
     };
     Ok(match reader.read(item.parse()?)? {
         Line::Header => None,
-        Line::Memory(memory) => Some(line::write_memory(
+        Line::Memory(memory) => Some(writing::write_memory(
             &Memory::parse(&memory.record.to_bytes()).expect("the memory can be stored"),
         )),
         Line::Bead(incoming) => {
@@ -98,7 +99,7 @@ fn reexport(item: Item<'_>) -> anyhow::Result<Option<Object>> {
                 edges.iter().map(edge).collect(),
                 comments.iter().map(comment).collect(),
             );
-            Some(line::write_bead(&bead, &edges, &comments))
+            Some(writing::write_bead(&bead, &edges, &comments))
         }
     })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::line;
+use super::writing;
 use crate::model::{BeadFlags, Object, counted};
 use crate::tracker::engine::View;
 use crate::tracker::query::{lists, memories};
@@ -71,7 +71,7 @@ pub fn export(view: &View<'_>, scope: Scope) -> Result<Export> {
             *export.omitted.entry(kind).or_default() += 1;
             continue;
         }
-        export.push(&line::write_bead(
+        export.push(&writing::write_bead(
             &bead,
             &view.named_edges(&bead, scope.all)?,
             &view.comments(&bead)?,
@@ -80,7 +80,7 @@ pub fn export(view: &View<'_>, scope: Scope) -> Result<Export> {
     }
     for memory in memories::all(view)? {
         if scope.all || scope.memories {
-            export.push(&line::write_memory(&memory))?;
+            export.push(&writing::write_memory(&memory))?;
             export.memories += 1;
         } else {
             *export.omitted.entry("memory").or_default() += 1;

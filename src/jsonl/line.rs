@@ -1,4 +1,4 @@
-//! One line of bd's JSONL, in any of its dialects, to and from records.
+//! One line of bd's JSONL, in any of its dialects, read into records.
 
 use anyhow::Result;
 use serde_json::Value;
@@ -6,8 +6,8 @@ use serde_json::Value;
 use crate::model::record::{self, TOMBSTONE};
 use crate::model::vocabulary::{self, OPEN};
 use crate::model::{
-    Bead, Code, Comment, Edge, Hint, Key, Memory, Object, Record, Time, dates, excerpt, ids,
-    limits, read_switch,
+    Code, Comment, Edge, Hint, Key, Memory, Object, Record, Time, dates, excerpt, ids, limits,
+    read_switch,
 };
 
 const TEXTS: &[&str] = &[
@@ -43,7 +43,7 @@ const DERIVED: &[&str] = &[
     "schema_version",
     "dependents",
 ];
-const TOMBSTONE_STATUS: &str = "tombstone";
+pub(super) const TOMBSTONE_STATUS: &str = "tombstone";
 
 pub enum Line {
     Bead(Box<Incoming>),
@@ -308,20 +308,18 @@ impl Reader {
         let mut time = record.time("updated_at").or(record.time("created_at"));
         let is_only_pruned =
             record.get("pruned_close").is_some() && record.get("deleted_by").is_none();
-        if status == TOMBSTONE_STATUS && is_only_pruned {
-            record.place(TOMBSTONE, &Object::new(), None);
+        if status == TOMBSTONE_STATUS {
             status = original_status
                 .as_ref()
                 .and_then(text_of)
                 .unwrap_or(OPEN.into());
-        } else if status == TOMBSTONE_STATUS {
-            record.init(TOMBSTONE, true);
-            record.init("title", record.text("title").to_owned());
-            status = original_status
-                .as_ref()
-                .and_then(text_of)
-                .unwrap_or(OPEN.into());
-            time = time.max(record.time("deleted_at"));
+            if is_only_pruned {
+                record.place(TOMBSTONE, &Object::new(), None);
+            } else {
+                record.init(TOMBSTONE, true);
+                record.init("title", record.text("title").to_owned());
+                time = time.max(record.time("deleted_at"));
+            }
         } else if record.get("title").is_none() {
             return invalid(format!("{} has no title", record.text("id")));
         } else if let Some(value) = original_status {
@@ -479,56 +477,4 @@ fn names(what: &str, value: Option<Value>) -> Result<Vec<String>> {
         None => invalid(format!("the {what} {} is not text", shown(item))),
     };
     items.iter().filter(|item| *item != "").map(name).collect()
-}
-
-/// The line for a bead. Each edge comes after its target's present id.
-pub fn write_bead(bead: &Bead, edges: &[(String, Edge)], comments: &[Comment]) -> Object {
-    let mut json = Object::from_iter([("_type".to_owned(), "issue".into())]);
-    json.extend(bead.to_json());
-    json.insert("key".into(), bead.key.as_str().into());
-    // A claim that has ended still sets the next one's generation.
-    json.shift_remove("claim");
-    json.extend(
-        bead.record()
-            .get("claim")
-            .map(|claim| ("claim".into(), claim.clone())),
-    );
-    if !bead.is_pruned() {
-        json.shift_remove("pruned_close");
-    }
-    if bead.is_deleted() {
-        json.insert("status".into(), TOMBSTONE_STATUS.into());
-        if let Some(time) = json.get("pruned_close").cloned() {
-            json.entry("deleted_at").or_insert(time);
-        }
-        json.shift_remove("original_status");
-        if bead.status() != OPEN {
-            json.insert("original_status".into(), bead.status().into());
-        }
-    }
-    if !edges.is_empty() {
-        json.insert(
-            "dependencies".into(),
-            edges
-                .iter()
-                .map(|(id, edge)| edge.to_json(bead.id(), id))
-                .collect(),
-        );
-    }
-    if !comments.is_empty() {
-        json.insert(
-            "comments".into(),
-            comments
-                .iter()
-                .map(|comment| Value::from(comment.to_export(bead.id())))
-                .collect(),
-        );
-    }
-    json
-}
-
-pub fn write_memory(memory: &Memory) -> Object {
-    let mut json = Object::from_iter([("_type".to_owned(), "memory".into())]);
-    memory.record.publish(&["key", "value"], &[], &mut json);
-    json
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::line::{self, Incoming, Line, Reader};
 use super::text;
+use super::writing;
 use crate::merge::merge;
 use crate::model::{Bead, Key, Loss, Object, Record, Time};
 
@@ -168,7 +169,7 @@ fn merge_lines(
                 }
             });
             one.record = cells(base.as_ref(), &one.record, &other.record);
-            line::write_memory(&one)
+            writing::write_memory(&one)
         }
         _ => return Ok(ours.text.max(theirs.text).to_owned()),
     };
@@ -200,7 +201,7 @@ fn rejoin(bead: Bead, base: Option<&Incoming>, sides: [&Incoming; 2]) -> Object 
                 .map(|comment| ((comment.created(), comment.identity()), comment.clone())),
         );
     }
-    line::write_bead(
+    writing::write_bead(
         &bead,
         &edges.into_values().collect::<Vec<_>>(),
         &comments.into_values().collect::<Vec<_>>(),

@@ -8,3 +8,4 @@ pub mod merge_file;
 pub mod text;
 mod upsert;
 mod warnings;
+pub mod writing;

@@ -33,17 +33,11 @@ pub fn merge(base: Option<&Record>, ours: &Record, theirs: &Record) -> Merged {
     if let Some(record) =
         stubs::meet(base, ours, theirs).or_else(|| stubs::meet(base, theirs, ours))
     {
-        return Merged {
-            record,
-            losses: Vec::new(),
-        };
+        return Merged::without_loss(record);
     }
     // Against a stub, all the text of two beads that outlived it would look new, and be kept twice.
     let base = base.filter(|base| !base.flag(PRUNED) || ours.flag(PRUNED));
-    let mut merged = Merged {
-        record: Record::new(ours.made.max(theirs.made)),
-        losses: Vec::new(),
-    };
+    let mut merged = Merged::without_loss(Record::new(ours.made.max(theirs.made)));
     let versions = |cell| [ours, theirs].map(|record| Version::of(record, cell, base));
     let holder = contest::holder_winner(&versions(HOLDER_CELL));
     let cells: BTreeSet<&str> = ours.cells().union(&theirs.cells()).copied().collect();
@@ -109,6 +103,13 @@ pub fn merge_over(base: Option<&Merged>, ours: &Record, theirs: &Record) -> Merg
 }
 
 impl Merged {
+    pub fn without_loss(record: Record) -> Merged {
+        Merged {
+            record,
+            losses: Vec::new(),
+        }
+    }
+
     fn decide(
         &mut self,
         cell: &str,

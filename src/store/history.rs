@@ -1,6 +1,6 @@
 //! Walking a tracker's history, and the lists of the commits that squashes took out of it.
 
-use std::collections::{BinaryHeap, HashSet};
+use std::collections::{BinaryHeap, HashMap, HashSet};
 
 use anyhow::Result;
 use gix::ObjectId;
@@ -105,6 +105,11 @@ impl Repo {
             seen: HashSet::new(),
             stop,
         }
+    }
+
+    /// Every commit of `tip`.
+    pub fn whole_history(&self, tip: ObjectId) -> Result<HashMap<ObjectId, Commit>> {
+        self.walk(Some(tip), &|_| false).collect()
     }
 
     /// Whether a history has a commit, or had it until a squash.

@@ -202,6 +202,14 @@ impl Stores {
         })
     }
 
+    /// The shared store and, if it has been made, the private one.
+    pub fn existing(&self) -> Result<Vec<Store<'_>>> {
+        Side::BOTH
+            .into_iter()
+            .filter_map(|side| self.get(side).transpose())
+            .collect()
+    }
+
     pub fn tips(&self) -> Result<Tips> {
         let private = self
             .get(Side::Private)?

@@ -2,7 +2,7 @@ use super::prelude::*;
 use crate::model::{field, vocabulary};
 use crate::tracker::edit::closing::{self, CloseRequest};
 use crate::tracker::edit::create::{self, NewBead};
-use crate::tracker::query::filter::{Order, Statuses};
+use crate::tracker::query::filter::Order;
 use crate::tracker::query::{details, lists};
 
 pub const EXAMPLE: &str = "todo add Update the changelog\ntodo done app-a1b2";
@@ -64,15 +64,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             ))
         }
         Action::List { all } => {
-            let mut filter = Filter {
-                statuses: if all {
-                    Statuses::All
-                } else {
-                    Statuses::Unfinished
-                },
-                ..Filter::listed()
-            };
-            filter.of_types(&["task"]);
+            let filter = Filter::listed_of_type("task", all);
             let listing = tracker.read(|view| {
                 details::rows(
                     view,

@@ -189,9 +189,8 @@ fn edge_target(tx: &Tx<'_>, from: &Bead, typed: &str, kind: &str) -> Result<(Key
     }
     match tx.resolve(typed) {
         Ok(target) => {
-            if let Some(last) = replacements::chain(tx, target.key)?
-                .pop()
-                .filter(|_| kind == Edge::BLOCKS)
+            if kind == Edge::BLOCKS
+                && let Some(last) = replacements::chain(tx, target.key)?.pop()
             {
                 tx.note(format!(
                     "{} is closed and holds nothing; its work goes on in {}",

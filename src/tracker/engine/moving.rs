@@ -22,8 +22,12 @@ pub(super) fn change_store(tx: &mut Tx<'_>, bead: &mut Bead) -> Result<()> {
         if file.name == FIRST_SIGHT {
             continue;
         }
+        let there = tx.cache.record(to, &file)?;
         let merged = if file.name == BEAD {
-            let merged = merge_bead(tx, to, &file, bead.record())?;
+            let merged = match &there {
+                Some(there) => merge_bead(tx, &file, bead.record(), there)?,
+                None => Merged::without_loss(bead.record().clone()),
+            };
             for cell in [STATUS_CELL, HOLDER_CELL] {
                 if merged.record.cell(cell) != bead.record().cell(cell) {
                     tx.pending
@@ -37,10 +41,10 @@ pub(super) fn change_store(tx: &mut Tx<'_>, bead: &mut Bead) -> Result<()> {
             ))?;
             Some(merged)
         } else {
-            file.parse(&body)
-                .ok()
-                .map(|record| merge_record(tx, to, &file, &record))
-                .transpose()?
+            match (file.parse(&body).ok(), &there) {
+                (Some(record), Some(there)) => Some(merge_record(tx, &file, &record, there)?),
+                (record, _) => record.map(Merged::without_loss),
+            }
         };
         // A damaged file is carried along as it is.
         let bytes = merged
@@ -60,36 +64,21 @@ pub(super) fn change_store(tx: &mut Tx<'_>, bead: &mut Bead) -> Result<()> {
     keep_losses(tx, bead, &losses)
 }
 
-fn stored(tx: &Tx<'_>, side: Side, file: &FileId) -> Result<Option<Record>> {
-    Ok(tx
-        .cache
-        .file(side, file)?
-        .and_then(|bytes| file.parse(&bytes).ok()))
-}
-
-fn merge_record(tx: &Tx<'_>, to: Side, file: &FileId, moving: &Record) -> Result<Merged> {
-    let Some(there) = stored(tx, to, file)? else {
-        return Ok(Merged {
-            record: moving.clone(),
-            losses: Vec::new(),
-        });
-    };
-    let base = stored(tx, Side::Private, &file.last_shared())?;
-    Ok(merge::merge(base.as_ref(), moving, &there))
+/// `there` is the copy in the store that the record moves to.
+fn merge_record(tx: &Tx<'_>, file: &FileId, moving: &Record, there: &Record) -> Result<Merged> {
+    let base = tx.cache.record(Side::Private, &file.last_shared())?;
+    Ok(merge::merge(base.as_ref(), moving, there))
 }
 
 /// [`merge_record`], except that the bead that moves decides whether it is deleted or pruned, and
 /// where it is.
-fn merge_bead(tx: &Tx<'_>, to: Side, file: &FileId, moving: &Record) -> Result<Merged> {
-    let mut merged = merge_record(tx, to, file, moving)?;
-    let Some(there) = stored(tx, to, file)? else {
-        return Ok(merged);
-    };
-    if stub::is_stub(&there) {
-        merged.record = merge::outlive(moving, &there);
-        merged.losses = stub::replaced_folders(&there)
+fn merge_bead(tx: &Tx<'_>, file: &FileId, moving: &Record, there: &Record) -> Result<Merged> {
+    let mut merged = merge_record(tx, file, moving, there)?;
+    if stub::is_stub(there) {
+        merged.record = merge::outlive(moving, there);
+        merged.losses = stub::replaced_folders(there)
             .iter()
-            .map(|folder| stub::loss(&there, folder))
+            .map(|folder| stub::loss(there, folder))
             .collect();
     }
     for cell in [
@@ -104,7 +93,7 @@ fn merge_bead(tx: &Tx<'_>, to: Side, file: &FileId, moving: &Record) -> Result<M
             merged.record.place(cell, &moving.cell(cell), Some(stamp));
         }
     }
-    let was_deleted_there = there.read(field::DELETED_AT).is_some() && !stub::is_stub(&there);
+    let was_deleted_there = there.read(field::DELETED_AT).is_some() && !stub::is_stub(there);
     if was_deleted_there && there.cell(TOMBSTONE) != moving.cell(TOMBSTONE) {
         merged.losses.push(Loss {
             cell: TOMBSTONE.into(),

@@ -85,7 +85,11 @@ pub fn activity(
             if filter.since.is_some()
                 && objects.commit(tip)?.recorded > view.now.plus(Time::SKEW) =>
         {
-            Some(Timeline::of(repo, tip, view.now)?)
+            Some(Timeline::from_commits(
+                &repo.whole_history(tip)?,
+                tip,
+                view.now,
+            ))
         }
         _ => None,
     };

@@ -1,7 +1,5 @@
 //! From a revision or a date, as a user typed it, to a commit of the tracker.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
 
 use super::timeline::Timeline;
@@ -70,10 +68,7 @@ pub fn revision_or_start(tracker: &Tracker, typed: &str) -> Result<(Option<Objec
     let Some(tip) = store.tip()? else {
         return Ok((None, time));
     };
-    let commits: HashMap<_, _> = store
-        .repo
-        .walk(Some(tip), &|_| false)
-        .collect::<Result<_>>()?;
+    let commits = store.repo.whole_history(tip)?;
     let timeline = Timeline::from_commits(&commits, tip, tracker.now());
     let mut first_parents =
         std::iter::successors(Some(tip), |id| commits[id].parents.first().copied());

@@ -6,19 +6,12 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
-
 use crate::model::Time;
-use crate::store::{Commit, ObjectId, Repo};
+use crate::store::{Commit, ObjectId};
 
 pub struct Timeline(HashMap<ObjectId, Time>);
 
 impl Timeline {
-    pub fn of(repo: &Repo, tip: ObjectId, now: Time) -> Result<Timeline> {
-        let commits = repo.walk(Some(tip), &|_| false).collect::<Result<_>>()?;
-        Ok(Timeline::from_commits(&commits, tip, now))
-    }
-
     /// `commits` is the whole history of `tip`.
     pub fn from_commits(commits: &HashMap<ObjectId, Commit>, tip: ObjectId, now: Time) -> Timeline {
         let mut times = HashMap::new();

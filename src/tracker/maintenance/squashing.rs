@@ -93,7 +93,7 @@ struct Plan {
 impl Plan {
     fn of(tracker: &Tracker, tip: ObjectId, latest: Time) -> Result<Plan> {
         let repo = tracker.home_repo();
-        let commits: HashMap<_, _> = repo.walk(Some(tip), &|_| false).collect::<Result<_>>()?;
+        let commits = repo.whole_history(tip)?;
         if repo.is_shallow()? && !tracker.session.dry_run {
             for (id, commit) in &commits {
                 if repo.objects().commit(*id)?.parents != commit.parents {

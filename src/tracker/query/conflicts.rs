@@ -77,8 +77,7 @@ pub fn record_at(view: &View<'_>, path: &str) -> Result<Option<(FileId, Record)>
     };
     Ok(view
         .cache
-        .file(Side::Shared, &file)?
-        .and_then(|bytes| file.parse(&bytes).ok())
+        .record(Side::Shared, &file)?
         .map(|record| (file, record)))
 }
 

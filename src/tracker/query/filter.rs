@@ -48,6 +48,11 @@ pub struct Filter {
 impl Filter {
     /// The gates that are shut, or with `all` every gate.
     pub fn gates(all: bool) -> Filter {
+        Filter::listed_of_type("gate", all)
+    }
+
+    /// The unfinished beads of one type, or with `all` every one.
+    pub fn listed_of_type(kind: &str, all: bool) -> Filter {
         let mut filter = Filter {
             statuses: if all {
                 Statuses::All
@@ -56,7 +61,7 @@ impl Filter {
             },
             ..Filter::listed()
         };
-        filter.of_types(&["gate"]);
+        filter.of_types(&[kind]);
         filter
     }
 

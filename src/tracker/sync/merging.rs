@@ -143,10 +143,7 @@ fn tell_of_private_copies(tx: &mut Tx<'_>, changed: &[Key]) -> Result<()> {
         if tx.cache.file(Side::Private, &file)?.is_none() {
             continue;
         }
-        let shared = tx
-            .cache
-            .file(Side::Shared, &file)?
-            .and_then(|bytes| file.parse(&bytes).ok());
+        let shared = tx.cache.record(Side::Shared, &file)?;
         if let Some(bead) = tx.bead(key)?.filter(Bead::is_secret)
             && shared.is_some_and(|record| !record.is_removed())
         {

@@ -11,7 +11,7 @@ use super::merge_base::MergeBase;
 use super::tree_merge::Merger;
 use crate::merge::{self, Merged};
 use crate::model::stub::{self, Replaced};
-use crate::model::{Conflict, Key, Record};
+use crate::model::{Conflict, Key};
 use crate::store::layout::FileId;
 use crate::store::{Difference, ObjectId, Side};
 use crate::tracker::engine::Tx;
@@ -78,23 +78,12 @@ pub fn merge_if_one_is_a_stub(
                 .push(Conflict::new(&path, &stub::loss(&stub, folder))),
         }
     }
-    let record = merge::outlive(&current(tx, &file)?.unwrap_or(whole), &stub);
-    merger.store(
-        tx,
-        &file,
-        &Merged {
-            record,
-            losses: Vec::new(),
-        },
-    )?;
+    let record = merge::outlive(
+        &tx.cache.record(Side::Shared, &file)?.unwrap_or(whole),
+        &stub,
+    );
+    merger.store(tx, &file, &Merged::without_loss(record))?;
     Ok(true)
-}
-
-fn current(tx: &Tx<'_>, file: &FileId) -> Result<Option<Record>> {
-    Ok(tx
-        .cache
-        .file(Side::Shared, file)?
-        .and_then(|bytes| file.parse(&bytes).ok()))
 }
 
 /// The bead's folder in each merge base.
@@ -181,12 +170,9 @@ fn merge_folder_of(
         let Some(record) = read_record(objects, &file, found.new)? else {
             continue;
         };
-        let merged = match current(tx, &file)? {
+        let merged = match tx.cache.record(Side::Shared, &file)? {
             Some(ours) => merge::merge_over(bases.record(&file)?.as_ref(), &ours, &record),
-            None => Merged {
-                record,
-                losses: Vec::new(),
-            },
+            None => Merged::without_loss(record),
         };
         merger.store(tx, &file, &merged)?;
     }

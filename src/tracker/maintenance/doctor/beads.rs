@@ -1,6 +1,6 @@
 //! The checks of what the tracker holds.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 
@@ -149,10 +149,7 @@ pub(super) fn wrong_clocks(tracker: &Tracker) -> Faults {
         let Some(tip) = view.tips.shared else {
             return Ok(Vec::new());
         };
-        let commits: HashMap<_, _> = tracker
-            .home_repo()
-            .walk(Some(tip), &|_| false)
-            .collect::<Result<_>>()?;
+        let commits = tracker.home_repo().whole_history(tip)?;
         let timeline = Timeline::from_commits(&commits, tip, view.now);
         let mut skews: BTreeMap<&str, Vec<i64>> = BTreeMap::new();
         for (id, commit) in &commits {

@@ -17,14 +17,8 @@ use crate::tracker::sync::{clone_setup, merging, sync_session, syncing};
 
 pub(super) fn old_locks(tracker: &Tracker) -> Faults {
     let mut locks = Vec::new();
-    for side in Side::BOTH {
-        locks.extend(
-            tracker
-                .stores
-                .get(side)?
-                .map(|store| store.repo.old_locks())
-                .unwrap_or_default(),
-        );
+    for store in tracker.stores.existing()? {
+        locks.extend(store.repo.old_locks());
     }
     locks.dedup();
     Ok(locks
@@ -35,10 +29,8 @@ pub(super) fn old_locks(tracker: &Tracker) -> Faults {
 
 pub(super) fn clear_own_locks(tracker: &Tracker) -> Result<String> {
     let (_writing, mut removed) = (tracker.local().lock()?, 0);
-    for side in Side::BOTH {
-        if let Some(store) = tracker.stores.get(side)? {
-            removed += usize::from(store.repo.clear_own_lock(store.reference)?);
-        }
+    for store in tracker.stores.existing()? {
+        removed += usize::from(store.repo.clear_own_lock(store.reference)?);
     }
     Ok(format!("removed {}", counted(removed, "lock")))
 }
@@ -65,14 +57,8 @@ pub(super) fn unwritable_files(tracker: &Tracker) -> Faults {
         .chain(["", "write", "sync", "building"].map(|name| local.path(name)))
         .collect();
     paths.retain(|path| path.exists() && !platform::is_writable(path));
-    for side in Side::BOTH {
-        paths.extend(
-            tracker
-                .stores
-                .get(side)?
-                .map(|store| store.repo.unwritable_paths())
-                .unwrap_or_default(),
-        );
+    for store in tracker.stores.existing()? {
+        paths.extend(store.repo.unwritable_paths());
     }
     paths.sort();
     paths.dedup();
