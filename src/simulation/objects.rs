@@ -1,8 +1,10 @@
 //! What git does with objects, done in this process: sending a history, and collecting garbage.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::Result;
 use gix::objs::{CommitRef, Kind, TreeRef, Write};
@@ -29,59 +31,130 @@ pub fn read_tip(repository: &Path) -> Option<ObjectId> {
         .ok()
 }
 
-/// Gives one repository all that a commit in another reaches.
-pub fn send(from: &Path, to: &Path, commit: ObjectId) -> Result<()> {
-    let open = |path| gix::open_opts(path, gix::open::Options::isolated());
-    let (from, to) = (open(from)?, open(to)?);
-    let mut pending = vec![commit];
-    while let Some(id) = pending.pop() {
-        if to.has_object(id) && !id.is_empty_tree() {
-            continue;
+thread_local! {
+    /// What each object refers to, which never changes. A commit's tree comes last.
+    static LINKS: RefCell<HashMap<ObjectId, Rc<[ObjectId]>>> = RefCell::default();
+}
+
+/// Frees the memory that an earlier schedule took.
+pub fn forget_links() {
+    LINKS.take();
+}
+
+/// A repository that is opened only if its loose files will not do.
+struct Store<'a> {
+    path: &'a Path,
+    opened: Option<gix::Repository>,
+}
+
+impl<'a> Store<'a> {
+    fn at(path: &'a Path) -> Store<'a> {
+        Store { path, opened: None }
+    }
+
+    fn open(&mut self) -> Result<&gix::Repository> {
+        let repository = match self.opened.take() {
+            Some(opened) => opened,
+            None => gix::open_opts(self.path, gix::open::Options::isolated())?,
+        };
+        Ok(self.opened.insert(repository))
+    }
+
+    fn loose(&self, id: ObjectId) -> PathBuf {
+        let hex = id.to_string();
+        self.path
+            .join(format!("objects/{}/{}", &hex[..2], &hex[2..]))
+    }
+
+    fn links(&mut self, id: ObjectId) -> Result<Rc<[ObjectId]>> {
+        if let Some(known) = LINKS.with_borrow(|links| links.get(&id).cloned()) {
+            return Ok(known);
         }
-        let object = from.find_object(id)?;
-        match object.kind {
+        let object = self.open()?.find_object(id)?;
+        let found: Rc<[ObjectId]> = match object.kind {
             Kind::Commit => {
                 let commit = CommitRef::from_bytes(&object.data, id.kind())?;
-                pending.extend(commit.parents().chain([commit.tree()]));
+                commit.parents().chain([commit.tree()]).collect()
             }
             Kind::Tree => {
                 let tree = TreeRef::from_bytes(&object.data, id.kind())?;
-                pending.extend(tree.entries.iter().map(|entry| entry.oid.to_owned()));
+                tree.entries
+                    .iter()
+                    .map(|entry| entry.oid.to_owned())
+                    .collect()
             }
-            Kind::Blob | Kind::Tag => {}
+            Kind::Blob | Kind::Tag => Rc::default(),
+        };
+        LINKS.with_borrow_mut(|links| links.insert(id, Rc::clone(&found)));
+        Ok(found)
+    }
+
+    /// Gives `to` one object, as a loose file.
+    fn copy(&mut self, id: ObjectId, to: &mut Store<'_>) -> Result<()> {
+        let (source, target) = (self.loose(id), to.loose(id));
+        let link = || fs::hard_link(&source, &target);
+        let linked =
+            link().or_else(|_| fs::create_dir(target.with_file_name("")).and_then(|()| link()));
+        if linked.is_err() {
+            let object = self.open()?.find_object(id)?;
+            let loose = gix::odb::loose::Store::at(to.path.join("objects"), id.kind());
+            loose
+                .write_buf(object.kind, &object.data)
+                .map_err(|error| anyhow::anyhow!("{error}"))?;
         }
-        to.objects
-            .write_buf(object.kind, &object.data)
-            .map_err(|error| anyhow::anyhow!("{error}"))?;
+        Ok(())
+    }
+}
+
+/// Gives one repository all that a commit in another reaches.
+pub fn send(from: &Path, to: &Path, commit: ObjectId) -> Result<()> {
+    let (mut from, mut to) = (Store::at(from), Store::at(to));
+    let mut pending = vec![commit];
+    while let Some(id) = pending.pop() {
+        if !to.loose(id).exists() {
+            pending.extend(from.links(id)?.iter());
+            from.copy(id, &mut to)?;
+        }
     }
     Ok(())
 }
 
 /// Removes every object that the tracker's ref does not reach.
 pub fn collect(repository: &Path) -> Result<()> {
-    let Some(tip) = read_tip(repository) else {
+    let mut store = Store::at(repository);
+    let (mut reached, mut pending) = (HashSet::new(), Vec::from_iter(read_tip(repository)));
+    if pending.is_empty() {
         return Ok(());
-    };
-    let fresh = repository.with_extension("collected");
-    make_repository(&fresh, "")?;
-    send(repository, &fresh, tip)?;
-    fs::remove_dir_all(repository.join("objects"))?;
-    fs::rename(fresh.join("objects"), repository.join("objects"))?;
-    Ok(fs::remove_dir_all(fresh)?)
+    }
+    let has_packs = fs::read_dir(repository.join("objects/pack"))?
+        .next()
+        .is_some();
+    while let Some(id) = pending.pop() {
+        if reached.insert(store.loose(id)) {
+            pending.extend(store.links(id)?.iter());
+            if has_packs && !store.loose(id).exists() {
+                store.copy(id, &mut Store::at(repository))?;
+            }
+        }
+    }
+    for folder in fs::read_dir(repository.join("objects"))? {
+        for file in fs::read_dir(folder?.path())? {
+            let path = file?.path();
+            if !reached.contains(&path) {
+                fs::remove_file(path)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Every commit of a history.
 pub fn commits(repository: &Path, tip: Option<ObjectId>) -> Result<BTreeSet<ObjectId>> {
-    let repository = gix::open_opts(repository, gix::open::Options::isolated())?;
+    let mut store = Store::at(repository);
     let (mut found, mut pending) = (BTreeSet::new(), Vec::from_iter(tip));
     while let Some(id) = pending.pop() {
         if found.insert(id) {
-            pending.extend(
-                repository
-                    .find_commit(id)?
-                    .parent_ids()
-                    .map(gix::Id::detach),
-            );
+            pending.extend(store.links(id)?.iter().rev().skip(1));
         }
     }
     Ok(found)

@@ -67,6 +67,7 @@ pub struct World {
 
 impl World {
     pub fn new(seed: u64) -> Result<World> {
+        objects::forget_links();
         let memory = Path::new("/dev/shm");
         let root = tempfile::tempdir_in(memory).or_else(|_| tempfile::tempdir())?;
         let mut rng = Rng::with_seed(seed);

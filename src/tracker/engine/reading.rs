@@ -82,13 +82,20 @@ impl Tracker {
                 .map(|cache| cache.begin_read().map(|tips| (cache, tips)))
                 .transpose()?;
             let tips = self.stores.tips()?;
-            if let Some((cache, had)) = open
-                && (had == tips
-                    || (started.elapsed() > WRITER_GRACE && self.is_one_write_behind(had, tips)))
+            let behind = match open {
+                Some((cache, had)) if had == tips => return Ok((cache, had)),
+                behind => behind,
+            };
+            let lock = self.stores.local.try_lock();
+            // With no writer at work, the missing write may be a killed command's, which counts.
+            if let Some((cache, had)) = behind
+                && matches!(lock, Ok(None))
+                && started.elapsed() > WRITER_GRACE
+                && self.is_one_write_behind(had, tips)
             {
                 return Ok((cache, had));
             }
-            match self.stores.local.try_lock() {
+            match lock {
                 Ok(Some(lock)) => {
                     return match self.refresh(&lock) {
                         Ok(cache) => cache.begin_read().map(|tips| (cache, tips)),

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::differences::{Revised, revised};
 use super::log::Event;
 use crate::merge::{Undoing, revert};
-use crate::model::{Bead, Code, Hint, Key, Record, Time, field};
+use crate::model::{Bead, Code, Hint, Key, Record, Time, field, stub};
 use crate::store::layout::{self, FileId};
 use crate::store::{Commit, ObjectId, Side, Signature};
 use crate::tracker::engine::message::place_of;
@@ -47,6 +47,20 @@ pub fn undo(tracker: &Tracker, typed: Option<&str>) -> Result<(Event, Vec<String
                 event.short()
             ),
             Hint::MoveBetweenStores,
+        );
+    }
+    // Putting the stub back would drop text that no backup has.
+    let outlives_a_stub = |one: &Revised| {
+        one.old.as_ref().is_some_and(stub::is_stub) && !one.new.as_ref().is_some_and(stub::is_stub)
+    };
+    let is_typed = matches!(
+        ChangeKind::of(&commit.message),
+        ChangeKind::Edit | ChangeKind::Undo
+    );
+    if !is_typed && records.iter().any(outlives_a_stub) {
+        return Code::Refused.fail(
+            format!("{} brought back a pruned bead with another clone's edits", event.short()),
+            "Close that bead and run `git bd prune`, or undo one of the other changes in `git bd log`.",
         );
     }
     let ids = tracker.write(|tx| take_back(tx, side, id, &event, &records))?;
