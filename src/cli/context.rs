@@ -1,7 +1,7 @@
 //! What a command gets from its surroundings: the global flags, the environment and the tracker.
 
 use std::cell::Cell;
-use std::io::IsTerminal;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -9,12 +9,11 @@ use anyhow::{Context as _, Result};
 
 use super::environment::{switch, variable};
 use super::globals::Globals;
+use super::opener::Opener;
+use super::output;
 use super::output::report::Report;
-use super::output::{self, progress};
 use crate::model::dates::{self, Toward};
-use crate::model::{Code, Random, Time};
-use crate::remote::GitTransport;
-use crate::tracker;
+use crate::model::{Code, Time};
 use crate::tracker::engine::{Clock, Notes, Session, Tracker, Tx};
 
 pub struct Context<'a> {
@@ -58,32 +57,16 @@ impl<'a> Context<'a> {
 
     /// The tracker, for a command that has `--dry-run`.
     pub fn tracker_for(&self, dry_run: bool) -> Result<Tracker> {
-        let mut seed = [0; 32];
-        getrandom::fill(&mut seed)
-            .map_err(|error| anyhow::anyhow!("cannot get random numbers: {error}"))?;
-        let session = Session {
+        self.opener()?.open(dry_run, self.notes)
+    }
+
+    pub fn opener(&self) -> Result<Opener> {
+        Ok(Opener {
+            globals: self.globals.clone(),
             clock: self.clock,
-            random: Random::from_seed(&seed),
-            actor: self
-                .globals
-                .actor
-                .clone()
-                .filter(|actor| !actor.trim().is_empty())
-                .or_else(|| variable("BD_ACTOR")),
-            default_actor: variable("BEADS_ACTOR"),
-            login: variable("USER").or_else(|| variable("USERNAME")),
-            email: variable("GIT_AUTHOR_EMAIL"),
-            name: variable("BEADS_SESSION"),
+            directory: self.start()?,
             readonly: self.is_readonly(),
-            dry_run,
-            sandbox: self.globals.sandbox,
-            attended: std::io::stdin().is_terminal() && std::io::stderr().is_terminal(),
-            deadline: None,
-            transport: Box::new(GitTransport),
-            notes: self.notes.clone(),
-            progress: progress::sink(self.globals.quiet),
-        };
-        tracker::open(&self.start()?, session)
+        })
     }
 
     /// The write of a command that does nothing else. If it changes nothing, the command confirms

@@ -48,13 +48,10 @@ pub struct Globals {
     #[arg(short, long, global = true, hide_short_help = true)]
     #[arg(visible_aliases = ["no-daemon", "no-auto-flush", "no-auto-import", "allow-stale", "no-db"])]
     pub verbose: bool,
-    /// Accepted for bd's scripts, and ignored
-    #[arg(
-        long,
-        global = true,
-        value_name = "VALUE",
-        hide_short_help = true,
-        visible_alias = "dolt-auto-commit"
-    )]
+    /// Wait at most this long for another command or a busy remote
+    #[arg(long, global = true, value_name = "DURATION", hide_short_help = true)]
     pub lock_timeout: Option<String>,
+    /// Accepted for bd's scripts, and ignored
+    #[arg(long, global = true, value_name = "VALUE", hide_short_help = true)]
+    pub dolt_auto_commit: Option<String>,
 }

@@ -7,6 +7,7 @@ mod environment;
 
 mod globals;
 
+mod opener;
 mod output;
 
 mod context;

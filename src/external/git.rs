@@ -89,6 +89,33 @@ impl Git {
                 .env("SSH_ASKPASS_REQUIRE", "never")
                 .env("GCM_INTERACTIVE", "never");
         }
+        // Git shows a host's headers only in its trace.
+        let trace = tempfile::NamedTempFile::new()
+            .ok()
+            .filter(|_| std::env::var_os("GIT_TRACE_CURL").is_none());
+        if let Some(trace) = &trace {
+            command
+                .env("GIT_TRACE_CURL", trace.path())
+                .env("GIT_TRACE_CURL_NO_DATA", "1")
+                .env("GIT_TRACE_REDACT", "1");
+        }
+        let mut output = process::run_within(&mut command, input, timeouts).map_err(not_started)?;
+        if let Some(trace) = trace.filter(|_| !output.succeeded()) {
+            output.retry_after = retry_after(&String::from_utf8_lossy(&std::fs::read(trace)?));
+        }
+        Ok(output)
+    }
+
+    /// Runs git with more variables and this on its standard input, whatever its exit code.
+    pub fn attempt_with(
+        &self,
+        args: &[&str],
+        variables: &[(&str, String)],
+        input: &str,
+        timeouts: Timeouts,
+    ) -> Result<Output> {
+        let mut command = self.command(args);
+        command.envs(variables.iter().map(|(name, value)| (name, value)));
         process::run_within(&mut command, input, timeouts).map_err(not_started)
     }
 
@@ -106,6 +133,15 @@ impl Git {
             std::thread::spawn(move || child.wait());
         }
     }
+}
+
+fn retry_after(trace: &str) -> Option<String> {
+    let (_, last_answer) = trace.rsplit_once("<= Recv header: HTTP/")?;
+    last_answer.lines().find_map(|line| {
+        let (name, value) = line.split_once("<= Recv header: ")?.1.split_once(':')?;
+        name.eq_ignore_ascii_case("retry-after")
+            .then(|| value.trim().to_owned())
+    })
 }
 
 fn not_started(error: std::io::Error) -> anyhow::Error {

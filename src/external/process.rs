@@ -16,6 +16,8 @@ pub struct Output {
     pub timed_out: bool,
     pub stdout: String,
     pub stderr: String,
+    /// The `Retry-After` header of the last answer, if git spoke HTTP and there was one.
+    pub retry_after: Option<String>,
 }
 
 impl Output {
@@ -52,6 +54,7 @@ pub fn run(command: &mut Command) -> io::Result<Output> {
         timed_out: false,
         stdout: text(&output.stdout),
         stderr: text(&output.stderr),
+        retry_after: None,
     })
 }
 
@@ -117,6 +120,7 @@ pub fn run_within(command: &mut Command, input: &str, timeouts: Timeouts) -> io:
         timed_out: status.is_none(),
         stdout: text(&streams[0]),
         stderr: text(&streams[1]),
+        retry_after: None,
     })
 }
 

@@ -93,6 +93,7 @@ pub fn revert(
                     generation: claim.generation.saturating_add(1),
                     nonce: undoing.random.key().to_string(),
                     confirmed: undoing.confirmed,
+                    provisional: false,
                     ..old
                 },
                 None => Claim {

@@ -28,6 +28,9 @@ pub struct Claim {
     /// The remote accepted it before anyone acted on it.
     #[serde(default)]
     pub confirmed: bool,
+    /// The remote should have accepted it, but could not be used.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub provisional: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lease_ms: Option<i64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -67,6 +70,11 @@ impl Claim {
 
     pub fn store(&self, record: &mut Record, now: Time) {
         record.put("claim", serde_json::to_value(self).ok(), now);
+    }
+
+    /// Records that the remote is to accept it.
+    pub fn confirm(&mut self) {
+        (self.confirmed, self.provisional) = (true, false);
     }
 
     pub fn is_held_by(&self, holder: &Holder) -> bool {

@@ -5,7 +5,7 @@ use std::fmt;
 use super::Hint;
 
 /// The machine-readable kind of a failure. The names are part of the JSON interface.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Code {
     Usage,
@@ -27,6 +27,7 @@ pub enum Code {
     Locked,
     Contested,
     Unreachable,
+    Busy,
     Authentication,
     Rejected,
     Unsupported,
@@ -50,6 +51,11 @@ impl Code {
 
     /// Whether the remote could not be used, which leaves local work unaffected.
     pub fn is_network(self) -> bool {
+        self == Code::Busy || self.is_cut_off()
+    }
+
+    /// Whether the remote cannot be reached or will not have us, so that waiting would not help.
+    pub fn is_cut_off(self) -> bool {
         matches!(
             self,
             Code::Unreachable | Code::Authentication | Code::Rejected

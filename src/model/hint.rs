@@ -2,7 +2,7 @@
 
 /// A step that needs an option is named here, and each front end words it: a flag means nothing to
 /// an MCP client.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Hint {
     /// A sentence that holds for every front end, and so names no flag.
     Text(String),
@@ -35,7 +35,7 @@ pub enum Hint {
     /// Remove an edge of the loop, or use a type of edge that holds nothing.
     BreakCycle,
     /// This type of edge was probably meant.
-    UseEdgeType(&'static str),
+    UseEdgeType(String),
     /// Look the id up among all beads, finished ones too.
     ListAllIds,
     /// An update moves the bead back.
@@ -56,6 +56,10 @@ pub enum Hint {
     AllowWrites,
     /// Leave the sandbox, or unset `beads.noPush`.
     AllowRemote,
+    /// Try again, or allow a longer wait.
+    WaitLonger,
+    /// The host refuses the tracker's ref, which is a branch or is not.
+    MendRefusal { is_branch: bool },
     /// Have the doctor recover the tracker.
     Repair,
     /// A line of an import is wrong.
@@ -75,7 +79,7 @@ pub enum Hint {
     /// Check the login, the connection and the name of the repository.
     CheckGitHub,
     /// Add by hand what setting up this agent would add.
-    EditByHand(&'static str),
+    EditByHand(String),
     /// A run needs a command.
     GiveWorker,
     /// Run what the bead waits for, or its whole plan.

@@ -21,6 +21,7 @@ mod memory;
 pub mod query;
 mod random;
 pub mod record;
+pub mod redaction;
 pub mod secrets;
 mod settings;
 pub mod stub;

@@ -18,6 +18,16 @@ impl Random {
         }
     }
 
+    /// How far the sequence has come.
+    pub fn position(&self) -> u64 {
+        self.drawn.get()
+    }
+
+    /// Draws again what was drawn from a [`Random::position`] on.
+    pub fn rewind(&self, position: u64) {
+        self.drawn.set(position);
+    }
+
     fn draw(&self) -> [u8; 32] {
         let turn = self.drawn.replace(self.drawn.get() + 1);
         hash_parts([self.seed.as_slice(), &turn.to_be_bytes()])

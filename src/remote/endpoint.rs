@@ -75,12 +75,26 @@ impl<'a> Remote<'a> {
         })
     }
 
+    /// The same remote, with the tracker at another ref.
+    pub fn at(&self, reference: &str) -> Remote<'a> {
+        Remote {
+            reference: reference.to_owned(),
+            ..self.clone()
+        }
+    }
+
+    /// Whether a push goes to several repositories, which need not stand at the same commit.
+    pub fn has_mirrors(&self) -> bool {
+        self.settings("pushurl").len() > 1 || self.settings("url").len() > 1
+    }
+
     /// The remote's name for messages.
     pub fn label(&self) -> String {
         address::label(&self.name)
     }
 
-    fn slug(&self) -> String {
+    /// A name for the remote that can be part of a ref.
+    pub fn slug(&self) -> String {
         if self.is_named {
             self.name.clone()
         } else {

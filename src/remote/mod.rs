@@ -10,5 +10,5 @@ mod transport;
 pub mod wiring;
 
 pub use endpoint::{REMOTE_REF_SETTING, REMOTE_SETTING, Remote};
-pub use outcome::Pushed;
+pub use outcome::{Pushed, RetryAfter};
 pub use transport::{GitTransport, Transport};

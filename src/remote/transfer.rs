@@ -174,7 +174,7 @@ impl Remote<'_> {
                 // A branch that has not moved past the usual ref is only a copy, and other clones
                 // do not look there.
                 let has_moved_on = match found {
-                    Some((old, _)) => old != tip && self.repo.is_ancestor(*old, *tip)?,
+                    Some((old, _)) => old != tip && self.repo.includes(Some(*tip), *old)?,
                     None => true,
                 };
                 if has_moved_on {
@@ -234,12 +234,12 @@ impl Remote<'_> {
         }
     }
 
-    /// Offers a commit as the remote's new tip. It must extend the old one, unless it is
-    /// `replacing` exactly that.
+    /// Offers a commit as the remote's new tip, in place of exactly the `expected` one. With none,
+    /// it must extend whatever is there.
     pub fn push(
         &self,
         commit: ObjectId,
-        replacing: Option<ObjectId>,
+        expected: Option<ObjectId>,
         timeouts: Timeouts,
     ) -> Result<Pushed> {
         let mut args = Vec::new();
@@ -263,7 +263,7 @@ impl Remote<'_> {
             STAND_IN
         };
         args.extend(PUSH.iter().map(ToString::to_string));
-        args.extend(replacing.map(|old| format!("--force-with-lease={}:{old}", self.reference)));
+        args.extend(expected.map(|old| format!("--force-with-lease={}:{old}", self.reference)));
         args.extend([
             "--".into(),
             target.into(),

@@ -1,4 +1,4 @@
-//! The two requests on which syncs, claims and squashes are built. The simulation answers them
+//! The requests on which syncs, claims and squashes are built. The simulation answers them
 //! itself.
 
 use anyhow::Result;
@@ -11,12 +11,15 @@ pub trait Transport {
     /// See [`Remote::fetch`].
     fn fetch(&self, remote: &Remote<'_>, timeouts: Timeouts) -> Result<Option<ObjectId>>;
 
+    /// See [`Remote::locate`].
+    fn locate(&self, remote: &Remote<'_>, timeouts: Timeouts) -> Result<Option<String>>;
+
     /// See [`Remote::push`].
     fn push(
         &self,
         remote: &Remote<'_>,
         commit: ObjectId,
-        replacing: Option<ObjectId>,
+        expected: Option<ObjectId>,
         timeouts: Timeouts,
     ) -> Result<Pushed>;
 }
@@ -29,13 +32,17 @@ impl Transport for GitTransport {
         remote.fetch(timeouts)
     }
 
+    fn locate(&self, remote: &Remote<'_>, timeouts: Timeouts) -> Result<Option<String>> {
+        remote.locate(timeouts)
+    }
+
     fn push(
         &self,
         remote: &Remote<'_>,
         commit: ObjectId,
-        replacing: Option<ObjectId>,
+        expected: Option<ObjectId>,
         timeouts: Timeouts,
     ) -> Result<Pushed> {
-        remote.push(commit, replacing, timeouts)
+        remote.push(commit, expected, timeouts)
     }
 }

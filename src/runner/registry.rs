@@ -18,12 +18,9 @@ pub struct Registration<'a> {
 }
 
 fn names(local: &Local) -> Vec<String> {
-    let files = fs::read_dir(local.path(""))
+    local
+        .list("")
         .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|file| file.file_name().into_string().ok());
-    files
         .filter(|name| name.starts_with(PREFIX))
         .filter_map(|name| name.strip_suffix(".json").map(str::to_owned))
         .collect()

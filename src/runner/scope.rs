@@ -159,17 +159,16 @@ impl Request {
         resolving::each_id(&self.ids, startable).map(drop)
     }
 
+    /// Whether there is a bead to take now.
+    pub(super) fn has_work(&self, view: &View<'_>, except: &[Key]) -> Result<bool> {
+        let claimable = self.claimable(view, except)?;
+        Ok(claims::next_for(view, &view.tracker.actor(), &claimable, Order::Priority)?.is_some())
+    }
+
     /// Whether there is something to take or close now, or a live worker elsewhere whose end may
     /// bring something.
     pub(super) fn has_prospects(&self, view: &View<'_>, declined: &[Key]) -> Result<bool> {
-        if claims::next_for(
-            view,
-            &view.tracker.actor(),
-            &self.claimable(view, declined)?,
-            Order::Priority,
-        )?
-        .is_some()
-        {
+        if self.has_work(view, declined)? {
             return Ok(true);
         }
         let is_worked_on = |bead: &Bead| {

@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use super::ledger::changed_records;
+use super::ledger::{Change, changed_records};
 use super::world::World;
 use super::{naive, objects, steps};
-use crate::model::Time;
+use crate::model::{Time, field, stub};
 use crate::store::ObjectId;
-use crate::store::layout::BEAD;
+use crate::store::layout::{BEAD, FileId};
+use crate::tracker::engine::Tracker;
 use crate::tracker::query::filter::Filter;
 use crate::tracker::query::lists;
 use crate::tracker::sync::merging;
@@ -49,6 +50,25 @@ pub fn swapped_merge(
     }
     if !differences.is_empty() {
         world.count("merge with a rename");
+    }
+    Ok(())
+}
+
+/// A squash changes no record, but for the beads that it reduces to stubs.
+pub fn squash_only_stubs(tracker: &Tracker, commits: [Option<ObjectId>; 2]) -> Result<()> {
+    let changes = changed_records(&tracker.repo().objects(), commits)?;
+    let stubs = changes.iter().filter(|change| {
+        stub::is_stub(&change.new) && change.old.get(field::PRUNED_CLOSE.name).is_some()
+    });
+    let folders: Vec<&str> = stubs
+        .map(|change| change.path.trim_end_matches(BEAD))
+        .collect();
+    for Change { path, .. } in &changes {
+        ensure!(
+            *path == FileId::format().path()
+                || folders.iter().any(|folder| path.starts_with(folder)),
+            "a squash changes {path}"
+        );
     }
     Ok(())
 }

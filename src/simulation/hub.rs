@@ -25,6 +25,10 @@ pub enum Mishap {
     LostReplyAndHub,
     Refusal,
     Unreachable,
+    Busy,
+    /// The pushing process dies before the hub has the commit, or after.
+    KilledEarly,
+    KilledLate,
 }
 
 #[derive(Default)]
@@ -50,6 +54,7 @@ impl Hub {
     fn require_reach(&self) -> Result<()> {
         match self.mishap {
             Some(Mishap::Unreachable) => Code::Unreachable.fail("the hub is out of reach", ""),
+            Some(Mishap::Busy) => Code::Busy.fail("the hub is busy", ""),
             _ => Ok(()),
         }
     }
@@ -80,11 +85,15 @@ impl Transport for Connection {
         Ok(Some(tip))
     }
 
+    fn locate(&self, _: &Remote<'_>, _: Timeouts) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     fn push(
         &self,
         _: &Remote<'_>,
         commit: ObjectId,
-        replacing: Option<ObjectId>,
+        expected: Option<ObjectId>,
         _: Timeouts,
     ) -> Result<Pushed> {
         let hub = &mut *self.hub.borrow_mut();
@@ -94,15 +103,16 @@ impl Transport for Connection {
             ))
         };
         hub.require_reach()?;
-        if hub.meets(Mishap::Refusal) {
-            return Code::Rejected.fail("the hub refuses", "");
+        if hub.mishap == Some(Mishap::Refusal) {
+            return Ok(Pushed::Refused(Code::Rejected.error("the hub refuses", "")));
         }
+        anyhow::ensure!(!hub.meets(Mishap::KilledEarly), "killed");
         if hub.meets(Mishap::LostPush) {
             return broken();
         }
-        let is_allowed = match (hub.tip(), replacing) {
-            (None, _) => true,
-            (Some(tip), Some(expected)) => tip == expected,
+        let is_allowed = match (hub.tip(), expected) {
+            (tip, Some(expected)) => tip == Some(expected),
+            (None, None) => true,
             (Some(tip), None) => objects::commits(&self.clone, Some(commit))?.contains(&tip),
         };
         if !is_allowed {
@@ -112,6 +122,7 @@ impl Transport for Connection {
         if hub.tip() != Some(commit) {
             hub.tips.push(commit);
         }
+        anyhow::ensure!(!hub.meets(Mishap::KilledLate), "killed");
         if hub.meets(Mishap::LostReplyAndHub) {
             hub.mishap = Some(Mishap::Unreachable);
             return broken();

@@ -8,6 +8,7 @@
 mod checks;
 mod claims;
 mod commands;
+mod group;
 mod hub;
 mod ledger;
 #[path = "../../tests/cli/naive.rs"]

@@ -148,6 +148,16 @@ pub fn collect(repository: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Some commits, each after those of them that it follows.
+pub fn oldest_first(repository: &Path, ids: &BTreeSet<ObjectId>) -> Result<Vec<ObjectId>> {
+    let mut by_depth = Vec::new();
+    for &id in ids {
+        by_depth.push((commits(repository, Some(id))?.len(), id));
+    }
+    by_depth.sort();
+    Ok(by_depth.into_iter().map(|(_, id)| id).collect())
+}
+
 /// Every commit of a history.
 pub fn commits(repository: &Path, tip: Option<ObjectId>) -> Result<BTreeSet<ObjectId>> {
     let mut store = Store::at(repository);

@@ -13,7 +13,7 @@ use super::objects;
 use crate::model::{Random, Time};
 use crate::store::{DATA_REF, ObjectId};
 use crate::tracker;
-use crate::tracker::engine::{Clock, Session, Tracker};
+use crate::tracker::engine::{Clock, IdentityVariables, Session, Tracker};
 
 pub struct Replica {
     pub path: PathBuf,
@@ -38,7 +38,10 @@ pub struct History {
 impl Replica {
     pub fn new(root: &Path, name: String, hub: &Rc<RefCell<Hub>>) -> Result<Replica> {
         let path = root.join(&name);
-        let remote = format!("[beads]\nremote = {}\n", hub.borrow().path.display());
+        let remote = format!(
+            "[beads]\nsign = false\nremote = {}\n",
+            hub.borrow().path.display()
+        );
         objects::make_repository(&path, &remote)?;
         Ok(Replica {
             path,
@@ -59,7 +62,12 @@ impl Replica {
             actor: Some(self.name.clone()),
             default_actor: None,
             login: None,
-            email: Some(String::new()),
+            identity: IdentityVariables {
+                author_email: Some(String::new()),
+                committer_name: Some(self.name.clone()),
+                committer_email: Some(String::new()),
+                email: None,
+            },
             // A place that came from the clone's name would differ between runs of one seed.
             name: Some(self.name.clone()),
             readonly: false,
@@ -68,12 +76,15 @@ impl Replica {
             sandbox: self.tip().is_none(),
             attended: false,
             deadline: None,
+            // A busy hub stays so for the whole command.
+            lock_timeout: Some(std::time::Duration::ZERO),
             transport: Box::new(Connection {
                 hub: Rc::clone(&self.hub),
                 clone: self.path.clone(),
             }),
             notes: Default::default(),
             progress: Box::new(|_, _, _| {}),
+            waiting: Box::new(|_| {}),
         };
         let tracker = tracker::open(&self.path, session)?;
         ensure!(

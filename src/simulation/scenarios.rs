@@ -9,7 +9,7 @@ use crate::jsonl::import;
 use crate::model::record::PRUNED;
 use crate::model::{Bead, Record, Time, field};
 use crate::store::layout::FileId;
-use crate::store::{Content, Edit, NewCommit, Signature};
+use crate::store::{Committer, Content, Edit, NewCommit, Signature};
 use crate::tracker::edit::changes::Changes;
 use crate::tracker::edit::update::{self, UpdateRequest};
 use crate::tracker::engine::{View, attachments};
@@ -173,6 +173,11 @@ fn a_comment_that_a_pruning_did_not_see_brings_the_whole_bead_back() -> Result<(
     let tip = world.clones[0].tip();
     world.clones[0].set_tip(
         tracker.repo().write_commit(NewCommit {
+            committer: &Committer {
+                name: "old".into(),
+                email: String::new(),
+                signing: None,
+            },
             base: tracker.repo().objects().tree_of(tip)?,
             parents: tip.into_iter().collect(),
             edits: edits

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use super::hub::Mishap;
 use super::ledger::Origin::{self, Claim, Command, Copy, Move};
 use super::world::World;
-use super::{commands, objects};
+use super::{commands, group, objects};
 use crate::jsonl::import;
 use crate::model::Time;
 use crate::tracker::engine::Tx;
@@ -48,6 +48,7 @@ pub const STEPS: &[(usize, &str, Step)] = &[
         "finish claimed work",
         Step::Write(Command, commands::finish),
     ),
+    (3, "group commit", Step::Event(group::commit_together)),
     (2, "rename", Step::Write(Command, commands::rename)),
     (
         2,
@@ -86,7 +87,8 @@ pub const STEPS: &[(usize, &str, Step)] = &[
     (3, "squash", Step::Event(squash)),
 ];
 
-const MISHAPS: [Mishap; 6] = [
+const MISHAPS: [Mishap; 7] = [
+    Mishap::Busy,
     Mishap::LostRace,
     Mishap::LostRace,
     Mishap::LostPush,

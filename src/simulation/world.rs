@@ -15,14 +15,14 @@ use super::ledger::{Change, Ledger, Origin, Seen, changed_records};
 use super::replica::{History, Replica};
 use super::{Tally, checks, objects};
 use crate::jsonl::export::{self, Scope};
-use crate::model::{Code, Record, Time};
-use crate::store::layout::FileId;
+use crate::model::{Code, Record, Time, field};
+use crate::store::layout::{BEAD, FileId};
 use crate::store::{ObjectId, Side, Stores, Tips};
 use crate::tracker::engine::message::ChangeKind;
 use crate::tracker::engine::{Tracker, Tx};
 use crate::tracker::maintenance::squashing;
 use crate::tracker::sync::sync_session::{self, Flow};
-use crate::tracker::sync::{merging, syncing};
+use crate::tracker::sync::{merging, stranded, syncing};
 
 /// The ways in which a tracker may turn down a random command. Any other error is a defect.
 const REFUSALS: &[Code] = &[
@@ -36,6 +36,7 @@ const REFUSALS: &[Code] = &[
     Code::Contested,
     Code::LimitExceeded,
     Code::Unreachable,
+    Code::Busy,
     Code::Rejected,
 ];
 
@@ -116,6 +117,14 @@ impl World {
         self.clones[clone].open(self.now, self.rng.u64(..))
     }
 
+    /// Whether a command succeeded. It is an error only if it failed as none should.
+    pub fn allow_refusal(outcome: Result<()>) -> Result<bool> {
+        match outcome {
+            Err(error) if REFUSALS.contains(&Code::of(&error)) => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
+
     /// Runs a command, and enters in the ledger what it wrote. Returns whether its clone or the hub
     /// changed.
     pub fn run(
@@ -134,18 +143,13 @@ impl World {
         let could_confirm = mishap.is_none() && sync_session::was_synced(&tracker)?;
         let (before, hub_before) = (tracker.tips()?, self.hub.borrow().tip());
         self.hub.borrow_mut().mishap = mishap;
-        let outcome = command(&tracker);
-        if let Err(error) = &outcome
-            && !REFUSALS.contains(&Code::of(error))
-        {
-            return outcome.map(|()| false);
-        }
+        let succeeded = World::allow_refusal(command(&tracker))?;
         if mishap != self.hub.borrow_mut().mishap.take() {
             self.count("mishap");
             self.trace.push(format!("clone {clone} meets {mishap:?}"));
         }
         let fetched = std::mem::take(&mut self.hub.borrow_mut().fetched);
-        for tip in fetched {
+        for &tip in &fetched {
             self.trace.push(format!("clone {clone} fetches {tip}"));
             self.clones[clone]
                 .seen
@@ -164,15 +168,21 @@ impl World {
             objects::commits(&self.clones[clone].path, pushed)?,
         ];
         let mut seen_there = self.clones[clone].seen.clone();
-        for &id in &(&(&here | &there) - &self.known) {
+        let made = &(&here | &there) - &self.known;
+        for id in objects::oldest_first(&self.clones[clone].path, &made)? {
             self.known.insert(id);
             let commit = tracker.repo().objects().commit(id)?;
             let parent = commit.parents.first().copied();
             match (ChangeKind::of(&commit.message), &commit.parents[..]) {
-                _ if origin == Origin::Squash => {}
-                (ChangeKind::Edit | ChangeKind::Undo, _) => {
+                (kind, _) if origin == Origin::Squash && kind != ChangeKind::Release => {}
+                (kind @ (ChangeKind::Edit | ChangeKind::Undo | ChangeKind::Release), _) => {
+                    let origin = if kind == ChangeKind::Release {
+                        Origin::Command
+                    } else {
+                        origin
+                    };
                     ensure!(
-                        outcome.is_ok() || !here.contains(&id),
+                        succeeded || kind == ChangeKind::Release || !here.contains(&id),
                         "a command that failed has written"
                     );
                     let changes = changed_records(&tracker.repo().objects(), [parent, Some(id)])?;
@@ -188,12 +198,20 @@ impl World {
                     {
                         self.count("confirmed claim");
                     }
-                    let written =
-                        self.enter(clone, &changes, origin, &self.clones[clone].seen.clone());
+                    let seen = match there.contains(&id) {
+                        true => &seen_there | &self.clones[clone].seen,
+                        false => self.clones[clone].seen.clone(),
+                    };
+                    let written = self.enter(clone, &changes, origin, &seen);
                     seen_there.extend(written.iter().filter(|_| there.contains(&id)));
                     self.clones[clone]
                         .seen
                         .extend(written.iter().filter(|_| here.contains(&id)));
+                }
+                // Its one parent does not say what was merged, but the only fetch of its command does.
+                (ChangeKind::CarryOver, _) if made.len() == 1 && fetched.len() == 1 => {
+                    let ours = before.shared.context("there is no tracker")?;
+                    self.check_merge(&tracker, clone, [ours, fetched[0]], id)?
                 }
                 (ChangeKind::CarryOver, &[theirs]) if self.detailed => {
                     self.trace_merge(&tracker, before.shared, theirs, id)?
@@ -246,9 +264,17 @@ impl World {
                 .push(format!("clone {clone} changes its private store"));
             self.trace_changes(&changes);
         }
-        changes.retain(|change| change.is_of_a_bead() && origin != Origin::Move);
-        // An import can change a shared bead and make it private in one step.
         let shared = stores.shared().repo.objects();
+        if origin == Origin::Move {
+            // A bead that leaves ceases to be ephemeral, even if its shared copy had already.
+            changes.retain(|change| change.path.ends_with(BEAD) && change.new == Record::default());
+            for change in &mut changes {
+                change.new = change.old.clone();
+                change.new.clear(field::EPHEMERAL.name, self.now);
+            }
+        }
+        changes.retain(Change::is_of_a_bead);
+        // An import can change a shared bead and make it private in one step.
         for change in changes
             .iter_mut()
             .filter(|change| change.old == Record::default())
@@ -287,6 +313,11 @@ impl World {
     pub fn squash(&mut self, clone: usize, kept: Option<i64>) -> Result<bool> {
         let (path, before) = (self.clones[clone].path.clone(), self.clones[clone].tip());
         let is_alone = !sync_session::was_synced(&self.open(clone)?)?;
+        let hub_tip = self.hub.borrow().tip();
+        let has_all = is_alone
+            || hub_tip.is_none_or(|tip| {
+                objects::commits(&path, before).is_ok_and(|held| held.contains(&tip))
+            });
         let mut has_squashed = false;
         self.run(clone, Origin::Squash, |tracker| {
             let latest = kept.map_or(Time::NEVER, |kept| tracker.now().plus(-kept));
@@ -297,6 +328,9 @@ impl World {
             let after = self.clones[clone].tip();
             self.trace
                 .push(format!("clone {clone} squashes {before:?} to {after:?}"));
+            if has_all {
+                checks::squash_only_stubs(&self.open(clone)?, [before, after])?;
+            }
             let gone = &objects::commits(&path, before)? - &objects::commits(&path, after)?;
             self.dropped = self
                 .dropped
@@ -376,6 +410,12 @@ impl World {
             && ![ours, theirs].contains(&merged)
         {
             self.check_merge(&tracker, clone, [ours, theirs], merged)?;
+        }
+        // The next command would do this, even one whose writes the ledger does not look for.
+        if !stranded::abandoned(&tracker).is_empty() {
+            self.run(clone, Origin::Command, |tracker| {
+                stranded::release(tracker).map(drop)
+            })?;
         }
         Ok(stats.moved)
     }

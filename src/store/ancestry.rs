@@ -55,6 +55,19 @@ impl Repo {
         Ok(self.git().run(&["rev-list", "--count", &range])?.parse()?)
     }
 
+    /// The commits of `tip` that `other` lacks, each after its parents.
+    pub fn commits_in_order(
+        &self,
+        tip: ObjectId,
+        other: Option<ObjectId>,
+    ) -> Result<Vec<ObjectId>> {
+        let range = other.map_or(tip.to_string(), |other| format!("{other}..{tip}"));
+        let listing = self
+            .git()
+            .run(&["rev-list", "--topo-order", "--reverse", &range])?;
+        Ok(listing.lines().map(str::parse).collect::<Result<_, _>>()?)
+    }
+
     pub fn is_shallow(&self) -> Result<bool> {
         Ok(self.gix.is_shallow()?)
     }

@@ -46,6 +46,17 @@ impl Repo {
         Ok(ObjectId::from_hex(output.stdout.trim().as_bytes()).ok())
     }
 
+    /// A file of the project's. Git fetches one that a partial clone lacks.
+    pub fn code_blob(&self, id: ObjectId) -> Result<Vec<u8>> {
+        if self.gix.has_object(id) {
+            return self.objects().blob(id);
+        }
+        Ok(self
+            .git()
+            .run(&["cat-file", "blob", &id.to_string()])?
+            .into_bytes())
+    }
+
     /// The tips of a branch here and on `remote`. With no name, that of the project's default
     /// branch.
     pub fn branch_tips(&self, remote: &str, name: Option<&str>) -> Result<(String, Vec<ObjectId>)> {

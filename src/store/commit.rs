@@ -12,7 +12,7 @@ use gix::objs::{Kind, Tree, TreeRef, WriteTo};
 
 use super::pack::{Compressor, Pack};
 use super::tidy::{TidyTrees, tidy};
-use super::{Entry, Repo};
+use super::{Committer, Entry, Repo};
 
 use crate::external::threads;
 use crate::model::Time;
@@ -83,6 +83,7 @@ pub struct NewCommit<'a> {
     pub parents: Vec<ObjectId>,
     pub edits: Vec<Edit>,
     pub author: &'a Signature,
+    pub committer: &'a Committer,
     pub message: &'a str,
 }
 
@@ -128,12 +129,15 @@ impl Repo {
 
         // Git walks history in order of committer time, so a slow clock must not put a commit
         // before its parents.
-        let mut committer = commit.author.clone();
+        let mut committer = Signature {
+            name: commit.committer.name.clone(),
+            email: commit.committer.email.clone(),
+            time: commit.author.time,
+        };
         for parent in &commit.parents {
             committer.time = committer.time.max(objects.commit(*parent)?.recorded);
         }
-        buffer.clear();
-        gix::objs::Commit {
+        let unsigned = gix::objs::Commit {
             tree,
             parents: commit.parents.into(),
             author: commit.author.to_gix(),
@@ -141,8 +145,9 @@ impl Repo {
             encoding: None,
             message: format!("{}\n", commit.message).into(),
             extra_headers: Vec::new(),
-        }
-        .write_to(&mut buffer)?;
+        };
+        buffer.clear();
+        unsigned.write_to(&mut buffer)?;
         let id = sink.add(Kind::Commit, &buffer)?;
         let upkeep_is_due = match sink {
             Sink::Pack(pack) => {
@@ -159,7 +164,10 @@ impl Repo {
         if upkeep_is_due && self.config_switch("maintenance.auto") != Some(false) {
             self.git().start_upkeep();
         }
-        Ok(id)
+        match &commit.committer.signing {
+            Some(signing) => Ok(signing.sign(self, &unsigned)?.unwrap_or(id)),
+            None => Ok(id),
+        }
     }
 
     fn exceeds(

@@ -18,6 +18,8 @@ pub const FIRST_SIGHT: &str = "first-sight.json";
 pub const MEMORIES: &str = "memories";
 pub const CONFLICTS: &str = "conflicts";
 pub const LINKS: &str = "links";
+/// A file for each outbox that has been merged.
+pub const RECEIPTS: &str = "receipts";
 pub const ATTRIBUTES: (&str, &str) = (".gitattributes", "*.json merge=beads\n");
 
 /// A record's file. The folder is a bead's key, a top-level folder, or empty for the root.
@@ -92,6 +94,21 @@ impl FileId {
             (_, CONFLICTS) => Conflict::parse(bytes).map(|conflict| conflict.record),
             _ => Record::parse(bytes),
         }
+    }
+
+    /// The file in which a record of this file's kind belongs, since some are named by their contents.
+    pub fn for_contents(&self, bytes: &[u8]) -> Result<FileId> {
+        Ok(match (self.key(), self.folder.as_str()) {
+            (Some(key), _) if self.name.starts_with(EDGE) => {
+                FileId::edge(key, &Edge::parse(bytes)?)
+            }
+            (Some(key), _) if self.name.starts_with(COMMENT) => {
+                FileId::comment(key, &Comment::parse(bytes)?)
+            }
+            (_, MEMORIES) => FileId::memory(Memory::parse(bytes)?.key()),
+            (_, CONFLICTS) => FileId::conflict(&Conflict::parse(bytes)?),
+            _ => self.parse(bytes).map(|_| self.clone())?,
+        })
     }
 
     /// Whether a value that loses a merge here is worth a conflict record. A comment's name fixes

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Permissions, Repo};
 use crate::external::files;
-use crate::model::Code;
+use crate::model::{Code, Hint};
 
 pub(super) const FOLDER: &str = "beads-local";
 
@@ -47,6 +47,33 @@ impl Local {
         Ok(path)
     }
 
+    /// The names of the files in a folder; none if it is missing.
+    pub fn list(&self, folder: &str) -> Vec<String> {
+        let files = std::fs::read_dir(self.path(folder))
+            .into_iter()
+            .flatten()
+            .flatten();
+        files
+            .filter_map(|file| file.file_name().into_string().ok())
+            .collect()
+    }
+
+    /// Removes a file, if it is there.
+    pub fn remove(&self, name: &str) -> Result<()> {
+        match std::fs::remove_file(self.path(name)) {
+            Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
+                Err(error).with_context(|| format!("cannot remove {}", self.path(name).display()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether some process, this one included, holds the lock with this name.
+    pub fn is_locked(&self, name: &str) -> bool {
+        File::open(self.path(name))
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
     fn open_lock(&self, name: &str) -> Result<File> {
         let path = self.path(name);
         self.permissions.open(File::options().write(true), &path).map_err(|error| {
@@ -57,9 +84,17 @@ impl Local {
         })
     }
 
-    /// Takes the write lock, queueing behind other writers.
-    pub fn lock(&self) -> Result<Lock> {
-        self.lock_named("write")
+    /// Takes the write lock, queueing behind other writers, perhaps for a limited time.
+    pub fn lock(&self, limit: Option<Duration>) -> Result<Lock> {
+        let Some(deadline) = limit.and_then(|limit| Instant::now().checked_add(limit)) else {
+            return self.lock_named("write");
+        };
+        self.lock_until("write", deadline)?.ok_or_else(|| {
+            Code::Locked.error(
+                "another command is still writing to the tracker",
+                Hint::WaitLonger,
+            )
+        })
     }
 
     /// Takes the lock with this name, queueing for it.

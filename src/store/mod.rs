@@ -5,6 +5,7 @@ mod ancestry;
 mod clone_name;
 mod code;
 mod commit;
+mod committer;
 mod durability;
 mod history;
 pub mod layout;
@@ -21,6 +22,7 @@ mod tidy;
 mod upkeep;
 
 pub use commit::{Body, Content, Edit, NewCommit, Signature};
+pub use committer::{Committer, Signing};
 pub use gix::ObjectId;
 pub use history::Squashed;
 pub use local::{Local, Lock};

@@ -190,6 +190,24 @@ impl Repo {
             .with_context(|| format!("cannot write {}", path.display()))
     }
 
+    /// [`Repo::drop_from_reflog`] for commits that are sound, but replaced.
+    pub fn forget_in_reflog(&self, reference: &str, commits: &HashSet<ObjectId>) -> Result<()> {
+        let entries = self.reflog(reference).into_iter().enumerate().rev();
+        let doomed = entries.filter(|(_, (commit, _))| commits.contains(commit));
+        let names: Vec<String> = doomed
+            .map(|(at, _)| format!("{reference}@{{{at}}}"))
+            .collect();
+        for names in names.chunks(500) {
+            let names = names.iter().map(String::as_str);
+            let args: Vec<&str> = ["reflog", "delete", "--rewrite"]
+                .into_iter()
+                .chain(names)
+                .collect();
+            self.git().run(&args)?;
+        }
+        Ok(())
+    }
+
     /// The names of the refs below a prefix, broken ones included.
     pub fn refs_below(&self, prefix: &str) -> Result<Vec<String>> {
         let mut names: Vec<String> = self

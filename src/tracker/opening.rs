@@ -7,7 +7,8 @@ use anyhow::Result;
 
 use super::engine::rules::Stake;
 use super::engine::{Outside, Session, Tracker, Tx};
-use super::sync::{auto_merge, remote_claims, sync_session};
+use super::sync::member::Change;
+use super::sync::{auto_merge, remote_claims, staleness, sync_session};
 use super::workflow::gate_checks;
 use crate::model::{Bead, Key, counted};
 
@@ -21,6 +22,9 @@ struct Network;
 impl Outside for Network {
     fn merge_fetched(&self, tracker: &Tracker) -> Result<()> {
         let merged = auto_merge::merge_fetched(tracker, sync_session::timeouts(tracker, false))?;
+        if let Ok(Some(remote)) = sync_session::remote(tracker, None) {
+            staleness::note_if_stale(tracker, &remote);
+        }
         if merged.conflicts > 0 {
             let conflicts = counted(merged.conflicts, "conflict");
             tracker.note(format!(
@@ -40,7 +44,14 @@ impl Outside for Network {
         stake: Stake,
         change: &mut dyn FnMut(&mut Tx<'_>) -> Result<()>,
     ) -> Result<()> {
-        remote_claims::write_confirmed(tracker, stake, change)
+        let change = Change {
+            tracker,
+            stake,
+            run: change,
+        };
+        remote_claims::write_confirmed(vec![change])
+            .into_iter()
+            .collect()
     }
 
     fn why_shut(&self, tracker: &Tracker, gates: &[Bead]) -> Result<HashMap<Key, Option<String>>> {

@@ -144,9 +144,9 @@ fn an_unreachable_remote_leaves_local_work_intact() {
     assert_survives(&a, "../nowhere.git", "unreachable", "cannot reach origin");
     assert_survives(
         &a,
-        &format!("http://{}/r.git", answering("500 Broken")),
+        &format!("http://{}/r.git", answering("400 Bad")),
         "unreachable",
-        "500",
+        "400",
     );
 }
 

@@ -235,7 +235,7 @@ impl Target {
                             "cannot edit {}, so nothing was changed: {error:#}",
                             path.display()
                         ),
-                        Hint::EditByHand(self.name),
+                        Hint::EditByHand(self.name.into()),
                     )
                 })?;
             }

@@ -1,12 +1,14 @@
 use super::prelude::*;
 use crate::cli::args::sources;
+use crate::cli::output::hints;
+use crate::model::Failure;
 use crate::tracker::edit::session_end;
 use crate::tracker::engine::Tracker;
-use crate::tracker::sync::syncing;
+use crate::tracker::sync::{outbox, syncing};
 
 pub const EXAMPLE: &str = "finish\nfinish --acknowledge app-a1b2";
 
-/// The check before you stop: sync, and fail while you still hold beads in progress
+/// The check before you stop: sync, and fail while you hold beads in progress or refused changes
 #[derive(clap::Args)]
 pub struct Args {
     /// The beads to acknowledge [default: all that you hold]
@@ -51,6 +53,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     if !held.is_empty() {
         return Code::Refused.fail(complaint(&held), CHOICES);
     }
+    outbox::writing::require_sent(&tracker)?;
     let kept: Vec<&str> = kept.iter().map(Bead::id).collect();
     let state = if kept.is_empty() {
         "Nothing is left in your hands".into()
@@ -77,16 +80,26 @@ fn as_hook(context: &Context<'_>) -> Report {
         if let Err(error) = syncing::try_sync(&tracker) {
             tracker.note(format!("the beads are not synced: {error:#}"));
         }
-        session_end::unfinished(&tracker)
+        let held = session_end::unfinished(&tracker)?;
+        if !held.is_empty() {
+            return Ok(Some(format!("{}\n{CHOICES}", complaint(&held))));
+        }
+        match outbox::writing::require_sent(&tracker) {
+            Err(error) if Code::of(&error) == Code::Rejected => {
+                let Failure { message, hint, .. } = Failure::of(&error);
+                Ok(Some(format!("{message}\n{}", hints::text(&hint))))
+            }
+            sent => sent.map(|()| None),
+        }
     };
-    let held = context.if_tracked(check).unwrap_or_else(|error| {
+    let left = context.if_tracked(check).unwrap_or_else(|error| {
         context.notes.add(format!("{error:#}"));
         None
     });
-    match held.filter(|held| !held.is_empty() && !asked) {
-        Some(held) => Report::for_hook(json!({
+    match left.flatten().filter(|_| !asked) {
+        Some(left) => Report::for_hook(json!({
             "decision": "block",
-            "reason": format!("Before you stop: {}\n{CHOICES}", complaint(&held)),
+            "reason": format!("Before you stop: {left}"),
         })),
         None => Report::said(json!({}), ""),
     }

@@ -24,6 +24,7 @@ mod prelude {
 }
 
 mod admin;
+mod amend;
 mod approve;
 mod assign;
 mod backup;
@@ -274,6 +275,7 @@ pub static GROUPS: &[(&str, &[Spec])] = &[
             command!(push, "push"),
             command!(pull, "pull"),
             command!(conflicts, "conflicts"),
+            command!(amend, "amend"),
             command!(peer, "peer"),
             command!(github, "github"),
             command!(hooks, "hooks"),

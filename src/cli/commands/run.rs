@@ -7,8 +7,8 @@ use super::prelude::*;
 use crate::cli::output::progress::StatusLine;
 use crate::external::{Program, platform};
 use crate::model::{Object, dates};
-use crate::runner::{self, Host, Outcome, Request, Summary, Waiting};
-use crate::tracker::engine::Tracker;
+use crate::runner::{self, Host, Open, Outcome, Request, Summary, Waiting};
+use crate::tracker::engine::{Notes, Tracker};
 use crate::tracker::query::waves;
 
 pub const EXAMPLE: &str = "run --parent app-a1b2 -j 3 -- claude -p\nrun --cancel";
@@ -42,9 +42,9 @@ pub struct Args {
     /// How long a claim outlasts a runner that dies
     #[arg(long, default_value = "5m", value_name = "DURATION")]
     lease: String,
-    /// How often to ask the remote for work while a slot is free
-    #[arg(long, default_value = "2s", value_name = "DURATION")]
-    poll: String,
+    /// How often to ask the remote for work while a slot is free [default: 2s, slowing to 16s]
+    #[arg(long, value_name = "DURATION")]
+    poll: Option<String>,
     /// Show what would run, in waves, and start nothing
     #[arg(long)]
     dry_run: bool,
@@ -59,15 +59,14 @@ pub struct Args {
 
 struct Terminal<'a> {
     context: &'a Context<'a>,
+    open: &'a Open<'a>,
     status: StatusLine,
     told: RefCell<HashSet<String>>,
 }
 
 impl Host for Terminal<'_> {
-    fn open(&self, session: &str) -> Result<Tracker> {
-        let mut tracker = self.context.tracker()?;
-        (tracker.session.name, tracker.session.attended) = (Some(session.to_owned()), false);
-        Ok(tracker)
+    fn opener(&self) -> &Open<'_> {
+        self.open
     }
 
     fn tell(&self, event: &str) {
@@ -110,8 +109,18 @@ impl Host for Terminal<'_> {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let mut tracker = context.tracker_for(args.dry_run)?;
     tracker.session.attended = false;
+    let opener = context.opener()?;
+    let open = |session: Option<&str>, notes: &Notes| {
+        let mut tracker = opener.open(false, notes)?;
+        tracker.session.attended = false;
+        if let Some(session) = session {
+            tracker.session.name = Some(session.to_owned());
+        }
+        Ok(tracker)
+    };
     let host = Terminal {
         context,
+        open: &open,
         status: StatusLine::new(context.globals.quiet),
         told: RefCell::default(),
     };
@@ -147,7 +156,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         retries: args.retries,
         timeout: args.timeout.as_deref().map(flags::pause).transpose()?,
         lease: flags::pause(&args.lease)?,
-        poll: flags::pause(&args.poll)?,
+        poll: args.poll.as_deref().map(flags::pause).transpose()?,
     };
     if args.dry_run {
         return dry_run(&request, &tracker);

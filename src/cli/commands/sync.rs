@@ -3,10 +3,12 @@ use crate::cli::render::distance;
 use crate::store::Mode;
 use crate::tracker::engine::Tracker;
 use crate::tracker::sync::clone_setup;
+use crate::tracker::sync::outbox::FOLDER;
+use crate::tracker::sync::outbox::writing::{self, Written};
 use crate::tracker::sync::sync_session::Flow;
 use crate::tracker::sync::syncing::{self, Distance, Synced};
 
-pub const EXAMPLE: &str = "sync\nsync --status";
+pub const EXAMPLE: &str = "sync\nsync --status\nsync --outbox";
 
 /// Pull, merge and push the beads, as git pull and git push do
 #[derive(clap::Args)]
@@ -16,6 +18,9 @@ pub struct Args {
     /// Say how far ahead or behind this clone is, and change nothing
     #[arg(long)]
     status: bool,
+    /// Pull, then write what the remote lacks to .beads/outbox, to be committed with the code
+    #[arg(long, conflicts_with_all = ["status", "no_pull", "remote"])]
+    outbox: bool,
     /// Only pull
     #[arg(long, visible_aliases = ["pull", "import-only", "from-main"])]
     no_push: bool,
@@ -58,6 +63,9 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     if args.status {
         return status(args.transfer.remote.as_deref(), context);
     }
+    if args.outbox {
+        return write_outbox(&context.tracker_for(args.transfer.dry_run)?);
+    }
     if args.flush_only {
         return Ok(nothing_to_commit());
     }
@@ -71,6 +79,48 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         },
         context,
     )
+}
+
+fn write_outbox(tracker: &Tracker) -> Result<Report> {
+    tracker.require_writable()?;
+    let synced = syncing::try_flow(tracker, Flow::Pull)?;
+    let Written {
+        file,
+        records,
+        removed,
+        is_ignored,
+    } = writing::write(tracker)?;
+    let dry_run = tracker.session.dry_run;
+    let (wrote, took) = if dry_run {
+        ("Would write", "Would remove")
+    } else {
+        ("Wrote", "Removed")
+    };
+    let mut lines = vec![match &file {
+        Some(file) => format!(
+            "{wrote} {} to {}",
+            counted(records, "record"),
+            file.display()
+        ),
+        None => {
+            "Nothing to put in an outbox: the remote or a committed outbox has every change".into()
+        }
+    }];
+    lines.extend(
+        removed
+            .iter()
+            .map(|file| format!("{took} {}, which is merged or replaced", file.display())),
+    );
+    if !dry_run && (file.is_some() || !removed.is_empty()) {
+        let force = if is_ignored { " --force" } else { "" };
+        lines.push(format!(
+            "Commit that with your code: git add --all{force} :/{FOLDER} && git commit"
+        ));
+    }
+    let mut json = to_json(synced.as_ref());
+    json["dry_run"] = dry_run.into();
+    json["outbox"] = json!({"file": file, "records": records, "removed": removed});
+    Ok(Report::done(json, lines))
 }
 
 pub fn nothing_to_commit() -> Report {
@@ -166,6 +216,7 @@ fn status(remote: Option<&str>, context: &Context<'_>) -> Result<Report> {
         ahead,
         behind,
         fresh,
+        ..
     } = &distance;
     Ok(Report::said(
         json!({"remote": remote, "ahead": ahead, "behind": behind, "fresh": fresh, "hooks": hooked}),

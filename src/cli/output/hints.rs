@@ -54,6 +54,22 @@ pub fn text(hint: &Hint) -> String {
         }
         Hint::AllowWrites => "Run it without --readonly.",
         Hint::AllowRemote => "Run it without --sandbox, or unset git config beads.noPush.",
+        Hint::WaitLonger => {
+            "Your beads are safe here. Try again later, or allow more time with --lock-timeout."
+        }
+        Hint::MendRefusal { is_branch } => {
+            let other_ref = match is_branch {
+                true => {
+                    "If the branch is protected, ask the host's administrator to allow pushes to it."
+                }
+                false => {
+                    "If it accepts only branches, run `git config beads.remoteRef refs/heads/beads` and sync again."
+                }
+            };
+            let content = "If the host objects to a text, an address or a missing signature, `git bd amend` mends the commits.";
+            let outbox = "If you may push only your working branch, run `git bd sync --outbox` and commit what it writes.";
+            &format!("Your beads are safe here. {content} {other_ref} {outbox}")
+        }
         Hint::Repair => {
             "Run `git bd doctor --fix`, which recovers the tracker and says what that drops."
         }

@@ -1,7 +1,7 @@
 //! A progress bar for long jobs, on a terminal only.
 
 use std::cell::{Cell, OnceCell};
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -34,6 +34,16 @@ pub fn sink(quiet: bool) -> ProgressSink {
         });
         shown.set_position(done as u64);
         bar.set((done < total).then_some(shown));
+    })
+}
+
+/// Says why a command waits, each reason once.
+pub fn waiting_sink(quiet: bool) -> Box<dyn Fn(&str)> {
+    let last = Cell::new(String::new());
+    Box::new(move |reason| {
+        if last.replace(reason.to_owned()) != reason && !quiet && std::io::stderr().is_terminal() {
+            let _ = writeln!(std::io::stderr(), "{}", one_line(reason));
+        }
     })
 }
 

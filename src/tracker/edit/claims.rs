@@ -128,7 +128,9 @@ pub fn renew_lease(tx: &mut Tx<'_>, bead: &mut Bead, lease: Option<i64>) -> Resu
         ));
         return Ok(());
     };
-    claim.confirmed |= tx.confirming && !bead.private;
+    if tx.confirming && !bead.private {
+        claim.confirm();
+    }
     claim.lease(lease, tx.now);
     bead.set_claim(&claim, tx.now);
     tx.save("heartbeat", bead)

@@ -173,7 +173,7 @@ pub fn edge_type(typed: &str) -> Result<String> {
     if let Some(meant) = Edge::resembles(&kind) {
         return Code::InvalidInput.fail(
             format!("an edge of type {kind:?} would hold nothing"),
-            Hint::UseEdgeType(meant),
+            Hint::UseEdgeType(meant.into()),
         );
     }
     Ok(kind)

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::transaction::Edits;
+use super::transaction::{Edits, Effect};
 use super::unfinished::{self, RefMove};
-use super::{Tx, rules, watchers};
+use super::{Tracker, Tx, rules, watchers};
 
 use crate::store::layout::{self, FileId, Format};
 use crate::store::{Content, Edit, NewCommit, ObjectId, Side};
@@ -35,39 +35,8 @@ pub(in crate::tracker) enum Incoming {
     Across(ObjectId),
 }
 
-/// A transaction that waits for the remote to accept it.
-pub(in crate::tracker) enum Proposal {
-    Nothing,
-    /// It touched only private beads, and is committed.
-    Private,
-    /// A commit that no ref holds yet, and the private edits that go with it.
-    Shared {
-        commit: ObjectId,
-        private: Edits,
-    },
-}
-
 impl Tx<'_> {
-    /// Makes the private edits of a proposal that the remote has accepted.
-    pub(in crate::tracker) fn put_private(&mut self, edits: &Edits) -> Result<()> {
-        for (file, content) in edits
-            .iter()
-            .filter_map(|(path, content)| Some((FileId::at(path)?, content)))
-        {
-            self.put_bytes(
-                Side::Private,
-                &file,
-                if let Content::Bytes(bytes) = content {
-                    Some(bytes.to_vec())
-                } else {
-                    None
-                },
-            )?;
-        }
-        Ok(())
-    }
-
-    fn write_objects(&mut self, side: Side, edits: Edits) -> Result<ObjectId> {
+    pub(super) fn write_objects(&mut self, side: Side, edits: Edits) -> Result<ObjectId> {
         self.message.place = Some(self.tracker.holder()?.place);
         let repo = self.tracker.stores.make(side)?.repo;
         let ours = self.tips.get(side);
@@ -98,30 +67,9 @@ impl Tx<'_> {
             parents,
             edits,
             author: &self.signature,
+            committer: &self.tracker.committer(side),
             message: &self.message.text(side),
         })
-    }
-
-    /// Writes the shared commit without moving a ref. None if the ref has moved since the
-    /// transaction began.
-    pub(in crate::tracker) fn propose(mut self) -> Result<Option<Proposal>> {
-        rules::apply(&mut self)?;
-        if self.changes_shared() {
-            let (shared, private) = (
-                std::mem::take(&mut self.shared),
-                std::mem::take(&mut self.private),
-            );
-            return Ok(Some(Proposal::Shared {
-                commit: self.write_objects(Side::Shared, shared)?,
-                private,
-            }));
-        }
-        let proposal = if self.private.is_empty() {
-            Proposal::Nothing
-        } else {
-            Proposal::Private
-        };
-        Ok(self.commit()?.then_some(proposal))
     }
 
     /// Writes the objects, moves the refs and updates the cache. Returns false, having changed
@@ -162,20 +110,25 @@ impl Tx<'_> {
         // The write is safe in git now. A cache that misses it catches up on the next command,
         // which for a whole tracker is also the quicker way.
         if !matches!(self.incoming, Some(Incoming::First(_)))
+            && !self.is_ahead_of_refs
             && let Err(error) = self.cache.commit(self.tips)
         {
             self.note(format!(
                 "the change is saved, but the cache could not be updated: {error:#}"
             ));
         }
-        for effect in std::mem::take(&mut self.after_commit) {
-            if let Err(error) = effect(self.tracker) {
-                self.note(format!(
-                    "the change is saved, but this clone's own notes on it are not: {error:#}"
-                ));
-            }
-        }
+        run_effects(self.tracker, std::mem::take(&mut self.after_commit));
         watchers::signal_change(self.tracker);
         Ok(true)
+    }
+}
+
+pub(super) fn run_effects(tracker: &Tracker, effects: Vec<Effect>) {
+    for effect in effects {
+        if let Err(error) = effect(tracker) {
+            tracker.note(format!(
+                "the change is saved, but this clone's own notes on it are not: {error:#}"
+            ));
+        }
     }
 }

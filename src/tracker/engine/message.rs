@@ -32,12 +32,14 @@ pub enum ChangeKind {
     Peer,
     /// The turn to send to an issue service.
     Turn,
+    /// The end of a claim that its command never reported.
+    Release,
 }
 
 /// Each kind's name in the trailer, and how its subject begins. Version 1.0.0 writes no trailers
 /// and reads only subjects, so those beginnings must stay, and they stand in for the trailer in a
 /// commit that has none.
-const KINDS: [(ChangeKind, &str, &str); 8] = [
+const KINDS: [(ChangeKind, &str, &str); 9] = [
     (ChangeKind::Undo, "undo", "undo "),
     (ChangeKind::Merge, "merge", "merge "),
     (ChangeKind::CarryOver, "carry-over", "carry over "),
@@ -45,6 +47,7 @@ const KINDS: [(ChangeKind, &str, &str); 8] = [
     (ChangeKind::Recovery, "recovery", "recover "),
     (ChangeKind::Peer, "peer", "peer "),
     (ChangeKind::Turn, "turn", "turn to send "),
+    (ChangeKind::Release, "release", "release the unreported "),
     (ChangeKind::Edit, "edit", ""),
 ];
 

@@ -13,6 +13,7 @@ pub mod message;
 mod moving;
 pub mod notices;
 pub mod peer_copies;
+pub(super) mod proposing;
 mod reading;
 pub mod resolving;
 pub mod rules;
@@ -24,7 +25,7 @@ pub mod view;
 pub mod watchers;
 mod writing;
 
-pub use session::{Clock, Notes, ProgressSink, Session};
+pub use session::{Clock, IdentityVariables, Notes, ProgressSink, Session};
 pub use tracker::{Outside, Tracker};
 pub use transaction::Tx;
 pub use view::View;

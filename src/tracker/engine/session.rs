@@ -58,6 +58,16 @@ impl Notes {
 
 pub type ProgressSink = Box<dyn Fn(&str, usize, usize)>;
 
+/// What the environment says of git's identity.
+#[derive(Clone, Default)]
+pub struct IdentityVariables {
+    pub author_email: Option<String>,
+    pub committer_name: Option<String>,
+    pub committer_email: Option<String>,
+    /// `EMAIL`, which counts only if git config has no address.
+    pub email: Option<String>,
+}
+
 pub struct Session {
     pub clock: Clock,
     pub random: Random,
@@ -67,7 +77,7 @@ pub struct Session {
     pub default_actor: Option<String>,
     /// The login name, for when git has no `user.name` either.
     pub login: Option<String>,
-    pub email: Option<String>,
+    pub identity: IdentityVariables,
     /// The place of this run's claims, instead of the worktree.
     pub name: Option<String>,
     /// Writes fail.
@@ -80,9 +90,13 @@ pub struct Session {
     pub attended: bool,
     /// When to give up on the network.
     pub deadline: Option<std::time::Instant>,
+    /// How long to wait for a lock, for a turn or for a busy remote, if not as long as usual.
+    pub lock_timeout: Option<std::time::Duration>,
     pub transport: Box<dyn Transport>,
     pub notes: Notes,
     pub progress: ProgressSink,
+    /// Is told why the command waits.
+    pub waiting: Box<dyn Fn(&str)>,
 }
 
 impl Session {

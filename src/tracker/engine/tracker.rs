@@ -9,7 +9,9 @@ use anyhow::Result;
 use super::rules::Stake;
 use super::{Session, Tx, notices};
 use crate::model::{Bead, Code, Holder, Key, Time, digest};
-use crate::store::{Local, Mode, ObjectId, Repo, Signature, Stores, Tips};
+use crate::store::{
+    Committer, Local, Mode, ObjectId, Repo, Side, Signature, Signing, Stores, Tips,
+};
 use crate::tracker::engine::notices::Contested;
 
 /// What the engine needs from the layers that are built on it. Each of these may use the network.
@@ -97,15 +99,40 @@ impl Tracker {
     }
 
     pub(in crate::tracker) fn signature(&self, time: Time) -> Signature {
+        let identity = &self.session.identity;
         let email = self
-            .session
-            .email
-            .clone()
-            .or_else(|| self.repo().config("user.email"));
+            .identity(&identity.author_email, "author", "email")
+            .or(identity.email.clone());
         Signature {
             name: self.actor(),
             email: email.unwrap_or_default(),
             time,
+        }
+    }
+
+    /// A part of an identity, from where git would take it.
+    fn identity(&self, variable: &Option<String>, role: &str, part: &str) -> Option<String> {
+        (variable.clone())
+            .or_else(|| self.repo().config(&format!("{role}.{part}")))
+            .or_else(|| self.repo().config(&format!("user.{part}")))
+    }
+
+    /// Who commits to a store. Only what can leave this clone is signed.
+    pub(in crate::tracker) fn committer(&self, side: Side) -> Committer {
+        let (identity, notes) = (&self.session.identity, self.session.notes.clone());
+        let email = self.identity(&identity.committer_email, "committer", "email");
+        Committer {
+            name: self
+                .identity(&identity.committer_name, "committer", "name")
+                .unwrap_or_else(|| self.actor()),
+            email: email
+                .or(identity.email.clone())
+                .or(identity.author_email.clone())
+                .unwrap_or_default(),
+            signing: Signing::of(self.repo(), self.session.attended, move |note| {
+                notes.add(note)
+            })
+            .filter(|_| side == Side::Shared && self.mode() != Mode::Stealth),
         }
     }
 

@@ -38,6 +38,8 @@ impl<'a> Tx<'a> {
             in_bulk: false,
             incoming: None,
             confirming: false,
+            provisional: false,
+            is_ahead_of_refs: false,
         }
     }
 
@@ -252,10 +254,14 @@ pub struct Tx<'a> {
     pub(in crate::tracker) incoming: Option<Incoming>,
     /// The commit will count only if the remote accepts it.
     pub(in crate::tracker) confirming: bool,
+    /// The remote should have accepted the commit, but cannot be used.
+    pub(in crate::tracker) provisional: bool,
+    /// It builds on a commit that no ref holds yet.
+    pub(super) is_ahead_of_refs: bool,
 }
 
 /// A change to this clone's own files, which waits for the commit.
-type Effect = Box<dyn FnOnce(&Tracker) -> Result<()>>;
+pub(super) type Effect = Box<dyn FnOnce(&Tracker) -> Result<()>>;
 
 pub(in crate::tracker) type Edits = BTreeMap<Vec<u8>, Content>;
 

@@ -98,10 +98,19 @@ impl Tracker {
     /// the ref meanwhile.
     pub(in crate::tracker) fn transact<T>(
         &self,
+        attempt: impl FnMut(Tx<'_>) -> Result<Option<T>>,
+    ) -> Result<T> {
+        self.transact_within(self.session.lock_timeout, attempt)
+    }
+
+    /// [`Tracker::transact`], with its own limit on the wait for the lock.
+    pub(in crate::tracker) fn transact_within<T>(
+        &self,
+        limit: Option<std::time::Duration>,
         mut attempt: impl FnMut(Tx<'_>) -> Result<Option<T>>,
     ) -> Result<T> {
         self.require_writable()?;
-        let lock = self.stores.local.lock()?;
+        let lock = self.stores.local.lock(limit)?;
         if self.stores.stored_mode()? != self.stores.mode {
             return Code::Locked.fail(
                 "`git bd init` changed this clone's mode just now",

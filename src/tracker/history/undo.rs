@@ -149,7 +149,11 @@ fn latest_own(view: &View<'_>) -> Result<(Side, ObjectId)> {
             let kind = ChangeKind::of(&commit.message);
             let is_untyped = matches!(
                 kind,
-                ChangeKind::Squash | ChangeKind::Merge | ChangeKind::Peer | ChangeKind::Turn
+                ChangeKind::Squash
+                    | ChangeKind::Merge
+                    | ChangeKind::Peer
+                    | ChangeKind::Turn
+                    | ChangeKind::Release
             );
             if undone.contains(event.short()) || !is_one_change(side, &commit) || is_untyped {
                 continue;

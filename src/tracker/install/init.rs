@@ -12,7 +12,7 @@ use crate::store::{Mode, Side};
 use crate::tracker::engine::{Tracker, Tx};
 use crate::tracker::query::filter::Filter;
 use crate::tracker::query::lists;
-use crate::tracker::sync::clone_setup;
+use crate::tracker::sync::{clone_setup, staleness};
 
 #[derive(Default)]
 pub struct InitRequest {
@@ -78,6 +78,9 @@ pub fn init<T>(
         }
         joined => joined?,
     };
+    if joined.is_none() && !tracker.exists()? {
+        staleness::note_tracker_elsewhere(tracker);
+    }
     // A tracker that is in no remote of this project may serve several projects, each with its own
     // prefix.
     let is_backlog = request
@@ -129,6 +132,9 @@ pub fn bootstrap<T, F: Fn(&mut Tx<'_>) -> Result<T>>(
         }
         joined => joined?,
     };
+    if joined.is_none() && !had_tracker {
+        staleness::note_tracker_elsewhere(tracker);
+    }
     if tracker.session.dry_run {
         return Ok(Bootstrapped {
             had_tracker,

@@ -51,7 +51,7 @@ pub fn enter_mode(tracker: &mut Tracker, mode: Mode, own_remote: Option<&str>) -
         tracker.note("the beads that were pushed before stay on the project's remote");
     }
 
-    let lock = tracker.stores.local.lock()?;
+    let lock = tracker.stores.local.lock(tracker.session.lock_timeout)?;
     let [new, old] = tracker.stores.places(mode)?;
     let moving = old.tip()?;
     if let Some(tip) = moving {

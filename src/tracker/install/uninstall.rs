@@ -32,7 +32,7 @@ pub fn uninstall(tracker: &Tracker, data: bool) -> Result<Vec<PathBuf>> {
     if !data {
         following::remove_peers(tracker);
     }
-    let lock = tracker.stores.local.lock()?;
+    let lock = tracker.stores.local.lock(tracker.session.lock_timeout)?;
     wiring::remove_all(tracker.repo(), data)?;
     drop(lock);
     for folder in tracker

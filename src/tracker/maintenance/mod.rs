@@ -1,5 +1,6 @@
 //! Keeping a tracker sound and small.
 
+pub mod amending;
 pub mod backups;
 pub mod dangling_edges;
 pub mod doctor;

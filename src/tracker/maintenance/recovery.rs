@@ -75,7 +75,7 @@ pub fn recover(tracker: &Tracker, side: Side) -> Result<String> {
             ),
         );
     }
-    let lock = tracker.stores.local.lock()?;
+    let lock = tracker.stores.local.lock(tracker.session.lock_timeout)?;
     if sound.is_none() {
         repo.delete_ref(store.reference)?;
     } else if damaged.is_none() {

@@ -153,6 +153,7 @@ impl Plan {
     fn write_kept(&self, tracker: &Tracker, stubs: &[Edit]) -> Result<ObjectId> {
         let (repo, objects) = (tracker.home_repo(), tracker.home_repo().objects());
         let (mut new, mut new_names) = (HashMap::new(), HashMap::<String, String>::new());
+        let committer = tracker.committer(Side::Shared);
         for (done, &id) in self.kept.iter().enumerate() {
             (tracker.session.progress)("Rewriting history", done + 1, self.kept.len());
             let (old, time) = (&self.commits[&id], self.timeline.time(id));
@@ -189,6 +190,7 @@ impl Plan {
                 parents,
                 edits,
                 author: &author,
+                committer: &committer,
                 message: message.trim_end(),
             })?;
             new.insert(id, copy);
@@ -270,6 +272,7 @@ fn rewritten(tracker: &Tracker, latest: Time) -> Result<(Squash, Option<ObjectId
         parents: vec![last],
         edits,
         author: &tracker.signature(tracker.now()),
+        committer: &tracker.committer(Side::Shared),
         message: &squash_message(&counted(squash.old_squashed, "commit")),
     })?;
     Ok((squash, Some(tip)))

@@ -132,7 +132,7 @@ fn download_peer(tracker: &Tracker, url: &str) -> Result<ObjectId> {
     let repo = tracker
         .stores
         .local
-        .lock()
+        .lock(tracker.session.lock_timeout)
         .and_then(|_lock| tracker.stores.make(Side::Private))?
         .repo;
     let (mut remote, timeouts) = (

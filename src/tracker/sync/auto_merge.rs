@@ -4,7 +4,7 @@
 use anyhow::Result;
 
 use super::merging::{self, MergeStats};
-use super::sync_session;
+use super::{patience, relocation, stranded, sync_session};
 use crate::external::Timeouts;
 use crate::remote::{Remote, wiring};
 use crate::store::Mode;
@@ -39,7 +39,15 @@ pub fn merge_fetched(tracker: &Tracker, timeouts: Timeouts) -> Result<MergeStats
         return Ok(pulled);
     }
     match merge_tracking_ref(tracker, &remote, timeouts, writes) {
-        Ok(pulled) => Ok(pulled),
+        Ok(pulled) => {
+            if writes
+                && !stranded::abandoned(tracker).is_empty()
+                && tracker.local().is_free_soon()?
+            {
+                stranded::release(tracker)?;
+            }
+            Ok(pulled)
+        }
         Err(error) => {
             tracker.note(format!(
                 "the beads fetched from {} are not merged yet, so this is the local state: {error:#}",
@@ -67,7 +75,10 @@ fn merge_tracking_ref(
     if !store.repo.contains(store.tip()?, theirs)? {
         anyhow::ensure!(writes, "this command may not write");
         anyhow::ensure!(local.is_free_soon()?, "another command is writing");
-        pulled = if remote.is_partial() || sync_session::is_cut_off(tracker, theirs)? {
+        let needs_network = remote.is_partial()
+            || sync_session::is_cut_off(tracker, theirs)?
+            || relocation::word_in(tracker, theirs)?.is_some();
+        pulled = if needs_network {
             anyhow::ensure!(
                 tracker.is_online(),
                 "that needs the network; run `git bd sync`"
@@ -89,7 +100,7 @@ pub fn join(tracker: &Tracker, remote: Remote<'_>, timeouts: Timeouts) -> Result
     let found = if tracked.is_some() {
         Some(remote.reference.clone())
     } else {
-        remote.locate(timeouts)?
+        patience::patiently(tracker, &remote, timeouts, || remote.locate(timeouts))?
     };
     let Some(reference) = found else {
         return Ok(MergeStats::default());

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::sync_session::Flow;
 use super::syncing::Synced;
-use super::{auto_merge, sync_session};
+use super::{auto_merge, outbox, sync_session};
 use crate::tracker::engine::Tracker;
 
 pub fn take_pulled(tracker: &Tracker, action: &str) -> Result<Option<Synced>> {
@@ -28,12 +28,14 @@ pub fn take_pulled(tracker: &Tracker, action: &str) -> Result<Option<Synced>> {
         pulled: auto_merge::merge_fetched(tracker, sync_session::timeouts(tracker, false))?,
         pushed: None,
     };
+    let outboxes = outbox::merging::unmerged(tracker)?;
     if left_out && tracker.is_online() && tracker.exists()? {
         let mut session =
             sync_session::start(tracker, remote, sync_session::timeouts(tracker, false))?;
         session.pull()?;
         synced.pulled += session.pulled;
     }
+    synced.pulled += outbox::merging::merge(tracker, &outboxes)?;
     Ok(Some(synced))
 }
 
@@ -60,6 +62,7 @@ pub fn push_along(tracker: &Tracker, target: &[String], updates: &str) -> Result
     };
     if sync_session::last_remote(tracker)? == Some(remote.fingerprint())
         && remote.is_known_to_have(tip)?
+        && outbox::merging::unmerged(tracker)?.is_empty()
     {
         return Ok(None);
     }

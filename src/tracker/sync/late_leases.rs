@@ -10,7 +10,7 @@ use anyhow::Result;
 use crate::model::{Claim, Key, Time};
 use crate::tracker::engine::{Tracker, Tx, leases};
 
-const CAUGHT_UP: &str = "caught-up.json";
+pub const CAUGHT_UP: &str = "caught-up.json";
 
 /// Records that this clone has all that the remote had at `time`.
 pub fn record_catching_up(tracker: &Tracker, time: Time) -> Result<()> {

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use crate::model::Holder;
 use crate::model::{Claim, Key};
-use crate::store::Difference;
 use crate::store::layout::{self, FileId};
+use crate::store::{Difference, ObjectId};
+use crate::tracker::engine::message::place_of;
 use crate::tracker::engine::{Tx, notices};
 
 /// The claims on the beads that are about to change.
@@ -28,14 +28,24 @@ pub fn claims_before(tx: &Tx<'_>, differences: &[Difference]) -> Result<Vec<(Key
     Ok(claims)
 }
 
-pub fn tell_holders(tx: &mut Tx<'_>, before: &[(Key, Claim)]) -> Result<()> {
-    // A claim that this very command has ended, through the remote, is not lost.
-    let Holder { place, clone, .. } = tx.tracker.holder()?;
-    let here = tx.confirming.then_some(place);
-    for (key, own) in before
-        .iter()
-        .filter(|(_, claim)| claim.clone == clone && Some(&claim.place) != here.as_ref())
-    {
+/// The place of the latest commit that `theirs` brings to a bead.
+fn last_changed_in(tx: &Tx<'_>, theirs: ObjectId, key: Key) -> Result<Option<String>> {
+    let repo = tx.tracker.home_repo();
+    for new in repo.commits_after(&[theirs], tx.tips.shared.as_slice())? {
+        if repo
+            .objects()
+            .beads_touched(&repo.objects().commit(new.id)?)?
+            .contains(&key)
+        {
+            return Ok(place_of(&new.message).map(str::to_owned));
+        }
+    }
+    Ok(None)
+}
+
+pub fn tell_holders(tx: &mut Tx<'_>, before: &[(Key, Claim)], theirs: ObjectId) -> Result<()> {
+    let clone = tx.tracker.holder()?.clone;
+    for (key, own) in before.iter().filter(|(_, claim)| claim.clone == clone) {
         let Some(bead) = tx.bead(*key)? else { continue };
         let fate = match bead.claim() {
             _ if bead.is_deleted() => "it was deleted".to_owned(),
@@ -43,6 +53,10 @@ pub fn tell_holders(tx: &mut Tx<'_>, before: &[(Key, Claim)]) -> Result<()> {
             Some(claim) => format!("it is held by {}", claim.actor),
             None => format!("it is now {}", bead.status()),
         };
+        // A claim that its own place has ended, through the remote, is not lost.
+        if last_changed_in(tx, theirs, *key)?.as_ref() == Some(&own.place) {
+            continue;
+        }
         let kind = if own.confirmed {
             "claim"
         } else {

@@ -6,7 +6,7 @@ use super::base_records::Bases;
 use super::merge_base::{Across, MergeBase};
 use super::tree_merge::{self, Merger};
 use super::{id_collisions, late_leases, lost_claims};
-use crate::model::{Bead, Key, counted};
+use crate::model::{Bead, Claim, Key, counted};
 use crate::store::layout::FileId;
 use crate::store::{ObjectId, Side, Squashed};
 use crate::tracker::engine::commit::Incoming;
@@ -93,20 +93,7 @@ fn merge_history(tx: &mut Tx<'_>, theirs: ObjectId) -> Result<MergeStats> {
             )?;
         }
     }
-    let conflicts = attachments::record_conflicts(tx, &merger.conflicts)?;
-    tx.cache.reindex()?;
-    let changed: Vec<Key> = merger
-        .folders
-        .iter()
-        .filter_map(|folder| Key::parse(folder))
-        .collect();
-    lost_claims::tell_holders(tx, &claims)?;
-    late_leases::correct(tx, &changed, &claims)?;
-    tell_of_private_copies(tx, &changed)?;
-    id_collisions::resolve_id_collisions(tx, &changed, &objects, trees[1])?;
-    if !is_ahead {
-        holds::note_loops(tx, &changed)?;
-    }
+    let stats = follow_up(tx, &merger, &claims, trees[1], !is_ahead)?;
     match across {
         Some(across) => {
             let subject = format!(
@@ -116,6 +103,32 @@ fn merge_history(tx: &mut Tx<'_>, theirs: ObjectId) -> Result<MergeStats> {
             tx.message.describe_as(ChangeKind::CarryOver, &subject);
         }
         None => tx.message.describe_as(ChangeKind::Merge, &short_id(theirs)),
+    }
+    Ok(stats)
+}
+
+/// What follows once the files are merged. `claims` are those from before, and the beads of the
+/// `published` tree keep their ids.
+pub(super) fn follow_up(
+    tx: &mut Tx<'_>,
+    merger: &Merger<'_>,
+    claims: &[(Key, Claim)],
+    published: Option<ObjectId>,
+    has_diverged: bool,
+) -> Result<MergeStats> {
+    let conflicts = attachments::record_conflicts(tx, &merger.conflicts)?;
+    tx.cache.reindex()?;
+    let changed: Vec<Key> = merger
+        .folders
+        .iter()
+        .filter_map(|folder| Key::parse(folder))
+        .collect();
+    lost_claims::tell_holders(tx, claims, merger.tips[1])?;
+    late_leases::correct(tx, &changed, claims)?;
+    tell_of_private_copies(tx, &changed)?;
+    id_collisions::resolve_id_collisions(tx, &changed, merger.objects, published)?;
+    if has_diverged {
+        holds::note_loops(tx, &changed)?;
     }
     Ok(MergeStats {
         moved: true,

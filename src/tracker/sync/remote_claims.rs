@@ -1,14 +1,14 @@
 //! Claims that hold across clones: the commit joins the local history only once the remote has
 //! accepted it.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::merging;
-use super::sync_session::{self, SyncSession};
-use crate::model::{Code, Hint};
-use crate::tracker::engine::commit::Proposal;
+use super::member::{Change, Member};
+use super::queue::{Queue, State, Verdict};
+use super::{group_commit, sync_session};
+use crate::model::{Code, Failure, Hint};
+use crate::tracker::engine::Tracker;
 use crate::tracker::engine::rules::Stake;
-use crate::tracker::engine::{Tracker, Tx};
 
 /// The values of git config `beads.claim`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,83 +44,98 @@ fn claim_mode(tracker: &Tracker) -> Result<ClaimMode> {
     }
 }
 
-/// Makes a change through the remote or, if that cannot be used and the settings allow it, here
-/// alone.
-pub fn write_confirmed(
-    tracker: &Tracker,
-    stake: Stake,
-    change: &mut dyn FnMut(&mut Tx<'_>) -> Result<()>,
-) -> Result<()> {
-    let confirmed = match sync_session::remote(tracker, None)?.filter(|_| tracker.is_online()) {
-        Some(remote) => {
-            sync_session::start(tracker, remote, sync_session::timeouts(tracker, false))
-                .and_then(|mut session| session.confirm(change))
-        }
-        None => Code::Unreachable.fail(
+/// [`Tracker::write`] for several changes, which share one push if this clone confirms its claims.
+pub fn write_together(changes: Vec<Change<'_>>) -> Result<Vec<Result<()>>> {
+    let Some(tracker) = changes.first().map(|change| change.tracker) else {
+        return Ok(Vec::new());
+    };
+    tracker.prepare()?;
+    tracker.require_writable()?;
+    if confirms_claims(tracker)? {
+        return Ok(write_confirmed(changes));
+    }
+    Ok(changes
+        .into_iter()
+        .map(|change| change.tracker.write(change.run))
+        .collect())
+}
+
+/// Makes changes through the remote, each as a commit of its own, in order and in one push. If the
+/// remote cannot be used and the settings allow it, they are made here alone. Their trackers are
+/// those of one clone.
+pub fn write_confirmed(changes: Vec<Change<'_>>) -> Vec<Result<()>> {
+    let count = changes.len();
+    let members = changes
+        .into_iter()
+        .map(Member::new)
+        .collect::<Result<Vec<_>>>();
+    match members.and_then(await_verdicts) {
+        Ok(settled) => settled
+            .into_iter()
+            .map(|(member, verdict)| conclude(member, verdict))
+            .collect(),
+        Err(error) => (0..count)
+            .map(|_| Err(Failure::of(&error).into()))
+            .collect(),
+    }
+}
+
+/// The first half of [`write_confirmed`]. A member that is dropped is as good as killed.
+pub fn await_verdicts(mut members: Vec<Member<'_>>) -> Result<Vec<(Member<'_>, Verdict)>> {
+    let Some(tracker) = members.first().map(|member| member.change.tracker) else {
+        return Ok(Vec::new());
+    };
+    let remote = sync_session::remote(tracker, None)?.context("there is no remote")?;
+    let queue = Queue::of(tracker.local(), &remote);
+    let outcome = match tracker.is_online() {
+        true => group_commit::settle(tracker, &remote, &queue, &mut members),
+        false => Code::Unreachable.fail(
             "sandbox mode or beads.noPush keeps this command from the remote",
             Hint::AllowRemote,
         ),
     };
-    let error = match confirmed {
-        Err(error) if Code::of(&error).is_network() => error,
-        confirmed => return confirmed,
-    };
-    if stake == Stake::Taking && claim_mode(tracker)? == ClaimMode::Strict {
-        return Err(error.context("the claim cannot be confirmed, and beads.claim is strict"));
+    let (line, mut settled) = (queue.read()?, Vec::new());
+    for member in members {
+        let verdict = match (line.state_of(&member.ticket.name), &outcome) {
+            (Some(State::Settled(verdict)), _) => verdict.clone(),
+            (_, Err(error)) => Verdict::failed(error, line.offered.is_some()),
+            (_, Ok(())) => anyhow::bail!("the change was not settled"),
+        };
+        settled.push((member, verdict));
     }
+    Ok(settled)
+}
+
+/// The second half.
+pub fn conclude(member: Member<'_>, verdict: Verdict) -> Result<()> {
+    let Verdict::Failed {
+        code,
+        message,
+        hint,
+        may_have_landed,
+    } = verdict
+    else {
+        return member.accept();
+    };
+    if !may_have_landed {
+        member.withdraw()?;
+    }
+    let Change { tracker, stake, .. } = member.change;
+    let may_go_alone = match stake {
+        Stake::Taking => code.is_cut_off(),
+        Stake::Releasing => code.is_network(),
+    };
     let consequence = match stake {
+        _ if !may_go_alone => return code.fail(message, hint),
+        Stake::Taking if claim_mode(tracker)? == ClaimMode::Strict => {
+            return Err(code
+                .error(message, hint)
+                .context("the claim cannot be confirmed, and beads.claim is strict"));
+        }
         Stake::Taking => {
             "this claim is provisional until the next sync, and another clone's may win"
         }
         Stake::Releasing => "other clones will not see this until the next sync",
     };
-    tracker.transact(|mut tx| {
-        change(&mut tx)?;
-        if tx.changes_shared() {
-            tx.note(format!("{consequence}: {error:#}"));
-        }
-        Ok(tx.commit()?.then_some(()))
-    })
-}
-
-impl SyncSession<'_> {
-    fn confirm(&mut self, change: &mut dyn FnMut(&mut Tx<'_>) -> Result<()>) -> Result<()> {
-        let tracker = self.tracker;
-        loop {
-            let mut proposal = None;
-            let outcome = tracker.session.notes.set_aside(|| {
-                tracker.transact(|mut tx| {
-                    tx.confirming = true;
-                    change(&mut tx)?;
-                    Ok(tx.propose()?.map(|proposed| proposal = Some(proposed)))
-                })
-            });
-            let (outcome, notes) = outcome;
-            let accepted = match proposal {
-                // A refusal, or nothing to do, may only mean that this clone is behind.
-                None | Some(Proposal::Nothing) if self.fetched.is_none() => {
-                    self.pull().map(|()| false)?
-                }
-                None | Some(Proposal::Nothing | Proposal::Private) => true,
-                Some(Proposal::Shared { commit, private }) => {
-                    let landed = self.try_push(commit)?;
-                    if landed {
-                        tracker.transact(|mut tx| {
-                            tx.confirming = true;
-                            merging::merge_into(&mut tx, commit)?;
-                            tx.exempt(|tx| tx.put_private(&private))?;
-                            Ok(tx.commit()?.then_some(()))
-                        })?;
-                    }
-                    landed
-                }
-            };
-            if accepted {
-                for note in notes {
-                    tracker.note(note);
-                }
-                return outcome;
-            }
-        }
-    }
+    member.commit_alone(&format!("{consequence}: {message}"), may_have_landed)
 }

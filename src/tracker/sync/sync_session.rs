@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::late_leases;
 use super::merging::{self, MergeStats};
+use super::patience::{self, Wait};
+use super::{late_leases, outbox, relocation, stranded};
 use crate::external::Timeouts;
 use crate::model::Code;
 use crate::model::Time;
@@ -22,8 +23,11 @@ const ATTENDED_SILENCE: Duration = Duration::from_secs(120);
 /// The same, for a command that can do without the remote.
 const BRIEF_SILENCE: Duration = Duration::from_secs(10);
 
-/// Under contention one push can lose many races, so retries run to a deadline and not to a count.
-const CONTENTION: Duration = Duration::from_secs(120);
+/// The lock that is held by the one command in a clone that talks to the remote.
+pub const SYNC_LOCK: &str = "sync";
+
+/// What the remote said when it last refused a push, until it accepts one.
+const REFUSAL: &str = "refusal";
 
 /// The fingerprint of the tracker's own remote, as of the last time that the tracker was found or
 /// put there.
@@ -56,10 +60,10 @@ pub struct SyncSession<'a> {
     pub pulled: MergeStats,
     /// The remote's tip, once this session has fetched it.
     pub fetched: Option<Option<ObjectId>>,
-    started: Instant,
+    /// A push broke off, and no fetch has shown yet whether it landed.
+    pub in_doubt: bool,
+    pub(super) started: Instant,
     losses: u32,
-    /// How many pushes in a row failed although the remote had not moved.
-    stalls: u32,
     _lock: Lock,
 }
 
@@ -99,31 +103,19 @@ pub fn start<'a>(
     remote: Remote<'a>,
     timeouts: Timeouts,
 ) -> Result<SyncSession<'a>> {
-    let started = Instant::now();
-    let lock = tracker
-        .stores
-        .local
-        .lock_until("sync", timeouts.deadline.unwrap_or(started + CONTENTION))?;
-    let lock = lock.ok_or_else(|| {
-        Code::Unreachable.error(
-            format!(
-                "another command here is still waiting for {}",
-                remote.label()
-            ),
-            "Try again shortly.",
-        )
-    })?;
-    Ok(SyncSession {
-        tracker,
-        remote,
-        timeouts,
-        pulled: MergeStats::default(),
-        fetched: None,
-        started: Instant::now(),
-        losses: 0,
-        stalls: 0,
-        _lock: lock,
-    })
+    let queue = Wait::for_turn(tracker, timeouts, Instant::now());
+    loop {
+        let soon = queue.until.min(Instant::now() + Duration::from_secs(1));
+        if let Some(lock) = tracker.local().lock_until(SYNC_LOCK, soon)? {
+            return Ok(SyncSession::new(tracker, remote, timeouts, lock));
+        }
+        queue.go_on(tracker, &remote)?;
+    }
+}
+
+/// What the remote said, if it refused the latest push.
+pub fn last_refusal(tracker: &Tracker) -> Result<Option<String>> {
+    tracker.local().read(REFUSAL)
 }
 
 /// Whether the tracker has ever been pushed or fetched.
@@ -147,15 +139,52 @@ pub fn beads_between(
         .len())
 }
 
-impl SyncSession<'_> {
+impl<'a> SyncSession<'a> {
+    pub fn new(tracker: &'a Tracker, remote: Remote<'a>, timeouts: Timeouts, lock: Lock) -> Self {
+        SyncSession {
+            tracker,
+            remote,
+            timeouts,
+            pulled: MergeStats::default(),
+            fetched: None,
+            in_doubt: false,
+            started: Instant::now(),
+            losses: 0,
+            _lock: lock,
+        }
+    }
+
+    /// Makes a request, and repeats it while the remote is busy.
+    pub fn patiently<T>(&self, request: impl FnMut() -> Result<T>) -> Result<T> {
+        patience::patiently(self.tracker, &self.remote, self.timeouts, request)
+    }
+
+    /// Whether the remote is the clone's own, and not one named for this command alone.
+    pub fn is_own(&self) -> Result<bool> {
+        Ok(remote(self.tracker, None)?.is_some_and(|own| own.name == self.remote.name))
+    }
+
     /// Returns how many beads were pushed, if anything was.
     pub fn run(&mut self, flow: Flow) -> Result<Option<usize>> {
         let store = self.tracker.stores.shared();
+        if flow != Flow::Pull
+            && let Some(split) = relocation::finish_move(self)?
+        {
+            self.tracker.note(split);
+        }
         // A push that lands proves that the remote had nothing new, which saves the fetch.
         let has_news = store.tip()?.map_or(Ok(false), |tip| {
             self.remote.is_known_to_have(tip).map(|has| !has)
         })?;
-        if flow == Flow::Pull || !has_news || self.remote.last_known()?.is_none() {
+        let outboxes = if self.is_own()? {
+            outbox::merging::unmerged(self.tracker)?
+        } else {
+            Vec::new()
+        };
+        if !outboxes.is_empty() {
+            self.pull()?;
+            self.pulled += outbox::merging::merge(self.tracker, &outboxes)?;
+        } else if flow == Flow::Pull || !has_news || self.remote.last_known()?.is_none() {
             match flow {
                 Flow::Push => self.fetch_without_merging()?,
                 _ => self.pull()?,
@@ -173,9 +202,9 @@ impl SyncSession<'_> {
         Ok(None)
     }
 
-    fn fetch_without_merging(&mut self) -> Result<()> {
+    pub(super) fn fetch_without_merging(&mut self) -> Result<()> {
         let transport = &self.tracker.session.transport;
-        let tip = transport.fetch(&self.remote, self.timeouts)?;
+        let tip = self.patiently(|| transport.fetch(&self.remote, self.timeouts))?;
         self.fetched = Some(tip);
         if tip.is_some() {
             self.record_remote()
@@ -184,12 +213,11 @@ impl SyncSession<'_> {
         }
     }
 
-    /// Records that the tracker is on this remote, if it is the clone's own and not one named for
-    /// this command alone.
+    /// Records that the tracker is on this remote, if it is the clone's own.
     fn record_remote(&self) -> Result<()> {
         let (tracker, here) = (self.tracker, Some(self.remote.fingerprint()));
         let before = last_remote(tracker)?;
-        if before == here || remote(tracker, None)?.map(|own| own.fingerprint()) != here {
+        if before == here || !self.is_own()? {
             return Ok(());
         }
         if before.is_some() {
@@ -226,7 +254,10 @@ impl SyncSession<'_> {
             self.remote.deepen(self.timeouts)?;
         }
         let store = tracker.stores.shared();
-        self.remote.backfill(theirs, store.tip()?, self.timeouts)?;
+        self.patiently(|| self.remote.backfill(theirs, store.tip()?, self.timeouts))?;
+        if let Some(target) = relocation::word_in(tracker, theirs)? {
+            return relocation::follow(self, &target);
+        }
         if store
             .repo
             .objects()
@@ -243,63 +274,129 @@ impl SyncSession<'_> {
             );
         }
         self.pulled += merging::merge_commit(tracker, theirs)?;
-        Ok(())
+        stranded::release(tracker).map(drop)
     }
 
-    /// Pushes a commit. If it does not land, merges what did, so that the caller can try again.
-    pub fn try_push(&mut self, commit: ObjectId) -> Result<bool> {
-        let (attempt, offered) = (Instant::now(), self.tracker.now());
-        // The only push that is not a fast-forward replaces a history that a squash has taken in
-        // whole.
-        let objects = self.tracker.stores.shared().repo.objects();
-        let replacing = match self.fetched.flatten() {
-            Some(tip) if objects.squashed(commit)?.contains(tip) => Some(tip),
-            _ => None,
+    /// The tip that a push of `commit` may replace, if one is known. Naming it keeps a push from
+    /// making again a ref that was removed on purpose. The only push that is not a fast-forward
+    /// replaces a history that a squash has taken in whole.
+    fn expected_tip(&self, commit: ObjectId) -> Result<Option<ObjectId>> {
+        let repo = self.tracker.home_repo();
+        let Some(tip) = self.fetched.map_or_else(|| self.remote.last_known(), Ok)? else {
+            return Ok(None);
         };
-        let transport = &self.tracker.session.transport;
-        let verdict = transport.push(&self.remote, commit, replacing, self.timeouts)?;
-        let before = self.fetched;
-        let trouble = match verdict {
-            Pushed::Accepted => {
-                // The commit is out, so nothing may fail now. If this does, the next session
-                // records it.
-                let _ = self.record_remote().and_then(|()| self.record_catching_up(offered));
+        let is_replaced = match repo.is_ancestor(tip, commit)? {
+            true => !self.remote.has_mirrors(),
+            false => repo.includes(Some(commit), tip)?,
+        };
+        Ok(is_replaced.then_some(tip))
+    }
+
+    /// Pushes a commit until it has landed, or never can because the remote has moved on. Then it
+    /// merges what is there, so that the caller can try again.
+    pub fn try_push(&mut self, commit: ObjectId) -> Result<bool> {
+        let (tracker, reference) = (self.tracker, self.remote.reference.clone());
+        let (repo, transport) = (tracker.home_repo(), &tracker.session.transport);
+        if self.fetched == Some(None) && relocation::look_elsewhere(self)? {
+            return Ok(false);
+        }
+        let mut stalls = 0;
+        loop {
+            let (attempt, offered) = (Instant::now(), tracker.now());
+            let (expected, mut was_busy) = (self.expected_tip(commit)?, false);
+            let verdict = self.patiently(|| {
+                let verdict = transport.push(&self.remote, commit, expected, self.timeouts);
+                was_busy |= verdict
+                    .as_ref()
+                    .is_err_and(|error| Code::of(error) == Code::Busy);
+                verdict
+            });
+            // A gateway can fail after it has passed a push on.
+            self.in_doubt |= was_busy;
+            let (trouble, most_stalls) = match verdict? {
+                Pushed::Accepted => {
+                    // The commit is out, so nothing may fail now. If this does, the next session
+                    // records it.
+                    let _ = self.record_push(commit, offered);
+                    return Ok(true);
+                }
+                Pushed::Behind(reason) => {
+                    let error = Code::Locked.error(
+                        format!("{} keeps turning down the push: {reason}", self.remote.label()),
+                        "Your beads are safe here. Try again; if it persists, look for a stale .lock file on the remote.",
+                    );
+                    (error, 4)
+                }
+                // A refusal may be a passing fault, unless it was heard before.
+                Pushed::Refused(error) if last_refusal(tracker)?.is_some() => (error, 0),
+                Pushed::Refused(error) => (error, 2),
+                Pushed::Shallow => {
+                    self.remote.deepen(self.timeouts)?;
+                    let error = Code::Rejected.error(
+                        "the remote lacks history that this shallow clone lacks too",
+                        "Run `git bd sync` in a full clone first.",
+                    );
+                    (error, 1)
+                }
+                Pushed::Unknown(error) => {
+                    self.in_doubt = true;
+                    (error, 2)
+                }
+            };
+            // The first loss usually means only that we were behind.
+            if self.fetched.is_some() && most_stalls > 0 {
+                self.back_off(attempt.elapsed());
+            }
+            self.pull()?;
+            let theirs = self.fetched.flatten();
+            if repo.includes(theirs, commit)? {
+                self.in_doubt = false;
                 return Ok(true);
             }
-            Pushed::Behind(reason) => Code::Locked.error(
-                format!("{} keeps turning down the push: {}", self.remote.label(), reason.trim()),
-                "Your beads are safe here. Try again; if it persists, look for a stale .lock file on the remote.",
-            ),
-            Pushed::Shallow => {
-                self.remote.deepen(self.timeouts)?;
-                Code::Rejected.error(
-                    "the remote lacks history that this shallow clone lacks too",
-                    "Run `git bd sync` in a full clone first.",
-                )
+            let has_moved = self.remote.reference != reference
+                || !theirs.map_or(Ok(true), |tip| repo.includes(Some(commit), tip))?;
+            if has_moved {
+                self.in_doubt = false;
+                Wait::for_race(tracker, self.timeouts, self.started)
+                    .go_on(tracker, &self.remote)?;
+                return Ok(false);
             }
-            Pushed::Unknown(error) => error,
-        };
-        // The first loss usually means only that we were behind. Later ones mean a race, which
-        // jitter breaks up.
-        if before.is_some() {
-            self.losses += 1;
-            let pause =
-                attempt.elapsed().min(Duration::from_millis(500)) * (1 << self.losses.min(4));
-            std::thread::sleep(pause.mul_f64(self.tracker.session.random.fraction()));
+            if theirs.is_none() && relocation::look_elsewhere(self)? {
+                return Ok(false);
+            }
+            stalls += 1;
+            if stalls > most_stalls || self.timeouts.is_spent() {
+                return self.give_up(trouble);
+            }
         }
-        self.pull()?;
-        let repo = self.tracker.stores.shared().repo;
-        if repo.includes(self.fetched.flatten(), commit)? {
-            return Ok(true);
+    }
+
+    /// Jitter breaks up a race.
+    fn back_off(&mut self, attempt: Duration) {
+        self.losses += 1;
+        let pause = attempt.min(Duration::from_millis(500)) * (1 << self.losses.min(3));
+        std::thread::sleep(pause.mul_f64(self.tracker.session.random.fraction()));
+    }
+
+    fn record_push(&mut self, commit: ObjectId, offered: Time) -> Result<()> {
+        (self.fetched, self.in_doubt) = (Some(Some(commit)), false);
+        if self.is_own()? {
+            self.tracker.local().remove(REFUSAL)?;
         }
-        self.stalls = if self.fetched == before {
-            self.stalls + 1
-        } else {
-            0
-        };
-        if self.stalls > 4 || self.started.elapsed() > CONTENTION || self.timeouts.is_spent() {
-            return Err(trouble);
+        self.record_remote()?;
+        self.record_catching_up(offered)
+    }
+
+    /// Ends a push that the remote will not take, unless the tracker is elsewhere by now.
+    fn give_up(&mut self, trouble: anyhow::Error) -> Result<bool> {
+        if Code::of(&trouble) == Code::Rejected && self.is_own()? {
+            if relocation::look_elsewhere(self)? {
+                return Ok(false);
+            }
+            self.tracker
+                .local()
+                .write(REFUSAL, &format!("{trouble:#}"))?;
         }
-        Ok(false)
+        Err(trouble)
     }
 }

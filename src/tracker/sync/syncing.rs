@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::auto_merge;
 use super::merge_base::MergeBase;
 use super::merging::{self, MergeStats};
 use super::sync_session::{self, Flow};
+use super::{auto_merge, outbox, staleness};
 use crate::model::Code;
 use crate::remote::Remote;
 use crate::tracker::engine::{Tracker, notices};
@@ -25,6 +25,8 @@ pub struct Distance {
     pub behind: usize,
     /// The remote was asked just now.
     pub fresh: bool,
+    /// How many milliseconds ago it was, if plain git does not bring the beads and that is too long.
+    pub stale_for: Option<i64>,
 }
 
 /// Brings this clone and the remote into agreement. None if there is no remote.
@@ -37,7 +39,8 @@ pub fn sync(tracker: &Tracker, asked: Option<&str>, flow: Flow) -> Result<Option
         auto_merge::merge_fetched(tracker, sync_session::timeouts(tracker, true))?
     };
     let Some(remote) = sync_session::remote(tracker, asked)? else {
-        return tracker.require().map(|()| None);
+        tracker.require()?;
+        return outbox::merging::merge(tracker, &outbox::merging::unmerged(tracker)?).map(|_| None);
     };
     let name = remote.label();
     if tracker.session.dry_run {
@@ -56,10 +59,15 @@ pub fn sync(tracker: &Tracker, asked: Option<&str>, flow: Flow) -> Result<Option
 
 /// [`sync`] for a command that can do without: a remote out of reach is only a note.
 pub fn try_sync(tracker: &Tracker) -> Result<Option<Synced>> {
+    try_flow(tracker, Flow::Both)
+}
+
+/// [`try_sync`] in one direction or both.
+pub fn try_flow(tracker: &Tracker, flow: Flow) -> Result<Option<Synced>> {
     if !tracker.is_online() || tracker.session.readonly {
         return tracker.prepare().map(|()| None);
     }
-    match sync(tracker, None, Flow::Both) {
+    match sync(tracker, None, flow) {
         Err(error) if Code::of(&error).is_network() && tracker.exists()? => {
             tracker.note(format!("the beads are not synced: {error:#}"));
             Ok(None)
@@ -139,5 +147,6 @@ pub fn distance(tracker: &Tracker, asked: Option<&str>, ask: bool) -> Result<Opt
         ahead,
         behind,
         fresh: answer.is_some(),
+        stale_for: staleness::stale_for(tracker, &remote).filter(|_| answer.is_none()),
     }))
 }

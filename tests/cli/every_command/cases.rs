@@ -12,6 +12,9 @@ pub fn all() -> Vec<Case> {
         writes("admin compact", "--apply --id shop-cart --summary short")
             .given(a_closed_text)
             .fails("--apply --id shop-tax"),
+        writes("amend", "--remove sesame-street")
+            .after("comment shop-logo sesame-street")
+            .fails("--remove short"),
         writes("approve", "t-p")
             .after("create x --id t-p --proposed")
             .warns("shop-logo")

@@ -236,8 +236,11 @@ fn claim(tx: &mut Tx<'_>, transition: &Transition, lease: Option<i64>) -> Result
             now,
         ),
     };
-    claim.confirmed |= confirmed;
+    if confirmed {
+        claim.confirm();
+    }
     if verb == "claim" {
+        claim.provisional = tx.provisional && !bead.private;
         claim.implicit = transition.start() == Some(Start::Status) && bead.assignee().is_empty();
     }
     if let Some(lease) = lease.or(claim.lease_ms) {

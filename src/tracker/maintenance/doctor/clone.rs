@@ -28,7 +28,7 @@ pub(super) fn old_locks(tracker: &Tracker) -> Faults {
 }
 
 pub(super) fn clear_own_locks(tracker: &Tracker) -> Result<String> {
-    let (_writing, mut removed) = (tracker.local().lock()?, 0);
+    let (_writing, mut removed) = (tracker.local().lock(tracker.session.lock_timeout)?, 0);
     for store in tracker.stores.existing()? {
         removed += usize::from(store.repo.clear_own_lock(store.reference)?);
     }
@@ -143,7 +143,7 @@ pub(super) fn stale_cache(tracker: &Tracker) -> Faults {
 
 pub(super) fn rebuild(tracker: &Tracker) -> Result<String> {
     tracker
-        .rebuild(&tracker.stores.local.lock()?)
+        .rebuild(&tracker.stores.local.lock(tracker.session.lock_timeout)?)
         .map(|_| "rebuilt it".into())
 }
 
