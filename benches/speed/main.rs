@@ -5,6 +5,7 @@ mod crowd;
 mod everyday;
 mod growth;
 mod rival;
+mod slow_host;
 mod synthetic;
 mod table;
 mod transfer;
@@ -23,6 +24,7 @@ enum Part {
     Crowd,
     History,
     Growth,
+    SlowHost,
 }
 
 #[derive(Parser)]
@@ -62,7 +64,11 @@ fn main() {
     if wanted(Part::Growth) {
         growth::measure(&bench, options.input);
     }
-    if options.parts == [Part::Growth] {
+    if wanted(Part::SlowHost) {
+        slow_host::measure(&bench);
+    }
+    let needs_trackers = |part: &Part| ![Part::Growth, Part::SlowHost].contains(part);
+    if !options.parts.is_empty() && !options.parts.iter().any(needs_trackers) {
         return;
     }
     let sizes = [1_000, 10_000, everyday::LARGE]

@@ -29,10 +29,10 @@ fn a_lost_race_is_retried_whatever_the_host_calls_it() {
             "-q",
             "--no-verify",
             "origin",
-            "refs/beads/data:refs/rival",
+            "refs/beads/data:refs/rival/data",
         ]);
         let lose_once = format!(
-            "#!/bin/sh\nrm hooks/pre-receive\nenv -u GIT_QUARANTINE_PATH git update-ref refs/beads/data refs/rival\necho '{wording}'\nexit 1\n"
+            "#!/bin/sh\nrm hooks/pre-receive\nenv -u GIT_QUARANTINE_PATH git update-ref refs/beads/data refs/rival/data\necho '{wording}'\nexit 1\n"
         );
         a.origin().script("hooks/pre-receive", &lose_once);
         let claimed = a.json(&["ready", "--claim"]);

@@ -144,6 +144,7 @@ fn two_clones_that_merge_one_outbox_apart_double_nothing() {
     b.bd(&["update", &id, "--append-notes", "from bob"]);
     b.bd(&["comment", &id, "once"]);
     b.new_bead(&["child", "--parent", &id]);
+    b.bd(&["close", &id, "--force"]);
     a.new_bead(&["namesake", "--parent", &id]);
     exchange(&a, &c);
     commit_outbox(&b);
@@ -152,12 +153,14 @@ fn two_clones_that_merge_one_outbox_apart_double_nothing() {
         clone.git(&["pull", "-q"]);
     }
     a.bd(&["update", &id, "--append-notes", "from alice"]);
+    a.bd(&["reopen", &id]);
     exchange(&a, &c);
     let bead = c.show(&id);
     assert_eq!(
         (&bead["notes"], column(&bead["comments"], "text")),
         (&json!("from bob\nfrom alice"), vec!["once"])
     );
+    assert_eq!(bead["status"], "open");
     assert_eq!(c.all_titles(), ["child", "namesake", "shared"]);
     assert_eq!(c.show(&format!("{id}.1"))["title"], "namesake");
     assert_eq!(c.json(&["conflicts"]), json!([]));

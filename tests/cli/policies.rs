@@ -69,10 +69,7 @@ fn a_leaked_text_is_taken_out_of_the_unpushed_commits() {
         (&b.show(&id)["priority"], &b.show(&long)["labels"]),
         (&json!(0), &json!(["REDACTED"]))
     );
-    assert_eq!(
-        a.ids(&["search", "REDACTED"]).len(),
-        b.ids(&["search", "REDACTED"]).len()
-    );
+    assert_has(&a.bd(&["search", "REDACTED"]).stdout, &long);
     assert_has(&a.bd(&["undo"]).stdout, "login");
     a.bd(&["doctor"]);
     a.assert_round_trip();

@@ -92,14 +92,12 @@ fn a_team_works_through_sshd() {
 fn a_team_works_through_gitea() {
     let a = project();
     let forge = a.root().dir("gitea");
-    let (path, port) = (
-        forge.path.display(),
-        TcpListener::bind("127.0.0.1:0")
-            .unwrap()
-            .local_addr()
-            .unwrap()
-            .port(),
-    );
+    // Below the ports that other tests are given, none of which can then take it meanwhile.
+    let first = 20_000 + u16::try_from(std::process::id() % 10_000).unwrap();
+    let port = (first..)
+        .find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok())
+        .unwrap();
+    let path = forge.path.display();
     let config = forge.write(
         "app.ini",
         format!(

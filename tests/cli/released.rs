@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::clones::{field_of_each, project};
-use crate::support::{BINARY, Dir, assert_fields, fixture, sandbox, words};
+use crate::clones::{field_of_each, project, published};
+use crate::support::{BINARY, Dir, assert_fields, assert_has, fixture, sandbox, words};
 
 /// The same directory, where `git bd` and the hooks run the released binary.
 fn released(dir: &Dir) -> Dir {
@@ -278,4 +278,45 @@ fn a_bead_that_the_other_version_finishes_again_is_not_pruned() {
         bd(first, "compact --days 0 --force");
         assert_eq!(bd(first, "show t-a")[0]["close_reason"], "again");
     });
+}
+
+#[test]
+#[ignore = "needs the released binary"]
+fn a_released_clone_is_stopped_at_the_old_ref_and_finds_the_new_one() {
+    let (a, id) = published();
+    let old = released(&a.fresh_clone("old", &[]));
+    bd(&old, "bootstrap");
+    a.git(&words("config beads.remoteRef refs/heads/beads"));
+    a.bd(&["claim", &id]);
+    assert_has(
+        &old.try_git(&["bd", "claim", &id]).failed().stderr,
+        "beads.remoteRef",
+    );
+    for clone in [old, released(&a.fresh_clone("fresh", &[]))] {
+        bd(&clone, "bootstrap");
+        assert_has(
+            &clone.try_git(&["bd", "claim", &id]).failed().stderr,
+            "already claimed by alice",
+        );
+        bd(&clone, "log");
+        bd(&clone, &format!("comment {id} hello"));
+        sync([&a, &clone]);
+    }
+}
+
+#[test]
+#[ignore = "needs the released binary"]
+fn a_released_clone_carries_the_receipt_of_an_outbox_along() {
+    let (a, id) = published();
+    let old = released(&a.fresh_clone("old", &[]));
+    bd(&old, "bootstrap");
+    bd(&old, "create apart");
+    a.bd(&["close", &id]);
+    a.bd(&words("sync --outbox"));
+    a.git(&words("add .beads/outbox"));
+    a.git(&words("commit -qm outbox"));
+    sync([&a, &old]);
+    assert_has(&old.git(&words("ls-tree refs/beads/data")), "receipts");
+    assert_eq!(old.try_git(&words("bd list --all")).ok().stderr, "");
+    bd(&old, "doctor");
 }

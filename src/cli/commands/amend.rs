@@ -42,7 +42,7 @@ pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
         ));
     }
     let verb = if args.dry_run {
-        "Would rewrite"
+        "Would rewrite at most"
     } else {
         "Rewrote"
     };

@@ -22,6 +22,7 @@ const SHORTEST_TEXT: usize = 8;
 #[derive(Default, serde::Serialize)]
 pub struct Amended {
     pub unpushed: usize,
+    /// In a dry run, the most that it could be.
     pub rewritten: usize,
     /// How many records held the text.
     pub redacted: usize,
@@ -94,7 +95,11 @@ pub fn amend(tracker: &Tracker, texts: &[String]) -> Result<Amended> {
     }
     Ok(Amended {
         unpushed: unpushed.len(),
-        rewritten: replaced.len(),
+        rewritten: if tracker.session.dry_run {
+            unpushed.len()
+        } else {
+            replaced.len()
+        },
         redacted: rewrite
             .leaks
             .values()
@@ -119,6 +124,9 @@ impl Rewrite<'_> {
     fn commit(&mut self, id: ObjectId) -> Result<()> {
         let old = self.objects.commit(id)?;
         let edits = self.redactions(id, &old)?;
+        if self.tracker.session.dry_run {
+            return Ok(());
+        }
         let author = Signature {
             email: self.tracker.signature(old.author.time).email,
             ..old.author.clone()

@@ -27,6 +27,8 @@ pub struct Bases<'a> {
     pub(super) commits: Vec<ObjectId>,
     /// The merge bases of pairs of commits, which serve every file.
     older: HashMap<[ObjectId; 2], Vec<ObjectId>>,
+    /// Pairs of later commits, one from each side. What a pair agrees on is part of the base.
+    pub(super) common_points: Vec<[ObjectId; 2]>,
 }
 
 /// One file, as each set of commits met so far has it.
@@ -57,6 +59,7 @@ impl<'a> Bases<'a> {
             inexact,
             commits,
             older: HashMap::new(),
+            common_points: Vec::new(),
         }
     }
 
@@ -70,7 +73,21 @@ impl<'a> Bases<'a> {
         if self.inexact {
             return Ok(None);
         }
-        self.merged(self.commits.clone(), file, DEEPEST, &mut Versions::new())
+        let mut base = self.merged(self.commits.clone(), file, DEEPEST, &mut Versions::new())?;
+        for pair in &self.common_points {
+            if let (Some(one), Some(other)) = (self.at(pair[0], file)?, self.at(pair[1], file)?) {
+                let base = base.get_or_insert_with(|| Merged::without_loss(Record::new(one.made)));
+                add_agreed_cells(&mut base.record, &one, &other);
+            }
+        }
+        Ok(base)
+    }
+
+    fn at(&self, commit: ObjectId, file: &FileId) -> Result<Option<Record>> {
+        let entry = self
+            .objects
+            .entry(self.objects.tree_of(Some(commit))?, &file.path())?;
+        read_record(self.objects, file, entry)
     }
 
     fn merged(
@@ -85,10 +102,7 @@ impl<'a> Bases<'a> {
         }
         let (mut merged, mut losses) = (None, Vec::new());
         for (at, &commit) in commits.iter().enumerate() {
-            let entry = self
-                .objects
-                .entry(self.objects.tree_of(Some(commit))?, &file.path())?;
-            merged = match (merged, read_record(self.objects, file, entry)?) {
+            merged = match (merged, self.at(commit, file)?) {
                 (Some(one), Some(other)) if one != other => {
                     let older =
                         self.shared(commit, if depth > 0 { &commits[..at] } else { &[] })?;
@@ -116,5 +130,15 @@ impl<'a> Bases<'a> {
             shared.extend(self.older.get(&[commit, other]).into_iter().flatten());
         }
         Ok(shared.into_iter().collect())
+    }
+}
+
+fn add_agreed_cells(base: &mut Record, one: &Record, other: &Record) {
+    for cell in one.cells() {
+        let is_agreed =
+            one.cell(cell) == other.cell(cell) && one.edited(cell) == other.edited(cell);
+        if is_agreed && one.stamp(cell) >= base.stamp(cell) {
+            base.place(cell, &one.cell(cell), one.edited(cell));
+        }
     }
 }

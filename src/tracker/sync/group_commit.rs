@@ -180,7 +180,7 @@ impl<'a, 's, 'm> Leader<'a, 's, 'm> {
         if are_settled(&line, self.members) {
             return Ok(());
         }
-        let has_dead = !stranded::abandoned(tracker).is_empty();
+
         if let Some(tip) = line
             .offered
             .as_ref()
@@ -196,18 +196,17 @@ impl<'a, 's, 'm> Leader<'a, 's, 'm> {
             );
         }
         while !are_settled(&self.queue.read()?, self.members) {
-            stranded::release(tracker)?;
+            self.session.has_released |= stranded::release(tracker)?;
             self.round()?;
         }
         // The verdicts are out, so nothing may fail now. The next sync does this otherwise.
-        let _ = self.give_back_for_the_dead(has_dead);
+        let _ = self.give_back_for_the_dead();
         Ok(())
     }
 
-    /// Tells the remote of the claims given back, whether just now or `earlier`.
-    fn give_back_for_the_dead(&mut self, earlier: bool) -> Result<()> {
+    fn give_back_for_the_dead(&mut self) -> Result<()> {
         let tracker = self.session.tracker;
-        if (stranded::release(tracker)? || earlier)
+        if (stranded::release(tracker)? || self.session.has_released)
             && self.session.fetched != Some(tracker.stores.shared().tip()?)
         {
             self.session.run(Flow::Push)?;

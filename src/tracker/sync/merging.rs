@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::base_records::Bases;
 use super::merge_base::{Across, MergeBase};
+use super::outbox::receipts;
 use super::tree_merge::{self, Merger};
 use super::{id_collisions, late_leases, lost_claims};
 use crate::model::{Bead, Claim, Key, counted};
@@ -81,6 +82,8 @@ fn merge_history(tx: &mut Tx<'_>, theirs: ObjectId) -> Result<MergeStats> {
         }
     } else {
         tx.incoming = Some(Incoming::Diverged(theirs));
+        merger.bases.common_points =
+            receipts::common_points(repo, &merger.bases.commits, merger.tips)?;
         merger.merge(tx, &differences)?;
         if let Some(across) = &across {
             leave_behind(tx, across);

@@ -62,7 +62,9 @@ pub struct SyncSession<'a> {
     pub fetched: Option<Option<ObjectId>>,
     /// A push broke off, and no fetch has shown yet whether it landed.
     pub in_doubt: bool,
-    pub(super) started: Instant,
+    /// It has given back a stranded claim, which the remote has yet to hear of.
+    pub has_released: bool,
+    started: Instant,
     losses: u32,
     _lock: Lock,
 }
@@ -148,6 +150,7 @@ impl<'a> SyncSession<'a> {
             pulled: MergeStats::default(),
             fetched: None,
             in_doubt: false,
+            has_released: false,
             started: Instant::now(),
             losses: 0,
             _lock: lock,
@@ -195,7 +198,8 @@ impl<'a> SyncSession<'a> {
             if self.fetched.is_some() && store.repo.contains(known, tip)? {
                 break;
             }
-            if self.try_push(tip)? {
+            self.has_released = false;
+            if self.try_push(tip)? && !self.has_released {
                 return beads_between(self.tracker, known, Some(tip)).map(Some);
             }
         }
@@ -274,7 +278,8 @@ impl<'a> SyncSession<'a> {
             );
         }
         self.pulled += merging::merge_commit(tracker, theirs)?;
-        stranded::release(tracker).map(drop)
+        self.has_released |= stranded::release(tracker)?;
+        Ok(())
     }
 
     /// The tip that a push of `commit` may replace, if one is known. Naming it keeps a push from

@@ -3,7 +3,8 @@
 use anyhow::{Context, Result};
 
 use super::file::{self, Outbox, Revision};
-use crate::model::{Record, counted, excerpt, field};
+use super::receipts;
+use crate::model::{Record, counted, excerpt};
 use crate::store::{Committer, Content, Edit, Mode, NewCommit, ObjectId, Side};
 use crate::tracker::engine::message::ChangeKind;
 use crate::tracker::engine::{Tracker, Tx};
@@ -48,8 +49,7 @@ fn merge_one(tx: &mut Tx<'_>, outbox: &Outbox) -> Result<MergeStats> {
     if outbox.is_merged_in(&objects, Some(ours))? {
         return Ok(MergeStats::default());
     }
-    let mut receipt = Record::new(tx.now);
-    receipt.write(field::CREATED_BY, outbox.actor.as_str(), tx.now);
+    let receipt = receipts::of(outbox, tx.now);
     tx.put_bytes(Side::Shared, &outbox.receipt(), Some(receipt.to_bytes()))?;
     let subject = format!("the outbox of {}", excerpt(&outbox.actor, 60));
     tx.message.describe_as(ChangeKind::Merge, &subject);

@@ -6,6 +6,7 @@
 
 mod file;
 pub mod merging;
+pub(super) mod receipts;
 pub mod writing;
 
 pub use file::FOLDER;
