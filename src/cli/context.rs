@@ -14,11 +14,13 @@ use super::output;
 use super::output::report::Report;
 use crate::model::dates::{self, Toward};
 use crate::model::{Code, Time};
-use crate::tracker::engine::{Clock, Notes, Session, Tracker, Tx};
+use crate::tracker::engine::{AfterReport, Clock, Notes, Session, Tracker, Tx};
 
 pub struct Context<'a> {
     pub globals: &'a Globals,
     pub notes: &'a Notes,
+    after_report: &'a AfterReport,
+
     pub clock: Clock,
     /// The command as it was typed, which may be an alias.
     pub typed_name: &'a str,
@@ -27,7 +29,12 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(globals: &'a Globals, notes: &'a Notes, typed_name: &'a str) -> Result<Context<'a>> {
+    pub fn new(
+        globals: &'a Globals,
+        notes: &'a Notes,
+        after_report: &'a AfterReport,
+        typed_name: &'a str,
+    ) -> Result<Context<'a>> {
         if let Some(directory) = &globals.directory {
             std::env::set_current_dir(directory)
                 .with_context(|| format!("cannot change to {}", directory.display()))?;
@@ -45,6 +52,7 @@ impl<'a> Context<'a> {
         Ok(Context {
             globals,
             notes,
+            after_report,
             clock,
             typed_name,
             unchanged: Cell::default(),
@@ -57,7 +65,9 @@ impl<'a> Context<'a> {
 
     /// The tracker, for a command that has `--dry-run`.
     pub fn tracker_for(&self, dry_run: bool) -> Result<Tracker> {
-        self.opener()?.open(dry_run, self.notes)
+        let mut tracker = self.opener()?.open(dry_run, self.notes)?;
+        tracker.session.after_report = Some(self.after_report.clone());
+        Ok(tracker)
     }
 
     pub fn opener(&self) -> Result<Opener> {

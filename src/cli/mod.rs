@@ -31,7 +31,7 @@ use output::report::Report;
 use render::glance;
 
 use crate::model::Code;
-use crate::tracker::engine::Notes;
+use crate::tracker::engine::{AfterReport, Notes};
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
@@ -41,11 +41,19 @@ pub fn main() -> ExitCode {
         json: invocation.wants_json,
         ..Globals::default()
     };
-    let result = run(invocation, &mut globals, &notes);
-    output::finish(result, &globals, &notes)
+    let after_report = AfterReport::default();
+    let result = run(invocation, &mut globals, &notes, &after_report);
+    let code = output::finish(result, &globals, &notes);
+    after_report.run();
+    code
 }
 
-fn run(invocation: argv::Invocation, globals: &mut Globals, notes: &Notes) -> Result<Report> {
+fn run(
+    invocation: argv::Invocation,
+    globals: &mut Globals,
+    notes: &Notes,
+    after_report: &AfterReport,
+) -> Result<Report> {
     let argv::Prepared {
         spec,
         typed_name,
@@ -61,7 +69,7 @@ fn run(invocation: argv::Invocation, globals: &mut Globals, notes: &Notes) -> Re
         Err(error) => return help::from_parser(&error, spec),
     };
     *globals = Globals::from_arg_matches(&matches)?;
-    let context = Context::new(globals, notes, &typed_name)?;
+    let context = Context::new(globals, notes, after_report, &typed_name)?;
     match spec.zip(matches.subcommand()) {
         _ if globals.version => Ok(commands::version::describe()),
         Some((spec, (_, matches))) => {

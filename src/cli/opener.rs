@@ -56,6 +56,7 @@ impl Opener {
                 .and_then(|text| lock_timeout(text, notes)),
             transport: Box::new(GitTransport),
             notes: notes.clone(),
+            after_report: None,
             progress: progress::sink(globals.quiet),
             waiting: progress::waiting_sink(globals.quiet || globals.json),
         };

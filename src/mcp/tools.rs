@@ -19,7 +19,7 @@ use crate::tracker::query::criteria::Criteria;
 use crate::tracker::query::filter::{Filter, Order};
 use crate::tracker::query::lists::{self, Listing};
 use crate::tracker::query::search;
-use crate::tracker::sync::syncing;
+use crate::tracker::sync::{outbox, syncing};
 
 type Call = Box<dyn Fn(&Tracker, Object) -> Result<Value> + Send + Sync>;
 
@@ -261,6 +261,7 @@ fn remember(tracker: &Tracker, request: RememberRequest) -> Result<Value> {
 
 fn finish(tracker: &Tracker, _: Nothing) -> Result<Value> {
     let synced = syncing::try_sync(tracker)?.is_some();
+    outbox::writing::require_sent(tracker)?;
     Ok(json!({
         "synced": synced,
         "still_held": session_end::unfinished(tracker)?.iter().map(outline).collect::<Value>(),

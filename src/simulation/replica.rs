@@ -83,6 +83,7 @@ impl Replica {
                 clone: self.path.clone(),
             }),
             notes: Default::default(),
+            after_report: None,
             progress: Box::new(|_, _, _| {}),
             waiting: Box::new(|_| {}),
         };

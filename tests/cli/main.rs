@@ -27,6 +27,7 @@ mod collisions;
 mod concurrency;
 mod corpus;
 mod crashes;
+mod crowd_crashes;
 mod custom_statuses;
 mod deleting;
 mod doctor;

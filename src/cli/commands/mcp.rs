@@ -9,16 +9,9 @@ pub const EXAMPLE: &str = "mcp";
 pub struct Args {}
 
 pub fn run(_: Args, context: &Context<'_>) -> Result<Report> {
-    let (globals, clock) = (context.globals.clone(), context.clock);
+    let opener = context.opener()?;
     mcp::serve(move || {
-        let mut tracker = Context {
-            globals: &globals,
-            notes: &Notes::default(),
-            clock,
-            typed_name: "mcp",
-            unchanged: Default::default(),
-        }
-        .tracker()?;
+        let mut tracker = opener.open(false, &Notes::default())?;
         tracker.session.attended = false;
         Ok(tracker)
     })?;

@@ -163,9 +163,14 @@ pub fn write(page: &mut Page, detail: &Detail, long: bool) {
                 rows::when(end)
             )
         });
+        let kind = if claim.provisional {
+            " (provisional)"
+        } else {
+            ""
+        };
         page.field(
             "Claim",
-            &format!("{}{}", claim.actor, lease.unwrap_or_default()),
+            &format!("{}{kind}{}", claim.actor, lease.unwrap_or_default()),
         );
     }
     if let Some(landing) = Landing::of(bead) {

@@ -25,7 +25,7 @@ pub mod view;
 pub mod watchers;
 mod writing;
 
-pub use session::{Clock, IdentityVariables, Notes, ProgressSink, Session};
+pub use session::{AfterReport, Clock, IdentityVariables, Notes, ProgressSink, Session};
 pub use tracker::{Outside, Tracker};
 pub use transaction::Tx;
 pub use view::View;

@@ -56,6 +56,25 @@ impl Notes {
     }
 }
 
+/// What must wait until a front end has shown its result, since a kill before that leaves the
+/// result unknown to whoever asked.
+#[derive(Clone, Default)]
+pub struct AfterReport(Rc<RefCell<Vec<Step>>>);
+
+type Step = Box<dyn FnOnce()>;
+
+impl AfterReport {
+    pub fn add(&self, step: impl FnOnce() + 'static) {
+        self.0.borrow_mut().push(Box::new(step));
+    }
+
+    pub fn run(&self) {
+        for step in self.0.take() {
+            step();
+        }
+    }
+}
+
 pub type ProgressSink = Box<dyn Fn(&str, usize, usize)>;
 
 /// What the environment says of git's identity.
@@ -94,6 +113,8 @@ pub struct Session {
     pub lock_timeout: Option<std::time::Duration>,
     pub transport: Box<dyn Transport>,
     pub notes: Notes,
+    /// None where a result counts as shown once it is returned.
+    pub after_report: Option<AfterReport>,
     pub progress: ProgressSink,
     /// Is told why the command waits.
     pub waiting: Box<dyn Fn(&str)>,

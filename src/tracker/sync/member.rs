@@ -28,7 +28,7 @@ struct Decision {
 
 pub struct Member<'a> {
     pub change: Change<'a>,
-    pub ticket: Ticket<'a>,
+    pub ticket: Ticket,
     decision: Option<Decision>,
 }
 
@@ -111,7 +111,7 @@ impl<'a> Member<'a> {
         {
             tracker.transact_within(None, |tx| Ok(tx.complete(&mut rest)?.then_some(())))?;
         }
-        stranded::forget(tracker, &self.ticket.name)
+        stranded::forget_once_reported(tracker, self.ticket)
     }
 
     /// Gives up a change that was never pushed, or that the remote is known not to have.

@@ -2,6 +2,8 @@
 //!
 //! Each holds a lock on its ticket, so the others can tell when it has died.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
@@ -93,27 +95,27 @@ impl Line {
 }
 
 /// A place in the line, which ends with its holder.
-pub struct Ticket<'a> {
+pub struct Ticket {
     pub name: String,
-    local: &'a Local,
+    file: PathBuf,
     _lock: Lock,
 }
 
-impl<'a> Ticket<'a> {
-    pub fn new(local: &'a Local, name: String) -> Result<Ticket<'a>> {
+impl Ticket {
+    pub fn new(local: &Local, name: String) -> Result<Ticket> {
         let lock = local.lock_named(&lock_name(&name))?;
         Ok(Ticket {
+            file: local.path(&lock_name(&name)),
             name,
-            local,
             _lock: lock,
         })
     }
 }
 
-impl Drop for Ticket<'_> {
+impl Drop for Ticket {
     fn drop(&mut self) {
         // A file that stays is only clutter, since its lock ends.
-        let _ = self.local.remove(&lock_name(&self.name));
+        let _ = std::fs::remove_file(&self.file);
     }
 }
 

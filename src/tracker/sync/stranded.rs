@@ -4,7 +4,8 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{queue, sync_session};
+use super::queue::{self, Ticket};
+use super::sync_session;
 use crate::model::vocabulary::OPEN;
 use crate::model::{Bead, Key, Time};
 use crate::store::ObjectId;
@@ -47,7 +48,21 @@ pub(super) fn record(
     tracker.local().save(&file(ticket), &offer)
 }
 
-/// The command reports its claims now, or they can no longer land.
+/// For a command that is about to report its claims.
+pub(super) fn forget_once_reported(tracker: &Tracker, ticket: Ticket) -> Result<()> {
+    let Some(after_report) = &tracker.session.after_report else {
+        return forget(tracker, &ticket.name);
+    };
+    let path = tracker.local().path(&file(&ticket.name));
+    after_report.add(move || {
+        // A change with no claim has no record.
+        let _ = std::fs::remove_file(path);
+        drop(ticket);
+    });
+    Ok(())
+}
+
+/// For claims that can no longer land.
 pub fn forget(tracker: &Tracker, ticket: &str) -> Result<()> {
     tracker.local().remove(&file(ticket))
 }
