@@ -113,6 +113,43 @@ fn row(work: &str, result: String, target: &str) {
     table::row(&[work.into(), result, target.into()]);
 }
 
+/// What a bead costs beyond its check, when its worker takes no time.
+fn landing(bench: &Workbench, jobs: usize, beads: usize, lone: f64) -> String {
+    let host = Host::new(bench, &format!("slow-land-{jobs}"), beads, 1);
+    let clone = &host.clones[0];
+    clone.git(&["checkout", "-qB", "target"]);
+    clone.git(&["commit", "-q", "--allow-empty", "-m", "Begin"]);
+    clone.git(&["push", "-q", "origin", "target"]);
+    let log = host.origin.path.join("checks");
+    clone.git(&[
+        "config",
+        "beads.check",
+        &format!("echo >> '{}'; sleep 1", log.display()),
+    ]);
+    host.traffic();
+    let started = Instant::now();
+    clone.bd(&[
+        "run",
+        "--land",
+        "--onto",
+        "target",
+        "-j",
+        &jobs.to_string(),
+        "--",
+        "sh",
+        "-c",
+        "echo $BEAD_ID > $BEAD_ID",
+    ]);
+    let seconds = started.elapsed().as_secs_f64();
+    let checks = fs::read_to_string(log).expect("the check has run").len();
+    let cost = (seconds - checks as f64) / beads as f64 / lone;
+    format!(
+        "{}; {checks} checks; {} pushes",
+        against(cost, 3.0, " L a bead"),
+        host.traffic().0
+    )
+}
+
 pub fn measure(bench: &Workbench) {
     let one = Host::new(bench, "slow-one", 100, 1);
     let mut lone: Vec<f64> = (0..9).map(|_| one.claim(1)).collect();
@@ -156,6 +193,14 @@ pub fn measure(bench: &Workbench) {
         format!("9 s + {overhead}; {pushes} pushes{missed}"),
         "9 s + 8 L; 10 pushes",
     );
+
+    for (jobs, beads) in [(1, 12), (8, 24)] {
+        row(
+            &format!("`run --land -j {jobs}` on {beads} beads, beyond a check of 1 s"),
+            landing(bench, jobs, beads, lone),
+            "3 L a bead",
+        );
+    }
 
     // Both only count requests, so they can share the machine.
     let [busy, idle] =

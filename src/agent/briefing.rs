@@ -87,6 +87,10 @@ pub fn brief(view: &View<'_>, bead: Bead) -> Result<Briefing> {
 }
 
 impl Briefing {
+    pub fn waited_for(&self) -> &[Reported] {
+        &self.waited_for
+    }
+
     fn reports(&self, f: &mut Formatter<'_>, reports: &[Reported]) -> fmt::Result {
         for Reported { bead, updates } in reports {
             writeln!(f, "- {} ({}): {}", bead.id(), bead.status(), bead.title())?;

@@ -1,5 +1,7 @@
 //! What an agent is told at the start of a session, within a budget.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use crate::cache::Facet;
@@ -81,6 +83,15 @@ struct Sheet {
 }
 
 impl Sheet {
+    fn new(tokens: usize) -> Sheet {
+        Sheet {
+            room: tokens
+                .saturating_mul(BYTES_A_TOKEN)
+                .saturating_sub(LAST_LINE),
+            left_out: Vec::new(),
+        }
+    }
+
     /// As many entries as fit in `most` bytes, of a list that has `total`.
     fn section(
         &mut self,
@@ -114,11 +125,7 @@ impl Sheet {
 /// With no `workflow`, only the memories. Space goes first to the actor's own work, and last to the
 /// memories.
 pub fn prime(view: &View<'_>, workflow: Option<&str>, tokens: usize) -> Result<String> {
-    let budget = tokens.saturating_mul(BYTES_A_TOKEN);
-    let mut sheet = Sheet {
-        room: budget.saturating_sub(LAST_LINE),
-        left_out: Vec::new(),
-    };
+    let mut sheet = Sheet::new(tokens);
     let mut text = String::new();
     if let Some(workflow) = workflow {
         let own = Filter {
@@ -184,8 +191,29 @@ pub fn prime(view: &View<'_>, workflow: Option<&str>, tokens: usize) -> Result<S
                 ("ready bead", "ready"),
             ));
     }
-    let mut memories = memories::all(view)?;
-    memories.sort_by_key(|memory| std::cmp::Reverse(memory.updated()));
+    finish(sheet, view, text, "")
+}
+
+/// The memories that fit, and first those that share the most words with `subject`.
+pub fn memories_about(view: &View<'_>, subject: &str, tokens: usize) -> Result<String> {
+    finish(Sheet::new(tokens), view, String::new(), subject)
+}
+
+fn long_words(text: &str) -> HashSet<String> {
+    let words = text.split(|letter: char| !letter.is_alphanumeric());
+    words
+        .filter(|word| word.len() > 3)
+        .map(str::to_lowercase)
+        .collect()
+}
+
+/// Ends a sheet with the memories, and with what was left out.
+fn finish(mut sheet: Sheet, view: &View<'_>, mut text: String, subject: &str) -> Result<String> {
+    let (mut memories, subject) = (memories::all(view)?, long_words(subject));
+    memories.sort_by_cached_key(|memory| {
+        let shared = subject.intersection(&long_words(memory.value())).count();
+        std::cmp::Reverse((shared, memory.updated()))
+    });
     let share = sheet.room.saturating_sub("\n## Memories\n\n".len()) / memories.len().max(1);
     let longest = share.saturating_sub("- \n".len()).max(SHORTEST_MEMORY);
     let entries: Vec<String> = memories

@@ -24,6 +24,8 @@ pub struct Context<'a> {
     pub clock: Clock,
     /// The command as it was typed, which may be an alias.
     pub typed_name: &'a str,
+    /// The directory that `-C` has led away from.
+    pub started_in: PathBuf,
     /// The command's write found everything as it was asked to be.
     pub unchanged: Cell<bool>,
 }
@@ -35,7 +37,9 @@ impl<'a> Context<'a> {
         after_report: &'a AfterReport,
         typed_name: &'a str,
     ) -> Result<Context<'a>> {
+        let mut started_in = PathBuf::from(".");
         if let Some(directory) = &globals.directory {
+            started_in = std::env::current_dir().unwrap_or_else(|_| directory.clone());
             std::env::set_current_dir(directory)
                 .with_context(|| format!("cannot change to {}", directory.display()))?;
         }
@@ -55,6 +59,7 @@ impl<'a> Context<'a> {
             after_report,
             clock,
             typed_name,
+            started_in,
             unchanged: Cell::default(),
         })
     }

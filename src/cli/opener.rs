@@ -50,6 +50,7 @@ impl Opener {
             sandbox: globals.sandbox,
             attended: std::io::stdin().is_terminal() && std::io::stderr().is_terminal(),
             deadline: None,
+            must_end: Default::default(),
             lock_timeout: globals
                 .lock_timeout
                 .as_deref()

@@ -11,4 +11,4 @@ mod worker;
 
 pub use git::{Git, ask as ask_git};
 pub use process::{Output, Timeouts};
-pub use worker::{Program, Worker};
+pub use worker::{Program, Worker, open_log};

@@ -48,6 +48,36 @@ pub fn filter(script: &str, input: &str) -> Result<String> {
     Ok(output.stdout.trim().to_owned())
 }
 
+/// Gives a shell command some text, and a short time to deal with it.
+pub fn notify(script: &str, input: &str) -> Result<()> {
+    let limit = std::time::Duration::from_secs(30);
+    let timeouts = super::Timeouts {
+        silence: limit,
+        deadline: Some(std::time::Instant::now() + limit),
+        attended: false,
+    };
+    let output = super::process::run_within(&mut platform::shell(script), input, timeouts)?;
+    anyhow::ensure!(!output.timed_out, "it took more than 30 seconds");
+    anyhow::ensure!(output.succeeded(), "it failed: {}", output.stderr.trim());
+    Ok(())
+}
+
+/// Starts this very program again, cut loose from the terminal, with its output added to `log`.
+pub fn start_detached(
+    args: &[std::ffi::OsString],
+    directory: &Path,
+    log: &Path,
+) -> Result<std::process::Child> {
+    let output = super::worker::open_log(log)?;
+    let mut command = std::process::Command::new(std::env::current_exe()?);
+    command
+        .args(args)
+        .current_dir(directory)
+        .stdin(Stdio::null());
+    platform::detach(command.stdout(output.try_clone()?).stderr(output));
+    command.spawn().context("cannot start the runner")
+}
+
 /// Shows text in a pager and waits for it. Returns false if the pager cannot be run.
 pub fn page(pager: &str, text: &str) -> bool {
     let mut command = platform::shell(pager);

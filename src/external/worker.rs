@@ -84,9 +84,7 @@ impl Worker {
         let mut stdin = tempfile::tempfile()?;
         stdin.write_all(input.as_bytes())?;
         stdin.rewind()?;
-        std::fs::create_dir_all(log.parent().unwrap_or(log))?;
-        let output =
-            platform::for_owner_only(File::options().append(true).create(true)).open(log)?;
+        let output = open_log(log)?;
         let mut command = program.command();
         command
             .current_dir(directory.unwrap_or(Path::new(".")))
@@ -121,6 +119,13 @@ impl Drop for Worker {
         process::stop(&mut self.child, GRACE);
         dismiss(&mut self.watchdog);
     }
+}
+
+/// Opens a log, which only its owner can read, to add to it.
+pub fn open_log(log: &Path) -> Result<File> {
+    std::fs::create_dir_all(log.parent().unwrap_or(log))?;
+    let opened = platform::for_owner_only(File::options().append(true).create(true)).open(log);
+    opened.with_context(|| format!("cannot write {}", log.display()))
 }
 
 fn dismiss(watchdog: &mut Option<Child>) {

@@ -16,6 +16,7 @@ pub fn text(hint: &Hint) -> &str {
         }
         Hint::FinishOthersFirst => "Finish those first.",
         Hint::GiveEvidence(_) => "Call close with evidence: what shows that the criteria are met.",
+        Hint::Verify(_) => "Commit the work, then call close with verify.",
         Hint::GiveText => "Give its text.",
         Hint::BreakCycle => "Leave that id out of needs.",
         Hint::ListAllIds => "Call list with the status all to see the ids.",

@@ -97,6 +97,8 @@ pub struct Close {
     /// what is left undone
     partial: Option<String>,
     evidence: Option<String>,
+    /// run the project's check first
+    pub verify: Option<bool>,
 }
 
 /// An optional text, unless a host has filled it with nothing.

@@ -6,7 +6,7 @@ use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::model::{Code, Object};
+use crate::model::{Code, Object, read_switch};
 
 /// Every request that a model makes holds the schemas, so this keeps only each argument's type and
 /// description.
@@ -63,6 +63,8 @@ fn convert(value: Value, kind: &str) -> Option<Value> {
         ("integer", Value::String(text)) => {
             whole_number(text.trim().trim_start_matches(['P', 'p']))
         }
+        ("boolean", switch @ Value::Bool(_)) => Some(switch),
+        ("boolean", Value::String(text)) => read_switch(&text).map(Value::Bool),
         ("array", Value::Array(items)) => items
             .into_iter()
             .map(|item| convert(item, "string"))

@@ -20,6 +20,7 @@ use crate::tracker::query::filter::{Filter, Order};
 use crate::tracker::query::lists::{self, Listing};
 use crate::tracker::query::search;
 use crate::tracker::sync::{outbox, syncing};
+use crate::tracker::workflow::{checking, git_hooks};
 
 type Call = Box<dyn Fn(&Tracker, Object) -> Result<Value> + Send + Sync>;
 
@@ -232,7 +233,10 @@ fn report(tracker: &Tracker, request: CommentRequest) -> Result<Value> {
 }
 
 fn close(tracker: &Tracker, arguments: Close) -> Result<Value> {
-    let request = arguments.into_request();
+    let (verifies, mut request) = (arguments.verify == Some(true), arguments.into_request());
+    if verifies {
+        checking::verify(tracker, &mut request)?;
+    }
     Ok(outline(
         &tracker.write(|tx| closing::close(tx, &request))?[0].bead,
     ))
@@ -260,6 +264,7 @@ fn remember(tracker: &Tracker, request: RememberRequest) -> Result<Value> {
 }
 
 fn finish(tracker: &Tracker, _: Nothing) -> Result<Value> {
+    git_hooks::follow_code(tracker);
     let synced = syncing::try_sync(tracker)?.is_some();
     outbox::writing::require_sent(tracker)?;
     Ok(json!({

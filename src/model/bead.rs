@@ -274,6 +274,27 @@ impl Bead {
             .set_flag(&format!("trailer:{commit_identity}"), true, now)
     }
 
+    pub fn has_trailer_mark(&self, identity: &str) -> bool {
+        self.record.flag(&format!("trailer:{identity}"))
+    }
+
+    /// A name for its log, worktree and branch: its id if that is plain, else its key.
+    pub fn file_name(&self) -> String {
+        let id = self.id();
+        let is_plain = id.split('.').all(|part| {
+            !part.is_empty()
+                && part != "lock"
+                && part
+                    .chars()
+                    .all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter))
+        });
+        if is_plain && id.len() < 100 {
+            id.to_owned()
+        } else {
+            self.key.to_string()
+        }
+    }
+
     pub fn former_ids(&self) -> impl Iterator<Item = &str> {
         self.record.family("former:").map(|(id, _)| id)
     }
@@ -411,6 +432,8 @@ impl Bead {
         }
         let was_finished = self.is_finished();
         self.clear(field::WHEN_MERGED, now);
+        self.clear(field::WHEN_LANDED, now);
+        self.clear(field::AWAITS_ANSWER, now);
         self.clear(field::PRUNED_CLOSE, now);
         if self.status_meaning() == DEFERRED
             && Life::of(self.categories.meaning(status)) == Life::Live

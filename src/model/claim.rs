@@ -42,6 +42,9 @@ pub struct Claim {
     /// work stops.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub implicit: bool,
+    /// A runner lands the code of this work, so its holder's own close only asks for that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lands: bool,
     /// In this clone alone, when the lease began, if the holder's clock cannot be believed.
     #[serde(skip)]
     pub counts_from: Option<Time>,

@@ -30,6 +30,9 @@ pub enum Code {
     Busy,
     Authentication,
     Rejected,
+    /// The remote takes pushes to the ref, but not what this one holds.
+    #[serde(rename(serialize = "rejected"))]
+    Objected,
     Unsupported,
     Io,
 }
@@ -51,7 +54,7 @@ impl Code {
 
     /// Whether the remote could not be used, which leaves local work unaffected.
     pub fn is_network(self) -> bool {
-        self == Code::Busy || self.is_cut_off()
+        matches!(self, Code::Busy | Code::Objected) || self.is_cut_off()
     }
 
     /// Whether the remote cannot be reached or will not have us, so that waiting would not help.

@@ -63,6 +63,12 @@ pub const COMPACTED_AT: Field<Date> = Field::new("compacted_at");
 pub const COMPACTED_AT_COMMIT: Field<Text> = Field::new("compacted_at_commit");
 pub const ORIGINAL_SIZE: Field<Number> = Field::new("original_size");
 
+// The runner.
+/// A worker's request that its code be landed: a [`Submitted`](super::Submitted).
+pub const WHEN_LANDED: Field<Json> = Field::new("when_landed");
+/// Its status is `blocked` until its questions are answered.
+pub const AWAITS_ANSWER: Field<Flag> = Field::new("awaits_answer");
+
 // Workflows and gates.
 /// It is a wisp, and private.
 pub const EPHEMERAL: Field<Flag> = Field::new("ephemeral");

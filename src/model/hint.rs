@@ -26,6 +26,8 @@ pub enum Hint {
     FinishOthersFirst,
     /// Close the bead with this id again, with evidence.
     GiveEvidence(String),
+    /// Close the bead with this id again, and have the check run.
+    Verify(String),
     /// Confirm that the notes may be erased, or append to them.
     AllowEmptyNotes,
     /// A comment needs text.

@@ -20,6 +20,34 @@ pub struct Landing {
     /// The reason to close with.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub reason: String,
+    /// The project's check passed on the commit.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub checked: bool,
+    /// For a runner's commit, whether a runner may land it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review: Option<Review>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Review {
+    Pending,
+    Approved,
+}
+
+/// The close that a worker asked for, which waits until its code has landed.
+#[derive(Serialize, Deserialize)]
+pub struct Submitted {
+    /// That of the claim under which it asked.
+    pub nonce: String,
+    pub reason: String,
+}
+
+impl Submitted {
+    pub fn of(bead: &Bead) -> Option<Submitted> {
+        let submitted = Submitted::deserialize(bead.get(super::field::WHEN_LANDED)?).ok()?;
+        (bead.claim()?.nonce == submitted.nonce).then_some(submitted)
+    }
 }
 
 impl Landing {
@@ -30,6 +58,10 @@ impl Landing {
                 .filter(|_| bead.is_live())?,
         )
         .ok()
+    }
+
+    pub fn review_of(bead: &Bead) -> Option<Review> {
+        Landing::of(bead)?.review
     }
 
     pub fn short_commit(&self) -> String {

@@ -41,13 +41,13 @@ pub use flags::BeadFlags;
 pub use hint::Hint;
 pub use issue_link::{Agreed, Fields, IssueLink};
 pub use key::{Key, digest};
-pub use landing::Landing;
+pub use landing::{Landing, Review, Submitted};
 pub use memory::Memory;
 pub use random::Random;
 pub use record::Record;
 pub use settings::{Settings, read_switch};
 pub use time::Time;
-pub use updates::Updates;
+pub use updates::{Remark, Updates};
 pub use vocabulary::Life;
 
 /// A JSON object that keeps its fields in the order of insertion.

@@ -77,7 +77,7 @@ impl Settings {
             {
                 return invalid("a number from 1 to 32");
             }
-            "create.require-description" | "close.require-evidence"
+            "create.require-description" | "close.require-evidence" | "close.require-check"
                 if read_switch(value).is_none() =>
             {
                 return invalid("true or false");
@@ -94,6 +94,7 @@ impl Settings {
             "issue_id_mode" | "min_hash_length" | "max_hash_length" | "hierarchy.max-depth" => {}
             "create.require-description"
             | "close.require-evidence"
+            | "close.require-check"
             | "status.custom"
             | "types.custom"
             | "allowed_prefixes" => {}

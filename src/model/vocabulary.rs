@@ -7,11 +7,17 @@ use super::{Code, excerpt};
 
 pub const OPEN: &str = "open";
 pub const IN_PROGRESS: &str = "in_progress";
+pub const BLOCKED: &str = "blocked";
 pub const DEFERRED: &str = "deferred";
 pub const CLOSED: &str = "closed";
 pub const PINNED: &str = "pinned";
 pub const FAILED: &str = "failed";
 pub const PROPOSED: &str = "proposed";
+
+/// The label of work that only a person can do.
+pub const HUMAN: &str = "human";
+/// The label of work whose code a person must approve before a runner lands it.
+pub const NEEDS_REVIEW: &str = "needs-review";
 
 /// What a gate can wait for, beside a person, a timer and a bead.
 pub const GITHUB_RUN: &str = "gh:run";

@@ -2,6 +2,7 @@
 //! pull`.
 
 pub mod address;
+mod code;
 mod endpoint;
 pub mod hooks;
 mod outcome;
@@ -9,6 +10,7 @@ mod transfer;
 mod transport;
 pub mod wiring;
 
+pub use code::BEAD_BRANCHES;
 pub use endpoint::{REMOTE_REF_SETTING, REMOTE_SETTING, Remote};
-pub use outcome::{Pushed, RetryAfter};
+pub use outcome::{Pushed, RetryAfter, may_have_passed_on};
 pub use transport::{GitTransport, Transport};

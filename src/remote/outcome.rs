@@ -20,6 +20,13 @@ pub enum Pushed {
     Shallow,
     /// The connection broke, perhaps after the remote had taken the commit.
     Unknown(anyhow::Error),
+    /// The remote had the objects, and then said nothing for too long.
+    Slow(anyhow::Error),
+}
+
+/// Whether a busy remote's error came from a gateway that had been sent the push.
+pub fn may_have_passed_on(error: &anyhow::Error) -> bool {
+    format!("{error:#}").contains("RPC failed; HTTP 5")
 }
 
 /// The context of a busy remote's error, if it said how long to wait.
@@ -54,9 +61,9 @@ const LOST_RACE: &[&str] = &[
     "reference already exists",
     "reference does not exist",
     "TF401028",
-    "fatal error in commit_refs",
-    "Internal Server Error",
 ];
+/// How a host reports a fault of its own in turning a push down.
+const SERVER_FAULT: &[&str] = &["fatal error in commit_refs", "Internal Server Error"];
 const BUSY: &[&str] = &[
     "error: 429",
     "HTTP 429",
@@ -65,7 +72,14 @@ const BUSY: &[&str] = &[
     // An ssh server drops connections in this way when too many are starting.
     "kex_exchange_identification",
 ];
-const FORBIDDEN: &[&str] = &["error: 403", "HTTP 403"];
+const FORBIDDEN: &[&str] = &[
+    "error: 403",
+    "HTTP 403",
+    "marked as read only",
+    "ERROR: Permission to ",
+    "not allowed to push",
+    "does not have write access",
+];
 const REFUSED_LOGIN: &[&str] = &[
     "could not read Username",
     "could not read Password",
@@ -212,9 +226,15 @@ impl Remote<'_> {
             ))
         };
         match result {
-            Some((" " | "*" | "=" | "+", _)) => return Ok(Pushed::Accepted),
+            Some((" " | "*" | "=" | "+" | "-", _)) => return Ok(Pushed::Accepted),
             Some((_, summary)) if mentions(&explained(summary), LOST_RACE) => {
                 return Ok(Pushed::Behind(explained(summary)));
+            }
+            Some((_, summary)) if mentions(&explained(summary), SERVER_FAULT) => {
+                return Code::Busy.fail(
+                    format!("{} has a fault: {}", self.label(), explained(summary)),
+                    Hint::WaitLonger,
+                );
             }
             Some((_, summary)) if summary.contains("shallow update") => return Ok(Pushed::Shallow),
             Some((_, summary)) if summary.contains("[remote rejected]") => {
@@ -230,7 +250,11 @@ impl Remote<'_> {
         } else if Code::of(&failure) == Code::Unreachable
             && (result.is_some() || mentions(&output.stderr, BROKEN_OFF))
         {
-            Ok(Pushed::Unknown(failure))
+            Ok(if output.timed_out {
+                Pushed::Slow(failure)
+            } else {
+                Pushed::Unknown(failure)
+            })
         } else {
             Err(failure)
         }

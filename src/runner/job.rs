@@ -1,164 +1,416 @@
-//! One bead in the hands of one worker.
+//! One bead from its claim to its end: the setup, each worker's attempt, and the landing.
 
 use std::path::PathBuf;
-
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::Request;
-use super::ending::{End, Ended};
-use crate::agent::briefing;
+use super::ending::{End, Ended, Setback};
+use super::held::Held;
+use super::lander::Parcel;
+use super::target;
+use super::workplace::{Unmerged, Workplace};
+use super::{Request, brief, logs};
 use crate::external::{Program, Worker};
-use crate::model::{Bead, Landing};
-use crate::tracker::edit::claims;
+use crate::model::vocabulary::NEEDS_REVIEW;
+use crate::model::{Landing, Submitted, Time, field};
+use crate::store::ObjectId;
+use crate::tracker::edit::questions;
+use crate::tracker::engine::rules::finishing;
+use crate::tracker::engine::{Clock, Tracker};
+use crate::tracker::history::endings;
+use crate::tracker::workflow::checking;
 
-use crate::tracker::engine::{Tracker, Tx, View};
-
-/// The longest that a worker may go on once its bead has been moved, by itself or by a person.
+/// The longest that a worker may go on once it has moved its bead.
 const WINDING_UP: Duration = Duration::from_secs(60);
+/// A worker that fails sooner than this has hardly tried.
+const AT_ONCE: Duration = Duration::from_secs(10);
 
-/// A bead, and the session that has claimed it.
-#[derive(Clone)]
-pub struct Held {
-    pub bead: Bead,
-    pub session: String,
+enum Phase {
+    /// Between the others.
+    Idle,
+    Setup(Worker),
+    Working(Worker),
+    Landing(Receiver<End>),
 }
 
-impl Held {
-    /// The bead, and whether the session still holds it and has not left it to a merge.
-    pub fn standing(&self, view: &View<'_>) -> Result<(Bead, bool)> {
-        let bead = view.bead(self.bead.key)?.unwrap_or(self.bead.clone());
-        let holder = view.tracker.holder()?;
-        let is_own = bead.claim().is_some_and(|claim| claim.is_held_by(&holder));
-        let holds = is_own && !bead.is_deleted() && Landing::of(&bead).is_none();
-        Ok((bead, holds))
-    }
-
-    pub fn renew(&self, tx: &mut Tx<'_>) -> Result<()> {
-        match self.standing(tx)? {
-            (mut bead, true) => claims::renew_lease(tx, &mut bead, None),
-            (_, false) => Ok(()),
-        }
-    }
-}
-
-pub struct Job {
+pub struct Job<'a> {
+    request: &'a Request,
+    lander: Sender<Parcel>,
     pub held: Held,
-    log: PathBuf,
+    pub log: PathBuf,
+    /// When the phase began.
     pub started: Instant,
+    pub since: Time,
+    /// How long the log was when the last command began.
+    log_start: u64,
     program: Program,
-    /// The worktree, and its branch.
-    place: Option<(PathBuf, String)>,
-    worker: Option<Worker>,
-    attempts: usize,
+    place: Option<Workplace>,
+    unmerged: Unmerged,
+    phase: Phase,
+    pub attempts: usize,
+    exit_code: Option<i32>,
+    /// How many questions the bead had when the attempt began.
+    questions: usize,
     /// When its lease was last asked for.
     pub renewed: Instant,
     /// The end of its lease, before the latest renewal.
     lease_until: Option<String>,
-    /// Its claim is someone else's now, or may be.
+    /// Its claim is someone else's now, or may be, or has been ended by them.
     is_taken: bool,
+    taken_by: Option<String>,
     /// When its claim was first seen to have ended.
     moved: Option<Instant>,
+    /// It is to end as soon as it can.
+    is_withdrawn: Arc<AtomicBool>,
 }
 
-/// A name for a bead's log, worktree and branch: its id if that is plain, else its key.
-fn file_name(bead: &Bead) -> String {
-    let id = bead.id();
-    let is_plain = id.split('.').all(|part| {
-        !part.is_empty()
-            && part != "lock"
-            && part
-                .chars()
-                .all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter))
-    });
-    if is_plain && id.len() < 100 {
-        id.to_owned()
-    } else {
-        bead.key.to_string()
-    }
-}
-
-impl Job {
+impl<'a> Job<'a> {
     pub fn new(
+        request: &'a Request,
+        lander: Sender<Parcel>,
         tracker: &Tracker,
         held: Held,
-        claimed: Instant,
         program: Program,
-        worktree: bool,
-    ) -> Result<Job> {
-        let name = file_name(&held.bead);
-        let place = match worktree {
-            true => Some((
-                tracker.local().folder("worktrees")?.join(&name),
-                format!("bead/{name}"),
-            )),
-            false => None,
-        };
-        let log = tracker.local().folder("logs")?.join(format!("{name}.log"));
-        Ok(Job {
-            lease_until: held.bead.claim().and_then(|claim| claim.lease_until),
-            held,
-            log,
+        claimed: Instant,
+    ) -> Job<'a> {
+        Job {
+            request,
+            lander,
+            log: checking::log_of(tracker, &held.bead),
             started: Instant::now(),
+            since: Clock::System.now(),
+            log_start: 0,
             program,
-            place,
-            worker: None,
+            place: request.worktree.then(|| Workplace::of(tracker, &held.bead)),
+            unmerged: Unmerged::default(),
+            phase: Phase::Idle,
             attempts: 0,
+            exit_code: None,
+            questions: 0,
             renewed: claimed,
+            lease_until: held.bead.claim().and_then(|claim| claim.lease_until),
             is_taken: false,
+            taken_by: None,
             moved: None,
-        })
+            is_withdrawn: Arc::default(),
+            held,
+        }
     }
 
-    pub fn start(&mut self, tracker: &Tracker) -> Result<()> {
-        (self.worker, self.started) = (None, Instant::now());
-        self.attempts += 1;
-        if let Some((path, branch)) = &self.place {
-            tracker.repo().add_worktree(path, branch)?;
+    pub fn phase(&self) -> &'static str {
+        match self.phase {
+            Phase::Setup(_) => "setup",
+            Phase::Idle | Phase::Working(_) => "working",
+            Phase::Landing(_) => "landing",
         }
-        let input = tracker
-            .read(|view| {
-                briefing::brief(
-                    view,
-                    view.bead(self.held.bead.key)?
-                        .unwrap_or(self.held.bead.clone()),
-                )
-            })?
-            .to_string();
+    }
+
+    fn enter(&mut self, phase: Phase) {
+        (self.phase, self.started) = (phase, Instant::now());
+        self.since = Clock::System.now();
+    }
+
+    /// Takes the bead up where it stands. Returns its end, if that has come already.
+    pub fn begin(&mut self, tracker: &Tracker) -> Option<End> {
+        self.resume(tracker)
+            .unwrap_or_else(|error| Some(End::NotStarted(format!("{error:#}"))))
+    }
+
+    fn resume(&mut self, tracker: &Tracker) -> Result<Option<End>> {
+        let (repo, bead) = (tracker.repo(), &self.held.bead);
+        if let Some(target) = self
+            .request
+            .target
+            .as_ref()
+            .filter(|_| self.held.has_past())
+        {
+            // A close marks its landing, so one without the mark was left by a runner that died.
+            let mut landings = target::landings(repo, bead, target.tip(repo)?, None)?.into_iter();
+            if let Some(landed) = landings
+                .next()
+                .filter(|landed| !bead.has_trailer_mark(&landed.nonce))
+            {
+                return Ok(Some(End::Landed(landed)));
+            }
+            if let Some(approved) = Landing::of(bead) {
+                return self
+                    .send(tracker, approved.commit.parse()?, Some(&approved))
+                    .map(|()| None);
+            }
+        }
+        self.start(tracker).map(|()| None)
+    }
+
+    fn start(&mut self, tracker: &Tracker) -> Result<()> {
+        self.enter(Phase::Idle);
+        (self.attempts, self.exit_code) = (self.attempts + 1, None);
+        let Some(place) = &mut self.place else {
+            return self.start_worker(tracker);
+        };
+        self.unmerged = match &self.request.target {
+            Some(target) => place.prepare_to_land(tracker, target.tip(tracker.repo())?)?,
+            None => place.prepare_branch(tracker, &self.held.bead, self.attempts > 1)?,
+        };
+        match &self.request.setup {
+            Some(setup) if place.is_unready(tracker) => {
+                let setup = self.spawn(tracker, &Program::Script(setup.clone()), "")?;
+                self.enter(Phase::Setup(setup));
+                Ok(())
+            }
+            _ => self.start_worker(tracker),
+        }
+    }
+
+    fn spawn(&mut self, tracker: &Tracker, program: &Program, input: &str) -> Result<Worker> {
         let actor = tracker.actor();
-        let variables = [
+        let mut variables = vec![
             ("BEAD_ID", self.held.bead.id()),
             ("BEADS_SESSION", &self.held.session),
             ("BD_ACTOR", &actor),
         ];
-        let directory = self.place.as_ref().map(|(path, _)| path.as_path());
-        self.worker = Some(Worker::start(
-            &self.program,
-            directory,
-            &variables,
-            &input,
-            &self.log,
-        )?);
+        if self.request.target.is_some() {
+            variables.push(("GIT_AUTHOR_NAME", &actor));
+        }
+        self.log_start = checking::log_length(&self.log);
+        let directory = self.place.as_ref().map(|place| place.checkout.path());
+        Worker::start(program, directory, &variables, input, &self.log)
+    }
+
+    fn start_worker(&mut self, tracker: &Tracker) -> Result<()> {
+        let input;
+        (input, self.questions) = tracker.read(|view| {
+            let (bead, setback) = (self.held.standing(view)?.0, logs::last_setback(&self.log)?);
+            let questions = questions::count(view, &bead)?;
+            Ok((
+                brief::write(view, self.request, bead, setback, &self.unmerged)?,
+                questions,
+            ))
+        })?;
+        if let Some(place) = &self.place {
+            place.mark_ready(tracker)?;
+        }
+        let worker = self.spawn(tracker, &self.program.clone(), &input)?;
+        self.enter(Phase::Working(worker));
         Ok(())
     }
 
-    /// Why the worker has ended, or must, for a reason that the tracker has no part in.
-    pub fn end(&mut self, request: &Request) -> Result<Option<End>> {
-        let Some(worker) = &mut self.worker else {
-            return Ok(Some(End::NotStarted));
+    fn finish_setup(&mut self, tracker: &Tracker, end: &End) -> Result<()> {
+        let output = checking::tail(&self.log, self.log_start)?;
+        anyhow::ensure!(end.is_success(), "beads.run.setup failed\n{output}");
+        if let Some(place) = &self.place
+            && self.request.target.is_some()
+            && self.unmerged.files.is_empty()
+        {
+            anyhow::ensure!(
+                !place.checkout.has_changes()?,
+                "beads.run.setup changes files that git does not ignore, which would be landed; name them in .gitignore or .git/info/exclude"
+            );
+        }
+        self.start_worker(tracker)
+    }
+
+    /// Why the phase has ended, or must, for a reason that the tracker has no part in.
+    pub fn poll(&mut self) -> Result<Option<End>> {
+        let stopped = self.stopped();
+        let worker = match &mut self.phase {
+            Phase::Setup(worker) | Phase::Working(worker) => worker,
+            Phase::Idle => return Ok(Some(End::Cancelled)),
+            // Code on its way to the target may land yet, so only the lander can end this.
+            Phase::Landing(verdict) => {
+                return Ok(match verdict.try_recv() {
+                    Err(TryRecvError::Empty) => None,
+                    Ok(End::Cancelled) | Err(_) => stopped.or(Some(End::Cancelled)),
+                    Ok(end) => Some(end),
+                });
+            }
         };
         if let Some(status) = worker.exit()? {
             return Ok(Some(End::Exited(status)));
         }
-        if request
+        let is_late = self
+            .request
             .timeout
-            .is_some_and(|timeout| self.started.elapsed() > timeout)
-        {
-            return Ok(Some(End::TimedOut));
+            .is_some_and(|timeout| self.started.elapsed() > timeout);
+        Ok(stopped.or(is_late.then_some(End::TimedOut)))
+    }
+
+    fn stopped(&self) -> Option<End> {
+        let is_over = |moved: Instant| moved.elapsed() > self.request.lease.min(WINDING_UP);
+        if self.is_taken || self.moved.is_some_and(is_over) {
+            return Some(End::LostClaim(self.taken_by.clone()));
         }
-        let is_over = |moved: Instant| moved.elapsed() > request.lease.min(WINDING_UP);
-        Ok((self.is_taken || self.moved.is_some_and(is_over)).then_some(End::LostClaim))
+        self.is_withdrawn
+            .load(Ordering::Relaxed)
+            .then_some(End::Cancelled)
+    }
+
+    pub fn withdraw(&self) {
+        self.is_withdrawn.store(true, Ordering::Relaxed);
+    }
+
+    /// Moves on from a phase that has ended, and stops what ran in it. Returns the attempt's end,
+    /// unless another phase follows.
+    pub fn go_on(&mut self, tracker: &Tracker, end: End) -> Option<End> {
+        let has_run = matches!(end, End::Exited(_) | End::TimedOut);
+        let ended = std::mem::replace(&mut self.phase, Phase::Idle);
+        let (was_setup, was_working) = (
+            matches!(ended, Phase::Setup(_)),
+            matches!(ended, Phase::Working(_)),
+        );
+        drop(ended);
+        if was_setup && has_run {
+            let started = self.finish_setup(tracker, &end);
+            return started
+                .err()
+                .map(|error| End::NotStarted(format!("{error:#}")));
+        }
+        if let (true, End::Exited(status)) = (was_working, &end) {
+            self.exit_code = status.code();
+        }
+        if !(was_working && has_run) {
+            return Some(end);
+        }
+        self.judge(tracker, end)
+            .unwrap_or_else(|error| Some(End::Undelivered(format!("{error:#}"))))
+    }
+
+    /// What the end of a worker means for its bead. None if its code has been sent to land.
+    fn judge(&mut self, tracker: &Tracker, end: End) -> Result<Option<End>> {
+        let (bead, holds) = tracker.read(|view| self.held.standing(view))?;
+        let (lands, is_submitted) = (
+            self.request.target.is_some(),
+            Submitted::of(&bead).is_some(),
+        );
+        if !holds || self.is_taken {
+            return Ok(Some(end));
+        }
+        let (count, open) = tracker.read(|view| {
+            Ok((
+                questions::count(view, &bead)?,
+                questions::open_questions(view, &bead)?,
+            ))
+        })?;
+        // An answer that came at once may have come too late for the worker.
+        let has_asked = count > self.questions && (lands || (end.is_success() && !open.is_empty()));
+        if has_asked && !is_submitted {
+            return Ok(Some(End::Asked));
+        }
+        let Some(place) = self
+            .place
+            .as_mut()
+            .filter(|_| lands && (end.is_success() || is_submitted))
+        else {
+            return Ok(Some(end));
+        };
+        let commit = place.gather(tracker)?;
+        if !place.changes_code(tracker, commit)? {
+            place.mark_sent(tracker, commit)?;
+            return Ok(Some(if is_submitted {
+                End::Unchanged
+            } else {
+                End::DidNothing
+            }));
+        }
+        // Without a check, only the worker can give evidence.
+        if self.request.check.is_none()
+            && !is_submitted
+            && let Err(error) = tracker.read(|view| finishing::require_evidence(view, &bead, ""))
+        {
+            return Ok(Some(End::SentBack(Setback {
+                why: error.to_string(),
+                output: String::new(),
+            })));
+        }
+        self.send(tracker, commit, None).map(|()| None)
+    }
+
+    fn send(
+        &mut self,
+        tracker: &Tracker,
+        commit: ObjectId,
+        approved: Option<&Landing>,
+    ) -> Result<()> {
+        let (bead, _) = tracker.read(|view| self.held.standing(view))?;
+        let Some(place) = &self.place else {
+            return Ok(());
+        };
+        tracker.local().folder("worktrees")?;
+        place.mark_sent(tracker, commit)?;
+        let (sender, verdict) = mpsc::channel();
+        let wants_review = self.request.review || bead.labels().any(|label| label == NEEDS_REVIEW);
+        let parcel = Parcel {
+            nonce: self.held.nonce(),
+            worker: tracker.actor(),
+            commit,
+            base: approved.map_or(place.base(), |approved| approved.base.parse().ok()),
+            squash: approved.is_none() && !place.is_first_attempt,
+            needs_review: approved.is_none() && wants_review,
+            is_submitted: approved.is_some() || Submitted::of(&bead).is_some(),
+            is_withdrawn: self.is_withdrawn.clone(),
+            verdict: sender,
+            bead,
+        };
+        self.lander
+            .send(parcel)
+            .map_err(|_| anyhow::anyhow!("nothing lands code in this run"))?;
+        self.enter(Phase::Landing(verdict));
+        Ok(())
+    }
+
+    /// Why an attempt has failed, if it has.
+    pub fn setback(&self, end: &End) -> Option<Setback> {
+        let output = match end {
+            End::SentBack(setback) => setback.output.clone(),
+            End::NotStarted(cause) | End::Undelivered(cause) => cause.clone(),
+            End::Exited(_) | End::TimedOut | End::DidNothing if !end.is_success() => {
+                checking::tail(&self.log, self.log_start).unwrap_or_default()
+            }
+            _ => return None,
+        };
+        Some(Setback {
+            why: end.describe(self.request),
+            output,
+        })
+    }
+
+    /// Whether its worker, rather than its work, seems to be at fault.
+    pub fn failed_at_once(&self, end: &End) -> bool {
+        let has_failed = matches!(end, End::Exited(_) | End::NotStarted(_) | End::DidNothing)
+            && !end.is_success();
+        has_failed && (self.started.elapsed() < AT_ONCE || matches!(end, End::NotStarted(_)))
+    }
+
+    pub fn may_retry(&self, end: &End) -> bool {
+        let has_failed = matches!(
+            end,
+            End::Exited(_) | End::TimedOut | End::DidNothing | End::SentBack(_)
+        );
+        has_failed
+            && !end.is_success()
+            && self.attempts <= self.request.retries
+            && self.stopped().is_none()
+    }
+
+    /// Begins another attempt. Returns its end, if it could not begin.
+    pub fn retry(&mut self, tracker: &Tracker) -> Option<End> {
+        // A close or an approval was that of the code which has just failed.
+        let withdrawn = tracker.write(|tx| {
+            let (mut bead, holds) = self.held.standing(tx)?;
+            if !holds || !(bead.has(field::WHEN_LANDED) || bead.has(field::WHEN_MERGED)) {
+                return Ok(());
+            }
+            bead.clear(field::WHEN_LANDED, tx.now);
+            bead.clear(field::WHEN_MERGED, tx.now);
+            tx.save("retry", &mut bead)
+        });
+        let started = withdrawn.and_then(|()| self.start(tracker));
+        started
+            .err()
+            .map(|error| End::NotStarted(format!("{error:#}")))
     }
 
     /// Looks at what has become of its claim. A lease that has run out counts only once a renewal
@@ -167,52 +419,62 @@ impl Job {
         let (bead, holds) = tracker.read(|view| self.held.standing(view))?;
         // The latest claim counts even if it has ended: whoever took the bead over may have
         // finished it by now.
-        let holder = tracker.holder()?;
-        let claim = bead.claim();
+        let (holder, claim) = (tracker.holder()?, bead.claim());
         let is_unrenewed =
             claim.as_ref().map(|claim| &claim.lease_until) == Some(&self.lease_until);
-        self.is_taken |= bead
-            .last_claim()
-            .is_some_and(|claim| !claim.is_held_by(&holder))
-            || (after_renewal
-                && is_unrenewed
-                && claim
-                    .as_ref()
-                    .is_some_and(|claim| claim.has_expired(tracker.now())));
+        let has_expired = claim
+            .as_ref()
+            .is_some_and(|claim| claim.has_expired(tracker.now()));
+        let successor = bead.last_claim().filter(|claim| !claim.is_held_by(&holder));
         if after_renewal {
             self.lease_until = claim.and_then(|claim| claim.lease_until);
         }
         let is_news = !holds && self.moved.is_none();
+        if is_news {
+            let ender =
+                tracker.read(|view| endings::ended_by_another(view, &bead, &self.held.nonce()))?;
+            self.taken_by = ender.or(successor.as_ref().map(|claim| claim.actor.clone()));
+        }
+        self.is_taken |= self.taken_by.is_some()
+            || successor.is_some()
+            || (after_renewal && is_unrenewed && has_expired);
         self.moved = (!holds).then(|| self.moved.unwrap_or_else(Instant::now));
+        if self.is_taken {
+            self.withdraw();
+        }
         Ok(is_news)
     }
 
-    /// Stops the worker for a run that is ending. One that has just ended by itself keeps its
-    /// result.
+    /// Stops it for a run that is ending. What has just ended by itself keeps its result, unless
+    /// that is code which would have to land.
     pub fn halt(&mut self) -> End {
-        self.worker
-            .take()
-            .and_then(|mut worker| worker.exit().ok()?)
-            .map_or(End::Cancelled, End::Exited)
+        self.withdraw();
+        match std::mem::replace(&mut self.phase, Phase::Idle) {
+            Phase::Working(mut worker) if self.request.target.is_none() => {
+                let status = worker.exit().ok().flatten();
+                self.exit_code = status.and_then(|status| status.code());
+                status.map_or(End::Cancelled, End::Exited)
+            }
+            Phase::Landing(verdict) => match verdict.recv() {
+                Ok(end @ (End::Landed(_) | End::Waits { .. })) => end,
+                _ => End::Cancelled,
+            },
+            _ => End::Cancelled,
+        }
     }
 
-    /// Whether an attempt that ended in this way is retried.
-    pub fn retries(&self, end: &End, request: &Request, tracker: &Tracker) -> Result<bool> {
-        let failed =
-            matches!(end, End::TimedOut) || matches!(end, End::Exited(status) if !status.success());
-        Ok(failed
-            && self.attempts <= request.retries
-            && tracker.read(|view| self.held.standing(view))?.1)
-    }
-
-    /// Stops the worker.
     pub fn into_ended(self, end: End) -> Ended {
         Ended {
+            setback: self.setback(&end),
+            detail: end.describe(self.request),
             held: self.held,
             end,
+            exit_code: self.exit_code,
             attempts: self.attempts,
             log: self.log,
             place: self.place,
+            is_taken: self.is_taken,
+            outputs: Vec::new(),
         }
     }
 }

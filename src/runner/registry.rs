@@ -1,20 +1,127 @@
 //! The runners of this clone. Each holds a lock while it lives, and keeps a list of its workers'
-//! sessions, so that another can cancel it or clear up after it.
+//! sessions and its status, so that another can watch it, cancel it or clear up after it.
 
+use std::cell::RefCell;
 use std::fs;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::model::Code;
+use serde::{Deserialize, Serialize};
+
+use super::attention::Event;
+use super::job::Job;
+use crate::model::{Bead, Code, Key};
 use crate::store::{Local, Lock};
 
 const PREFIX: &str = "runner-";
 
+/// How long a runner is given to stop.
+const STOPPING: Duration = Duration::from_secs(120);
+
 pub struct Registration<'a> {
     local: &'a Local,
     name: String,
+    published: RefCell<Option<Status>>,
     _lock: Lock,
+}
+
+/// What a runner is doing.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Status {
+    pub pid: u32,
+    pub jobs: Vec<Activity>,
+    pub needs: Vec<Event>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Activity {
+    pub key: String,
+    pub id: String,
+    pub title: String,
+    pub worker: String,
+    pub phase: String,
+    pub attempt: usize,
+    /// When the phase began, by the system's clock.
+    pub since: String,
+    pub log: PathBuf,
+}
+
+impl Activity {
+    pub fn of(job: &Job<'_>) -> Activity {
+        let bead = &job.held.bead;
+        Activity {
+            key: bead.key.to_string(),
+            id: bead.id().to_owned(),
+            title: bead.title().to_owned(),
+            worker: bead.assignee().to_owned(),
+            phase: job.phase().to_owned(),
+            attempt: job.attempts,
+            since: job.since.to_string(),
+            log: job.log.clone(),
+        }
+    }
+}
+
+fn live(local: &Local) -> Vec<(String, Status)> {
+    let mut names = names(local);
+    names.retain(|name| local.is_locked(name));
+    names.sort();
+    let with_status = |name: String| {
+        (
+            name.clone(),
+            local.load_or_default::<Status>(&format!("{name}.status")),
+        )
+    };
+    names
+        .into_iter()
+        .map(with_status)
+        .filter(|(_, status)| status.pid != 0)
+        .collect()
+}
+
+pub fn statuses(local: &Local) -> Vec<Status> {
+    live(local).into_iter().map(|(_, status)| status).collect()
+}
+
+/// The file that asks a runner to stop one job. The runner removes it once the bead is released.
+fn job_request(runner: &str, key: Key) -> String {
+    format!("{runner}.cancel-{key}")
+}
+
+/// Has the jobs on these beads stopped, and waits until they have.
+pub fn cancel_jobs(local: &Local, beads: &[Bead]) -> Result<()> {
+    let (runners, mut requests) = (live(local), Vec::new());
+    for bead in beads {
+        let runs_it = |(_, status): &&(String, Status)| {
+            status.jobs.iter().any(|job| job.key == bead.key.as_str())
+        };
+        let Some((runner, _)) = runners.iter().find(runs_it) else {
+            return Code::NotFound.fail(
+                format!("no runner of this clone is working on {}", bead.id()),
+                "`git bd run --status` lists the jobs here. `git bd unclaim --force` stops one in any clone.",
+            );
+        };
+        requests.push((runner, job_request(runner, bead.key)));
+    }
+    for (_, request) in &requests {
+        local.write(request, "1")?;
+    }
+    let deadline = Instant::now() + STOPPING;
+    for (runner, request) in &requests {
+        while local.path(request).exists() && local.is_locked(runner) {
+            if Instant::now() > deadline {
+                return Code::Locked.fail(
+                    "a job has not stopped after two minutes",
+                    "`git bd run --cancel` stops its runner.",
+                );
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        local.remove(request)?;
+    }
+    Ok(())
 }
 
 fn names(local: &Local) -> Vec<String> {
@@ -33,6 +140,7 @@ impl<'a> Registration<'a> {
             .map(|lock| Registration {
                 local,
                 name,
+                published: RefCell::default(),
                 _lock: lock,
             }))
     }
@@ -60,7 +168,7 @@ impl<'a> Registration<'a> {
             local.write(&format!("{name}.cancel"), "1")?;
         }
         for name in &names {
-            match Registration::take(local, name.clone(), Duration::from_secs(120))? {
+            match Registration::take(local, name.clone(), STOPPING)? {
                 Some(ended) if ended.sessions()?.is_empty() => ended.remove(),
                 Some(_) => {}
                 None => {
@@ -78,6 +186,28 @@ impl<'a> Registration<'a> {
         self.local.path(&format!("{}.cancel", self.name)).exists()
     }
 
+    pub fn is_job_cancelled(&self, key: Key) -> bool {
+        self.local.path(&job_request(&self.name, key)).exists()
+    }
+
+    pub fn confirm_job_ended(&self, key: Key) -> Result<()> {
+        self.local.remove(&job_request(&self.name, key))
+    }
+
+    pub fn publish(&self, status: &Status) -> Result<()> {
+        if self.published.replace(Some(status.clone())).as_ref() == Some(status) {
+            return Ok(());
+        }
+        let pid = std::process::id();
+        self.local.save(
+            &format!("{}.status", self.name),
+            &Status {
+                pid,
+                ..status.clone()
+            },
+        )
+    }
+
     pub fn sessions(&self) -> Result<Vec<String>> {
         self.local.load(&format!("{}.json", self.name))
     }
@@ -88,7 +218,7 @@ impl<'a> Registration<'a> {
 
     /// Removes a runner's entry. Call it once none of its sessions holds a claim.
     pub fn remove(self) {
-        for ending in [".json", ".cancel", ""] {
+        for ending in [".json", ".status", ".cancel", ""] {
             let _ = fs::remove_file(self.local.path(&format!("{}{ending}", self.name)));
         }
     }

@@ -1,24 +1,29 @@
 //! Which beads a run is about, which of them it may take, and why the rest wait.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
-use super::Request;
+use super::{Request, brief, target};
 use crate::cache::Facet;
 use crate::external::Program;
 use crate::model::shell_word;
-use crate::model::vocabulary::{FAILED, IN_PROGRESS, PROPOSED};
-use crate::model::{Bead, BeadFlags, Code, Condition, Hint, Key, Landing};
-use crate::tracker::edit::{claims, epics};
+use crate::model::vocabulary::{FAILED, HUMAN, IN_PROGRESS, PROPOSED};
+use crate::model::{Bead, BeadFlags, Code, Condition, Hint, Key, Landing, Review, excerpt};
+use crate::tracker::edit::{epics, questions};
 use crate::tracker::engine::rules::claims::check_claimable;
+use crate::tracker::engine::rules::finishing::CHECK_SETTING;
 use crate::tracker::engine::{View, holds, resolving};
 use crate::tracker::query::criteria::refuse_empty_filter;
-use crate::tracker::query::filter::{Filter, Order};
+use crate::tracker::query::filter::Filter;
 use crate::tracker::query::{lists, waves};
 
 pub struct Waiting {
     pub bead: Bead,
     /// None if it could start now.
     pub why: Option<String>,
+    /// It waits for nothing but other beads, so it is not the cause of anything.
+    pub is_behind: bool,
 }
 
 impl Request {
@@ -68,6 +73,7 @@ impl Request {
     pub(super) fn claimable(&self, view: &View<'_>, except: &[Key]) -> Result<Filter> {
         let mut filter = self.scope(view)?;
         filter.all_of.push(Facet::Ready);
+        filter.none_of.push(Facet::Label(HUMAN.into()));
         if self.ids.is_empty() {
             filter.none_of.push(Facet::Type("epic".into()));
         }
@@ -112,6 +118,8 @@ impl Request {
                 "Make the first commit.",
             );
         }
+        brief::own_instructions(view.tracker)?;
+        self.check_landing(view)?;
         for (flag, value) in [("parent", &self.parent), ("role", &self.role)] {
             refuse_empty_filter(flag, value.as_slice())?;
         }
@@ -125,6 +133,11 @@ impl Request {
         }
         let startable = |id: &str| {
             let bead = view.resolve(id)?;
+            // A run that lands code takes a bead up again wherever it stands.
+            let is_under_way = Landing::review_of(&bead).is_some() || questions::is_parked(&bead);
+            if is_under_way && (self.target.is_some() || self.wait) {
+                return Ok(());
+            }
             check_claimable(view, &bead, &view.tracker.holder()?).map_err(|error| {
                 // The hints for a claim offer force, which a run does not have.
                 let hint = match Code::of(&error) {
@@ -159,16 +172,42 @@ impl Request {
         resolving::each_id(&self.ids, startable).map(drop)
     }
 
-    /// Whether there is a bead to take now.
-    pub(super) fn has_work(&self, view: &View<'_>, except: &[Key]) -> Result<bool> {
-        let claimable = self.claimable(view, except)?;
-        Ok(claims::next_for(view, &view.tracker.actor(), &claimable, Order::Priority)?.is_some())
+    fn check_landing(&self, view: &View<'_>) -> Result<()> {
+        let Some(target) = &self.target else {
+            return Ok(());
+        };
+        if view.tracker.session.sandbox && target.remote(view.tracker.repo()).is_some() {
+            return Code::Refused.fail(
+                "code lands through the remote, and sandbox mode keeps this command from it",
+                Hint::AllowRemote,
+            );
+        }
+        if self.check.is_some() {
+            return Ok(());
+        }
+        let advice = format!("Name it, as in `git config {CHECK_SETTING} 'cargo test'`.");
+        if view.settings.is_on("close.require-check") {
+            return Code::Usage.fail(
+                "this tracker requires a check, and this clone has none",
+                advice,
+            );
+        }
+        view.note(format!(
+            "this clone has no check, so code lands unchecked. {advice}"
+        ));
+        Ok(())
+    }
+
+    /// Whether the run ends once it has nothing to do. One that waits ends only with its plan.
+    pub(super) fn may_end(&self, view: &View<'_>) -> Result<bool> {
+        let has_goal = self.until_done || self.parent.is_some() || !self.ids.is_empty();
+        Ok(!self.wait || (has_goal && waves::work(view, &self.scope(view)?)?.is_empty()))
     }
 
     /// Whether there is something to take or close now, or a live worker elsewhere whose end may
     /// bring something.
     pub(super) fn has_prospects(&self, view: &View<'_>, declined: &[Key]) -> Result<bool> {
-        if self.has_work(view, declined)? {
+        if self.has_work(view, declined)? || !questions::answered(view)?.is_empty() {
             return Ok(true);
         }
         let is_worked_on = |bead: &Bead| {
@@ -199,6 +238,27 @@ impl Request {
                 "it has failed; `git bd reopen {}` retries it",
                 shell_word(id)
             ),
+            _ if questions::is_parked(bead) => {
+                let asked = questions::open_questions(view, bead)?;
+                let asked: Vec<String> = asked
+                    .iter()
+                    .map(|question| excerpt(&question.text, 300))
+                    .collect();
+                format!(
+                    "it asks {:?}; reply with `git bd answer {} TEXT`",
+                    asked.join(" "),
+                    shell_word(id)
+                )
+            }
+            _ if Landing::review_of(bead) == Some(Review::Pending) => format!(
+                "{} awaits review; merge it, or run `git bd approve {1}` or `git bd reject {1} TEXT`",
+                target::branch_of(bead),
+                shell_word(id)
+            ),
+            _ if Landing::review_of(bead).is_some() => {
+                "its code is ready, for a run with --land that has it and can move its target"
+                    .into()
+            }
             _ if Landing::of(bead).is_some() => "it closes when its code is merged".into(),
             IN_PROGRESS if !is_offered => format!(
                 "{} is working on it",
@@ -207,10 +267,11 @@ impl Request {
                     .unwrap_or("someone")
             ),
             status if !is_offered => format!("it is {status}"),
-            _ if bead.claim().is_none()
-                && !["", &view.tracker.actor()].contains(&bead.assignee()) =>
-            {
+            _ if bead.claim().is_none() && !["", self.assignee()].contains(&bead.assignee()) => {
                 format!("it is assigned to {}", bead.assignee())
+            }
+            _ if bead.labels().any(|label| label == HUMAN) => {
+                format!("it has the label {HUMAN}, so it is for a person")
             }
             _ if bead.issue_type() == "epic" && self.ids.is_empty() => {
                 "it is an epic, which no worker is given".into()
@@ -233,11 +294,17 @@ impl Request {
 
     /// The work that is left, apart from failure paths that were not taken.
     pub fn waiting(&self, view: &View<'_>) -> Result<Vec<Waiting>> {
-        let left = view.beads(waves::work(view, &self.scope(view)?)?)?;
-        left.into_iter()
+        let keys = waves::work(view, &self.scope(view)?)?;
+        let left: HashSet<Key> = keys.iter().copied().collect();
+        view.beads(keys)?
+            .into_iter()
             .map(|bead| {
+                let by = holds::blockers(view, bead.clone())?.by;
+                let is_behind = bead.offered_from() <= view.now
+                    && by.iter().any(|blocker| left.contains(&blocker.key));
                 Ok(Waiting {
                     why: self.obstacle(view, &bead)?,
+                    is_behind,
                     bead,
                 })
             })

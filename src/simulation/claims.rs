@@ -1,5 +1,7 @@
 //! What a claim must mean, checked on each commit that a command makes.
 
+use std::collections::HashMap;
+
 use anyhow::{Result, ensure};
 
 use super::ledger::Change;
@@ -11,6 +13,7 @@ use crate::store::layout::BEAD;
 pub struct Circumstances {
     /// By the clock of its clone.
     pub now: Time,
+    pub true_time: Time,
     /// It was told to override a claim, or it was not a claim at all.
     pub may_override: bool,
     /// Its clone sends claims through the hub, and nothing stood in the way.
@@ -19,15 +22,39 @@ pub struct Circumstances {
     pub reached_hub: bool,
 }
 
+/// When each lease was truly taken, whatever its holder's clock said.
+#[derive(Default)]
+pub struct Leases(HashMap<(String, Option<String>), Time>);
+
+impl Leases {
+    pub fn enter(&mut self, changes: &[Change], true_time: Time) {
+        for claim in changes.iter().filter_map(|change| Claim::of(&change.new)) {
+            self.0
+                .entry((claim.nonce, claim.lease_until))
+                .or_insert(true_time);
+        }
+    }
+
+    fn has_run(&self, claim: &Claim, true_time: Time) -> bool {
+        let start = self
+            .0
+            .get(&(claim.nonce.clone(), claim.lease_until.clone()));
+        start
+            .zip(claim.lease_ms)
+            .is_some_and(|(start, length)| true_time.since(*start) >= length)
+    }
+}
+
 fn confirmed_claim(record: &Record) -> Option<Claim> {
     let is_working = !record.is_removed() && record.read(field::STATUS) == IN_PROGRESS;
     Claim::of(record).filter(|claim| is_working && claim.confirmed && !claim.released)
 }
 
 /// Returns how many confirmed claims the commit makes.
-pub fn check(changes: &[Change], circumstances: &Circumstances) -> Result<usize> {
+pub fn check(changes: &[Change], circumstances: &Circumstances, leases: &Leases) -> Result<usize> {
     let &Circumstances {
         now,
+        true_time,
         may_override,
         could_confirm,
         reached_hub,
@@ -57,7 +84,7 @@ pub fn check(changes: &[Change], circumstances: &Circumstances) -> Result<usize>
                     .lease_start()
                     .is_some_and(|start| start > now.plus(Time::SKEW));
                 ensure!(
-                    old.has_expired(now) || is_misdated,
+                    old.has_expired(now) || is_misdated || leases.has_run(old, true_time),
                     "{} and {} both hold {path}",
                     old.actor,
                     new.actor

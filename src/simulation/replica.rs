@@ -76,6 +76,7 @@ impl Replica {
             sandbox: self.tip().is_none(),
             attended: false,
             deadline: None,
+            must_end: Default::default(),
             // A busy hub stays so for the whole command.
             lock_timeout: Some(std::time::Duration::ZERO),
             transport: Box::new(Connection {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use tempfile::TempDir;
 
-use super::claims::{self, Circumstances};
+use super::claims::{self, Circumstances, Leases};
 use super::hub::{Hub, Mishap};
 use super::ledger::{Change, Ledger, Origin, Seen, changed_records};
 use super::replica::{History, Replica};
@@ -63,6 +63,7 @@ pub struct World {
     seen_by_hub: HashMap<ObjectId, Seen>,
     /// The commits that have been accounted for.
     known: BTreeSet<ObjectId>,
+    leases: Leases,
     _root: TempDir,
 }
 
@@ -94,6 +95,7 @@ impl World {
             hub,
             seen_by_hub: HashMap::new(),
             known: BTreeSet::new(),
+            leases: Leases::default(),
             _root: root,
         })
     }
@@ -174,7 +176,7 @@ impl World {
             let commit = tracker.repo().objects().commit(id)?;
             let parent = commit.parents.first().copied();
             match (ChangeKind::of(&commit.message), &commit.parents[..]) {
-                (kind, _) if origin == Origin::Squash && kind != ChangeKind::Release => {}
+                _ if origin == Origin::Squash => {}
                 (kind @ (ChangeKind::Edit | ChangeKind::Undo | ChangeKind::Release), _) => {
                     let origin = if kind == ChangeKind::Release {
                         Origin::Command
@@ -188,13 +190,15 @@ impl World {
                     let changes = changed_records(&tracker.repo().objects(), [parent, Some(id)])?;
                     let circumstances = Circumstances {
                         now: tracker.now(),
+                        true_time: self.now,
                         may_override: origin != Origin::Claim,
                         could_confirm,
                         reached_hub: there.contains(&id),
                     };
+                    self.leases.enter(&changes, self.now);
                     if origin != Origin::Copy
                         && origin != Origin::Move
-                        && claims::check(&changes, &circumstances)? > 0
+                        && claims::check(&changes, &circumstances, &self.leases)? > 0
                     {
                         self.count("confirmed claim");
                     }
@@ -311,6 +315,12 @@ impl World {
 
     /// Squashes all of a clone's history but the last `kept` milliseconds.
     pub fn squash(&mut self, clone: usize, kept: Option<i64>) -> Result<bool> {
+        // A squash rewrites any commit made in its course, so that the ledger could not tell it.
+        if !stranded::abandoned(&self.open(clone)?).is_empty() {
+            let mishap = self.mishap.take();
+            self.sync(clone)?;
+            self.mishap = mishap;
+        }
         let (path, before) = (self.clones[clone].path.clone(), self.clones[clone].tip());
         let is_alone = !sync_session::was_synced(&self.open(clone)?)?;
         let hub_tip = self.hub.borrow().tip();

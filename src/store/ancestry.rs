@@ -55,16 +55,13 @@ impl Repo {
         Ok(self.git().run(&["rev-list", "--count", &range])?.parse()?)
     }
 
-    /// The commits of `tip` that `other` lacks, each after its parents.
-    pub fn commits_in_order(
-        &self,
-        tip: ObjectId,
-        other: Option<ObjectId>,
-    ) -> Result<Vec<ObjectId>> {
-        let range = other.map_or(tip.to_string(), |other| format!("{other}..{tip}"));
-        let listing = self
-            .git()
-            .run(&["rev-list", "--topo-order", "--reverse", &range])?;
+    /// The commits of `tip` that all `others` lack, each after its parents.
+    pub fn commits_in_order(&self, tip: ObjectId, others: &[ObjectId]) -> Result<Vec<ObjectId>> {
+        let hidden: String = others.iter().map(|other| format!("^{other}\n")).collect();
+        let listing = self.git().feed(
+            &["rev-list", "--topo-order", "--reverse", "--stdin"],
+            &format!("{tip}\n{hidden}"),
+        )?;
         Ok(listing.lines().map(str::parse).collect::<Result<_, _>>()?)
     }
 

@@ -46,6 +46,14 @@ impl Repo {
         Ok(ObjectId::from_hex(output.stdout.trim().as_bytes()).ok())
     }
 
+    /// The name of the remote that has the project's code, if there is one by that name.
+    pub fn code_remote(&self) -> String {
+        match self.remote_names().as_slice() {
+            [only] => only.clone(),
+            _ => "origin".into(),
+        }
+    }
+
     /// A file of the project's. Git fetches one that a partial clone lacks.
     pub fn code_blob(&self, id: ObjectId) -> Result<Vec<u8>> {
         if self.gix.has_object(id) {

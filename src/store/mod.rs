@@ -2,6 +2,7 @@
 //! is the format.
 
 mod ancestry;
+mod checkout;
 mod clone_name;
 mod code;
 mod commit;
@@ -21,6 +22,7 @@ mod stores;
 mod tidy;
 mod upkeep;
 
+pub use checkout::Checkout;
 pub use commit::{Body, Content, Edit, NewCommit, Signature};
 pub use committer::{Committer, Signing};
 pub use gix::ObjectId;

@@ -190,33 +190,6 @@ impl Repo {
             .collect())
     }
 
-    /// Checks out a branch at `path`, unless that is done already. A new branch starts at HEAD.
-    pub fn add_worktree(&self, path: &Path, branch: &str) -> Result<()> {
-        if path.join(".git").exists() {
-            return Ok(());
-        }
-        let (path, exists) = (
-            path.to_string_lossy(),
-            self.read_ref(&format!("refs/heads/{branch}"))?.is_some(),
-        );
-        let place: &[&str] = if exists {
-            &[&path, branch]
-        } else {
-            &["-b", branch, &path]
-        };
-        // --force lets it take over the entry of a worktree whose directory was deleted.
-        self.git()
-            .run(&[&["worktree", "add", "--quiet", "--force"], place].concat())
-            .map(drop)
-    }
-
-    /// Returns whether git removed it.
-    pub fn remove_worktree(&self, path: &Path) -> bool {
-        self.git()
-            .run(&["worktree", "remove", &path.to_string_lossy()])
-            .is_ok()
-    }
-
     pub fn remote_names(&self) -> Vec<String> {
         let names = self
             .gix

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::clones::{pair, published};
 use crate::hosts::http_origin;
-use crate::running::QUICK;
+use crate::running::{HELD, QUICK, wait_until};
 use crate::support::{assert_has, sorted, words};
 
 /// H2. The last wording is one that no list could have.
@@ -51,7 +51,10 @@ fn a_passing_fault_of_the_host_is_outlasted_and_a_lasting_one_gives_no_claim() {
         "hooks/pre-receive",
         "#!/bin/sh\necho 'fatal error in commit_refs'\nexit 1\n",
     );
-    assert_eq!(a.error(&["claim", &id])["code"], "locked");
+    assert_eq!(
+        a.error(&["claim", &id, "--lock-timeout", "0"])["code"],
+        "busy"
+    );
     a.origin().script(
         "hooks/pre-receive",
         "#!/bin/sh\nrm hooks/pre-receive\necho 'oops'\nexit 1\n",
@@ -128,4 +131,35 @@ fn a_server_error_is_waited_out_or_fails_the_claim() {
     );
     assert_eq!(a.json(&["claim", &id])[0]["claim"]["confirmed"], true);
     assert_eq!(failures.load(SeqCst), 0);
+}
+
+#[test]
+fn a_host_that_reads_but_is_too_slow_to_accept_gives_no_provisional_claim() {
+    let (a, id) = published();
+    a.origin()
+        .script("hooks/pre-receive", "#!/bin/sh\nsleep 60\n");
+    a.git(&words("config beads.timeout 4"));
+    assert_eq!(
+        (&a.error(&["claim", &id])["code"], a.status_of(&id)),
+        (&json!("busy"), "open".into())
+    );
+}
+
+#[test]
+fn a_runner_outlasts_a_fault_of_the_host_and_can_be_cancelled_during_one() {
+    let (a, id) = published();
+    a.plan(&["t-next -p 4"]);
+    let runner = a.runner("", HELD);
+    a.await_start(&id);
+    let fault = "#!/bin/sh\n[ -e ~/fault ] || exit 0\necho >> ~/faults\necho Internal Server Error\nexit 1\n";
+    a.origin().script("hooks/pre-receive", fault);
+    a.root().write("home/fault", "");
+    a.let_go(&id, 0);
+    wait_until("the push is tried again", || a.recorded("faults").len() > 1);
+    std::fs::remove_file(a.root().path.join("home/fault")).unwrap();
+    a.await_start("t-next");
+    a.root().write("home/fault", "");
+    runner.signal("TERM");
+    assert_eq!(runner.summary(1)["closed"], 1);
+    assert_eq!(a.ready(), ["t-next"]);
 }

@@ -319,3 +319,52 @@ fn a_runner_tends_its_workers_while_a_push_hangs() {
     a.let_go("t-1", 0);
     assert_eq!(runner.summary(0)["closed"], 2);
 }
+
+#[test]
+fn a_private_bead_that_is_edited_during_the_push_of_its_claim_keeps_both() {
+    let (a, id) = published();
+    let wisp = a.new_bead(&["wisp", "--ephemeral"]);
+    let mut agents = queue_up(&a, &[&format!("claim {id} {wisp} --json")]);
+    a.bd(&["update", &wisp, "-d", "meanwhile"]);
+    a.let_pushes_go();
+    agents.remove(0).summary(0);
+    assert_fields(
+        &a.show(&wisp),
+        json!({"description": "meanwhile", "assignee": "agent0"}),
+    );
+}
+
+#[test]
+fn one_commands_broken_login_is_not_anothers() {
+    let (a, _) = published();
+    a.publish_backlog(4);
+    a.git(&[
+        "config",
+        "remote.origin.receivepack",
+        "[ $BEADS_ACTOR = agent3 ] || exit 1; git receive-pack",
+    ]);
+    let lock = File::open(a.path.join(".git/beads-local/sync")).unwrap();
+    lock.lock().unwrap();
+    let mut agents: Vec<Runner> = (0..4)
+        .map(|n| start(&a, &format!("agent{n}"), NEXT))
+        .collect();
+    a.await_queue(4);
+    drop(lock);
+    confirmed_id(agents.remove(3).summary(0));
+}
+
+#[test]
+fn a_suspended_command_is_passed_over_and_served_when_it_goes_on() {
+    let (a, _) = published();
+    a.publish_backlog(3);
+    let mut agents = queue_up(&a, &[NEXT; 2]);
+    agents[1].signal("STOP");
+    a.let_pushes_go();
+    assert_eq!(confirmed_id(agents.remove(0).summary(0)), "t-0");
+    assert_eq!(
+        confirmed_id(a.json(&words("ready --claim --sort oldest --lock-timeout 2s"))),
+        "t-1"
+    );
+    agents[0].signal("CONT");
+    assert_eq!(confirmed_id(agents.remove(0).summary(0)), "t-2");
+}

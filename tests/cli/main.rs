@@ -10,6 +10,7 @@ mod poured;
 mod pty;
 mod running;
 mod support;
+mod workshop;
 
 mod agent_setup;
 mod audit_trail;
@@ -21,6 +22,7 @@ mod basics;
 mod bd_link;
 mod busy_hosts;
 mod cache;
+mod checking;
 mod claims;
 mod clocks;
 mod collisions;
@@ -83,7 +85,11 @@ mod repositories;
 mod rules;
 mod runner;
 mod runner_clones;
+mod runner_fleet;
+mod runner_landing;
+mod runner_people;
 mod runner_stopping;
+mod runner_worktrees;
 mod searching;
 mod secrets;
 #[cfg(unix)]

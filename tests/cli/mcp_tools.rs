@@ -61,7 +61,7 @@ fn schemas_are_plain_objects() {
             .values()
     }) {
         assert!(
-            ["string", "integer", "array"].contains(&property["type"].as_str().unwrap()),
+            ["string", "integer", "boolean", "array"].contains(&property["type"].as_str().unwrap()),
             "{property}"
         );
     }

@@ -301,3 +301,89 @@ fn no_outbox_is_written_through_a_link_or_in_stealth_mode() {
     hidden.bd(&words("init --stealth"));
     assert_has(&hidden.refused(&words("sync --outbox")), "own beads");
 }
+
+#[test]
+fn the_stop_hook_speaks_again_after_new_changes_and_never_loops() {
+    let (a, _, id) = pair();
+    let agent = a.fresh_clone("cloud", &[]);
+    let read_only = "echo 'ERROR: The key you are authenticating with has been marked as read only.' >&2; exit 1; :";
+    agent.git(&["config", "remote.origin.receivepack", read_only]);
+    agent.bd(&["claim", &id]);
+    let stop = |event: &str| {
+        agent
+            .run(BINARY, &words("finish --hook-json"), event.as_bytes())
+            .ok()
+            .stdout
+    };
+    let (first, again) = (stop("{}"), r#"{"stop_hook_active": true}"#);
+    assert!(
+        first.contains("in progress") && first.contains("--outbox"),
+        "{first}"
+    );
+    agent.bd(&["close", &id]);
+    assert_has(&stop(again), "--outbox");
+    assert_eq!(stop(again), "");
+}
+
+#[test]
+fn an_edit_in_the_outboxes_of_two_branches_is_applied_once() {
+    for edits_again in [false, true] {
+        let (a, b, id) = with_pull_request();
+        b.bd(&[
+            "update",
+            &id,
+            "--append-notes",
+            "wrong",
+            "--add-label",
+            "new",
+        ]);
+        let new = b.new_bead(&["new"]);
+        commit_outbox(&b);
+        squash_merge(&a);
+        a.git(&["pull", "-q"]);
+        a.bd(&[
+            "update",
+            &id,
+            "--notes",
+            "",
+            "--allow-empty",
+            "--remove-label",
+            "new",
+        ]);
+        a.bd(&["update", &new, "--title", "renamed"]);
+        a.bd(&["sync"]);
+        if !edits_again {
+            a.bd(&words("sync --outbox"));
+            a.git(&words("commit -qam spent"));
+            a.git(&words("push -q"));
+        }
+
+        a.origin().git(&words("branch -D work"));
+        b.git(&words("checkout -qB work main"));
+        b.bd(&["update", &id, "-p", "0"]);
+        b.bd(&["update", &new, "-p", "1"]);
+        if edits_again {
+            b.bd(&["update", &id, "-d", "one\ntwo\nthree\nfour\nfive\nsix"]);
+        }
+        commit_outbox(&b);
+        squash_merge(&a);
+        a.git(&["pull", "-q"]);
+        assert_fields(
+            &a.show(&id),
+            json!({"notes": null, "labels": ["old"], "priority": 0}),
+        );
+        assert_fields(&a.show(&new), json!({"title": "renamed", "priority": 1}));
+        assert_eq!(a.json(&["conflicts"]), json!([]));
+    }
+}
+
+#[test]
+fn what_a_private_bead_lost_in_a_merge_is_left_out_too() {
+    let (a, b, id) = with_pull_request();
+    b.bd(&["update", &id, "--title", "secret"]);
+    a.bd(&["update", &id, "--title", "public"]);
+    a.bd(&["sync"]);
+    b.bd(&["pull"]);
+    b.bd(&["update", &id, "--ephemeral"]);
+    assert_eq!(b.json(&words("sync --outbox"))["outbox"]["records"], 0);
+}

@@ -184,3 +184,32 @@ fn commits_are_signed_with_the_users_key() {
     exchange(&a, &b);
     a.origin().fsck();
 }
+
+#[test]
+fn a_refused_text_makes_no_claim_provisional() {
+    let (a, id) = published();
+    refuse_if(&a, "git log -p -m $range | grep -qi 0123456789abc");
+    a.bd(&["remember", &format!("key {TOKEN}")]);
+    let error = a.error(&["claim", &id]);
+    assert_eq!(
+        (&error["code"], a.status_of(&id)),
+        (&json!("rejected"), "open".into())
+    );
+    a.bd(&words("sync --outbox"));
+    assert_has(
+        &a.bd(&["amend", "--remove", TOKEN]).stderr,
+        "holds that text too",
+    );
+    assert_eq!(a.json(&["claim", &id])[0]["claim"]["confirmed"], true);
+}
+
+#[test]
+fn what_came_from_another_remote_is_not_amended() {
+    let (a, id) = published();
+    let fork = a.repo("fork");
+    fork.git(&words("config user.email fork@example.com"));
+    fork.bd(&["pull", "--remote", &a.origin_url()]);
+    fork.bd(&["comment", &id, TOKEN]);
+    assert_eq!(fork.json(&["amend", "--remove", TOKEN])["unpushed"], 1);
+    assert_eq!(latest(&fork, "%P"), a.tip());
+}

@@ -123,3 +123,20 @@ fn another_tracker_on_the_same_remote_is_left_alone() {
     apart.bd(&["sync"]);
     assert_eq!((a.origin().tip(), apart.all_titles().len()), (a.tip(), 0));
 }
+
+#[test]
+fn a_clone_that_pulls_the_branch_leaves_the_word_that_its_mover_could_not() {
+    let (a, b, id) = pair();
+    a.origin().script(
+        "hooks/pre-receive",
+        "#!/bin/sh\n[ \"$BEADS_ACTOR\" = bob ] || ! grep -qv ' refs/heads/'\n",
+    );
+    move_to_branch(&a);
+    assert_has(&a.bd(&["claim", &id]).stderr, "no word could be left");
+    b.git(&["pull"]);
+    assert_follows(&b, &id);
+    assert_has(
+        &a.origin().git(&words("ls-tree refs/beads/data")),
+        "moved-to",
+    );
+}

@@ -47,6 +47,21 @@ impl Runner {
             .ok();
     }
 
+    pub fn pid(&self) -> String {
+        self.child.id().to_string()
+    }
+
+    /// Waits until something has killed it.
+    #[track_caller]
+    pub fn reap(&mut self) {
+        assert_eq!(
+            self.child.wait().unwrap().code(),
+            None,
+            "{}",
+            self.printed("stderr")
+        );
+    }
+
     pub fn printed(&self, stream: &str) -> String {
         fs::read_to_string(self.output.path().join(stream)).unwrap()
     }

@@ -98,7 +98,7 @@ fn an_orchestrator_and_two_workers_pass_work_between_their_clones() {
 
     lead.bd(&["sync"]);
     let shown = lead.bd(&["show", &epic]).stdout;
-    for part in ["100%, 2 of 2 finished", "db/invoices.sql", "src/api.rs"] {
+    for part in ["100%, 3 of 3 finished", "db/invoices.sql", "src/api.rs"] {
         assert_has(&shown, part);
     }
     lead.fsck();

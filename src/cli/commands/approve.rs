@@ -4,7 +4,7 @@ use crate::tracker::engine::resolving;
 
 pub const EXAMPLE: &str = "approve app-a1b2";
 
-/// Approve proposed beads, with everything below them, so that they can become ready
+/// Approve proposed beads with everything below them, or code that is under review
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(required = true, value_name = "ID")]

@@ -1,14 +1,15 @@
 use std::path::PathBuf;
 
 use super::prelude::*;
+use crate::agent::briefing::{self, Briefing};
 use crate::cli::args::sources;
 use crate::cli::environment;
 use crate::model::shell_word;
 use crate::tracker::edit::closing::CloseRequest;
 use crate::tracker::engine::Tracker;
 use crate::tracker::workflow::advancing::{self, Advanced, FollowUp, Next};
-use crate::tracker::workflow::landing;
 use crate::tracker::workflow::molecules::Continued;
+use crate::tracker::workflow::{checking, landing};
 
 pub const EXAMPLE: &str = "close app-a1b2 --reason \"Fixed in the session handler\"";
 
@@ -34,6 +35,9 @@ pub struct Args {
     /// What shows that the acceptance criteria are met
     #[arg(long, value_name = "TEXT")]
     evidence: Option<String>,
+    /// Run git config beads.check first, and record that it passed
+    #[arg(long)]
+    verify: bool,
     /// Close in spite of blockers, open children, a shut gate or a pin
     #[arg(short, long)]
     force: bool,
@@ -46,6 +50,9 @@ pub struct Args {
     /// Claim the next ready bead in the same step
     #[arg(long)]
     claim_next: bool,
+    /// With --claim-next, print that bead's context
+    #[arg(long, requires = "claim_next")]
+    context: bool,
     /// Claim the next step of the bead's molecule
     #[arg(long = "continue", conflicts_with = "claim_next")]
     go_on: bool,
@@ -86,7 +93,7 @@ pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
     {
         args.reason.extend(args.ids.pop());
     }
-    let request = CloseRequest {
+    let mut request = CloseRequest {
         ids: args.ids,
         reasons: args.reason,
         outputs: args.output,
@@ -94,7 +101,11 @@ pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
         evidence: args.evidence,
         session: args.session.or_else(agent_session),
         force: args.force,
+        ..CloseRequest::default()
     };
+    if args.verify {
+        checking::verify(&tracker, &mut request)?;
+    }
     if args.when_merged {
         return when_merged(&tracker, &request, &args.branch.unwrap_or_default());
     }
@@ -108,12 +119,29 @@ pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
         list_unblocked: args.suggest_next,
         next,
     };
-    let outcome = context.write_to(&tracker, |tx| {
-        advancing::close_and_advance(tx, &request, follow_up)
+    let (outcome, briefing) = context.write_to(&tracker, |tx| {
+        let outcome = advancing::close_and_advance(tx, &request, follow_up)?;
+        let next = outcome.claimed.clone().filter(|_| args.context);
+        Ok((
+            outcome,
+            next.map(|bead| briefing::brief(tx, bead)).transpose()?,
+        ))
     })?;
-    Ok(Report::new(outcome, to_json, move |outcome, page| {
-        write(page, outcome, args.dry_run)
-    }))
+    let json = |(outcome, briefing): &(Advanced, Option<Briefing>)| {
+        let mut json = to_json(outcome);
+        if let Some(briefing) = briefing {
+            json["context"] = json!(briefing);
+        }
+        json
+    };
+    Ok(Report::new(
+        (outcome, briefing),
+        json,
+        move |(outcome, briefing), page| {
+            write(page, outcome, args.dry_run);
+            super::context::write(page, briefing.as_ref());
+        },
+    ))
 }
 
 fn when_merged(tracker: &Tracker, request: &CloseRequest, branch: &str) -> Result<Report> {
@@ -150,7 +178,12 @@ fn write(page: &mut page::Page, outcome: &Advanced, dry_run: bool) {
         ("Closed", "Claimed")
     };
     for one in outcome.closed.iter().filter(|one| one.changed) {
-        page.done(confirmation(closed, &one.bead));
+        let verb = if one.bead.is_finished() {
+            closed
+        } else {
+            "Will close, once its code has landed,"
+        };
+        page.done(confirmation(verb, &one.bead));
     }
     if let Some(bead) = &outcome.claimed {
         page.result(super::claim::with_lease(claimed, bead));

@@ -1,17 +1,41 @@
 use super::prelude::*;
-use crate::agent::briefing::brief;
+use crate::agent::briefing::{Briefing, brief};
+use crate::tracker::query::reports;
 
-pub const EXAMPLE: &str = "context app-a1b2";
+pub const EXAMPLE: &str = "context\ncontext app-a1b2";
 
 /// Print what a worker needs: the bead, its ancestors' goals, and the outputs that it waited for
 #[derive(clap::Args)]
 pub struct Args {
-    id: String,
+    /// The bead [default: the one that you hold]
+    id: Option<String>,
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let briefing = context
-        .tracker()?
-        .read(|view| brief(view, view.find(&args.id)?))?;
+    let briefing = context.tracker()?.read(|view| match &args.id {
+        Some(id) => brief(view, view.find(id)?),
+        None => brief(view, only_held(view)?),
+    })?;
     Ok(Report::said(json!(briefing), briefing.to_string()))
+}
+
+fn only_held(view: &View<'_>) -> Result<Bead> {
+    match reports::claimed_by_me(view)?.as_slice() {
+        [only] => Ok(only.clone()),
+        [] => Code::NotFound.fail(
+            "you hold no bead here",
+            "Name one, or take one with `git bd ready --claim --context`.",
+        ),
+        several => {
+            let ids: Vec<&str> = several.iter().map(Bead::id).collect();
+            Code::Ambiguous.fail(format!("you hold {}", ids.join(", ")), "Name one of them.")
+        }
+    }
+}
+
+/// The context of a bead that has just been claimed.
+pub fn write(page: &mut page::Page, briefing: Option<&Briefing>) {
+    if let Some(briefing) = briefing {
+        page.line(format!("\n{}", briefing.to_string().trim_end()));
+    }
 }

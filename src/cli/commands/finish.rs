@@ -3,8 +3,10 @@ use crate::cli::args::sources;
 use crate::cli::output::hints;
 use crate::model::Failure;
 use crate::tracker::edit::session_end;
-use crate::tracker::engine::Tracker;
+use crate::tracker::engine::{Tracker, watchers};
+use crate::tracker::history::endings;
 use crate::tracker::sync::{outbox, syncing};
+use crate::tracker::workflow::git_hooks;
 
 pub const EXAMPLE: &str = "finish\nfinish --acknowledge app-a1b2";
 
@@ -46,6 +48,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     } else {
         Vec::new()
     };
+    git_hooks::follow_code(&tracker);
     let (synced, held) = (
         syncing::try_sync(&tracker)?,
         session_end::unfinished(&tracker)?,
@@ -54,6 +57,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         return Code::Refused.fail(complaint(&held), CHOICES);
     }
     outbox::writing::require_sent(&tracker)?;
+    note_uncommitted_code(&tracker)?;
     let kept: Vec<&str> = kept.iter().map(Bead::id).collect();
     let state = if kept.is_empty() {
         "Nothing is left in your hands".into()
@@ -70,6 +74,18 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     ))
 }
 
+fn note_uncommitted_code(tracker: &Tracker) -> Result<()> {
+    if let Some(close) = tracker.read(endings::latest_own_close)?
+        && let Some(checkout) = tracker.repo().checkout()
+        && checkout.has_changes_outside(watchers::FOLDER)?
+    {
+        tracker.note(format!(
+            "this worktree has uncommitted changes; if they are the code for `{close}`, commit them"
+        ));
+    }
+    Ok(())
+}
+
 fn as_hook(context: &Context<'_>) -> Report {
     // The host sets this when the agent is going on because of a Stop hook. Asking again would be a
     // loop.
@@ -77,26 +93,31 @@ fn as_hook(context: &Context<'_>) -> Report {
         .is_ok_and(|event: Value| event["stop_hook_active"] == true);
     let check = |mut tracker: Tracker| {
         tracker.session.deadline = Some(std::time::Instant::now() + super::hooks::TIME_LIMIT);
+        git_hooks::follow_code(&tracker);
         if let Err(error) = syncing::try_sync(&tracker) {
             tracker.note(format!("the beads are not synced: {error:#}"));
         }
-        let held = session_end::unfinished(&tracker)?;
-        if !held.is_empty() {
-            return Ok(Some(format!("{}\n{CHOICES}", complaint(&held))));
+        let (held, mut left) = (session_end::unfinished(&tracker)?, Vec::new());
+        if !held.is_empty() && !asked {
+            left.push(format!("{}\n{CHOICES}", complaint(&held)));
         }
         match outbox::writing::require_sent(&tracker) {
+            // The machine may be thrown away, so changes made since the last reminder get another.
             Err(error) if Code::of(&error) == Code::Rejected => {
-                let Failure { message, hint, .. } = Failure::of(&error);
-                Ok(Some(format!("{message}\n{}", hints::text(&hint))))
+                if outbox::writing::note_reminder(&tracker)? || !asked {
+                    let Failure { message, hint, .. } = Failure::of(&error);
+                    left.push(format!("{message}\n{}", hints::text(&hint)));
+                }
             }
-            sent => sent.map(|()| None),
+            sent => sent?,
         }
+        Ok(Some(left.join("\nAlso, ")).filter(|left| !left.is_empty()))
     };
     let left = context.if_tracked(check).unwrap_or_else(|error| {
         context.notes.add(format!("{error:#}"));
         None
     });
-    match left.flatten().filter(|_| !asked) {
+    match left.flatten() {
         Some(left) => Report::for_hook(json!({
             "decision": "block",
             "reason": format!("Before you stop: {left}"),

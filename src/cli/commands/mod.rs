@@ -25,6 +25,7 @@ mod prelude {
 
 mod admin;
 mod amend;
+mod answer;
 mod approve;
 mod assign;
 mod backup;
@@ -99,6 +100,7 @@ mod query;
 mod quickstart;
 mod ready;
 mod recall;
+mod reject;
 mod remember;
 mod rename;
 mod rename_prefix;
@@ -242,6 +244,8 @@ pub static GROUPS: &[(&str, &[Spec])] = &[
         "Plan and run",
         &[
             command!(approve, "approve"),
+            command!(reject, "reject"),
+            command!(answer, "answer"),
             command!(waves, "waves"),
             command!(run, "run"),
             command!(fail, "fail"),

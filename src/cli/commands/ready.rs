@@ -1,5 +1,6 @@
 use super::prelude::*;
 use super::{blocked, claim};
+use crate::agent::briefing::{self, Briefing};
 use crate::cli::render::molecule;
 use crate::model::{BeadFlags, Edge};
 use crate::tracker::edit::claims;
@@ -25,6 +26,9 @@ pub struct Args {
     claim: bool,
     #[command(flatten)]
     lease: flags::Lease,
+    /// With --claim, print that bead's context
+    #[arg(long, requires = "claim")]
+    context: bool,
     /// Say why each bead is ready or blocked
     #[arg(long, conflicts_with = "claim")]
     explain: bool,
@@ -85,18 +89,16 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     if args.claim {
         criteria.refuse_empty()?;
         let claimed = tracker.write(|tx| {
-            claims::claim_next(tx, &narrowed(tx)?, order, lease)?
-                .map(|bead| details::row(tx, bead))
-                .transpose()
+            let Some(bead) = claims::claim_next(tx, &narrowed(tx)?, order, lease)? else {
+                return Ok(None);
+            };
+            let briefing = args
+                .context
+                .then(|| briefing::brief(tx, bead.clone()))
+                .transpose()?;
+            Ok(Some((details::row(tx, bead)?, briefing)))
         })?;
-        return Ok(Report::new(
-            claimed,
-            |claimed| rows::to_json(claimed.as_slice()),
-            |claimed, page| match claimed {
-                Some(row) => page.result(claim::with_lease("Claimed", &row.bead)),
-                None => page.line("No ready work to claim."),
-            },
-        ));
+        return Ok(claim_report(claimed));
     }
     if args.gated {
         return tracker.read(molecule::released);
@@ -157,6 +159,28 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         rows::Layout::default(),
         "No ready work. `git bd blocked` shows what is waiting.",
     ))
+}
+
+fn claim_report(claimed: Option<(Row, Option<Briefing>)>) -> Report {
+    let json = |claimed: &Option<(Row, Option<Briefing>)>| {
+        let entry = |(row, briefing): &(Row, Option<Briefing>)| {
+            let mut json = row.to_json();
+            json.extend(
+                briefing
+                    .iter()
+                    .map(|briefing| ("context".into(), json!(briefing))),
+            );
+            json
+        };
+        claimed.iter().map(entry).collect()
+    };
+    Report::new(claimed, json, |claimed, page| match claimed {
+        Some((row, briefing)) => {
+            page.result(claim::with_lease("Claimed", &row.bead));
+            super::context::write(page, briefing.as_ref());
+        }
+        None => page.line("No ready work to claim."),
+    })
 }
 
 struct Explanation {

@@ -3,7 +3,7 @@ use super::prelude::*;
 use crate::cache::Citation;
 use crate::cli::output::page::Page;
 use crate::cli::output::projection::plain;
-use crate::model::{Edge, Landing, Object, field};
+use crate::model::{Edge, Landing, Object, Review, field};
 use crate::tracker::engine::resolving;
 use crate::tracker::query::details::{self, Detail, Neighbour};
 use crate::tracker::query::overview;
@@ -183,6 +183,16 @@ pub fn write(page: &mut Page, detail: &Detail, long: bool) {
             "Closes",
             &format!("when {} is on {branch}", landing.short_commit()),
         );
+        match landing.review {
+            Some(Review::Pending) => {
+                page.field("Review", "awaited; `git bd approve` or `git bd reject` it")
+            }
+            Some(Review::Approved) => page.field(
+                "Review",
+                "none is awaited; the next `git bd run --land` lands it",
+            ),
+            None => {}
+        }
     }
     if let Some(name) = bead.peer() {
         page.field(

@@ -149,7 +149,7 @@ const ELSEWHERE: &[(&[&str], &str)] = &[
     ),
     (
         &["mail", "human"],
-        "Use `git bd report ID \"Question: ...\"`, or a gate of type human.",
+        "Use `git bd report ID \"Question: ...\"`, `git bd answer`, or a gate of type human.",
     ),
     (&["audit", "activity"], "Use `git bd log`."),
     (

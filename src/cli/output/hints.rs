@@ -23,6 +23,10 @@ pub fn text(hint: &Hint) -> String {
             "Run `git bd close {} --evidence \"what shows it\"`.",
             shell_word(id)
         ),
+        Hint::Verify(id) => &format!(
+            "Commit the work, then run `git bd close {} --verify`.",
+            shell_word(id)
+        ),
         Hint::AllowEmptyNotes => {
             "Add --allow-empty if you mean that, or use --append-notes to add to them."
         }

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::each_bead::{self, Edited};
 use crate::cache::Facet;
-use crate::model::vocabulary::{IN_PROGRESS, OPEN};
-use crate::model::{Bead, Claim, Code, Hint, field};
+use crate::model::vocabulary::{HUMAN, IN_PROGRESS, OPEN};
+use crate::model::{Bead, Claim, Code, Hint, Landing, field};
 use crate::tracker::engine::rules::{self, Guards, Intent, Stake, Start};
 use crate::tracker::engine::{Tx, View};
 use crate::tracker::query::filter::{Filter, Order};
@@ -26,14 +26,23 @@ pub struct ClaimTerms {
 }
 
 /// The ready bead to hand to `actor` next: its own first, then anyone's. Never one with work below
-/// it.
+/// it, nor one for a person unless the filter asks for that.
 pub fn next_for(
     view: &View<'_>,
     actor: &str,
     filter: &Filter,
     order: Order,
 ) -> Result<Option<Bead>> {
-    let mut own = filter.clone();
+    let (human, mut filter) = (Facet::Label(HUMAN.into()), filter.clone());
+    if !filter
+        .all_of
+        .iter()
+        .chain(filter.any_of.iter().flatten())
+        .any(|facet| *facet == human)
+    {
+        filter.none_of.push(human);
+    }
+    let (mut own, filter) = (filter.clone(), &filter);
     own.all_of.push(Facet::Assignee(actor.to_owned()));
     for filter in [&own, filter] {
         // Nearly always one of the first few will do, so the rest are not read.
@@ -102,11 +111,20 @@ pub fn claim_next(
     order: Order,
     lease: Option<i64>,
 ) -> Result<Option<Bead>> {
+    claim_picked(tx, lease, |tx| next_for(tx, tx.actor(), filter, order))
+}
+
+/// Claims the bead that `pick` finds in the tracker as the remote has it.
+pub fn claim_picked(
+    tx: &mut Tx<'_>,
+    lease: Option<i64>,
+    pick: impl FnOnce(&mut Tx<'_>) -> Result<Option<Bead>>,
+) -> Result<Option<Bead>> {
     tx.ask_remote(Stake::Taking);
-    let Some(bead) = next_for(tx, tx.actor(), filter, order)? else {
+    let Some(bead) = pick(tx)? else {
         return Ok(None);
     };
-    // The filter has decided what may be handed out, deferred beads included if it asks for them.
+    // The pick has decided what may be handed out, deferred beads included if it asks for them.
     ask_to_claim(tx, &bead, ClaimTerms { lease, force: true })?;
     rules::apply(tx)?;
     tx.bead(bead.key)
@@ -161,6 +179,15 @@ pub fn give_back(tx: &mut Tx<'_>, bead: &mut Bead) -> Result<()> {
     tx.save("unclaim", bead)
 }
 
+/// [`give_back`], except that code which waits to land goes on waiting.
+pub fn let_go(tx: &mut Tx<'_>, bead: &mut Bead) -> Result<()> {
+    if Landing::of(bead).is_none() {
+        return give_back(tx, bead);
+    }
+    bead.set_assignee("", tx.now);
+    tx.save("unclaim", bead)
+}
+
 /// Gives back every bead that is claimed from this place, under whatever name, and returns them.
 pub fn release_place(tx: &mut Tx<'_>) -> Result<Vec<Bead>> {
     let (holder, mut beads) = (
@@ -173,7 +200,7 @@ pub fn release_place(tx: &mut Tx<'_>) -> Result<Vec<Bead>> {
         })
     });
     for bead in &mut beads {
-        give_back(tx, bead)?;
+        let_go(tx, bead)?;
     }
     Ok(beads)
 }

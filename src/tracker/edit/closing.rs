@@ -26,6 +26,10 @@ pub struct CloseRequest {
     pub session: Option<String>,
     /// Close in spite of blockers, open children, a shut gate or a pin.
     pub force: bool,
+    /// The project's check has just passed.
+    pub checked: bool,
+    /// The runner closes it, having dealt with its code.
+    pub landed: bool,
 }
 
 impl CloseRequest {
@@ -107,6 +111,8 @@ pub fn close(tx: &mut Tx<'_>, request: &CloseRequest) -> Result<Vec<Edited>> {
             &reason,
             Intent {
                 guards,
+                checked: request.checked,
+                landed: request.landed,
                 ..Intent::default()
             },
         )

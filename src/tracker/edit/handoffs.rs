@@ -7,10 +7,10 @@ use serde::Deserialize;
 use super::changes::{Changes, refuse_template};
 use super::create::{self, NewBead};
 use super::edges::{self, NewEdge};
-use super::{claims, each_bead};
+use super::{claims, each_bead, new_ids, reviews};
 use crate::model::shell_word;
 use crate::model::vocabulary::{FAILED, IN_PROGRESS, OPEN, PROPOSED};
-use crate::model::{Bead, Code, Edge, Hint, excerpt, field, limits};
+use crate::model::{Bead, Code, Edge, Hint, Landing, excerpt, field, limits};
 use crate::tracker::engine::rules::Stake;
 use crate::tracker::engine::{Tx, attachments};
 
@@ -112,10 +112,23 @@ pub fn block(tx: &mut Tx<'_>, request: &BlockRequest) -> Result<(Bead, Bead)> {
             format!("{} cannot go on without this: {missing}", bead.id()),
         );
         fields.set(field::EPHEMERAL, bead.private);
+        // Beside the bead, so that whoever carries out its plan does this too.
+        let parent = tx
+            .named_edges(bead, false)?
+            .into_iter()
+            .find(|(_, edge)| edge.kind() == Edge::PARENT);
+        let parent = parent.and_then(|(id, _)| tx.resolve(&id).ok());
+        let parent = parent.filter(|parent| {
+            parent.is_live() && parent.peer().is_none() && parent.private == bead.private
+        });
+        let parent = parent
+            .filter(|parent| parent.status() != PROPOSED && new_ids::child_id(tx, parent).is_ok());
         let (blocker, _) = create::create(
             tx,
             &NewBead {
                 fields,
+                parent: parent.map(|parent| parent.id().to_owned()),
+                without_parent_labels: true,
                 ..NewBead::default()
             },
         )?;
@@ -148,12 +161,20 @@ pub fn fail(tx: &mut Tx<'_>, request: &FailRequest) -> Result<Bead> {
     Ok(bead)
 }
 
-/// Opens whatever is proposed among a bead and its descendants, and returns that.
+/// Opens whatever is proposed among a bead and its descendants, or lets the bead's reviewed code
+/// land. Returns what was approved.
 pub fn approve(tx: &mut Tx<'_>, bead: &Bead) -> Result<Vec<Bead>> {
+    if Landing::review_of(bead).is_some() {
+        return reviews::approve(tx, bead.clone()).map(|bead| vec![bead]);
+    }
     let mut beads = tx.beads([bead.key].into_iter().chain(tx.descendant_keys(bead.key)?))?;
     beads.retain(|bead| bead.status() == PROPOSED);
     beads.sort_by_key(|bead| (bead.created(), bead.position(), bead.id().to_owned()));
     if beads.is_empty() {
+        if bead.status() == IN_PROGRESS || bead.status() == OPEN {
+            // It may have been put up for review since this clone last synced.
+            tx.ask_remote(Stake::Releasing);
+        }
         tx.note(format!("nothing at or below {} is proposed", bead.id()));
     }
     tx.in_bulk(|tx| {

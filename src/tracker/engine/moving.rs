@@ -127,7 +127,7 @@ fn leave_private(tx: &mut Tx<'_>, file: &FileId) -> Result<()> {
 }
 
 /// Conflict records are shared, so a bead that has become private keeps what lost in comments.
-fn keep_losses(tx: &mut Tx<'_>, bead: &Bead, losses: &[(FileId, Loss)]) -> Result<()> {
+pub(super) fn keep_losses(tx: &mut Tx<'_>, bead: &Bead, losses: &[(FileId, Loss)]) -> Result<()> {
     if losses.is_empty() {
         return Ok(());
     }

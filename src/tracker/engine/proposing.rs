@@ -4,7 +4,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::transaction::{Edits, Effect};
-use super::{Tx, rules};
+use super::{Tx, moving, rules};
+use crate::merge;
 use crate::model::{Bead, Settings, Time};
 use crate::store::layout::{self, FileId};
 use crate::store::{Content, ObjectId, Side};
@@ -23,6 +24,8 @@ pub(in crate::tracker) enum Proposal {
 /// What a proposal does in this clone alone, once the remote has accepted it.
 pub(in crate::tracker) struct LocalPart {
     private: Edits,
+    /// The private store that those edits were made on.
+    base: Option<ObjectId>,
     effects: Vec<Effect>,
 }
 
@@ -107,6 +110,7 @@ impl Tx<'_> {
             let claims = self.new_claims()?;
             let rest = LocalPart {
                 private: std::mem::take(&mut self.private),
+                base: self.tips.private,
                 effects: std::mem::take(&mut self.after_commit),
             };
             let shared = std::mem::take(&mut self.shared);
@@ -125,6 +129,44 @@ impl Tx<'_> {
         Ok(self.commit()?.then_some(proposal))
     }
 
+    /// Stores a private file, or removes it, and keeps what was written to it during the push.
+    fn merge_private(
+        &mut self,
+        file: &FileId,
+        bytes: Option<Vec<u8>>,
+        base: Option<ObjectId>,
+    ) -> Result<()> {
+        let objects = self.tracker.stores.make(Side::Private)?.repo.objects();
+        let (old, current) = (
+            objects.file(objects.tree_of(base)?, file)?,
+            self.cache.file(Side::Private, file)?,
+        );
+        let parse = |bytes: &Option<Vec<u8>>| file.parse(bytes.as_ref()?).ok();
+        let Some(edited) = parse(&current).filter(|_| current != old) else {
+            return self.put_bytes(Side::Private, file, bytes);
+        };
+        // A bead that was leaving stays as a private copy, which merges when it is shared again.
+        let Some(proposed) = parse(&bytes) else {
+            return Ok(());
+        };
+        let merged = merge::merge(parse(&old).as_ref(), &edited, &proposed);
+        self.put_bytes(Side::Private, file, Some(merged.record.to_bytes()))?;
+        let losses: Vec<_> = merged
+            .losses
+            .into_iter()
+            .map(|loss| (file.clone(), loss))
+            .collect();
+        match file
+            .key()
+            .map(|key| self.stored_bead(key))
+            .transpose()?
+            .flatten()
+        {
+            Some(bead) => moving::keep_losses(self, &bead, &losses),
+            None => Ok(()),
+        }
+    }
+
     /// Commits the rest of a proposal that the remote has accepted. Returns as [`Tx::commit`] does.
     pub(in crate::tracker) fn complete(mut self, rest: &mut LocalPart) -> Result<bool> {
         for (path, content) in &rest.private {
@@ -135,7 +177,7 @@ impl Tx<'_> {
                 Content::Bytes(bytes) => Some(bytes.to_vec()),
                 _ => None,
             };
-            self.exempt(|tx| tx.put_bytes(Side::Private, &file, bytes))?;
+            self.exempt(|tx| tx.merge_private(&file, bytes, rest.base))?;
         }
         let tracker = self.tracker;
         if !self.commit()? {

@@ -11,11 +11,13 @@
 //! | To `in_progress`             | [`claims`]       | Yes                                                    |
 //! | A claim ends                 | [`claims`]       | Unless its holder finishes a bead that has no lease    |
 //! | To finished                  | [`finishing`]    | No                                                     |
+//! | The same, by a worker        | [`submitting`]   | No                                                     |
 //! | To finished, as a duplicate  | [`replacements`] | No                                                     |
 
 pub mod claims;
 pub mod finishing;
 pub mod replacements;
+mod submitting;
 
 use std::collections::HashMap;
 
@@ -57,6 +59,10 @@ pub struct Intent {
     pub start: Option<Start>,
     /// If the bead is a gate, its wait needs no check.
     pub gate_passed: bool,
+    /// The project's check has passed on its code.
+    pub checked: bool,
+    /// The runner has dealt with its code.
+    pub landed: bool,
 }
 
 impl Intent {
@@ -66,6 +72,8 @@ impl Intent {
         guards: Guards::Replay,
         start: None,
         gate_passed: true,
+        checked: false,
+        landed: true,
     };
 }
 
@@ -140,7 +148,10 @@ impl Pending {
 /// too.
 pub fn apply(tx: &mut Tx<'_>) -> Result<()> {
     while !tx.pending.beads.is_empty() {
-        let (transitions, holder) = (take_transitions(tx)?, tx.tracker.holder()?);
+        let (mut transitions, holder) = (take_transitions(tx)?, tx.tracker.holder()?);
+        for transition in &mut transitions {
+            submitting::put_off_close(tx, &holder, transition)?;
+        }
         // A refusal may only mean that this clone is behind, so the stake is known before the
         // guards are checked.
         for transition in &transitions {

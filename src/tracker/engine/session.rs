@@ -111,6 +111,8 @@ pub struct Session {
     pub deadline: Option<std::time::Instant>,
     /// How long to wait for a lock, for a turn or for a busy remote, if not as long as usual.
     pub lock_timeout: Option<std::time::Duration>,
+    /// Once this is set, a busy remote is waited for no longer.
+    pub must_end: std::sync::Arc<std::sync::atomic::AtomicBool>,
     pub transport: Box<dyn Transport>,
     pub notes: Notes,
     /// None where a result counts as shown once it is returned.

@@ -118,7 +118,7 @@ impl Tracker {
     }
 
     /// Who commits to a store. Only what can leave this clone is signed.
-    pub(in crate::tracker) fn committer(&self, side: Side) -> Committer {
+    pub fn committer(&self, side: Side) -> Committer {
         let (identity, notes) = (&self.session.identity, self.session.notes.clone());
         let email = self.identity(&identity.committer_email, "committer", "email");
         Committer {

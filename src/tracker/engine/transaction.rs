@@ -255,7 +255,7 @@ pub struct Tx<'a> {
     /// The commit will count only if the remote accepts it.
     pub(in crate::tracker) confirming: bool,
     /// The remote should have accepted the commit, but cannot be used.
-    pub(in crate::tracker) provisional: bool,
+    pub provisional: bool,
     /// It builds on a commit that no ref holds yet.
     pub(super) is_ahead_of_refs: bool,
 }

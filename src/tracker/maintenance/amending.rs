@@ -14,7 +14,7 @@ use crate::store::{
 use crate::tracker::engine::Tracker;
 use crate::tracker::engine::message::{short_id, undone_commit};
 use crate::tracker::sync::base_records::read_record;
-use crate::tracker::sync::sync_session;
+use crate::tracker::sync::{outbox, sync_session};
 
 /// A shorter text could be part of a status, a date or an id.
 const SHORTEST_TEXT: usize = 8;
@@ -39,6 +39,18 @@ pub fn amend(tracker: &Tracker, texts: &[String]) -> Result<Amended> {
     }
     tracker.prepare()?;
     tracker.require_writable()?;
+    for text in texts {
+        for file in outbox::writing::holding(tracker, text)? {
+            tracker.note(format!(
+                "{} holds that text too: remove the file from your commits before you push them, then run `git bd sync --outbox` if you still need one",
+                file.display()
+            ));
+        }
+    }
+    let texts: &[String] = &texts
+        .iter()
+        .flat_map(|text| redaction::spellings(text))
+        .collect::<Vec<_>>();
     // Only the remote can say what it lacks, and nothing may be pushed from here meanwhile.
     let remote = sync_session::remote(tracker, None)?;
     let timeouts = sync_session::timeouts(tracker, true);
@@ -68,7 +80,14 @@ pub fn amend(tracker: &Tracker, texts: &[String]) -> Result<Amended> {
         new: HashMap::new(),
         leaks: HashMap::new(),
     };
-    let unpushed = store.repo.commits_in_order(tip, published)?;
+    // What came from another remote or clone, or went there, is not ours to rewrite either.
+    let mut elsewhere = Vec::from_iter(published);
+    for name in store.repo.refs_below("refs/beads")? {
+        if name != store.reference {
+            elsewhere.extend(store.repo.read_ref(&name)?);
+        }
+    }
+    let unpushed = store.repo.commits_in_order(tip, &elsewhere)?;
     for (done, &id) in unpushed.iter().enumerate() {
         (tracker.session.progress)("Rewriting history", done + 1, unpushed.len());
         rewrite.commit(id)?;

@@ -6,7 +6,7 @@ use super::filter::Filter;
 use super::lists;
 use crate::cache::Facet;
 use crate::graph::Graph;
-use crate::model::{Bead, Key, Landing, Updates};
+use crate::model::{Bead, Key, Landing, Submitted, Updates};
 use crate::tracker::engine::View;
 
 /// A bead and what has been reported on it.
@@ -105,7 +105,9 @@ pub fn claimed_by_me(view: &View<'_>) -> Result<Vec<Bead>> {
         },
     )?;
     beads.retain(|bead| {
-        Landing::of(bead).is_none() && bead.claim().is_none_or(|claim| claim.is_held_by(&holder))
+        Landing::of(bead).is_none()
+            && Submitted::of(bead).is_none()
+            && bead.claim().is_none_or(|claim| claim.is_held_by(&holder))
     });
     Ok(beads)
 }

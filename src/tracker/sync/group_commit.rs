@@ -22,7 +22,7 @@ use crate::tracker::engine::Tracker;
 const QUICK_LOOK: Duration = Duration::from_millis(1);
 const SLOW_LOOK: Duration = Duration::from_millis(25);
 
-/// A member that takes longer to answer is left for a later round.
+/// A member that takes longer to answer is passed over until it shows that it is back.
 const ANSWER_TIME: Duration = Duration::from_secs(10);
 
 fn is_decided(state: &State) -> bool {
@@ -90,6 +90,8 @@ fn answer(queue: &Queue<'_>, line: &Line, members: &mut [Member<'_>]) -> Result<
     for member in members {
         match line.state_of(&member.ticket.name) {
             Some(State::Asked { on }) => return member.decide(queue, on).map(|()| true),
+            Some(State::Absent) => queue
+                .update(|line| line.set_if(&member.ticket.name, &State::Absent, &State::Waiting))?,
             Some(_) => {}
             None => anyhow::bail!("the queue of this clone's claims was removed meanwhile"),
         }
@@ -134,12 +136,27 @@ fn lead(
     queue: &Queue<'_>,
     members: &mut [Member<'_>],
 ) -> Result<()> {
-    let error = match Leader::new(session, queue, members).run() {
+    let started = Instant::now();
+    let mut error = match Leader::new(session, queue, members).run() {
         Ok(()) => return Ok(()),
         Err(error) => error,
     };
-    // Any other trouble is this command's own, or passes, so the next leader tries for itself.
-    if !Code::of(&error).is_cut_off() || session.timeouts.is_spent() {
+    if Code::of(&error) == Code::Rejected && session.takes_empty_commit()? {
+        error = Code::Objected.error(
+            format!("{error:#}"),
+            "The host takes other pushes. If it objects to an earlier change, `git bd amend` mends that.",
+        );
+    }
+    // A quick failure may be this command's own, as a login is, so the next leader tries for itself.
+    let (code, was_slow) = (
+        Code::of(&error),
+        started.elapsed() >= session.timeouts.silence,
+    );
+    let is_everyones = code == Code::Rejected || (code.is_cut_off() && was_slow);
+    if !is_everyones || session.timeouts.is_spent() {
+        if code.is_network() && !session.in_doubt {
+            queue.update(|line| line.offered = None)?;
+        }
         return Err(error);
     }
     let verdict = State::Settled(Verdict::failed(&error, session.in_doubt));
@@ -196,6 +213,7 @@ impl<'a, 's, 'm> Leader<'a, 's, 'm> {
             );
         }
         while !are_settled(&self.queue.read()?, self.members) {
+            answer(self.queue, &self.queue.read()?, self.members)?;
             self.session.has_released |= stranded::release(tracker)?;
             self.round()?;
         }
@@ -217,7 +235,7 @@ impl<'a, 's, 'm> Leader<'a, 's, 'm> {
     fn round(&mut self) -> Result<()> {
         let tickets = self.queue.update_living(|line| {
             line.offered = None;
-            let tickets = line.tickets(is_unsettled);
+            let tickets = line.tickets(|state| is_unsettled(state) && *state != State::Absent);
             for ticket in &tickets {
                 line.set(ticket, &State::Waiting);
             }
@@ -268,12 +286,15 @@ impl<'a, 's, 'm> Leader<'a, 's, 'm> {
     /// Returns the member's state once it has answered, died or taken too long.
     fn ask(&mut self, ticket: &str, on: ObjectId) -> Result<Option<State>> {
         let question = State::Asked { on: on.to_string() };
-        self.queue.update(|line| {
-            if line.state_of(ticket) == Some(&State::Waiting) {
-                line.set(ticket, &question);
-            }
-        })?;
-        let asked = Instant::now();
+        self.queue
+            .update(|line| line.set_if(ticket, &State::Waiting, &question))?;
+        let patience = self
+            .session
+            .tracker
+            .session
+            .lock_timeout
+            .unwrap_or(ANSWER_TIME);
+        let too_late = Instant::now() + patience.clamp(Duration::from_secs(1), ANSWER_TIME);
         loop {
             let line = self.queue.read()?;
             if line.state_of(ticket) != Some(&question) {
@@ -282,12 +303,9 @@ impl<'a, 's, 'm> Leader<'a, 's, 'm> {
             if answer(self.queue, &line, self.members)? {
                 continue;
             }
-            if asked.elapsed() > ANSWER_TIME || !queue::is_alive(self.queue.local, ticket) {
-                self.queue.update(|line| {
-                    if line.state_of(ticket) == Some(&question) {
-                        line.set(ticket, &State::Waiting);
-                    }
-                })?;
+            if Instant::now() > too_late || !queue::is_alive(self.queue.local, ticket) {
+                self.queue
+                    .update(|line| line.set_if(ticket, &question, &State::Absent))?;
             }
             std::thread::sleep(QUICK_LOOK);
         }

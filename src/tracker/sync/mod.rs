@@ -13,7 +13,7 @@ pub mod member;
 pub mod merge_base;
 pub mod merging;
 pub mod outbox;
-mod patience;
+pub mod patience;
 mod queue;
 mod relocation;
 pub mod remote_claims;

@@ -1,5 +1,6 @@
 //! Waiting for a turn, and for a remote that is busy. Busy is never taken for offline.
 
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -94,17 +95,22 @@ pub fn patiently<T>(
     loop {
         if !pause.is_zero() {
             let busy = format!("{} is busy", remote.label());
-            if Instant::now() + pause > until {
-                let promised = || {
-                    Code::Busy
-                        .error(busy, Hint::WaitLonger)
-                        .context(RetryAfter(pause))
-                };
-                return Err(answer.unwrap_or_else(promised));
+            let end = Instant::now() + pause;
+            if end <= until {
+                let length = dates::describe(i64::try_from(pause.as_millis())?.max(Time::SECOND));
+                (tracker.session.waiting)(&format!("Waiting {length}: {busy}"));
             }
-            let length = dates::describe(i64::try_from(pause.as_millis())?.max(Time::SECOND));
-            (tracker.session.waiting)(&format!("Waiting {length}: {busy}"));
-            std::thread::sleep(pause);
+            while let Some(left) = end.checked_duration_since(Instant::now()) {
+                if end > until || tracker.session.must_end.load(Ordering::Relaxed) {
+                    let promised = || {
+                        Code::Busy
+                            .error(busy, Hint::WaitLonger)
+                            .context(RetryAfter(pause))
+                    };
+                    return Err(answer.unwrap_or_else(promised));
+                }
+                std::thread::sleep(left.min(Duration::from_millis(100)));
+            }
         }
         let error = match request() {
             Err(error) if Code::of(&error) == Code::Busy => error,

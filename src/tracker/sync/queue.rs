@@ -16,6 +16,8 @@ const TICKETS: &str = "tickets";
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub enum State {
     Waiting,
+    /// It did not answer, as when it is suspended.
+    Absent,
     /// The leader asks it to make its change on top of this commit.
     Asked {
         on: String,
@@ -85,6 +87,12 @@ impl Line {
             .filter(|entry| entry.ticket == ticket)
         {
             entry.state = state.clone();
+        }
+    }
+
+    pub fn set_if(&mut self, ticket: &str, expected: &State, state: &State) {
+        if self.state_of(ticket) == Some(expected) {
+            self.set(ticket, state);
         }
     }
 

@@ -121,6 +121,7 @@ pub fn look_elsewhere(session: &mut SyncSession<'_>) -> Result<bool> {
 /// leaves word there. Returns what is wrong if others still use it, and cannot be told.
 pub fn finish_move(session: &mut SyncSession<'_>) -> Result<Option<String>> {
     let tracker = session.tracker;
+    notice_fetched_branch(session)?;
     let mut place: Place = tracker.local().load(PLACE)?;
     let old = session
         .remote
@@ -160,12 +161,49 @@ pub fn finish_move(session: &mut SyncSession<'_>) -> Result<Option<String>> {
             place.is_split |= place.left_at.replace(tip.to_string()).is_some();
             tracker.save_state(PLACE, &place)?;
             let (old, new) = (&old.reference, &session.remote.reference);
+            tracker.note(format!(
+                "the tracker is at {new} now, but no word could be left at {old}; if others can push there, have them run `git pull` and `git bd sync` before they claim"
+            ));
             return Ok(place.is_split.then(|| {
                 format!("other clones still push to {old}, where this one can leave no word that the tracker is at {new}")
             }));
         }
     }
     record(tracker, &session.remote.reference).map(|()| None)
+}
+
+/// A clone that could leave no word is found out once git has fetched its branch, under the name that
+/// our hint gives it. This clone then makes the same move.
+fn notice_fetched_branch(session: &mut SyncSession<'_>) -> Result<()> {
+    const BRANCH: &str = "beads";
+    let (tracker, remote) = (session.tracker, &session.remote);
+    if remote.reference != DATA_REF || !remote.is_fetched_by_git() || !tracker.exists()? {
+        return Ok(());
+    }
+    let repo = tracker.home_repo();
+    let Some(tip) = repo.read_ref(&format!("refs/remotes/{}/{BRANCH}", remote.name))? else {
+        return Ok(());
+    };
+    let is_moving_back = tracker
+        .local()
+        .load::<Place>(PLACE)?
+        .reference
+        .is_some_and(|old| old != DATA_REF);
+    if is_moving_back || !session.is_own()? || !repo.objects().looks_like_tracker(tip) {
+        return Ok(());
+    }
+    // A mere copy of the usual ref has nothing that a pull does not bring.
+    let has_news = || anyhow::Ok(!repo.includes(tracker.stores.shared().tip()?, tip)?);
+    if has_news()? && is_same_tracker(tracker, tip)? {
+        session.pull()?;
+        if has_news()? && session.remote.reference == DATA_REF {
+            session
+                .remote
+                .move_to(tracker.repo(), format!("refs/heads/{BRANCH}"))?;
+            tracker.note(format!("the tracker has moved to the branch {BRANCH}; git config {REMOTE_REF_SETTING} now says so"));
+        }
+    }
+    Ok(())
 }
 
 /// One remote can hold several trackers that have nothing to do with each other.

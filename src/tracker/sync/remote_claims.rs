@@ -98,7 +98,11 @@ pub fn await_verdicts(mut members: Vec<Member<'_>>) -> Result<Vec<(Member<'_>, V
     for member in members {
         let verdict = match (line.state_of(&member.ticket.name), &outcome) {
             (Some(State::Settled(verdict)), _) => verdict.clone(),
-            (_, Err(error)) => Verdict::failed(error, line.offered.is_some()),
+            (state, Err(error)) => {
+                let is_offered =
+                    line.offered.is_some() && matches!(state, Some(State::Decided { .. }));
+                Verdict::failed(error, is_offered)
+            }
             (_, Ok(())) => anyhow::bail!("the change was not settled"),
         };
         settled.push((member, verdict));
@@ -123,9 +127,13 @@ pub fn conclude(member: Member<'_>, verdict: Verdict) -> Result<()> {
     let Change { tracker, stake, .. } = member.change;
     let may_go_alone = match stake {
         Stake::Taking => code.is_cut_off(),
-        Stake::Releasing => code.is_network(),
+        Stake::Releasing => code.is_network() || code == Code::Locked,
     };
     let consequence = match stake {
+        _ if !may_go_alone && may_have_landed => {
+            let doubt = "The change may land yet, without its claim: run `git bd sync` and look before you repeat it.";
+            return code.fail(message, doubt);
+        }
         _ if !may_go_alone => return code.fail(message, hint),
         Stake::Taking if claim_mode(tracker)? == ClaimMode::Strict => {
             return Err(code

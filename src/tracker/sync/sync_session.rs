@@ -10,9 +10,10 @@ use super::{late_leases, outbox, relocation, stranded};
 use crate::external::Timeouts;
 use crate::model::Code;
 use crate::model::Time;
-use crate::remote::{Pushed, REMOTE_REF_SETTING, Remote};
-use crate::store::{Lock, ObjectId};
+use crate::remote::{self, Pushed, REMOTE_REF_SETTING, Remote};
+use crate::store::{Lock, NewCommit, ObjectId, Side};
 use crate::tracker::engine::Tracker;
+use crate::tracker::engine::message::{ChangeKind, Message};
 
 /// How long a remote may stay silent, unless `beads.timeout` says otherwise.
 const SILENCE: Duration = Duration::from_secs(20);
@@ -305,19 +306,16 @@ impl<'a> SyncSession<'a> {
         if self.fetched == Some(None) && relocation::look_elsewhere(self)? {
             return Ok(false);
         }
-        let mut stalls = 0;
+        let (mut stalls, was_refused) = (0, last_refusal(tracker)?.is_some());
         loop {
             let (attempt, offered) = (Instant::now(), tracker.now());
-            let (expected, mut was_busy) = (self.expected_tip(commit)?, false);
+            let (expected, mut was_broken_off) = (self.expected_tip(commit)?, false);
             let verdict = self.patiently(|| {
                 let verdict = transport.push(&self.remote, commit, expected, self.timeouts);
-                was_busy |= verdict
-                    .as_ref()
-                    .is_err_and(|error| Code::of(error) == Code::Busy);
+                was_broken_off |= verdict.as_ref().is_err_and(remote::may_have_passed_on);
                 verdict
             });
-            // A gateway can fail after it has passed a push on.
-            self.in_doubt |= was_busy;
+            self.in_doubt |= was_broken_off;
             let (trouble, most_stalls) = match verdict? {
                 Pushed::Accepted => {
                     // The commit is out, so nothing may fail now. If this does, the next session
@@ -332,9 +330,17 @@ impl<'a> SyncSession<'a> {
                     );
                     (error, 4)
                 }
-                // A refusal may be a passing fault, unless it was heard before.
-                Pushed::Refused(error) if last_refusal(tracker)?.is_some() => (error, 0),
-                Pushed::Refused(error) => (error, 2),
+                Pushed::Refused(error) => {
+                    // At once, since a hook may run out of time before it knows more.
+                    self.record_refusal(&error)?;
+                    // It may be a passing fault, unless it was heard before.
+                    (error, if was_refused { 0 } else { 2 })
+                }
+                Pushed::Slow(error) => {
+                    self.in_doubt = true;
+                    // Only a remote that answers the fetch below is heard of as busy.
+                    (Code::Busy.error(error.to_string(), "Your beads are safe here. Git config beads.timeout allows more seconds."), 1)
+                }
                 Pushed::Shallow => {
                     self.remote.deepen(self.timeouts)?;
                     let error = Code::Rejected.error(
@@ -362,6 +368,9 @@ impl<'a> SyncSession<'a> {
                 || !theirs.map_or(Ok(true), |tip| repo.includes(Some(commit), tip))?;
             if has_moved {
                 self.in_doubt = false;
+                if !was_refused {
+                    tracker.local().remove(REFUSAL)?;
+                }
                 Wait::for_race(tracker, self.timeouts, self.started)
                     .go_on(tracker, &self.remote)?;
                 return Ok(false);
@@ -394,14 +403,45 @@ impl<'a> SyncSession<'a> {
 
     /// Ends a push that the remote will not take, unless the tracker is elsewhere by now.
     fn give_up(&mut self, trouble: anyhow::Error) -> Result<bool> {
-        if Code::of(&trouble) == Code::Rejected && self.is_own()? {
-            if relocation::look_elsewhere(self)? {
-                return Ok(false);
-            }
-            self.tracker
-                .local()
-                .write(REFUSAL, &format!("{trouble:#}"))?;
+        if Code::of(&trouble) == Code::Rejected
+            && self.is_own()?
+            && relocation::look_elsewhere(self)?
+        {
+            return Ok(false);
         }
         Err(trouble)
+    }
+
+    fn record_refusal(&self, error: &anyhow::Error) -> Result<()> {
+        if self.is_own()? {
+            self.tracker.local().write(REFUSAL, &format!("{error:#}"))?;
+        }
+        Ok(())
+    }
+
+    /// After a refusal, whether the remote takes a commit that changes nothing. If so, it objects to
+    /// what was pushed and not to the ref.
+    pub fn takes_empty_commit(&self) -> Result<bool> {
+        let (tracker, Some(Some(tip))) = (self.tracker, self.fetched) else {
+            return Ok(false);
+        };
+        let commit = tracker.home_repo().write_commit(NewCommit {
+            base: tracker.home_repo().objects().tree_of(Some(tip))?,
+            parents: vec![tip],
+            edits: Vec::new(),
+            author: &tracker.signature(tracker.now()),
+            committer: &tracker.committer(Side::Shared),
+            message: &Message::of_kind(
+                ChangeKind::Merge,
+                "nothing, to see whether the host takes a push",
+            )
+            .text(Side::Shared),
+        })?;
+        let verdict = tracker
+            .session
+            .transport
+            .push(&self.remote, commit, None, self.timeouts);
+        // A tip that has moved shows as much.
+        Ok(matches!(verdict, Ok(Pushed::Accepted | Pushed::Behind(_))))
     }
 }

@@ -75,6 +75,19 @@ fn is_early(view: &View<'_>, gate: Key) -> Result<bool> {
     Ok(early)
 }
 
+/// The beads that wait for a gate, once one of them waits for nothing but gates.
+pub fn kept_waiting(view: &View<'_>, gate: Key) -> Result<Vec<Key>> {
+    if is_early(view, gate)? {
+        return Ok(Vec::new());
+    }
+    Ok(view
+        .cache
+        .dependents(gate)?
+        .iter()
+        .map(|held| held.key)
+        .collect())
+}
+
 /// Checks a gate that needs nothing but the tracker and the clock.
 fn check_within(view: &View<'_>, gate: &Bead) -> Result<Option<Checked>> {
     let Awaited { kind, id, .. } = Awaited::of(gate);

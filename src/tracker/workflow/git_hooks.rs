@@ -12,9 +12,9 @@ use crate::tracker::sync::syncing::Synced;
 
 /// Applies what the code says to the beads. A hook never fails for this, and asks nothing of
 /// GitHub.
-fn follow_code(tracker: &Tracker) {
+pub fn follow_code(tracker: &Tracker) {
     let followed = || {
-        if tracker.exists()? {
+        if tracker.exists()? && tracker.session.writes() {
             let mut closed = landing::close_landed(tracker)?;
             let gates = gate_checks::check_gates(tracker, &|kind| kind == MERGED, None, false)?;
             closed.extend(

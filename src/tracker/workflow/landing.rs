@@ -7,13 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::cache::{Citation, Facet, Named};
 use crate::model::vocabulary::IN_PROGRESS;
-use crate::model::{Bead, Claim, Code, Landing, digest, field, ids};
+use crate::model::{Bead, Claim, Code, Landing, Time, digest, field, ids};
 use crate::store::ObjectId;
 use crate::tracker::edit::changes::refuse_template;
 use crate::tracker::edit::closing::{self, CloseRequest};
 use crate::tracker::edit::each_bead::{self, Edited};
 use crate::tracker::engine::rules::{Guards, Intent, finishing};
-use crate::tracker::engine::{Tracker, Tx};
+use crate::tracker::engine::watchers::FOLDER;
+use crate::tracker::engine::{Clock, Tracker, Tx, resolving};
 use crate::tracker::query::criteria::Criteria;
 use crate::tracker::query::filter::Filter;
 use crate::tracker::query::{citations, lists};
@@ -66,18 +67,9 @@ fn closed_ids(message: &str) -> impl Iterator<Item = &str> {
         .flat_map(|(_, rest)| ids::mentioned(rest))
 }
 
-fn code_remote(tracker: &Tracker) -> String {
-    let names = tracker.repo().remote_names();
-    if let [only] = names.as_slice() {
-        only.clone()
-    } else {
-        "origin".into()
-    }
-}
-
 fn target(tracker: &Tracker, branch: &str) -> Result<(String, Vec<ObjectId>)> {
     tracker.repo().branch_tips(
-        &code_remote(tracker),
+        &tracker.repo().code_remote(),
         Some(branch).filter(|name| !name.is_empty()),
     )
 }
@@ -85,7 +77,7 @@ fn target(tracker: &Tracker, branch: &str) -> Result<(String, Vec<ObjectId>)> {
 /// Describes the change that a revision stands for now, so that any clone can watch for it.
 pub fn landing_of(tracker: &Tracker, revision: &str, branch: &str) -> Result<Landing> {
     let repo = tracker.repo();
-    let on_remote = || repo.find_commit(&format!("{}/{revision}", code_remote(tracker)));
+    let on_remote = || repo.find_commit(&format!("{}/{revision}", tracker.repo().code_remote()));
     let Some(commit) = repo
         .find_commit(revision)?
         .map_or_else(on_remote, |commit| Ok(Some(commit)))?
@@ -117,7 +109,7 @@ pub fn landing_of(tracker: &Tracker, revision: &str, branch: &str) -> Result<Lan
         branch: branch.into(),
         base,
         patches,
-        reason: String::new(),
+        ..Landing::default()
     })
 }
 
@@ -194,7 +186,13 @@ pub fn close_when_merged(
     request: &CloseRequest,
     branch: &str,
 ) -> Result<(Vec<Bead>, Landing)> {
-    let landing = landing_of(tracker, "HEAD", branch)?;
+    let landing = Landing {
+        checked: request.checked,
+        ..landing_of(tracker, "HEAD", branch)?
+    };
+    if landing.base == landing.commit {
+        refuse_if_nothing_is_committed(tracker, request, &landing)?;
+    }
     let awaiting = tracker.write(|tx| await_merge(tx, request, &landing))?;
     let mut beads: Vec<Bead> = awaiting.into_iter().map(|edited| edited.bead).collect();
     for closed in close_landed(tracker)? {
@@ -208,6 +206,43 @@ pub fn close_when_merged(
         }
     }
     Ok((beads, landing))
+}
+
+/// A commit that the target has already may be the bead's merged work, or only where that began.
+fn refuse_if_nothing_is_committed(
+    tracker: &Tracker,
+    request: &CloseRequest,
+    landing: &Landing,
+) -> Result<()> {
+    let repo = tracker.repo();
+    let Some(checkout) = repo.checkout() else {
+        return Ok(());
+    };
+    let beads = tracker.read(|view| resolving::each_id(&request.ids, |id| view.resolve(id)))?;
+    if beads
+        .iter()
+        .all(|bead| bead.claim().is_some_and(|claim| claim.lands))
+    {
+        return Ok(());
+    }
+    // Git's times cannot be compared with those of a clock that has been set.
+    let committed = repo
+        .objects()
+        .commit(landing.commit.parse()?)?
+        .recorded
+        .plus(Time::SECOND);
+    let is_older = matches!(tracker.session.clock, Clock::System)
+        && beads.iter().any(|bead| committed < bead.created());
+    if is_older || checkout.is_on_fresh_branch()? || checkout.has_changes_outside(FOLDER)? {
+        return Code::Refused.fail(
+            format!(
+                "nothing is committed that the target lacks: it has {} already",
+                landing.short_commit()
+            ),
+            "Commit the work first. If it is merged already, use a plain `git bd close`.",
+        );
+    }
+    Ok(())
 }
 
 /// Closes what the default branch's new trailers name, and the beads whose awaited changes have
@@ -245,10 +280,15 @@ pub fn close_landed(tracker: &Tracker) -> Result<Vec<Bead>> {
             sorted,
         ))
     })?;
+    // Its runner closes it, with the commit that has landed and the check of that.
+    let is_being_landed = |bead: &Bead| {
+        bead.claim()
+            .is_some_and(|claim| claim.lands && !claim.has_expired(tracker.now()))
+    };
     let mut landed = Vec::new();
     for (bead, landing) in awaiting
         .iter()
-        .filter(|bead| bead.status() == IN_PROGRESS)
+        .filter(|bead| bead.status() == IN_PROGRESS && !is_being_landed(bead))
         .filter_map(|bead| Some((bead, Landing::of(bead)?)))
     {
         if let (branch, true) = has_landed(tracker, &landing)? {
@@ -265,13 +305,16 @@ pub fn close_landed(tracker: &Tracker) -> Result<Vec<Bead>> {
             for (key, landing, branch) in &landed {
                 let mut bead = tx.cache.known(*key)?;
                 if Landing::of(&bead).as_ref() == Some(landing) && !bead.is_deleted() {
-                    let merged = format!("Merged into {branch} as {}", landing.short_commit());
-                    let reason = if landing.reason.is_empty() {
-                        &merged
-                    } else {
-                        &landing.reason
-                    };
-                    finishing::finish(tx, &mut bead, reason, Intent::DECIDED)?;
+                    let reason = &reason_for(landing, branch);
+                    finishing::finish(
+                        tx,
+                        &mut bead,
+                        reason,
+                        Intent {
+                            checked: landing.checked,
+                            ..Intent::DECIDED
+                        },
+                    )?;
                     closed.push(bead);
                 }
             }
@@ -287,6 +330,23 @@ pub fn close_landed(tracker: &Tracker) -> Result<Vec<Bead>> {
         tracker.save_state(TRAILERS, &after)?;
     }
     Ok(closed)
+}
+
+fn reason_for(landing: &Landing, branch: &str) -> String {
+    let commit = landing.short_commit();
+    let reason = match landing.reason.as_str() {
+        "" => format!("Merged into {branch} as {commit}"),
+        given => given.to_owned(),
+    };
+    if !(landing.checked && landing.review.is_some()) {
+        return reason;
+    }
+    let has_evidence = reason
+        .lines()
+        .last()
+        .is_some_and(|line| line.starts_with("Evidence:"));
+    let joint = if has_evidence { "; " } else { "\nEvidence: " };
+    format!("{reason}{joint}the check passed on {commit}, before its review")
 }
 
 /// Leaves beads in progress, to be closed once a change is on its branch.
@@ -328,7 +388,10 @@ fn await_merge(tx: &mut Tx<'_>, request: &CloseRequest, landing: &Landing) -> Re
             reason: reasons.next().unwrap_or_default(),
             ..landing.clone()
         };
-        finishing::require_evidence(tx, bead, &landing.reason)?;
+        if bead.claim().is_none_or(|claim| !claim.lands) {
+            finishing::require_check(tx, bead, landing.checked)?;
+            finishing::require_evidence(tx, bead, &landing.reason)?;
+        }
         bead.set(field::WHEN_MERGED, serde_json::to_value(landing)?, tx.now);
         tx.save("await merge of", bead)
     })
@@ -358,7 +421,8 @@ fn obey(tx: &mut Tx<'_>, trailer: &Trailer, branch: &str) -> Result<Option<Bead>
         return Ok(None);
     }
     let lacks_evidence = || {
-        finishing::require_evidence(tx, &bead, "")
+        finishing::require_check(tx, &bead, false)
+            .and(finishing::require_evidence(tx, &bead, ""))
             .inspect_err(|error| tx.note(format!("commit {commit} closes nothing: {error}")))
             .is_err()
     };

@@ -2,6 +2,7 @@
 //! code.
 
 pub mod advancing;
+pub mod checking;
 pub mod distilling;
 pub mod gate_checks;
 pub mod gates;

@@ -15,6 +15,9 @@ pub fn all() -> Vec<Case> {
         writes("amend", "--remove sesame-street")
             .after("comment shop-logo sesame-street")
             .fails("--remove short"),
+        writes("answer", "shop-logo Blue")
+            .after("comment shop-logo Question:colour")
+            .fails("shop-tax Blue"),
         writes("approve", "t-p")
             .after("create x --id t-p --proposed")
             .warns("shop-logo")
@@ -274,6 +277,9 @@ pub fn all() -> Vec<Case> {
             .fails("--parent t-nosuch"),
         writes("ready", "--claim").empty("--claim -l nosuch"),
         reads("recall", "prices").fails("nosuch"),
+        writes("reject", "shop-logo Larger")
+            .given(a_review)
+            .fails("shop-tax Larger"),
         writes("remember", "Use UTC").fails(""),
         writes("rename", "shop-logo shop-mark")
             .fails("shop-logo shop-tax")
@@ -387,6 +393,12 @@ fn an_editor(repo: &Dir) {
 
 fn a_worker(repo: &Dir) {
     repo.git(&["config", "beads.run.default", "true"]);
+}
+
+fn a_review(repo: &Dir) {
+    repo.commit_code("first");
+    repo.attempt(&words("run --review shop-logo -- touch logo"))
+        .failed();
 }
 
 fn an_origin(repo: &Dir) {

@@ -178,13 +178,14 @@ pub(super) fn follow(tx: &mut Tx<'_>, holder: &Holder, transition: &Transition) 
     Ok(())
 }
 
-/// Setting a status to `in_progress` and back leaves the bead as it was, free for anyone.
+/// Setting a status to `in_progress` and back leaves the bead as it was, free for anyone. So does
+/// the end of a claim by a runner's worker, whose name is not used again.
 fn unassign_after_implicit_claim(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
     let Some(old) = transition
         .before
         .as_ref()
         .and_then(Bead::last_claim)
-        .filter(|claim| claim.implicit && !claim.released)
+        .filter(|claim| (claim.implicit || claim.lands) && !claim.released)
     else {
         return Ok(());
     };

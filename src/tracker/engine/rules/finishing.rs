@@ -7,9 +7,12 @@ use anyhow::Result;
 use super::{Guards, Intent, Transition, replacements};
 use crate::graph::{Graph, readiness};
 use crate::model::shell_word;
-use crate::model::vocabulary::{CLOSED, GITHUB_PR, GITHUB_RUN, MERGED};
-use crate::model::{Bead, BlockingKind, Code, Hint, Key, Life, Updates, field};
+use crate::model::vocabulary::{CLOSED, GITHUB_PR, GITHUB_RUN, HUMAN, MERGED};
+use crate::model::{Bead, BeadFlags, BlockingKind, Code, Hint, Key, Life, Updates, field};
 use crate::tracker::engine::{Tx, View};
+
+/// The key in git config of the shell command that says whether the project's code is sound.
+pub const CHECK_SETTING: &str = "beads.check";
 
 pub fn is_checked_gate(bead: &Bead) -> bool {
     bead.issue_type() == "gate" && CHECKED.contains(&bead.get(field::AWAIT_TYPE))
@@ -57,7 +60,8 @@ pub(super) fn check(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
     }
     // A bead that another replaces has done no work to give evidence of.
     if replacements::replacement(tx, bead)?.is_none() {
-        match require_evidence(tx, bead, bead.get(field::CLOSE_REASON)) {
+        let has_evidence = require_evidence(tx, bead, bead.get(field::CLOSE_REASON));
+        match require_check(tx, bead, transition.intent.checked).and(has_evidence) {
             Err(error) if guards == Guards::Replay => tx.note(error.to_string()),
             checked => checked?,
         }
@@ -183,6 +187,26 @@ pub fn require_evidence(view: &View<'_>, bead: &Bead, reason: &str) -> Result<()
     Ok(())
 }
 
+/// Refuses to finish a piece of work without the check that the tracker's settings require.
+pub fn require_check(view: &View<'_>, bead: &Bead, is_checked: bool) -> Result<()> {
+    let has_no_code = || {
+        bead.has_failed()
+            || bead.flags().contains(BeadFlags::NOT_WORK)
+            || ["epic", "molecule"].contains(&bead.issue_type())
+            || bead.labels().any(|label| label == HUMAN)
+    };
+    if is_checked || !view.settings.is_on("close.require-check") || has_no_code() {
+        return Ok(());
+    }
+    Code::Refused.fail(
+        format!(
+            "this tracker requires the project's check to pass before {} closes",
+            bead.id()
+        ),
+        Hint::Verify(bead.id().into()),
+    )
+}
+
 /// Closes a bead. The guards are checked with the other rules, as `intent` says.
 pub fn finish(tx: &mut Tx<'_>, bead: &mut Bead, reason: &str, intent: Intent) -> Result<()> {
     tx.declare(bead, intent)?;
@@ -275,6 +299,8 @@ pub(super) fn close_finished_roots(tx: &mut Tx<'_>, transitions: &[Transition]) 
                     "All steps complete",
                     Intent {
                         guards: Guards::Force,
+                        // Its steps have been.
+                        checked: true,
                         ..Intent::default()
                     },
                 )?;

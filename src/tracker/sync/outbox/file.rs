@@ -15,11 +15,13 @@ pub const FOLDER: &str = ".beads/outbox";
 const VERSION: u32 = 1;
 
 /// A record, and what it was before.
+#[derive(Clone)]
 pub struct Revision {
     pub base: Option<Record>,
     pub record: Record,
 }
 
+#[derive(Clone)]
 pub struct Outbox {
     /// It follows every outbox with a lower number that its maker could see.
     pub sequence: u64,
@@ -186,12 +188,5 @@ pub fn committed(tracker: &Tracker, commits: &[ObjectId]) -> Result<Vec<Outbox>>
 /// The tips of the project's default branch, here and on its remote.
 pub fn default_branch(tracker: &Tracker) -> Result<Vec<ObjectId>> {
     let repo = tracker.repo();
-    let names = repo.remote_names();
-    let own = repo
-        .config(crate::remote::REMOTE_SETTING)
-        .filter(|name| names.contains(name));
-    let only = names.first().filter(|_| names.len() == 1).cloned();
-    Ok(repo
-        .branch_tips(&own.or(only).unwrap_or("origin".into()), None)?
-        .1)
+    Ok(repo.branch_tips(&repo.code_remote(), None)?.1)
 }

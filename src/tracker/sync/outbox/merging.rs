@@ -50,15 +50,25 @@ fn merge_one(tx: &mut Tx<'_>, outbox: &Outbox) -> Result<MergeStats> {
         return Ok(MergeStats::default());
     }
     let receipt = receipts::of(outbox, tx.now);
-    tx.put_bytes(Side::Shared, &outbox.receipt(), Some(receipt.to_bytes()))?;
     let subject = format!("the outbox of {}", excerpt(&outbox.actor, 60));
     tx.message.describe_as(ChangeKind::Merge, &subject);
     if holds_its_commit(tx, outbox)? {
+        tx.put_bytes(Side::Shared, &outbox.receipt(), Some(receipt.to_bytes()))?;
         return Ok(MergeStats {
             moved: true,
             ..MergeStats::default()
         });
     }
+
+    let (mut outbox, mut merged) = (outbox.clone(), Vec::new());
+    for other in file::committed(tx.tracker, &file::default_branch(tx.tracker)?)? {
+        if other.is_merged_in(&objects, Some(ours))? {
+            merged.push(other);
+        }
+    }
+    receipts::discount_repeats(tx, &mut outbox, &merged)?;
+    tx.put_bytes(Side::Shared, &outbox.receipt(), Some(receipt.to_bytes()))?;
+    let outbox = &outbox;
 
     // The usual merge needs a base and another side, which differ from ours only in these files.
     let base = variant(tx, ours, outbox, |revision| revision.base.as_ref())?;
@@ -85,7 +95,10 @@ fn holds_its_commit(tx: &Tx<'_>, outbox: &Outbox) -> Result<bool> {
     let (Ok(commit), Some(tip)) = (outbox.commit.parse(), tx.tips.shared) else {
         return Ok(false);
     };
-    let is_held = repo.objects().commit(commit).is_ok() && repo.is_ancestor(commit, tip)?;
+    // The clone that wrote it may have amended that commit since.
+    let is_own = outbox.clone == tx.tracker.holder()?.clone;
+    let is_held =
+        repo.objects().commit(commit).is_ok() && (is_own || repo.is_ancestor(commit, tip)?);
     Ok(is_held || repo.objects().squashed(tip)?.contains(commit))
 }
 

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use super::file::{self, FOLDER, Outbox, Revision};
 use crate::external::files;
 use crate::merge;
-use crate::model::{Bead, Code, Hint, Record, counted, limits};
+use crate::model::{Bead, Code, Conflict, Hint, Record, counted, limits, redaction};
 use crate::store::layout::{self, FileId};
 use crate::store::{Mode, ObjectId, Side};
 use crate::tracker::engine::{Tracker, View};
@@ -52,8 +52,18 @@ fn says_the_same(one: &Record, other: &Record) -> bool {
 }
 
 /// Whether a file is of a bead that is private now, or must not be shown.
-fn is_private(view: &View<'_>, file: &FileId) -> Result<bool> {
-    let Some(key) = file.key() else {
+fn is_private(view: &View<'_>, file: &FileId, record: &Record) -> Result<bool> {
+    let subject = match file.folder.as_str() {
+        layout::CONFLICTS => FileId::at(
+            Conflict {
+                record: record.clone(),
+            }
+            .path()
+            .as_bytes(),
+        ),
+        _ => Some(file.clone()),
+    };
+    let Some(key) = subject.and_then(|file| file.key()) else {
         return Ok(false);
     };
     let shared = view.cache.record(Side::Shared, &FileId::bead(key))?;
@@ -108,7 +118,7 @@ fn unsent(view: &View<'_>, earlier: &[Outbox]) -> Result<BTreeMap<FileId, Revisi
         if !base
             .as_ref()
             .is_some_and(|base| says_the_same(base, &record))
-            && !is_private(view, &file)?
+            && !is_private(view, &file, &record)?
         {
             changes.insert(file, Revision { base, record });
         }
@@ -132,9 +142,36 @@ pub fn require_sent(tracker: &Tracker) -> Result<()> {
                 "changes to {} exist only in this clone, because {refusal}",
                 counted(count, "record")
             ),
-            format!("Run `git bd sync --outbox`, then commit {FOLDER} and push it with your code."),
+            format!("Run `git bd sync --outbox`, then commit {FOLDER} and push it with your code. If the host objects to a text, take that out with `git bd amend` instead."),
         ),
     }
+}
+
+/// Records that an agent is being told to send the tracker as it is now. Returns whether that is news.
+pub fn note_reminder(tracker: &Tracker) -> Result<bool> {
+    const REMINDED: &str = "reminded.json";
+    let tip = tracker.tips()?.shared.map(|tip| tip.to_string());
+    let is_news = tracker.local().load_or_default::<Option<String>>(REMINDED) != tip;
+    tracker.save_state(REMINDED, &tip)?;
+    Ok(is_news && tracker.session.writes())
+}
+
+/// The outboxes in this worktree that hold a text.
+pub fn holding(tracker: &Tracker, text: &str) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for (name, outbox) in tracker
+        .repo()
+        .work_dir()
+        .iter()
+        .flat_map(|top| in_worktree(top))
+    {
+        for revision in outbox.changes.values() {
+            if redaction::redact(&revision.record, text)?.is_some() && !found.contains(&name) {
+                found.push(name.clone());
+            }
+        }
+    }
+    Ok(found)
 }
 
 /// Writes this clone's outbox, in place of any of its own that is not committed yet.
