@@ -4,6 +4,7 @@
 mod crowd;
 mod everyday;
 mod growth;
+mod people;
 mod rival;
 mod slow_host;
 mod synthetic;
@@ -23,6 +24,7 @@ enum Part {
     Transfer,
     Crowd,
     History,
+    People,
     Growth,
     SlowHost,
 }
@@ -82,6 +84,9 @@ fn main() {
     }
     if let Some(binary) = &options.beads_rs {
         rival::measure(&bench, binary, &mut trackers[1], options.rounds);
+    }
+    if wanted(Part::People) {
+        people::measure(&bench, &trackers[2], options.rounds);
     }
     if wanted(Part::Crowd) {
         crowd::writers(&trackers[2]);

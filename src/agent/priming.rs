@@ -7,8 +7,9 @@ use anyhow::Result;
 use crate::cache::Facet;
 use crate::model::{Bead, counted, excerpt};
 use crate::tracker::engine::View;
-use crate::tracker::query::filter::{Filter, Order};
+use crate::tracker::query::filter::Filter;
 use crate::tracker::query::reports::{self, Reported};
+use crate::tracker::query::stages::{self, Unheld};
 use crate::tracker::query::{lists, memories};
 
 pub const WORKFLOW: &str = include_str!("workflow.md");
@@ -174,13 +175,10 @@ pub fn prime(view: &View<'_>, workflow: Option<&str>, tokens: usize) -> Result<S
                 .left_out
                 .push("the workflow (`git bd prime --full`)".into()),
         }
-        let ready = lists::select(
-            view,
-            &Filter::ready(),
-            Order::Priority,
-            false,
-            Some(TOP_READY),
-        )?;
+        let Unheld {
+            startable: ready,
+            containers,
+        } = stages::unheld(view, TOP_READY)?;
         let entries: Vec<String> = ready.items.iter().map(line).collect();
         text += &(yours
             + &sheet.section(
@@ -190,6 +188,14 @@ pub fn prime(view: &View<'_>, workflow: Option<&str>, tokens: usize) -> Result<S
                 usize::MAX,
                 ("ready bead", "ready"),
             ));
+        let entries: Vec<String> = containers.items.iter().map(line).collect();
+        text += &sheet.section(
+            "Epics, whose work is in their children",
+            &entries,
+            containers.total,
+            usize::MAX,
+            ("epic", "epic status"),
+        );
     }
     finish(sheet, view, text, "")
 }

@@ -24,6 +24,12 @@ pub enum Named {
 /// Sorts after any text that a name can continue with.
 const LAST: char = char::MAX;
 
+pub struct Span {
+    pub key: Key,
+    pub created: Time,
+    pub closed: Option<Time>,
+}
+
 impl Cache {
     pub fn file(&self, side: Side, file: &FileId) -> Result<Option<Vec<u8>>> {
         if let Some(body) = self.unwritten.borrow().get(&(file.clone(), side)) {
@@ -119,6 +125,18 @@ impl Cache {
             )?
             .flatten()
             .unwrap_or_default())
+    }
+
+    /// When each bead without these flags was made, and when it was finished if it is.
+    pub fn spans(&self, hidden: BeadFlags) -> Result<Vec<Span>> {
+        let sql = "SELECT key, created, created + lead_time FROM bead WHERE NOT deleted AND NOT flags & ?";
+        self.all(sql, [hidden.bits()], |row| {
+            Ok(Span {
+                key: row.get(0)?,
+                created: row.get(1)?,
+                closed: row.get(2)?,
+            })
+        })
     }
 
     /// The live beads that have a scheduling edge, which are all that can be on a loop.

@@ -19,6 +19,6 @@ pub use citations::{Citation, Citations};
 pub use database::{Cache, is_fault};
 pub use derive::Facet;
 pub use history::commits_touching;
-pub use lookup::Named;
+pub use lookup::{Named, Span};
 pub use search::SearchIndex;
 pub use select::{Hit, Selection};

@@ -1,6 +1,10 @@
 //! Environment variables.
 
-use crate::model::read_switch;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::model::{Code, read_switch};
 
 /// An environment variable that is set and not empty.
 pub fn variable(name: &str) -> Option<String> {
@@ -21,4 +25,12 @@ pub fn is_agent() -> bool {
         || ["CLAUDE_CODE", "CLAUDECODE"]
             .into_iter()
             .any(|name| variable(name).is_some())
+}
+
+/// The folder that a variable names, or else the usual one in the user's home.
+pub fn user_folder(name: &str, usual: &str) -> Result<PathBuf> {
+    let folder = variable(name)
+        .map(PathBuf::from)
+        .or_else(|| Some(std::env::home_dir()?.join(usual)));
+    folder.ok_or_else(|| Code::Io.error("there is no home directory", "Set HOME."))
 }

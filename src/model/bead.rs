@@ -184,11 +184,6 @@ impl Bead {
         self.categories.meaning(self.status())
     }
 
-    /// The category of its status, if that is a custom one.
-    pub fn custom_category(&self) -> Option<Category> {
-        self.categories.of(self.status())
-    }
-
     /// Orders beads that were made at the same moment: as their plan had them, or else `.9` before
     /// `.10`.
     pub fn position(&self) -> i64 {

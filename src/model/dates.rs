@@ -299,6 +299,16 @@ fn span(text: &str, in_date: bool) -> Option<Span> {
     (parts > 0).then_some(total)
 }
 
+/// A length of time in its largest whole unit.
+pub fn roughly(millis: i64) -> String {
+    let units = [Time::DAY, Time::HOUR, 60 * Time::SECOND];
+    let unit = units
+        .into_iter()
+        .find(|unit| millis >= *unit)
+        .unwrap_or(Time::SECOND);
+    describe((millis / unit).max(1) * unit)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -19,6 +19,9 @@ pub const HUMAN: &str = "human";
 /// The label of work whose code a person must approve before a runner lands it.
 pub const NEEDS_REVIEW: &str = "needs-review";
 
+/// The label of a gate whose wait has ended badly.
+pub const ESCALATED: &str = "escalated";
+
 /// What a gate can wait for, beside a person, a timer and a bead.
 pub const GITHUB_RUN: &str = "gh:run";
 pub const GITHUB_PR: &str = "gh:pr";

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::{Pushed, Remote};
 use crate::external::Timeouts;
+use crate::model::Code;
 use crate::store::{ObjectId, Repo};
 
 /// The branch of each bead begins with this.
@@ -99,7 +100,21 @@ impl<'a> Remote<'a> {
         ];
         args.extend(forced.then_some(lease.as_str()));
         args.extend(["--", &self.name, &refspec]);
-        let verdict = self.verdict(&self.repo.git().over_network(&args, "", timeouts)?)?;
+        let output = self.repo.git().over_network(&args, "", timeouts)?;
+        let verdict = self.verdict(&output).map_err(|error| {
+            // Git has reached the remote, and then sent nothing.
+            match output.stderr.split_once("error: failed to push some refs") {
+                Some((said, _)) if Code::of(&error) == Code::Unreachable => Code::Rejected.error(
+                    format!(
+                        "the pre-push hook refused the push: {}{}",
+                        output.stdout,
+                        said.trim()
+                    ),
+                    "Mend what it reports. It runs in your own checkout.",
+                ),
+                _ => error,
+            }
+        })?;
         if let Pushed::Accepted = verdict {
             // Git does this only for a branch that the clone's refspec covers. So would a fetch.
             let tracking = self.code_tracking_ref(&self.reference);

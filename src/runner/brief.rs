@@ -164,11 +164,11 @@ fn last_attempt(view: &View<'_>, bead: &Bead, setback: Option<Setback>) -> Resul
 fn merges(Unmerged { files, branches }: &Unmerged) -> Vec<String> {
     let lists = [
         (
-            "Newer code has been merged in, and conflicts in these files. Keep what both sides meant, and leave no marker:",
+            "Newer code has been merged in, and conflicts in these files. Where a file has no markers, settle it with `git add` or `git rm`. Keep what both sides meant, and leave no marker:",
             files,
         ),
         (
-            "You need the code of these branches, which conflict or are not in this clone:",
+            "You may need the code of these branches, which is not merged here:",
             branches,
         ),
     ];

@@ -128,7 +128,11 @@ impl Clerk<'_> {
         let mut tasks: Vec<Task<'_>> = errand.ended.iter().map(Task::End).collect();
         tasks.extend(errand.renewals.iter().map(Task::Renew));
         tasks.extend(errand.unstarted.iter().map(Task::GiveBack));
-        tasks.extend(errand.wronged.iter().map(Task::Reopen));
+        if !errand.wronged.is_empty() {
+            // In one write with its reopening, a failure would look like one that another clone undid.
+            self.write(&std::mem::take(&mut tasks))?;
+            tasks.extend(errand.wronged.iter().map(Task::Reopen));
+        }
         if let Some(gates) = errand.gates {
             // A bead that ends may open a gate, and what is behind that may be the next to take.
             if own.read(|view| lists::count(view, &Filter::gates(false)))? > 0 {
@@ -223,7 +227,7 @@ impl Clerk<'_> {
             Task::GiveBack(_) => claims::release_place(tx),
             Task::Reopen(held) => match held.standing(tx)?.0 {
                 bead if bead.status() == FAILED && !bead.is_deleted() => {
-                    let reason = "Its worker failed at once, as others did.";
+                    let reason = "Others failed in the same way, so the worker or the check is likelier at fault.";
                     closing::reopen(tx, &[bead.key.to_string()], Some(reason)).map(|_| Vec::new())
                 }
                 _ => Ok(Vec::new()),

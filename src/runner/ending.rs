@@ -43,6 +43,8 @@ pub enum End {
     Unchanged,
     /// The code cannot land as it is.
     SentBack(Setback),
+    /// The check fails with the code, and without it.
+    RedTarget(Setback),
     /// Git could not commit or push the code.
     Undelivered(String),
     /// The code has passed, and waits for a person.
@@ -55,6 +57,14 @@ pub enum End {
 }
 
 impl End {
+    /// For a reason that says it all.
+    pub fn sent_back(why: String) -> End {
+        End::SentBack(Setback {
+            why,
+            output: String::new(),
+        })
+    }
+
     pub fn is_success(&self) -> bool {
         matches!(self, End::Exited(status) if status.success())
     }
@@ -75,7 +85,9 @@ impl End {
             End::Asked => "the worker asked a question".into(),
             End::DidNothing => "the worker changed no code, and did not close the bead".into(),
             End::Unchanged => "the worker closed it, and there is no code to land".into(),
-            End::SentBack(Setback { why, .. }) | End::Waits { why, .. } => why.clone(),
+            End::SentBack(Setback { why, .. })
+            | End::RedTarget(Setback { why, .. })
+            | End::Waits { why, .. } => why.clone(),
             End::Undelivered(_) => "its code could not be committed or pushed".into(),
             End::Landed(landed) => {
                 let target = request.target.as_ref().map_or("", |target| &target.name);
@@ -247,13 +259,19 @@ impl Ended {
         if let Err(error) = self.tidy(tracker, target, &bead) {
             tracker.note(format!("{}: {error:#}", bead.id()));
         }
+        if target.is_some()
+            && bead.is_finished()
+            && !matches!(self.end, End::Landed(_) | End::Unchanged)
+        {
+            detail += "; it is finished, but none of its code has landed";
+        }
         let cause = match &self.end {
             End::Waits { cause, .. } => Some(cause.clone()),
             End::NotStarted(cause) | End::Undelivered(cause) => Some(cause.trim().to_owned()),
             _ => self
                 .setback
                 .as_ref()
-                .and_then(|setback| Some(excerpt(setback.output.trim().lines().last()?, 300))),
+                .and_then(|setback| Some(excerpt(logs::last_printed(&setback.output)?, 300))),
         };
         let worktree = self
             .place

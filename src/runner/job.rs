@@ -18,7 +18,7 @@ use crate::external::{Program, Worker};
 use crate::model::vocabulary::NEEDS_REVIEW;
 use crate::model::{Landing, Submitted, Time, field};
 use crate::store::ObjectId;
-use crate::tracker::edit::questions;
+use crate::tracker::edit::{questions, reviews};
 use crate::tracker::engine::rules::finishing;
 use crate::tracker::engine::{Clock, Tracker};
 use crate::tracker::history::endings;
@@ -85,7 +85,9 @@ impl<'a> Job<'a> {
             since: Clock::System.now(),
             log_start: 0,
             program,
-            place: request.worktree.then(|| Workplace::of(tracker, &held.bead)),
+            place: request
+                .worktree
+                .then(|| Workplace::of(tracker, &held.bead, &request.folder)),
             unmerged: Unmerged::default(),
             phase: Phase::Idle,
             attempts: 0,
@@ -137,8 +139,13 @@ impl<'a> Job<'a> {
                 return Ok(Some(End::Landed(landed)));
             }
             if let Some(approved) = Landing::of(bead) {
+                let added = reviews::added_tip(repo, bead, &approved)?;
                 return self
-                    .send(tracker, approved.commit.parse()?, Some(&approved))
+                    .send(
+                        tracker,
+                        added.unwrap_or(approved.commit.parse()?),
+                        Some(&approved),
+                    )
                     .map(|()| None);
             }
         }
@@ -152,7 +159,9 @@ impl<'a> Job<'a> {
             return self.start_worker(tracker);
         };
         self.unmerged = match &self.request.target {
-            Some(target) => place.prepare_to_land(tracker, target.tip(tracker.repo())?)?,
+            Some(target) => {
+                place.prepare_to_land(tracker, &self.held.bead, target.tip(tracker.repo())?)?
+            }
             None => place.prepare_branch(tracker, &self.held.bead, self.attempts > 1)?,
         };
         match &self.request.setup {
@@ -173,7 +182,7 @@ impl<'a> Job<'a> {
             ("BD_ACTOR", &actor),
         ];
         if self.request.target.is_some() {
-            variables.push(("GIT_AUTHOR_NAME", &actor));
+            variables.extend([("GIT_AUTHOR_NAME", actor.as_str()), ("BEADS_ONE_BEAD", "1")]);
         }
         self.log_start = checking::log_length(&self.log);
         let directory = self.place.as_ref().map(|place| place.checkout.path());
@@ -306,8 +315,19 @@ impl<'a> Job<'a> {
         else {
             return Ok(Some(end));
         };
-        let commit = place.gather(tracker)?;
+        let (unsettled, commit) = (place.put_off_conflicts()?, place.gather(tracker)?);
+        if !unsettled.is_empty() {
+            return Ok(Some(End::sent_back(format!(
+                "a conflict is left in {}",
+                unsettled.join(", ")
+            ))));
+        }
         if !place.changes_code(tracker, commit)? {
+            if let Some(branch) = place.checkout.branches_left_behind()?.first() {
+                return Ok(Some(End::sent_back(format!(
+                    "its commits are on the branch {branch}, and not in the worktree; merge that"
+                ))));
+            }
             place.mark_sent(tracker, commit)?;
             return Ok(Some(if is_submitted {
                 End::Unchanged
@@ -320,10 +340,7 @@ impl<'a> Job<'a> {
             && !is_submitted
             && let Err(error) = tracker.read(|view| finishing::require_evidence(view, &bead, ""))
         {
-            return Ok(Some(End::SentBack(Setback {
-                why: error.to_string(),
-                output: String::new(),
-            })));
+            return Ok(Some(End::sent_back(error.to_string())));
         }
         self.send(tracker, commit, None).map(|()| None)
     }
@@ -348,7 +365,9 @@ impl<'a> Job<'a> {
             commit,
             base: approved.map_or(place.base(), |approved| approved.base.parse().ok()),
             squash: approved.is_none() && !place.is_first_attempt,
-            needs_review: approved.is_none() && wants_review,
+            needs_review: approved.map_or(wants_review, |approved| {
+                approved.commit.parse().ok() != Some(commit)
+            }),
             is_submitted: approved.is_some() || Submitted::of(&bead).is_some(),
             is_withdrawn: self.is_withdrawn.clone(),
             verdict: sender,
@@ -364,7 +383,7 @@ impl<'a> Job<'a> {
     /// Why an attempt has failed, if it has.
     pub fn setback(&self, end: &End) -> Option<Setback> {
         let output = match end {
-            End::SentBack(setback) => setback.output.clone(),
+            End::SentBack(setback) | End::RedTarget(setback) => setback.output.clone(),
             End::NotStarted(cause) | End::Undelivered(cause) => cause.clone(),
             End::Exited(_) | End::TimedOut | End::DidNothing if !end.is_success() => {
                 checking::tail(&self.log, self.log_start).unwrap_or_default()
@@ -377,17 +396,18 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// Whether its worker, rather than its work, seems to be at fault.
+    /// Whether its worker or the check, rather than its work, seems to be at fault.
     pub fn failed_at_once(&self, end: &End) -> bool {
         let has_failed = matches!(end, End::Exited(_) | End::NotStarted(_) | End::DidNothing)
             && !end.is_success();
-        has_failed && (self.started.elapsed() < AT_ONCE || matches!(end, End::NotStarted(_)))
+        (has_failed && self.started.elapsed() < AT_ONCE)
+            || matches!(end, End::NotStarted(_) | End::RedTarget(_))
     }
 
     pub fn may_retry(&self, end: &End) -> bool {
         let has_failed = matches!(
             end,
-            End::Exited(_) | End::TimedOut | End::DidNothing | End::SentBack(_)
+            End::Exited(_) | End::TimedOut | End::DidNothing | End::SentBack(_) | End::RedTarget(_)
         );
         has_failed
             && !end.is_success()

@@ -67,6 +67,8 @@ struct Lander<'a> {
     desk: &'a mut Option<Desk>,
     /// The tree that last passed the check.
     passed: &'a mut Option<ObjectId>,
+    /// The tip that last failed it.
+    red: &'a mut Option<ObjectId>,
     groups: VecDeque<Vec<Parcel>>,
     /// The tip that the last failed push was built on, and how many have been.
     stalls: (Option<ObjectId>, usize),
@@ -74,7 +76,7 @@ struct Lander<'a> {
 
 /// Lands parcels until no more can come. Those that have gathered meanwhile share a check and a push.
 pub fn serve(parcels: Receiver<Parcel>, request: &Request, target: &Target, open: &Open<'_>) {
-    let (mut desk, mut passed) = (None, None);
+    let (mut desk, mut passed, mut red) = (None, None, None);
     while let Ok(first) = parcels.recv() {
         let all = [first].into_iter().chain(parcels.try_iter());
         let tracker = match open(None, &Notes::default()) {
@@ -94,6 +96,7 @@ pub fn serve(parcels: Receiver<Parcel>, request: &Request, target: &Target, open
             tracker: &tracker,
             desk: &mut desk,
             passed: &mut passed,
+            red: &mut red,
             groups: [direct].into_iter().chain(alone).collect(),
             stalls: (None, 0),
         }
@@ -110,10 +113,6 @@ impl Parcel {
         // A job that is gone has no use for it.
         let _ = self.verdict.send(end);
     }
-}
-
-fn sent_back(why: String, output: String) -> End {
-    End::SentBack(Setback { why, output })
 }
 
 impl Lander<'_> {
@@ -232,7 +231,7 @@ impl Lander<'_> {
                         self.target.name,
                         files.join(", ")
                     );
-                    group.remove(0).settle(sent_back(why, String::new()));
+                    group.remove(0).settle(End::sent_back(why));
                 }
                 Stacked::Ends(end) => group.remove(0).settle(end),
             }
@@ -251,27 +250,48 @@ impl Lander<'_> {
         }
         let desk = self.desk(parcel, onto)?;
         desk.replace_with(parcel.commit)?;
-        if parcel.squash || !(repo.is_ancestor(onto, parcel.commit)? || desk.rebase(onto)?) {
+        let message = workplace::message_for(&parcel.bead);
+        if let Some(base) = parcel.base
+            && !repo.is_ancestor(base, tip)?
+        {
+            // A merge would bring back the commits that someone has taken off the target.
+            desk.squash(base, &message)?;
+            if !desk.rebase(base, onto)? {
+                let why = format!(
+                    "{} was rewritten, and this code needs commits that it no longer has",
+                    self.target.name
+                );
+                return Ok(Stacked::Ends(End::Undelivered(why)));
+            }
+        } else if parcel.squash
+            || !(repo.is_ancestor(onto, parcel.commit)? || desk.rebase(onto, onto)?)
+        {
             desk.replace_with(onto)?;
             let files = desk.merge(parcel.commit, true)?;
             if !files.is_empty() {
                 return Ok(Stacked::Conflict(files));
             }
-            desk.commit_all(&workplace::message_for(&parcel.bead))?;
+            desk.commit_all(&message)?;
         }
         if repo.objects().tree_of(Some(desk.head()?))? == repo.objects().tree_of(Some(onto))? {
             return Ok(Stacked::Ends(match parcel.is_submitted {
                 true => End::Unchanged,
-                false => sent_back(
-                    format!("{} has all of its changes already", self.target.name),
-                    String::new(),
-                ),
+                false => End::sent_back(format!(
+                    "{} has all of its changes already",
+                    self.target.name
+                )),
             }));
         }
         let marked = desk.files_with_markers(onto)?;
         if !marked.is_empty() {
             let why = format!("conflict markers are left in {}", marked.join(", "));
-            return Ok(Stacked::Ends(sent_back(why, String::new())));
+            return Ok(Stacked::Ends(End::sent_back(why)));
+        }
+        if let Some(folder) = desk.stray_repositories(onto)?.first() {
+            let why = format!(
+                "{folder} has a .git of its own, so none of its files would land; remove that, and run `git rm --cached` on the folder"
+            );
+            return Ok(Stacked::Ends(End::sent_back(why)));
         }
         desk.set_trailers(&target::trailers(
             &parcel.bead,
@@ -291,7 +311,8 @@ impl Lander<'_> {
                     &parcel.worker,
                 ));
             }
-            let path = local.folder("landing")?.join(number.to_string());
+            local.folder("landing")?;
+            let path = self.request.folder.join(format!("@check-{number}"));
             if let Some(lock) =
                 local.lock_until(&format!("landing/{number}.lock"), Instant::now())?
             {
@@ -325,10 +346,10 @@ impl Lander<'_> {
                 output,
             } = self.run("beads.run.setup", setup, &desk, group)?
             {
-                return Ok(Some(sent_back(
-                    format!("beads.run.setup {failure}"),
+                return Ok(Some(End::SentBack(Setback {
+                    why: format!("beads.run.setup {failure}"),
                     output,
-                )));
+                })));
             }
             desk.replace_with(commit)?;
         }
@@ -341,10 +362,34 @@ impl Lander<'_> {
             &desk,
             group,
         )?;
-        if failure.is_none() {
+        let Some(failure) = failure else {
             *self.passed = tree;
+            return Ok(None);
+        };
+        let why = format!("the check {failure}");
+        if group.len() == 1 && self.passed.is_none() && self.is_red(check, &desk, group)? {
+            let why = format!(
+                "{why}, and fails on {} without this code too",
+                self.target.name
+            );
+            return Ok(Some(End::RedTarget(Setback { why, output })));
         }
-        Ok(failure.map(|failure| sent_back(format!("the check {failure}"), output)))
+        Ok(Some(End::SentBack(Setback { why, output })))
+    }
+
+    /// Whether the check fails on the target's tip itself. It is asked until some check has passed.
+    fn is_red(&mut self, check: &str, desk: &Checkout, group: &[Parcel]) -> Result<bool> {
+        let tip = self.target.tip(self.tracker.repo())?;
+        if *self.red != Some(tip) {
+            desk.replace_with(tip)?;
+            let what = format!("the check on {} alone", self.target.name);
+            match self.run(&what, check, desk, group)?.failure {
+                Some(_) if self.is_withdrawn(&group[0]) => {}
+                Some(_) => *self.red = Some(tip),
+                None => *self.passed = self.tracker.repo().objects().tree_of(Some(tip))?,
+            }
+        }
+        Ok(*self.red == Some(tip))
     }
 
     fn run(&self, what: &str, script: &str, desk: &Checkout, group: &[Parcel]) -> Result<Ran> {
@@ -388,9 +433,16 @@ impl Lander<'_> {
         commit: ObjectId,
         refusal: Option<anyhow::Error>,
     ) -> Result<End> {
+        let (repo, branch) = (self.tracker.repo(), target::branch_of(&parcel.bead));
+        if let Some(pushed) = target::remote_tip(repo, &branch)?
+            && !repo.is_ancestor(pushed, parcel.commit)?
+        {
+            return Ok(End::sent_back(format!(
+                "someone has pushed to {branch} meanwhile"
+            )));
+        }
         self.target
             .push_branch(self.tracker, &parcel.bead, Some(commit), true)?;
-        let branch = target::branch_of(&parcel.bead);
         Ok(End::Waits {
             landing: self.landing(commit, Review::Pending)?,
             why: match refusal {

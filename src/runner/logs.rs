@@ -8,10 +8,19 @@ use anyhow::Result;
 use super::ending::Setback;
 use crate::external::{files, open_log};
 
+const REMARK: &str = "[git bd run] ";
+
+/// The last line of an output that is not the runner's own.
+pub fn last_printed(output: &str) -> Option<&str> {
+    output
+        .lines()
+        .rfind(|line| !line.trim().is_empty() && !line.starts_with(REMARK))
+}
+
 /// Adds a line of the runner's own to a log. No work is given up for want of one.
 pub fn remark(log: &Path, text: &str) {
     if let Ok(mut file) = open_log(log) {
-        let _ = writeln!(file, "[git bd run] {text}");
+        let _ = writeln!(file, "{REMARK}{text}");
     }
 }
 

@@ -35,8 +35,9 @@ use crate::tracker::engine::{Notes, Tracker, resolving};
 use crate::tracker::sync::{sync_session, syncing};
 
 pub use attention::Event;
+pub use pace::LONGEST_POLL;
 pub use registry::{Activity, Status, statuses};
-pub use scope::Waiting;
+pub use scope::{Waiting, is_role_in_use};
 pub use target::Target;
 
 pub struct Request {
@@ -48,6 +49,8 @@ pub struct Request {
     pub programs: BTreeMap<String, Program>,
     pub jobs: usize,
     pub worktree: bool,
+    /// Where new worktrees go.
+    pub folder: PathBuf,
     /// Where code lands, if the run lands any.
     pub target: Option<Target>,
     /// A person approves each bead's code first.
@@ -143,8 +146,8 @@ impl Summary {
         let (message, hint) = match self.ending {
             Ending::Cancelled => ("the run was cancelled, and its claims are released".into(), "Run it again to go on."),
             Ending::WorkersFail => (
-                "the run stopped, since one worker after another failed at once; their beads are open again".into(),
-                "Read a log: the command may be wrong, or out of its allowance. Then run it again.",
+                "the run stopped, since one bead after another failed at once, or on a check that the target fails too; they are open again".into(),
+                "Read a log: the worker or the check may be wrong, or the worker out of its allowance. Then run it again.",
             ),
             Ending::Over if self.failed() > 0 => (format!("{} failed", counted(self.failed(), "bead")), "Read the log, then `git bd reopen ID` and run again."),
             Ending::Over if must_finish && !self.waiting.is_empty() => (
@@ -219,6 +222,10 @@ pub fn run(request: &Request, own: &Tracker, host: &dyn Host) -> Result<Summary>
             ending,
         })
     });
+    if request.target.is_some() {
+        // This fails while a worktree is left in it.
+        let _ = std::fs::remove_dir(&request.folder);
+    }
     if let Some(script) = &request.notify {
         let text = match &summary {
             Ok(summary) => summary.failure(request).map_or(

@@ -8,7 +8,7 @@ use super::clerk::Gates;
 const GITHUB_INTERVAL: Duration = Duration::from_secs(30);
 /// A runner asks the remote after a quarter of the time that it has waited, within these bounds.
 const SHORTEST_POLL: Duration = Duration::from_secs(2);
-const LONGEST_POLL: Duration = Duration::from_secs(16);
+pub const LONGEST_POLL: Duration = Duration::from_secs(16);
 
 pub struct Pace {
     /// The interval that the user has set.

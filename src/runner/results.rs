@@ -14,6 +14,8 @@ const MOST_QUICK_FAILURES: usize = 3;
 /// How long code that could not be put on the target waits for its next try.
 const HOLDING: Duration = Duration::from_secs(60);
 
+const SUSPECTS: &str = "suspects.json";
+
 #[derive(Default)]
 pub struct Results {
     outcomes: Vec<Outcome>,
@@ -25,9 +27,26 @@ pub struct Results {
     quick_failures: Vec<Held>,
     /// Those that are open again. With any, the run takes no more beads.
     reopened: Vec<Key>,
+    /// Those that earlier runs reopened so. They may be at fault after all, and must not stop each run.
+    suspects: Vec<Key>,
+    /// Some job has shown that the worker and the check can work.
+    is_proven: bool,
 }
 
 impl Results {
+    pub fn new(tracker: &Tracker) -> Results {
+        let keys: Vec<String> = tracker.local().load_or_default(SUSPECTS);
+        Results {
+            suspects: keys.iter().filter_map(|key| Key::parse(key)).collect(),
+            ..Results::default()
+        }
+    }
+
+    /// The beads to take only if there are no others.
+    pub fn put_last(&self) -> &[Key] {
+        if self.is_proven { &[] } else { &self.suspects }
+    }
+
     pub fn left_alone(&self) -> Vec<Key> {
         let held_up = self
             .held_up
@@ -48,7 +67,8 @@ impl Results {
     }
 
     pub fn note_end(&mut self, held: &Held, failed_at_once: bool) {
-        if failed_at_once {
+        self.is_proven |= !failed_at_once;
+        if failed_at_once && !(self.is_proven && self.suspects.contains(&held.bead.key)) {
             self.quick_failures.push(held.clone());
         } else if !self.do_workers_fail() {
             self.quick_failures.clear();
@@ -100,6 +120,17 @@ impl Results {
     }
 
     pub fn into_outcomes(mut self, tracker: &Tracker) -> Result<Vec<Outcome>> {
+        let has_run = |key: &Key| self.outcomes.iter().any(|outcome| outcome.bead.key == *key);
+        let suspects = self
+            .suspects
+            .iter()
+            .filter(|key| !has_run(key))
+            .chain(&self.reopened);
+        if !(self.suspects.is_empty() && self.reopened.is_empty()) {
+            tracker
+                .local()
+                .save(SUSPECTS, &suspects.map(Key::to_string).collect::<Vec<_>>())?;
+        }
         for outcome in &mut self.outcomes {
             let key = outcome.bead.key;
             if self.reopened.contains(&key) || Landing::review_of(&outcome.bead).is_some() {

@@ -95,7 +95,7 @@ impl<'a> Runner<'a, '_> {
                 jobs: Vec::new(),
                 ended: Vec::new(),
                 first_end: Instant::now(),
-                results: Results::default(),
+                results: Results::new(own),
                 pace: Pace::new(request.poll),
                 seen: None,
                 status: Status::default(),
@@ -352,6 +352,10 @@ impl<'a> Runner<'a, '_> {
             .map(|held| held.bead.key)
             .chain(self.results.left_alone())
             .collect();
+        let others = [&errand.except, self.results.put_last()].concat();
+        if others != errand.except && self.own.read(|view| self.request.has_work(view, &others))? {
+            errand.except = others;
+        }
         let shows_work = || {
             self.own
                 .read(|view| self.request.has_work(view, &errand.except))

@@ -26,6 +26,14 @@ pub struct Waiting {
     pub is_behind: bool,
 }
 
+pub fn is_role_in_use(view: &View<'_>, role: &str) -> Result<bool> {
+    let with_role = Filter {
+        all_of: vec![Facet::role(role)],
+        ..Filter::everything()
+    };
+    Ok(lists::count(view, &with_role)? > 0)
+}
+
 impl Request {
     pub fn program_for(&self, bead: &Bead) -> Option<&Program> {
         self.programs
@@ -182,6 +190,10 @@ impl Request {
                 Hint::AllowRemote,
             );
         }
+        // Only a dry run has not fetched.
+        if view.tracker.session.dry_run {
+            target.tip(view.tracker.repo())?;
+        }
         if self.check.is_some() {
             return Ok(());
         }
@@ -256,8 +268,7 @@ impl Request {
                 shell_word(id)
             ),
             _ if Landing::review_of(bead).is_some() => {
-                "its code is ready, for a run with --land that has it and can move its target"
-                    .into()
+                "its code is ready; the next `git bd run --land` lands it".into()
             }
             _ if Landing::of(bead).is_some() => "it closes when its code is merged".into(),
             IN_PROGRESS if !is_offered => format!(

@@ -116,6 +116,17 @@ impl Target {
                 "Name a branch with --onto, such as main.",
             );
         }
+        if let Some(branch) = name.strip_prefix(&format!("{}/", repo.code_remote()))
+            && repo.branch(&name)?.is_none()
+        {
+            return Code::InvalidInput.fail(
+                format!("{name} is no branch"),
+                format!(
+                    "Use --onto {}; code lands on the remote's branch of that name.",
+                    shell_word(branch)
+                ),
+            );
+        }
         Ok(Target {
             name,
             heard: Mutex::default(),
@@ -147,6 +158,15 @@ impl Target {
     /// Workers begin from the remote's branch, which may not be what the user sees.
     pub fn note_unpushed(&self, tracker: &Tracker) -> Result<()> {
         let (repo, tip) = (tracker.repo(), self.tip(tracker.repo())?);
+        if let Some(remote) = self.remote(repo)
+            && remote.known_tip()?.is_none()
+        {
+            tracker.note(format!(
+                "{} has no branch {}, so the first landing pushes yours",
+                remote.label(),
+                self.name
+            ));
+        }
         if let Some(own) = repo.branch(&self.name)?
             && !repo.is_ancestor(own, tip)?
         {
@@ -180,6 +200,12 @@ impl Target {
             let advance = push(tracker, &remote, Some(commit), false);
             *heard = matches!(advance, Ok(Advance::Done)).then(Instant::now);
             return advance;
+        }
+        if repo.is_rebasing(&self.name) {
+            return Code::Refused.fail(
+                format!("{} is being rebased", self.name),
+                "Finish the rebase, or abort it.",
+            );
         }
         let moved = match repo.checkout_of(&self.name)? {
             Some(checkout) => checkout.fast_forward(commit),

@@ -1,6 +1,6 @@
 //! A bead's worktree and branch. Nothing here deletes work that is nowhere else.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -8,7 +8,7 @@ use super::target::{self, Target};
 use crate::agent::briefing;
 use crate::model::Bead;
 use crate::remote::BEAD_BRANCHES;
-use crate::store::{Checkout, ObjectId, Side};
+use crate::store::{Checkout, ObjectId, Repo, Side};
 use crate::tracker::engine::Tracker;
 use crate::tracker::query::reports::Reported;
 
@@ -26,6 +26,8 @@ pub struct Workplace {
     sources: Vec<ObjectId>,
     /// All on the branch is the work of one attempt.
     pub is_first_attempt: bool,
+    /// The files of the latest merge whose conflict no marker shows, each with what git left in it.
+    unmarked: Vec<(String, Option<Vec<u8>>)>,
 }
 
 /// What is left for a worker to do before its worktree has all the code that it should.
@@ -56,9 +58,13 @@ pub fn message_for(bead: &Bead) -> String {
 }
 
 impl Workplace {
-    pub fn of(tracker: &Tracker, bead: &Bead) -> Workplace {
+    /// A new worktree goes into `folder`. One that a run which lands nothing has left is used again.
+    pub fn of(tracker: &Tracker, bead: &Bead, folder: &Path) -> Workplace {
+        let left = Some(folder_of(tracker, bead)).filter(|path| path.exists());
+        let path = left.unwrap_or_else(|| folder.join(bead.file_name()));
         Workplace {
-            checkout: checkout_for(tracker, folder_of(tracker, bead), &tracker.actor()),
+            checkout: checkout_for(tracker, path, &tracker.actor()),
+            unmarked: Vec::new(),
             branch: target::branch_of(bead),
             name: bead.file_name(),
             message: message_for(bead),
@@ -146,7 +152,12 @@ impl Workplace {
 
     /// Readies it for an attempt that begins with the target's tip, and with all that earlier
     /// attempts left, here or on the remote.
-    pub fn prepare_to_land(&mut self, tracker: &Tracker, tip: ObjectId) -> Result<Unmerged> {
+    pub fn prepare_to_land(
+        &mut self,
+        tracker: &Tracker,
+        bead: &Bead,
+        tip: ObjectId,
+    ) -> Result<Unmerged> {
         self.discard_if_unready(tracker)?;
         let (repo, usual) = (tracker.repo(), self.usual_branch());
         let spare = format!("{usual}-runner");
@@ -164,14 +175,49 @@ impl Workplace {
             self.choose_branch(tracker)?;
             self.make(tracker, earlier.first().copied().unwrap_or(tip))?;
         }
-        let mut unmerged = Unmerged::default();
+        let mut unmerged = Unmerged {
+            branches: unlanded_branches(tracker, bead, tip)?,
+            ..Unmerged::default()
+        };
         for commit in earlier.into_iter().chain([tip]) {
             if !repo.is_ancestor(commit, self.checkout.head()?)? {
                 self.checkout.commit_all(&self.message)?;
                 unmerged.files.extend(self.checkout.merge(commit, false)?);
             }
         }
+        let contents = unmerged
+            .files
+            .iter()
+            .map(|file| (file.clone(), self.content(file)));
+        let has_marker = |bytes: &Vec<u8>| {
+            bytes
+                .split(|byte| *byte == b'\n')
+                .any(|line| line.starts_with(b"<<<<<<< "))
+        };
+        self.unmarked = contents
+            .filter(|(_, bytes)| !bytes.as_ref().is_some_and(has_marker))
+            .collect();
         Ok(unmerged)
+    }
+
+    fn content(&self, file: &str) -> Option<Vec<u8>> {
+        std::fs::read(self.checkout.path().join(file)).ok()
+    }
+
+    /// The conflicts without markers that the worker has not touched. To commit them as they are
+    /// would choose one side unseen, so they are put off until the next attempt.
+    pub fn put_off_conflicts(&mut self) -> Result<Vec<String>> {
+        let unmarked = std::mem::take(&mut self.unmarked);
+        if unmarked.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut files = self.checkout.conflicted_files()?;
+        files.retain(|file| unmarked.contains(&(file.clone(), self.content(file))));
+        if !files.is_empty() {
+            self.checkout.unlock()?;
+            self.checkout.put_off_merge(&files)?;
+        }
+        Ok(files)
     }
 
     /// A reviewer may have the bead's branch checked out, and then it must not move.
@@ -192,6 +238,7 @@ impl Workplace {
 
     /// Commits what a worker has left to the bead's branch, whichever branch the worker went to.
     pub fn gather(&mut self, tracker: &Tracker) -> Result<ObjectId> {
+        self.put_off_conflicts()?;
         let repo = tracker.repo();
         if self.checkout.branch()?.as_ref() != Some(&self.branch) {
             self.choose_branch(tracker)?;
@@ -337,12 +384,7 @@ fn branches_waited_for(tracker: &Tracker, bead: &Bead) -> Result<Vec<(String, Op
                 .iter()
                 .filter_map(|output| output.strip_prefix(BRANCH))
             {
-                let on_remote =
-                    || repo.find_commit(&format!("refs/remotes/{}/{branch}", repo.code_remote()));
-                let tip = repo
-                    .branch(branch)?
-                    .map_or_else(on_remote, |tip| Ok(Some(tip)))?;
-                found.push((branch.to_owned(), tip));
+                found.push((branch.to_owned(), branch_tip(repo, branch)?));
             }
             // Its worker has closed it, and may not have ended yet.
             if found.len() == count && worktree.exists() {
@@ -354,4 +396,32 @@ fn branches_waited_for(tracker: &Tracker, bead: &Bead) -> Result<Vec<(String, Op
         }
     }
     Ok(found)
+}
+
+fn branch_tip(repo: &Repo, branch: &str) -> Result<Option<ObjectId>> {
+    let on_remote = || repo.find_commit(&format!("refs/remotes/{}/{branch}", repo.code_remote()));
+    repo.branch(branch)?
+        .map_or_else(on_remote, |tip| Ok(Some(tip)))
+}
+
+/// The branches that `tip` lacks, among the outputs of what a bead waited for.
+fn unlanded_branches(tracker: &Tracker, bead: &Bead, tip: ObjectId) -> Result<Vec<String>> {
+    let briefing = tracker.read(|view| briefing::brief(view, bead.clone()))?;
+    let outputs = briefing
+        .waited_for()
+        .iter()
+        .flat_map(|earlier| &earlier.updates.outputs);
+    let mut branches = Vec::new();
+    for branch in outputs.filter_map(|output| output.strip_prefix(BRANCH)) {
+        if let Some(commit) = branch_tip(tracker.repo(), branch)?
+            && !tracker.repo().is_ancestor(commit, tip)?
+        {
+            tracker.note(format!(
+                "{} waited for code on {branch}, which is not merged",
+                bead.id()
+            ));
+            branches.push(branch.to_owned());
+        }
+    }
+    Ok(branches)
 }

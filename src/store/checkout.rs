@@ -50,7 +50,27 @@ impl Repo {
             .map(Checkout::at))
     }
 
-    /// Makes a worktree at `start`, or with a `branch` on that, which begins there if it is new.
+    /// Whether some worktree is in the midst of rebasing a branch, and will set it when that ends.
+    pub fn is_rebasing(&self, branch: &str) -> bool {
+        let linked = std::fs::read_dir(self.common_dir().join("worktrees"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut folders = linked
+            .map(|entry| entry.path())
+            .chain([self.common_dir().to_owned()]);
+        folders.any(|folder| {
+            ["rebase-merge/head-name", "rebase-apply/head-name"]
+                .iter()
+                .any(|file| {
+                    std::fs::read_to_string(folder.join(file))
+                        .is_ok_and(|name| name.trim() == format!("refs/heads/{branch}"))
+                })
+        })
+    }
+
+    /// Makes a worktree with every file of `start`, or with a `branch` on that, which begins there if
+    /// it is new.
     pub fn add_worktree(&self, path: &Path, branch: Option<&str>, start: ObjectId) -> Result<()> {
         let (path, start) = (path.to_string_lossy(), start.to_string());
         let place = match branch {
@@ -59,9 +79,16 @@ impl Repo {
             None => vec!["--detach", &path, &start],
         };
         // --force lets it take over the entry of a worktree whose directory was deleted.
-        self.git()
-            .run(&[&["worktree", "add", "--quiet", "--force"], &place[..]].concat())
-            .map(drop)
+        let add = [
+            "-c",
+            "core.sparseCheckout=false",
+            "worktree",
+            "add",
+            "--quiet",
+            "--force",
+        ];
+        let add = if branch.is_some() { &add[2..] } else { &add };
+        self.git().run(&[add, &place[..]].concat()).map(drop)
     }
 
     /// Removes a worktree unless it holds anything uncommitted, and returns whether it did.
@@ -305,7 +332,7 @@ impl Checkout {
         let Err(error) = merged else {
             return Ok(Vec::new());
         };
-        let files = self.names(&["--diff-filter=U"])?;
+        let files = self.conflicted_files()?;
         if files.is_empty() {
             Err(error)
         } else {
@@ -319,6 +346,20 @@ impl Checkout {
 
     /// Brings the branch forward, unless that would touch an uncommitted or an ignored file.
     pub fn fast_forward(&self, commit: ObjectId) -> Result<()> {
+        // Git itself would bring a deleted file back.
+        let (deleted, changed) = (
+            self.names(&["--diff-filter=D"])?,
+            self.names(&["--no-renames", "HEAD", &commit.to_string()])?,
+        );
+        if let Some(file) = deleted.iter().find(|file| changed.contains(file)) {
+            return Code::Refused.fail(
+                format!(
+                    "{file} is deleted in {}, and that is not committed",
+                    self.path().display()
+                ),
+                "Commit that, or restore the file.",
+            );
+        }
         self.run(&[
             "merge",
             "--quiet",
@@ -330,11 +371,108 @@ impl Checkout {
         .map(drop)
     }
 
-    /// Rebases HEAD, or returns false and leaves it as it was.
-    pub fn rebase(&self, onto: ObjectId) -> Result<bool> {
+    /// Makes one commit of all that HEAD has changed since `base`.
+    pub fn squash(&self, base: ObjectId, message: &str) -> Result<()> {
+        self.run(&["reset", "--quiet", "--soft", &base.to_string()])?;
+        self.commit_all(message)
+    }
+
+    /// Leaves a merge unfinished, with these files as HEAD has them and all else as it is. The next
+    /// merge of the same commit meets their conflicts again.
+    pub fn put_off_merge(&self, files: &[String]) -> Result<()> {
+        for file in files {
+            let restore = [
+                "--literal-pathspecs",
+                "checkout",
+                "--quiet",
+                "HEAD",
+                "--",
+                file,
+            ];
+            if !self.attempt(&restore, "")?.succeeded() {
+                self.run(&[
+                    "--literal-pathspecs",
+                    "rm",
+                    "--quiet",
+                    "--force",
+                    "--",
+                    file,
+                ])?;
+            }
+        }
+        self.run(&["merge", "--quit"]).map(drop)
+    }
+
+    pub fn conflicted_files(&self) -> Result<Vec<String>> {
+        self.names(&["--diff-filter=U"])
+    }
+
+    /// The branches whose last commit was made in this worktree, and is not in HEAD.
+    pub fn branches_left_behind(&self) -> Result<Vec<String>> {
+        let made = self.run(&[
+            "log",
+            "--walk-reflogs",
+            "--grep-reflog=^commit",
+            "--format=%H",
+            "HEAD",
+            "--",
+        ])?;
+        let branches = self.run(&[
+            "for-each-ref",
+            "--no-merged=HEAD",
+            "--format=%(objectname) %(refname:short)",
+            "refs/heads",
+        ])?;
+        let tips = branches.lines().filter_map(|line| line.split_once(' '));
+        Ok(tips
+            .filter(|(tip, _)| made.contains(tip))
+            .map(|(_, name)| name.to_owned())
+            .collect())
+    }
+
+    /// The folders that HEAD adds as repositories of their own, though `.gitmodules` lacks them.
+    pub fn stray_repositories(&self, base: ObjectId) -> Result<Vec<String>> {
+        let added = self.run(&[
+            "diff-tree",
+            "-r",
+            "-z",
+            "--diff-filter=A",
+            &base.to_string(),
+            "HEAD",
+        ])?;
+        let parts: Vec<&str> = added.split('\0').collect();
+        let links = parts
+            .chunks_exact(2)
+            .filter(|entry| entry[0].starts_with(":000000 160000"));
+        let mut folders: Vec<String> = links.map(|entry| entry[1].to_owned()).collect();
+        if !folders.is_empty() {
+            let known = self
+                .attempt(
+                    &["config", "--file=.gitmodules", "--get-regexp", "[.]path$"],
+                    "",
+                )?
+                .stdout;
+            folders.retain(|folder| {
+                !known
+                    .lines()
+                    .any(|line| line.ends_with(&format!(".path {folder}")))
+            });
+        }
+        Ok(folders)
+    }
+
+    /// Puts the commits that HEAD has after `base` on `onto`, or returns false and leaves it as it was.
+    pub fn rebase(&self, base: ObjectId, onto: ObjectId) -> Result<bool> {
         let is_done = self
             .attempt(
-                &["rebase", "--quiet", "--no-fork-point", &onto.to_string()],
+                &[
+                    "rebase",
+                    "--quiet",
+                    "--no-fork-point",
+                    "--onto",
+                    &onto.to_string(),
+                    &base.to_string(),
+                ],
                 "",
             )?
             .succeeded();

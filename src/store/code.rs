@@ -200,6 +200,18 @@ impl Repo {
         self.patch_ids(&self.git().feed(&[DIFF, &["--stdin"]].concat(), &commits)?)
     }
 
+    /// The difference between two commits, for a person to read.
+    pub fn diff(&self, base: ObjectId, tip: ObjectId) -> Result<String> {
+        self.git().run(&[
+            "diff-tree",
+            "-r",
+            "-p",
+            "--find-renames",
+            &base.to_string(),
+            &tip.to_string(),
+        ])
+    }
+
     /// The patch id of the whole difference between two commits, as a squash of them would have it.
     pub fn change_between(&self, base: ObjectId, tip: ObjectId) -> Result<Vec<String>> {
         self.patch_ids(

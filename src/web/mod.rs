@@ -1,3 +1,10 @@
-//! The front end for a browser.
+//! The front end for a browser: one page, written as a file or served live.
 
-pub mod board;
+mod actions;
+mod board;
+mod details;
+mod markdown;
+mod questions;
+pub mod server;
+mod sharing;
+pub mod snapshot;

@@ -41,7 +41,7 @@ fn a_worker_is_told_of_branches_that_could_not_be_merged() {
         "git diff --exit-code || exit; echo $BEAD_ID > first; git commit -qam $BEAD_ID",
         0,
     );
-    assert_has(&repo.brief("t-y", 1), "not in this clone:\n\n    bead/t-");
+    assert_has(&repo.brief("t-y", 1), "not merged here:\n\n    bead/t-");
 }
 
 /// W2.

@@ -1,10 +1,10 @@
 use super::prelude::*;
-use crate::tracker::edit::handoffs;
+use crate::tracker::edit::deciding;
 use crate::tracker::engine::resolving;
 
 pub const EXAMPLE: &str = "approve app-a1b2";
 
-/// Approve proposed beads with everything below them, or code that is under review
+/// Approve proposed beads with everything below them, code that is under review, or a human gate
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(required = true, value_name = "ID")]
@@ -16,7 +16,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let approved = context.write_to(&context.tracker_for(args.dry_run)?, |tx| {
-        resolving::each_id(&args.ids, |id| handoffs::approve(tx, &tx.resolve(id)?))
+        resolving::each_id(&args.ids, |id| deciding::approve(tx, &tx.resolve(id)?))
     })?;
     Ok(Report::changed(
         if args.dry_run {

@@ -3,13 +3,11 @@ use std::path::PathBuf;
 use super::prelude::*;
 use crate::cli::environment::variable;
 use crate::external::{files, programs};
-use crate::tracker::query::filter::Statuses;
-use crate::tracker::query::picture;
-use crate::web::board;
+use crate::web::snapshot;
 
 pub const EXAMPLE: &str = "board --open\nboard -o board.html";
 
-/// Write the tracker as one web page: columns, the graph, epics and a burn-up chart
+/// Write the tracker as one web page: the inbox, columns, the graph, epics and a burn-up chart
 #[derive(clap::Args)]
 pub struct Args {
     /// Where to write it, or - for standard output [default: beads/board.html in the git directory]
@@ -26,16 +24,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         return Code::Usage.fail("--open needs a file", "Give one with -o, or leave -o out.");
     }
     let tracker = context.tracker()?;
-    let (html, count) = tracker.read(|view| {
-        let cards = picture::picture(
-            view,
-            &Filter {
-                statuses: Statuses::All,
-                ..Filter::pictured()
-            },
-        )?;
-        Ok((board::page(view, &cards)?, cards.len()))
-    })?;
+    let (html, count) = tracker.read(|view| snapshot::page(view, None))?;
     if to_stdout {
         return Ok(Report::new(
             html,

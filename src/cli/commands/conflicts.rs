@@ -1,6 +1,6 @@
 use super::prelude::*;
+use crate::model::excerpt;
 use crate::model::stub;
-use crate::model::{Object, excerpt, field};
 use crate::tracker::query::conflicts::{self, OpenConflict};
 use crate::tracker::sync::resolution;
 
@@ -65,25 +65,9 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     };
     let lines = resolved.iter().map(|open| match open.conflict.cell() {
         stub::DROPPED => format!("Closed the notice of what {} lacks", open.subject),
-        _ => format!("{verb} {} of {}", field(open), open.subject),
+        _ => format!("{verb} {} of {}", open.field(), open.subject),
     });
     Ok(Report::done(resolved.iter().map(to_json).collect(), lines))
-}
-
-fn field(open: &OpenConflict) -> &str {
-    match open.conflict.cell() {
-        cell if cell == field::TOMBSTONE.name => "presence",
-        cell => cell,
-    }
-}
-
-/// A cell's value: bare if it is one field, and null if it was removed.
-fn value(open: &OpenConflict, fields: &Object) -> Value {
-    match (fields.get(open.conflict.cell()), fields.len()) {
-        (_, 0) => Value::Null,
-        (Some(only), 1) => only.clone(),
-        _ => fields.clone().into(),
-    }
 }
 
 fn to_json(open: &OpenConflict) -> Value {
@@ -91,9 +75,9 @@ fn to_json(open: &OpenConflict) -> Value {
         "id": open.id,
         "issue_id": open.bead,
         "subject": open.subject,
-        "field": field(open),
-        "kept": value(open, &open.kept),
-        "lost": value(open, &open.conflict.lost()),
+        "field": open.field(),
+        "kept": open.value(&open.kept),
+        "lost": open.value(&open.conflict.lost()),
         "lost_at": open.conflict.record.made,
     })
 }
@@ -109,21 +93,11 @@ fn write(page: &mut page::Page, all: &[OpenConflict], in_full: bool) {
             [vec![
                 (page::ID, open.id.clone()),
                 (page::STRONG, open.subject.clone()),
-                (page::PLAIN, field(open).into()),
+                (page::PLAIN, open.field().into()),
             ]],
         );
         for (name, fields) in [("  kept", &open.kept), ("  lost", &open.conflict.lost())] {
-            let text = match value(open, fields) {
-                Value::Null => if field(open) == "presence" {
-                    "present"
-                } else {
-                    "(nothing)"
-                }
-                .to_owned(),
-                Value::String(text) => text,
-                _ if field(open) == "presence" => "removed".to_owned(),
-                other => other.to_string(),
-            };
+            let text = open.text(fields);
             page.field(
                 name,
                 &if in_full {

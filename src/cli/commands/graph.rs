@@ -4,7 +4,7 @@ use crate::cli::render::lanes;
 use crate::tracker::engine::holds;
 use crate::tracker::query::blockers;
 use crate::tracker::query::picture::{self, Card};
-use crate::web::board;
+use crate::web::snapshot;
 
 pub const EXAMPLE: &str = "graph app-a1b2\ngraph --all --dot";
 
@@ -44,11 +44,13 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
                 picture::surroundings(view, root)
             })?,
         )?;
-        holds::note_loops(
-            view,
-            &cards.iter().map(|card| card.place.key).collect::<Vec<_>>(),
-        )?;
-        let html = args.html.then(|| board::page(view, &cards)).transpose()?;
+        let keys: Vec<_> = cards.iter().map(|card| card.place.key).collect();
+        holds::note_loops(view, &keys)?;
+        let html = args
+            .html
+            .then(|| snapshot::page(view, Some(keys)))
+            .transpose()?
+            .map(|(html, _)| html);
         Ok((root, cards, html))
     })?;
     let notation = args

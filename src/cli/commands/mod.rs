@@ -52,6 +52,7 @@ mod defer;
 mod delete;
 mod dep;
 mod diff;
+mod digest;
 mod doctor;
 mod dolt;
 mod duplicate;
@@ -71,7 +72,9 @@ mod heartbeat;
 mod help;
 mod history;
 mod hooks;
+mod human;
 mod import;
+mod inbox;
 mod info;
 mod init;
 mod kv;
@@ -110,6 +113,7 @@ mod report;
 mod restore;
 mod run;
 mod search;
+mod serve;
 mod setup;
 mod show;
 mod stale;
@@ -183,6 +187,7 @@ pub static GROUPS: &[(&str, &[Spec])] = &[
         "Every day",
         &[
             command!(ready, "ready"),
+            command!(inbox, "inbox"),
             command!(create, "create", "new"),
             command!(show, "show", "view"),
             command!(list, "list"),
@@ -246,6 +251,7 @@ pub static GROUPS: &[(&str, &[Spec])] = &[
             command!(approve, "approve"),
             command!(reject, "reject"),
             command!(answer, "answer"),
+            command!(human, "human"),
             command!(waves, "waves"),
             command!(run, "run"),
             command!(fail, "fail"),
@@ -291,8 +297,10 @@ pub static GROUPS: &[(&str, &[Spec])] = &[
         "Look around",
         &[
             command!(status, "status", "stats"),
+            command!(digest, "digest"),
             command!(graph, "graph"),
             command!(board, "board"),
+            command!(serve, "serve"),
             command!(children, "children"),
             command!(epic, "epic"),
             command!(query, "query"),

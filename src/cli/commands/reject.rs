@@ -1,9 +1,9 @@
 use super::prelude::*;
-use crate::tracker::edit::reviews;
+use crate::tracker::edit::deciding;
 
 pub const EXAMPLE: &str = "reject app-a1b2 \"Keep the old flag working\"";
 
-/// Send code that is under review back to a worker, with the reason
+/// Turn down a proposal, or send code that is under review back to a worker, with the reason
 #[derive(clap::Args)]
 pub struct Args {
     id: String,
@@ -13,6 +13,6 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let text = args.text.read()?;
-    let bead = context.write(|tx| reviews::reject(tx, &args.id, &text))?;
-    Ok(Report::changed("Rejected", &[bead]))
+    let beads = context.write(|tx| deciding::reject(tx, &args.id, &text))?;
+    Ok(Report::changed("Rejected", &beads))
 }

@@ -35,6 +35,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         summary,
         in_progress: active,
         with_questions: asking,
+        inbox,
         conflicts,
     } = tracker.read(|view| overview::status(view, request))?;
     let distance = if args.no_activity {
@@ -53,13 +54,16 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         })
     });
     let json = json!({
-"summary": summary,
-"in_progress": active.items,
-"open_questions": questions.collect::<Value>(),
-"issues_with_questions": asking.total,
- "conflicts": conflicts, "unpushed_commits": distance.as_ref().map(|distance| distance.ahead)});
+        "summary": summary,
+        "in_progress": active.items,
+        "open_questions": questions.collect::<Value>(),
+        "issues_with_questions": asking.total,
+        "conflicts": conflicts,
+        "unpushed_commits": distance.as_ref().map(|distance| distance.ahead),
+        "inbox": inbox,
+    });
     Ok(Report::new(json, Value::clone, move |_, page| {
-        figures(page, &summary);
+        figures(page, &summary, inbox);
         let elsewhere: Vec<_> = asking
             .items
             .iter()
@@ -97,8 +101,9 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     }))
 }
 
-fn figures(page: &mut page::Page, summary: &Summary) {
+fn figures(page: &mut page::Page, summary: &Summary, inbox: usize) {
     let counts = [
+        (page::BUSY, "Needs you", inbox),
         (page::GOOD, "Ready", summary.ready_issues),
         (page::BUSY, "In progress", summary.in_progress_issues),
         (page::BAD, "Blocked", summary.blocked_issues),

@@ -148,7 +148,7 @@ const ELSEWHERE: &[(&[&str], &str)] = &[
         "Use a claim on one bead as the lock: `git bd claim ID --lease 30m`.",
     ),
     (
-        &["mail", "human"],
+        &["mail"],
         "Use `git bd report ID \"Question: ...\"`, `git bd answer`, or a gate of type human.",
     ),
     (&["audit", "activity"], "Use `git bd log`."),

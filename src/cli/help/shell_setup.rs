@@ -10,7 +10,7 @@ use serde_json::json;
 use super::completion::Shell;
 use super::man_pages;
 use crate::cli::context::Context;
-use crate::cli::environment::variable;
+use crate::cli::environment::{user_folder, variable};
 use crate::cli::output::report::Report;
 use crate::external::files;
 use crate::model::{Code, counted};
@@ -22,13 +22,6 @@ pub enum Task {
     Remove,
     /// Only list the files.
     Print,
-}
-
-fn user_folder(name: &str, usual: &str) -> Result<PathBuf> {
-    let folder = variable(name)
-        .map(PathBuf::from)
-        .or_else(|| Some(std::env::home_dir()?.join(usual)));
-    folder.ok_or_else(|| Code::Io.error("there is no home directory", "Set HOME."))
 }
 
 /// For each `PREFIX/bin` on PATH, `man` looks in `PREFIX/share/man`. None if we cannot write there.

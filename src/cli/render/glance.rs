@@ -1,9 +1,10 @@
-//! What bare `git bd` shows: the work in progress, ready and blocked, and what is not pushed.
+//! What bare `git bd` shows: what needs a person, the work in progress, ready and blocked,
+//! and what is not pushed.
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::{distance, rows};
+use super::{distance, inbox, rows};
 use crate::cli::output::page::{self, Page};
 use crate::cli::output::report::Report;
 use crate::model::{Bead, counted};
@@ -12,7 +13,7 @@ use crate::tracker::query::lists::Listing;
 use crate::tracker::query::overview::{self, Glance};
 use crate::tracker::sync::syncing;
 
-/// How many beads each part lists. With the headings, that fills a screen of 24 lines.
+/// How many beads each part lists.
 const LISTED: usize = 4;
 
 struct Part {
@@ -29,9 +30,10 @@ fn parts(
         in_progress,
         ready,
         blocked,
+        containers,
         ..
     }: Glance,
-) -> Result<[Part; 3]> {
+) -> Result<[Part; 4]> {
     let plain = |beads: Listing<Bead>| beads.try_map(|bead| Ok((bead, String::new())));
     Ok([
         Part {
@@ -52,14 +54,25 @@ fn parts(
             command: "blocked",
             beads: blocked,
         },
+        Part {
+            name: "containers",
+            heading: "Epics under way",
+            command: "epic status",
+            beads: plain(containers)?,
+        },
     ])
 }
 
 pub fn report(tracker: &Tracker) -> Result<Report> {
-    let glance = tracker.read(|view| overview::glance(view, LISTED))?;
+    let (mut glance, now) = (
+        tracker.read(|view| overview::glance(view, LISTED))?,
+        tracker.now(),
+    );
+    let (needs, total) = (std::mem::take(&mut glance.inbox.items), glance.inbox.total);
     let (conflicts, parts) = (glance.conflicts, parts(glance)?);
     let distance = syncing::distance(tracker, None, false)?;
     let mut json = json!({
+        "inbox": {"total": total, "items": needs},
         "conflicts": conflicts,
         "unpushed_commits": distance.as_ref().map(|distance| distance.ahead),
     });
@@ -82,6 +95,19 @@ pub fn report(tracker: &Tracker) -> Result<Report> {
         parts,
         move |_| json.clone(),
         move |parts, page| {
+            if total > 0 {
+                page.part(page::STRONG, &format!("Needs you ({total})"));
+                page.part(
+                    page::FAINT,
+                    "  git bd inbox says why, and how to settle each",
+                )
+                .line("");
+                page.table(
+                    "  ",
+                    inbox::ALIGNED,
+                    needs.iter().map(|item| inbox::cells(item, now)),
+                );
+            }
             write(page, parts);
             page.line("");
             for line in footer.iter().flatten() {
@@ -95,6 +121,9 @@ pub fn report(tracker: &Tracker) -> Result<Report> {
 
 fn write(page: &mut Page, parts: &[Part]) {
     if parts.iter().all(|part| part.beads.total == 0) {
+        if !page.text.is_empty() {
+            page.line("");
+        }
         return page.line(
             "Nothing is in progress, ready or blocked. `git bd create \"A title\"` adds a bead.",
         );
@@ -128,6 +157,8 @@ fn write(page: &mut Page, parts: &[Part]) {
         beads,
         ..
     } in parts
+        .iter()
+        .filter(|part| part.name != "containers" || part.beads.total > 0)
     {
         if !page.text.is_empty() {
             page.line("");

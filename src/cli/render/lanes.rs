@@ -8,7 +8,8 @@ use renderdag::{Ancestor, GraphRowRenderer, Renderer};
 
 use super::rows;
 use crate::cli::output::page::{self, Page};
-use crate::tracker::query::picture::{Card, Stage};
+use crate::tracker::query::picture::Card;
+use crate::tracker::query::stages::Stage;
 
 /// Stands for a bead while its lanes are drawn.
 const SPOT: &str = "@";
@@ -33,6 +34,7 @@ fn look(stage: Stage) -> (Style, &'static str, &'static str) {
         Stage::Active => (page::BUSY, "◐", "in progress"),
         Stage::Blocked => (page::BAD, "●", "blocked"),
         Stage::Parked => (page::FAINT, "◇", "other"),
+        Stage::Container => (page::PLAIN, "□", "container"),
         Stage::Done => (page::FAINT, "✓", "done"),
     }
 }
@@ -73,6 +75,7 @@ pub fn write(page: &mut Page, cards: &[Card]) {
         Stage::Active,
         Stage::Blocked,
         Stage::Parked,
+        Stage::Container,
         Stage::Done,
     ]
     .map(look)

@@ -4,6 +4,7 @@ pub mod changes;
 pub mod distance;
 pub mod drawing;
 pub mod glance;
+pub mod inbox;
 pub mod lanes;
 pub mod molecule;
 pub mod rows;

@@ -111,6 +111,10 @@ pub fn claim_next(
     order: Order,
     lease: Option<i64>,
 ) -> Result<Option<Bead>> {
+    if tx.tracker.session.takes_no_more {
+        tx.note("nothing more is claimed, since the runner hands out the next bead");
+        return Ok(None);
+    }
     claim_picked(tx, lease, |tx| next_for(tx, tx.actor(), filter, order))
 }
 

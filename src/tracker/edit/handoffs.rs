@@ -1,4 +1,4 @@
-//! Passing work between agents: reports, handoffs, blockers, approval and failure.
+//! Passing work between agents: reports, handoffs, blockers and failure.
 
 use anyhow::Result;
 use schemars::JsonSchema;
@@ -7,10 +7,10 @@ use serde::Deserialize;
 use super::changes::{Changes, refuse_template};
 use super::create::{self, NewBead};
 use super::edges::{self, NewEdge};
-use super::{claims, each_bead, new_ids, reviews};
+use super::{claims, each_bead, new_ids};
 use crate::model::shell_word;
 use crate::model::vocabulary::{FAILED, IN_PROGRESS, OPEN, PROPOSED};
-use crate::model::{Bead, Code, Edge, Hint, Landing, excerpt, field, limits};
+use crate::model::{Bead, Code, Edge, Hint, excerpt, field, limits};
 use crate::tracker::engine::rules::Stake;
 use crate::tracker::engine::{Tx, attachments};
 
@@ -159,30 +159,4 @@ pub fn fail(tx: &mut Tx<'_>, request: &FailRequest) -> Result<Bead> {
         attachments::add_comment(tx, bead, &format!("Failed: {}", request.reason), None)
     })?;
     Ok(bead)
-}
-
-/// Opens whatever is proposed among a bead and its descendants, or lets the bead's reviewed code
-/// land. Returns what was approved.
-pub fn approve(tx: &mut Tx<'_>, bead: &Bead) -> Result<Vec<Bead>> {
-    if Landing::review_of(bead).is_some() {
-        return reviews::approve(tx, bead.clone()).map(|bead| vec![bead]);
-    }
-    let mut beads = tx.beads([bead.key].into_iter().chain(tx.descendant_keys(bead.key)?))?;
-    beads.retain(|bead| bead.status() == PROPOSED);
-    beads.sort_by_key(|bead| (bead.created(), bead.position(), bead.id().to_owned()));
-    if beads.is_empty() {
-        if bead.status() == IN_PROGRESS || bead.status() == OPEN {
-            // It may have been put up for review since this clone last synced.
-            tx.ask_remote(Stake::Releasing);
-        }
-        tx.note(format!("nothing at or below {} is proposed", bead.id()));
-    }
-    tx.in_bulk(|tx| {
-        for bead in &mut beads {
-            bead.set_status(OPEN, tx.now);
-            tx.save("approve", bead)?;
-        }
-        Ok(())
-    })?;
-    Ok(beads)
 }

@@ -3,7 +3,9 @@
 use anyhow::Result;
 
 use super::{claims, each_bead};
-use crate::model::{Bead, Code, Hint, Landing, Review, field};
+use crate::model::{Bead, Code, Landing, Review, field};
+use crate::remote::{BEAD_BRANCHES, Remote};
+use crate::store::{ObjectId, Repo};
 use crate::tracker::engine::rules::{Intent, Stake};
 use crate::tracker::engine::{Tx, attachments};
 
@@ -29,7 +31,15 @@ pub fn approve(tx: &mut Tx<'_>, mut bead: Bead) -> Result<Bead> {
     // What is approved must be the commit that the remote has under review.
     tx.ask_remote(Stake::Releasing);
     match Landing::of(&bead) {
-        Some(landing) if landing.review == Some(Review::Pending) => {
+        Some(mut landing) if landing.review == Some(Review::Pending) => {
+            if let Some(tip) = added_tip(tx.tracker.repo(), &bead, &landing)? {
+                (landing.commit, landing.checked) = (tip.to_string(), false);
+                tx.note(format!(
+                    "the branch of {} has further commits, up to {}, which are approved too",
+                    bead.id(),
+                    landing.short_commit()
+                ));
+            }
             let text = format!("Approved {} for landing.", landing.short_commit());
             let approved = Landing {
                 review: Some(Review::Approved),
@@ -48,13 +58,10 @@ pub fn approve(tx: &mut Tx<'_>, mut bead: Bead) -> Result<Bead> {
 pub fn reject(tx: &mut Tx<'_>, id: &str, text: &str) -> Result<Bead> {
     tx.ask_remote(Stake::Releasing);
     let (bead, ()) = each_bead::edit_one(tx, id, |tx, bead| {
-        if text.trim().is_empty() {
-            return Code::InvalidInput.fail("the reason is empty", Hint::GiveText);
-        }
         if Landing::review_of(bead).is_none() {
             return Code::Refused.fail(
-                format!("{} is not under review: its status is {}", bead.id(), bead.status()),
-                "`git bd run --review` puts work under review; `git bd reopen` has a closed bead done again.",
+                format!("{} is not under review or proposed: its status is {}", bead.id(), bead.status()),
+                "`git bd inbox` lists what waits for you; `git bd reopen` has a closed bead done again.",
             );
         }
         tx.message.log("reject", bead);
@@ -62,4 +69,17 @@ pub fn reject(tx: &mut Tx<'_>, id: &str, text: &str) -> Result<Bead> {
         attachments::add_comment(tx, bead, &format!("{REJECTED}{text}"), None).map(drop)
     })?;
     Ok(bead)
+}
+
+/// The tip of a bead's branch, if someone has added commits to those under review.
+pub fn added_tip(repo: &Repo, bead: &Bead, landing: &Landing) -> Result<Option<ObjectId>> {
+    let branch = format!("{BEAD_BRANCHES}{}", bead.file_name());
+    let tip = match Remote::for_code(repo, &branch) {
+        Some(remote) => remote.known_tip()?,
+        None => repo.branch(&branch)?,
+    };
+    match tip.zip(repo.find_commit(&landing.commit)?) {
+        Some((tip, commit)) if tip != commit && repo.is_ancestor(commit, tip)? => Ok(Some(tip)),
+        _ => Ok(None),
+    }
 }

@@ -72,6 +72,29 @@ pub fn blockers(view: &View<'_>, bead: Bead) -> Result<Blocked> {
     })
 }
 
+/// Whether all that the gate holds still waits for other work too. A name, such as that of a
+/// workflow or a branch, is not looked up until then: it would find something from before the work.
+pub fn is_early_gate(view: &View<'_>, gate: Key) -> Result<bool> {
+    let mut early = false;
+    for held in view
+        .cache
+        .dependents(gate)?
+        .iter()
+        .filter(|held| held.blocking == BlockingKind::Blocks && held.node.is_live())
+    {
+        early = false;
+        for hold in readiness::explain(view.cache, held.key, view.now)? {
+            if let Cause::Edge(target) = hold.cause {
+                early |= view.cache.known(target.key)?.issue_type() != "gate";
+            }
+        }
+        if !early {
+            break;
+        }
+    }
+    Ok(early)
+}
+
 fn edge_reason(view: &View<'_>, target: &Neighbour) -> Result<String> {
     let id = view.id_of(target.key)?;
     Ok(match target.blocking {

@@ -2,6 +2,7 @@
 
 pub mod diff;
 pub mod differences;
+pub mod digest;
 pub mod endings;
 pub mod log;
 pub mod revisions;

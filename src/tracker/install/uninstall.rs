@@ -18,7 +18,7 @@ pub fn uninstall(tracker: &Tracker, data: bool) -> Result<Vec<PathBuf>> {
         .into_iter()
         .flatten()
         .flatten();
-    if let Some(worktree) = worktrees.next().filter(|_| data) {
+    if let Some(worktree) = worktrees.find(|entry| data && entry.path().is_dir()) {
         return Code::Refused.fail(
             format!(
                 "the runner's worktree {} may hold code that is not committed",

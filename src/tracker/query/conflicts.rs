@@ -1,6 +1,7 @@
 //! The values that lost a merge, and that nobody has looked at yet.
 
 use anyhow::Result;
+use serde_json::Value;
 
 use crate::model::{Bead, Code, Conflict, Object, Record, field};
 use crate::store::Side;
@@ -20,6 +21,35 @@ pub struct OpenConflict {
     pub kept: Object,
     pub conflict: Conflict,
     pub file: FileId,
+}
+
+impl OpenConflict {
+    pub fn field(&self) -> &str {
+        match self.conflict.cell() {
+            cell if cell == field::TOMBSTONE.name => "presence",
+            cell => cell,
+        }
+    }
+
+    /// One side's value: bare if it is one field, and null if it was removed.
+    pub fn value(&self, fields: &Object) -> Value {
+        match (fields.get(self.conflict.cell()), fields.len()) {
+            (_, 0) => Value::Null,
+            (Some(only), 1) => only.clone(),
+            _ => fields.clone().into(),
+        }
+    }
+
+    /// The same, in words.
+    pub fn text(&self, fields: &Object) -> String {
+        match (self.value(fields), self.field() == "presence") {
+            (Value::Null, true) => "present".into(),
+            (Value::Null, false) => "(nothing)".into(),
+            (Value::String(text), _) => text,
+            (_, true) => "removed".into(),
+            (other, false) => other.to_string(),
+        }
+    }
 }
 
 pub fn all(view: &View<'_>) -> Result<Vec<OpenConflict>> {

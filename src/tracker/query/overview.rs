@@ -4,14 +4,15 @@ use anyhow::Result;
 
 use super::criteria::Criteria;
 use super::filter::{Filter, Order, Statuses};
+use super::inbox::{self, Item};
 use super::lists::{self, Listing};
 use super::reports::{self, Reported};
 use super::statistics::{self, Summary};
-use super::{conflicts, known};
+use super::{blockers, conflicts, known, stages};
 use crate::cache::Facet;
 use crate::model::vocabulary::{IN_PROGRESS, OPEN};
 use crate::model::{Bead, BeadFlags, Category, Code, Condition, Time, field};
-use crate::tracker::engine::{View, holds};
+use crate::tracker::engine::View;
 
 #[derive(Clone, Copy)]
 pub struct StatusRequest {
@@ -27,13 +28,16 @@ pub struct Status {
     /// The latest first, as in the next list.
     pub in_progress: Listing<Reported>,
     pub with_questions: Listing<Reported>,
+    pub inbox: usize,
     pub conflicts: usize,
 }
 
 /// The first few beads of each stage.
 pub struct Glance {
+    pub inbox: Listing<Item>,
     pub in_progress: Listing<Bead>,
     pub ready: Listing<Bead>,
+    pub containers: Listing<Bead>,
     /// Each with the first thing that holds it, in words.
     pub blocked: Listing<(Bead, String)>,
     pub conflicts: usize,
@@ -65,6 +69,7 @@ pub fn status(view: &View<'_>, request: StatusRequest) -> Result<Status> {
     };
     Ok(Status {
         summary: statistics::summary(view, &scope)?,
+        inbox: inbox::all(view)?.len(),
         in_progress: latest(Filter::in_progress())?,
         with_questions: latest(Filter {
             all_of: vec![Facet::Asking],
@@ -82,16 +87,32 @@ pub fn glance(view: &View<'_>, listed: usize) -> Result<Glance> {
         ..Filter::listed()
     };
     let with_reason = |bead: Bead| {
-        let held = holds::blockers(view, bead)?;
+        let held = blockers::explained(view, bead)?;
         Ok((
             held.bead,
             held.reasons.into_iter().next().unwrap_or_default(),
         ))
     };
+    let (mut blocked, marked) = (
+        first(&held)?,
+        first(&blockers::by_status_alone(&Filter::listed()))?,
+    );
+    blocked.total += marked.total;
+    blocked.items.extend(marked.items);
+    blocked.items.sort_by_key(Bead::priority);
+    blocked.items.truncate(listed);
+    // Work whose lease has run out is ready again.
+    let working = Filter {
+        none_of: vec![Facet::Ready],
+        ..Filter::in_progress()
+    };
+    let unheld = stages::unheld(view, listed)?;
     Ok(Glance {
-        in_progress: first(&Filter::in_progress())?,
-        ready: first(&Filter::ready())?,
-        blocked: first(&held)?.try_map(with_reason)?,
+        inbox: inbox::oldest(view, Some(listed))?,
+        in_progress: first(&working)?,
+        ready: unheld.startable,
+        containers: unheld.containers,
+        blocked: blocked.try_map(with_reason)?,
         conflicts: conflicts::all(view)?.len(),
     })
 }

@@ -1,30 +1,19 @@
 //! The beads as a picture shows them: in drawing order, each with its stage.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
 use super::details::{self, Row};
 use super::filter::{Filter, Order};
+use super::stages::{self, Stage};
 use super::{lists, waves};
 use crate::graph::layout::{self, Placed};
 use crate::graph::{Graph, Neighbour};
-use crate::model::vocabulary::{FAILED, IN_PROGRESS};
-use crate::model::{Bead, BeadFlags, BlockingKind, Category, Key};
+
+use crate::model::{Bead, BeadFlags, BlockingKind, Key};
 use crate::tracker::engine::View;
 use crate::tracker::engine::view::reach;
-
-/// Where a bead stands, from its status and the graph together.
-#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Stage {
-    Ready,
-    Active,
-    Blocked,
-    /// Deferred, proposed, pinned, skipped, a gate, or of a status that says nothing more.
-    Parked,
-    Done,
-}
 
 pub struct Card {
     pub row: Row,
@@ -58,11 +47,7 @@ pub fn picture(view: &View<'_>, filter: &Filter) -> Result<Vec<Card>> {
     let mut hits = lists::hits(view, filter, Order::Oldest)?;
     hits.sort_by_key(|hit| hit.priority);
     let keys: Vec<Key> = hits.iter().map(|hit| hit.key).collect();
-    let mut ready = filter.clone().only_ready();
-    ready.hidden &= filter.hidden | !BeadFlags::WISP;
-    let ready: HashSet<Key> = lists::ranked_keys(view, &ready, Order::Priority, false)?
-        .into_iter()
-        .collect();
+    let stages: HashMap<Key, Stage> = stages::unfinished(view, filter)?.into_iter().collect();
     let work = Filter {
         hidden: filter.hidden | BeadFlags::NOT_WORK | BeadFlags::PINNED,
         ..filter.clone()
@@ -76,23 +61,9 @@ pub fn picture(view: &View<'_>, filter: &Filter) -> Result<Vec<Card>> {
         .collect();
 
     let card = |place: Placed| {
-        let row = details::row(view, view.cache.known(place.key)?)?;
-        let is_skipped = view
-            .cache
-            .node(place.key)?
-            .is_some_and(|node| node.standing.skipped);
-        let stage = match row.bead.status() {
-            _ if row.bead.is_finished() => Stage::Done,
-            _ if ready.contains(&place.key) => Stage::Ready,
-            IN_PROGRESS | "hooked" => Stage::Active,
-            FAILED | "blocked" => Stage::Blocked,
-            _ if row.blocked && !is_skipped => Stage::Blocked,
-            _ if row.bead.custom_category() == Some(Category::Wip) => Stage::Active,
-            _ => Stage::Parked,
-        };
         Ok(Card {
-            row,
-            stage,
+            row: details::row(view, view.cache.known(place.key)?)?,
+            stage: stages.get(&place.key).copied().unwrap_or(Stage::Done),
             critical: critical.contains(&place.key),
             place,
         })

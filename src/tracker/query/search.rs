@@ -115,6 +115,18 @@ pub fn search(
     })
 }
 
+/// The beads that hold one word anywhere, and first those that hold it in their title or id.
+pub fn keys_with(view: &View<'_>, word: &str) -> Result<[Vec<Key>; 2]> {
+    let index = SearchIndex::current(
+        view.cache,
+        &view.tracker.stores,
+        view.tips,
+        &view.tracker.session.progress,
+    )?;
+    Ok([index.by_heading(word)?, index.ranked(word)?]
+        .map(|names| names.iter().filter_map(|name| Key::parse(name)).collect()))
+}
+
 fn snippet_of(view: &View<'_>, bead: &Bead, sought: &str) -> Result<Option<Snippet>> {
     let comments = view.comments(bead)?;
     let fields = field::LONG_TEXT

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::filter::{Filter, Order, Statuses};
-use super::{known, lists};
+use super::{blockers, known, lists};
 use crate::cache::Facet;
 use crate::graph::Graph;
 use crate::model::vocabulary::{DEFERRED, IN_PROGRESS, OPEN, PINNED};
@@ -52,7 +52,7 @@ pub fn summary(view: &View<'_>, filter: &Filter) -> Result<Summary> {
     };
     let mut held = filter.clone();
     held.all_of.push(Facet::Held);
-    let mut blocked_issues = 0;
+    let mut blocked_issues = lists::count(view, &blockers::by_status_alone(filter))?;
     for hit in lists::hits(view, &held, Order::Priority)? {
         blocked_issues += usize::from(
             view.cache

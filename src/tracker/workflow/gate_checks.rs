@@ -7,19 +7,17 @@ use anyhow::Result;
 use super::gates::{Awaited, timeout};
 use super::{github_gates, landing};
 use crate::graph::Graph;
-use crate::graph::readiness::{self, Cause};
+
 use crate::model::shell_word;
-use crate::model::vocabulary::{GITHUB_RUN, MERGED};
-use crate::model::{Bead, BlockingKind, Key, Landing, Time, dates, field};
+use crate::model::vocabulary::{ESCALATED, GITHUB_RUN, MERGED};
+use crate::model::{Bead, Key, Landing, Time, dates, field};
 use crate::tracker::edit::changes::{self, Changes};
 use crate::tracker::engine::rules::Intent;
 use crate::tracker::engine::rules::finishing::{self, is_checked_gate};
 use crate::tracker::engine::rules::replacements;
-use crate::tracker::engine::{Tracker, Tx, View, attachments, peer_copies, resolving};
+use crate::tracker::engine::{Tracker, Tx, View, attachments, holds, peer_copies, resolving};
 use crate::tracker::query::filter::{Filter, Order};
 use crate::tracker::query::lists;
-
-const ESCALATED: &str = "escalated";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -52,32 +50,9 @@ impl Checked {
     }
 }
 
-/// Whether all that the gate holds still waits for other work too. A name, such as that of a
-/// workflow or a branch, is not looked up until then: it would find something from before the work.
-fn is_early(view: &View<'_>, gate: Key) -> Result<bool> {
-    let mut early = false;
-    for held in view
-        .cache
-        .dependents(gate)?
-        .iter()
-        .filter(|held| held.blocking == BlockingKind::Blocks && held.node.is_live())
-    {
-        early = false;
-        for hold in readiness::explain(view.cache, held.key, view.now)? {
-            if let Cause::Edge(target) = hold.cause {
-                early |= view.cache.known(target.key)?.issue_type() != "gate";
-            }
-        }
-        if !early {
-            break;
-        }
-    }
-    Ok(early)
-}
-
 /// The beads that wait for a gate, once one of them waits for nothing but gates.
 pub fn kept_waiting(view: &View<'_>, gate: Key) -> Result<Vec<Key>> {
-    if is_early(view, gate)? {
+    if holds::is_early_gate(view, gate)? {
         return Ok(Vec::new());
     }
     Ok(view
@@ -130,7 +105,7 @@ fn check_within(view: &View<'_>, gate: &Bead) -> Result<Option<Checked>> {
             ),
             None => (Verdict::Escalated, format!("no one bead is named {id}")),
         },
-        _ if is_name && is_early(view, gate.key)? => (
+        _ if is_name && holds::is_early_gate(view, gate.key)? => (
             Verdict::Pending,
             format!("{id} is looked up once the work before it is done"),
         ),

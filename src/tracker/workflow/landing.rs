@@ -116,7 +116,11 @@ pub fn landing_of(tracker: &Tracker, revision: &str, branch: &str) -> Result<Lan
 /// The target's name, and whether it has the commit or the same change. Only commits not yet seen
 /// are read.
 pub fn has_landed(tracker: &Tracker, landing: &Landing) -> Result<(String, bool)> {
-    let (repo, (branch, tips)) = (tracker.repo(), target(tracker, &landing.branch)?);
+    let (repo, (branch, mut tips)) = (tracker.repo(), target(tracker, &landing.branch)?);
+    if landing.review.is_some() {
+        // Workers begin from the remote's branch, so a merge that is only tried here does not count.
+        tips = Vec::from_iter(tips.pop());
+    }
     let mut looked: BTreeMap<String, Vec<String>> = tracker.stores.local.load_or_default(LOOKED);
     let name = digest(&[&landing.commit, &branch]);
     let mut seen = looked.get(&name).cloned().unwrap_or_default();
@@ -334,9 +338,14 @@ pub fn close_landed(tracker: &Tracker) -> Result<Vec<Bead>> {
 
 fn reason_for(landing: &Landing, branch: &str) -> String {
     let commit = landing.short_commit();
-    let reason = match landing.reason.as_str() {
-        "" => format!("Merged into {branch} as {commit}"),
-        given => given.to_owned(),
+    let merged = format!("Merged into {branch} as {commit}");
+    let reason = match (landing.reason.as_str(), landing.review) {
+        ("", _) => merged,
+        (given, None) => given.to_owned(),
+        (given, Some(_)) => match given.split_once("\nEvidence:") {
+            Some((rest, evidence)) => format!("{rest}\n{merged}\nEvidence:{evidence}"),
+            None => format!("{given}\n{merged}"),
+        },
     };
     if !(landing.checked && landing.review.is_some()) {
         return reason;

@@ -1,16 +1,15 @@
 // Making elements. Strings only ever become text nodes and attribute values, so tracker text cannot be markup.
 
-import { beads } from "./data.js";
-
 /**
- * @typedef {import("./data.js").Bead} Bead
- * @typedef {Record<string, string | number>} Attributes
+ * @typedef {Record<string, string | number | boolean>} Attributes False leaves one out.
  * @typedef {Node | string | false} Child False is left out.
  */
 
 /** @template {Element} E @param {E} element @param {Attributes} attributes @param {Child[]} children */
 function fill(element, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value !== false) element.setAttribute(name, value === true ? "" : String(value));
+  }
   for (const child of children) {
     if (child !== false) element.append(child);
   }
@@ -34,56 +33,51 @@ export function byId(id, kind) {
   return element;
 }
 
-const indexes = new Map(beads.map((bead, index) => [bead, index]));
-
-/** A button that opens a bead. @param {Bead} bead @param {string} look @param {Child[]} children */
-export function opener(bead, look, ...children) {
-  const attributes = { type: "button", class: `${look} ${bead.stage}`, "data-bead": indexes.get(bead) ?? 0 };
-  return html("button", attributes, ...children);
+/** @param {Node} node */
+function identity(node) {
+  return `${node.nodeName} ${node instanceof Element ? node.getAttribute("data-key") : ""}`;
 }
 
-/** A bead on one line. @param {Bead} bead */
-export function line(bead) {
-  return opener(bead, "line", html("span", { class: "id" }, bead.id), html("span", { class: "title" }, bead.title));
-}
-
-/** @param {string} text */
-export function chip(text, look = "") {
-  return html("span", { class: `chip ${look}` }, text);
-}
-
-/** A status that says more than the bead's stage does. @param {Bead} bead */
-export function statusChip(bead) {
-  return !["open", "in_progress", "closed"].includes(bead.status) && chip(bead.status, "strong");
-}
-
-/** @param {number} count @param {string} noun */
-export function counted(count, noun) {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-}
-
-/** @param {number} time */
-export function when(time) {
-  return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+/** @param {Node} old @param {Node} fresh */
+function update(old, fresh) {
+  if (!(old instanceof Element && fresh instanceof Element)) {
+    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+    return;
+  }
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (value === old.getAttribute(name)) continue;
+    // The security policy allows a style only by this route.
+    if (name === "style" && old instanceof HTMLElement) old.style.cssText = value ?? "";
+    else if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+    if (name === "checked" && old instanceof HTMLInputElement) old.checked = value !== null;
+    if (name === "selected" && old instanceof HTMLOptionElement) old.selected = value !== null;
+  }
+  morph(old, [...fresh.childNodes]);
 }
 
 /**
- * A list that draws `step` items at a time, which keeps a page of thousands quick.
- * @template T @param {T[]} items @param {number} step @param {(item: T) => Node} draw
+ * Gives an element these children. It keeps the nodes that stay, and with them the focus, the scrolling, a selection
+ * and what has been typed. A node with a `data-key` is matched by that, and any other by its place.
+ * @param {Element} parent @param {Child[]} children
  */
-export function stepwise(items, step, draw) {
-  const list = html("ul", {});
-  const more = html("button", { type: "button", class: "more" });
-  const grow = () => {
-    const added = items
-      .slice(list.children.length, list.children.length + step)
-      .map((item) => html("li", {}, draw(item)));
-    list.append(...added);
-    more.textContent = `Show more (${(items.length - list.children.length).toLocaleString("en")} left)`;
-    more.hidden = list.children.length === items.length;
-    return added[0];
-  };
-  grow();
-  more.addEventListener("click", () => grow()?.querySelector("button")?.focus());
-  return html("div", { class: "list" }, list, more);
+export function morph(parent, children) {
+  const fresh = children.flatMap((child) =>
+    child === false ? [] : typeof child === "string" ? new Text(child) : child,
+  );
+  /** @type {Map<string, Node[]>} */
+  const spare = new Map();
+  for (const old of [...parent.childNodes].reverse()) {
+    if (!spare.get(identity(old))?.push(old)) spare.set(identity(old), [old]);
+  }
+  const kept = fresh.map((node) => spare.get(identity(node))?.pop());
+  for (const old of [...spare.values()].flat()) parent.removeChild(old);
+  let next = parent.firstChild;
+  for (const [at, node] of fresh.entries()) {
+    const old = kept[at];
+    if (old) update(old, node);
+    if (old && old === next) next = next.nextSibling;
+    else parent.insertBefore(old ?? node, next);
+  }
 }

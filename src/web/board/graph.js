@@ -1,95 +1,45 @@
-// The dependency graph. Work flows from left to right, and an epic comes after its children.
+// The dependency graph.
 
-import { beads, epics } from "./data.js";
-import { byId, counted, html, opener, svg } from "./dom.js";
+import { address } from "./address.js";
+import { noBeads } from "./columns.js";
+import { html, svg } from "./dom.js";
+import { assignRows, groupsOf } from "./layout.js";
+import { holder, opener, STAGES, stageMark } from "./parts.js";
+import { ask } from "./source.js";
+import { counted, numeral } from "./words.js";
 
 /**
- * @typedef {import("./data.js").Bead} Bead
- * @typedef {{bead: Bead, before: Spot[], later: Spot[], layer: number, row: number}} Spot
+ * @import { Child } from "./dom.js"
+ * @import { Spot } from "./layout.js"
+ * @import { Answers, Card, Stage } from "./types.js"
+ * @typedef {{path: string[], found: Set<string> | null}} Emphasis
  */
 
-const NODE = { width: 208, height: 58 };
-const PITCH = { across: 256, down: 70 };
+const NODE = { width: 216, height: 64 };
+const PITCH = { across: 264, down: 78 };
 /** More beads than this are left for a narrower scope or a search. */
 const MOST_NODES = 600;
 
-const scope = byId("scope", HTMLSelectElement);
-const finished = byId("finished", HTMLInputElement);
-scope.append(
-  html("option", { value: "" }, "All work"),
-  ...epics.map(({ epic }, index) => html("option", { value: index }, `${epic.id}: ${epic.title.slice(0, 60)}`)),
-);
-finished.checked = !beads.some((bead) => bead.stage !== "done");
-
-/** The sets of beads that edges join. @param {Set<Bead>} chosen */
-function groupsOf(chosen) {
-  /** @type {Map<Bead, Spot>} */
-  const spots = new Map();
-  for (const bead of beads.filter((bead) => chosen.has(bead))) {
-    const before = bead.after.flatMap((index) => spots.get(beads[index]) ?? []);
-    const layer = before.reduce((most, spot) => Math.max(most, spot.layer + 1), 0);
-    const spot = { bead, before, later: [], layer, row: 0 };
-    for (const earlier of before) earlier.later.push(spot);
-    spots.set(bead, spot);
-  }
-  // What waits for nothing moves up to just before its first dependent, which shortens its edges.
-  for (const spot of spots.values()) {
-    if (spot.before.length === 0 && spot.later.length > 0) {
-      spot.layer = spot.later.reduce((least, next) => Math.min(least, next.layer), Infinity) - 1;
-    }
-  }
-  const [groups, seen] = [/** @type {Spot[][]} */ ([]), new Set()];
-  for (const first of spots.values()) {
-    if (seen.has(first)) continue;
-    const group = new Set([first]);
-    for (const spot of group) {
-      seen.add(spot);
-      for (const other of [...spot.before, ...spot.later]) group.add(other);
-    }
-    groups.push([...group]);
-  }
-  return groups;
-}
-
-/** Gives each spot a row near those of its neighbours, sweeping right, left and right again. @param {Spot[]} group */
-function assignRows(group) {
-  /** @type {Spot[][]} */
-  const layers = [];
-  for (const spot of group) {
-    layers[spot.layer] ??= [];
-    spot.row = layers[spot.layer].push(spot) - 1;
-  }
-  const filled = layers.filter(Boolean);
-  for (const side of /** @type {const} */ (["before", "later", "before"])) {
-    for (const layer of side === "before" ? filled : [...filled].reverse()) {
-      /** @param {Spot} spot */
-      const wish = (spot) => (spot[side].length > 0 ? Math.min(...spot[side].map(({ row }) => row)) : spot.row);
-      const wishes = layer.map((spot) => ({ spot, row: wish(spot) })).sort((one, other) => one.row - other.row);
-      let next = 0;
-      for (const { spot, row } of wishes) {
-        spot.row = side === "before" ? Math.max(next, row) : next;
-        next = spot.row + 1;
-      }
-    }
-  }
-}
-
-/** @param {Bead} bead @param {Set<Bead>} found */
-function node(bead, found) {
-  const look = `node${bead.critical ? " critical" : ""}${found.has(bead) ? "" : " faded"}`;
-  const holder = bead.assignee === "" ? "" : `@${bead.assignee}`;
-  const button = opener(
-    bead,
-    look,
-    html("span", { class: "head" }, html("span", { class: "id" }, bead.id), html("span", { class: "id" }, holder)),
-    html("span", { class: "title" }, bead.title),
+/** @param {Card} card @param {Emphasis} emphasis */
+function graphNode(card, { path, found }) {
+  const looks = [
+    "node",
+    path.includes(card.id) && "critical",
+    found?.has(card.id) === false && "faded",
+    card.needs.length > 0 && "needy",
+  ];
+  const link = opener(
+    card,
+    looks.filter(Boolean).join(" "),
+    html("span", { class: "head" }, stageMark(card.stage), html("span", { class: "id" }, card.id), holder(card)),
+    html("span", { class: "title" }, card.title),
   );
-  button.title = bead.title;
-  return button;
+  link.title = card.title;
+  return link;
 }
 
-/** @param {Spot} from @param {Spot} to */
-function arrow(from, to) {
+/** @param {Spot} from @param {Spot} to @param {string[]} path */
+function arrow(from, to, path) {
   const [x1, y1] = [from.layer * PITCH.across + NODE.width, from.row * PITCH.down + NODE.height / 2];
   const [x2, y2] = [to.layer * PITCH.across - 2, to.row * PITCH.down + NODE.height / 2];
   const bend = (PITCH.across - NODE.width) / 2;
@@ -100,60 +50,83 @@ function arrow(from, to) {
     to.layer > from.layer + 1
       ? `C${x1 + bend},${y1} ${x1 + bend},${gap} ${left},${gap} H${right} C${x2 - bend},${gap} ${x2 - bend},${y2} ${x2},${y2}`
       : `C${x1 + bend},${y1} ${x2 - bend},${y2} ${x2},${y2}`;
-  const isChild = from.bead.edges.some((edge) => edge.kind === "parent-child" && edge.id === to.bead.id);
-  const look = from.bead.critical && to.bead.critical ? "critical" : isChild ? "child" : "";
+  const step = path.indexOf(from.card.id);
+  const isCritical = step >= 0 && path[step + 1] === to.card.id;
+  const look = isCritical ? "critical" : from.card.parents.includes(to.card.id) ? "child" : "";
   return svg("path", { class: look, d: `M${x1},${y1} ${route} m-6,-4 l6,4 l-6,4` });
 }
 
-/** @param {Spot[]} group @param {Set<Bead>} found */
-function figure(group, found) {
+/** @param {Spot[]} group @param {Emphasis} emphasis */
+function figure(group, emphasis) {
   assignRows(group);
   const width = Math.max(...group.map(({ layer }) => layer)) * PITCH.across + NODE.width;
   const height = Math.max(...group.map(({ row }) => row)) * PITCH.down + NODE.height;
-  const arrows = group.flatMap((to) => to.before.map((from) => arrow(from, to)));
+  const arrows = group.flatMap((to) => to.before.map((from) => arrow(from, to, emphasis.path)));
   const nodes = group
     .sort((one, other) => one.layer - other.layer || one.row - other.row)
-    .map(({ bead, layer, row }) => {
-      const button = node(bead, found);
-      button.style.translate = `${layer * PITCH.across}px ${row * PITCH.down}px`;
-      return button;
+    .map(({ card, layer, row }) => {
+      const link = graphNode(card, emphasis);
+      link.style.translate = `${layer * PITCH.across}px ${row * PITCH.down}px`;
+      return link;
     });
   return html("div", { class: "figure" }, svg("svg", { width, height, "aria-hidden": "true" }, ...arrows), ...nodes);
 }
 
-/** The critical path comes first, then groups by their unfinished work. @param {Spot[]} group */
-function weight(group) {
-  return group.reduce((sum, { bead }) => sum + (bead.critical ? 1e6 : bead.stage === "done" ? 1 : 1e3), 0);
+/** The groups that there is room for: first those with matches, the critical path and unfinished work. @param {Card[]} cards @param {Emphasis} emphasis */
+function chosenGroups(cards, { path, found }) {
+  const weight = (/** @type {Spot} */ { card }) =>
+    (found?.has(card.id) ? 1e9 : 0) + (path.includes(card.id) ? 1e6 : card.stage === "done" ? 1 : 1e3);
+  const total = (/** @type {Spot[]} */ group) => group.reduce((sum, spot) => sum + weight(spot), 0);
+  const kept = new Set();
+  for (const group of groupsOf(cards).sort((one, other) => total(other) - total(one))) {
+    if (kept.size > 0 && kept.size + group.length > MOST_NODES) continue;
+    for (const { card } of group.sort((one, other) => weight(other) - weight(one)).slice(0, MOST_NODES)) kept.add(card);
+  }
+  return groupsOf(cards.filter((card) => kept.has(card))).sort((one, other) => total(other) - total(one));
 }
 
-/** Draws each group that has a match, with the beads that do not match faded. @param {Bead[]} matches */
-export function drawGraph(matches) {
-  const [found, chosen] = [new Set(matches), epics[Number.parseInt(scope.value, 10)]];
-  const inScope = chosen ? [chosen.epic, ...chosen.below] : beads;
-  const groups = groupsOf(new Set(inScope.filter((bead) => finished.checked || bead.stage !== "done")))
-    .filter((group) => group.some(({ bead }) => found.has(bead)))
-    .sort((one, other) => Number(other.length > 1) - Number(one.length > 1) || weight(other) - weight(one));
+/** @param {Answers["graph"]} graph @param {number} drawn */
+function graphTools({ epics, total }, drawn) {
+  const { epic, finished } = address();
+  const options = [["", "All work"], ...epics].map(([id, title]) =>
+    html("option", { value: id, selected: id === epic }, id === "" ? title : `${id}: ${title.slice(0, 60)}`),
+  );
+  const rest = total > drawn ? `; choose an epic or search to see the other ${numeral(total - drawn)}` : "";
+  /** @type {Stage[]} */
+  const stages = ["ready", "active", "blocked", "parked", "done"];
+  return html(
+    "div",
+    { class: "tools", "data-key": "tools" },
+    html("select", { id: "scope", "aria-label": "Epic" }, ...options),
+    html(
+      "label",
+      {},
+      html("input", { id: "finished", type: "checkbox", checked: finished !== "" }),
+      "With finished beads",
+    ),
+    html("p", { id: "graph-note", role: "status" }, counted(drawn, "bead") + rest),
+    html(
+      "ul",
+      { class: "legend" },
+      ...stages.map((stage) => html("li", {}, stageMark(stage), STAGES[stage])),
+      html("li", { class: "critical" }, "Critical path"),
+      html("li", { class: "child" }, "Child of"),
+    ),
+  );
+}
 
-  const [figures, loose] = [/** @type {HTMLElement[]} */ ([]), /** @type {HTMLElement[]} */ ([])];
-  let [drawn, left] = [0, 0];
-  for (const group of groups) {
-    // Of a group that is too large by itself, the unfinished and matching beads come first.
-    const rank = (/** @type {Spot} */ { bead }) =>
-      Number(found.has(bead)) * 4 + Number(bead.critical) * 2 + Number(bead.stage !== "done");
-    const kept = group.sort((one, other) => rank(other) - rank(one)).slice(0, drawn === 0 ? MOST_NODES : undefined);
-    if (drawn + kept.length > MOST_NODES) {
-      left += group.length;
-      continue;
-    }
-    drawn += kept.length;
-    left += group.length - kept.length;
-    for (const part of groupsOf(new Set(kept.map(({ bead }) => bead)))) {
-      if (part.length > 1) figures.push(figure(part, found));
-      else loose.push(node(part[0].bead, found));
-    }
-  }
-  const rest = left > 0 ? `; choose an epic or search to see the other ${left.toLocaleString("en")}` : "";
-  byId("graph-note", HTMLElement).textContent = counted(drawn, "bead") + rest;
+/** @returns {Promise<Child[]>} */
+export async function graphView() {
+  const { q, epic, finished } = address();
+  const graph = await ask("graph", { search: q, epic, finished: finished !== "" });
+  const emphasis = { path: graph.critical, found: graph.found && new Set(graph.found) };
+  const groups = chosenGroups(graph.cards, emphasis);
+  const figures = groups.filter((group) => group.length > 1).map((group) => figure(group, emphasis));
+  const loose = groups.filter((group) => group.length === 1).map(([{ card }]) => graphNode(card, emphasis));
   const alone = html("section", {}, html("h2", {}, "On their own"), html("div", { class: "loose" }, ...loose));
-  byId("drawing", HTMLElement).replaceChildren(...figures, ...(loose.length > 0 ? [alone] : []));
+  const drawing = { id: "drawing", "data-key": `${q} ${epic} ${finished}` };
+  return [
+    graphTools(graph, groups.flat().length),
+    groups.length === 0 ? noBeads() : html("div", drawing, ...figures, loose.length > 0 && alone),
+  ];
 }

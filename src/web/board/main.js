@@ -1,89 +1,50 @@
-// The page as a whole: its views, search, theme and keys.
+// Starting the page: its search, its theme and its first drawing.
 
-import { drawColumns } from "./columns.js";
-import { beads, matching, tracker } from "./data.js";
-import { showDetails } from "./details.js";
-import { byId, counted, when } from "./dom.js";
-import { drawGraph } from "./graph.js";
-import { drawProgress } from "./progress.js";
+import { address, go } from "./address.js";
+import { byId } from "./dom.js";
+import { currentView, drawAddress, drawAll, keepUp } from "./drawing.js";
+import { ask, canAct, isLive, known, page } from "./source.js";
 
-const VIEWS = new Map([
-  ["columns", drawColumns],
-  ["graph", drawGraph],
-  ["progress", drawProgress],
-]);
-const ARROWS = new Map([
-  ["ArrowLeft", [-1, 0]],
-  ["ArrowRight", [1, 0]],
-  ["ArrowUp", [0, -1]],
-  ["ArrowDown", [0, 1]],
-]);
-
-const search = byId("search", HTMLInputElement);
-let current = "columns";
-
-function draw(view = current) {
-  current = view;
-  const shown = matching(search.value);
-  const total = counted(beads.length, "bead");
-  const count = shown.length === beads.length ? total : `${shown.length.toLocaleString("en")} of ${total}`;
-  byId("summary", HTMLElement).textContent = `${count}, as of ${when(tracker.now)}`;
-  const nothing = byId("nothing", HTMLElement);
-  nothing.hidden = shown.length > 0;
-  nothing.textContent = beads.length > 0 ? "No bead matches." : "No beads yet. Add one with git bd create.";
-  for (const name of VIEWS.keys()) {
-    byId(name, HTMLElement).hidden = name !== view;
-    document.querySelector(`[data-view=${name}]`)?.setAttribute("aria-pressed", String(name === view));
+/** A browser may keep no storage for a file, and then the theme lasts until the next load. @param {string} [chosen] */
+function keepTheme(chosen) {
+  try {
+    if (chosen) localStorage.setItem("theme", chosen);
+    return localStorage.getItem("theme") ?? "";
+  } catch {
+    return chosen ?? "";
   }
-  VIEWS.get(view)?.(shown);
 }
 
-/** Moves the focus to the nearest bead in a direction, or to the first. @param {number[]} direction */
-function move([across, down]) {
-  const buttons = [...byId(current, HTMLElement).querySelectorAll("button")].filter((button) => !button.hidden);
-  const here = buttons.find((button) => button === document.activeElement)?.getBoundingClientRect();
-  let [best, least] = [here ? undefined : buttons[0], Infinity];
-  for (const button of here ? buttons : []) {
-    const box = button.getBoundingClientRect();
-    const [dx, dy] = [box.left - (here?.left ?? 0), box.top - (here?.top ?? 0)];
-    const [ahead, aside] = [dx * across + dy * down, Math.abs(dx * down + dy * across)];
-    // Up and down stay in a column. Left and right reach the next one, wherever that is scrolled to.
-    const distance = down === 0 ? ahead * 1000 + aside : ahead + aside * 1000;
-    if (ahead > 1 && distance < least) [best, least] = [button, distance];
-  }
-  best?.focus();
-}
-
-/** Returns whether the key meant something. @param {KeyboardEvent} event */
-function press({ key, target }) {
-  const [view, direction] = [[...VIEWS.keys()][Number(key) - 1], ARROWS.get(key)];
-  if (target === search) {
-    if (key !== "ArrowDown" && key !== "Enter") return false;
-    move([0, 1]);
-  } else if (key === "/") search.select();
-  else if (view) draw(view);
-  else if (direction && !(target instanceof HTMLSelectElement)) move(direction);
-  else return false;
-  return true;
-}
-
-document.addEventListener("keydown", (event) => {
-  const isOurs = !event.ctrlKey && !event.metaKey && !event.altKey && !byId("details", HTMLDialogElement).open;
-  if (isOurs && press(event)) event.preventDefault();
-});
-document.addEventListener("click", ({ target }) => {
-  const { bead, view } = (target instanceof Element && target.closest("button")?.dataset) || {};
-  if (bead) showDetails(beads[Number(bead)]);
-  if (view) draw(view);
-});
+const root = document.documentElement;
+root.dataset.theme = keepTheme();
 byId("theme", HTMLElement).addEventListener("click", () => {
-  const { dataset } = document.documentElement;
-  const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  dataset.theme = isDark ? "light" : "dark";
+  const isDark = root.dataset.theme
+    ? root.dataset.theme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
+  root.dataset.theme = keepTheme(isDark ? "light" : "dark");
 });
-for (const id of ["search", "scope", "finished"]) byId(id, HTMLElement).addEventListener("input", () => draw());
-addEventListener("resize", () => current === "progress" && draw());
 
-document.title = `${tracker.project} beads`;
-byId("project", HTMLElement).textContent = tracker.project;
-draw();
+document.addEventListener("input", ({ target }) => {
+  if (target instanceof HTMLSelectElement && target.id === "scope") go({ epic: target.value });
+  if (!(target instanceof HTMLInputElement)) return;
+  if (target.id === "finished") go({ finished: target.checked ? "1" : "" });
+  if (target.id === "search") {
+    const view = ["inbox", "workers"].includes(currentView()) ? "board" : currentView();
+    // Back undoes a whole search, not each of its letters.
+    go({ view, q: target.value, bead: "" }, address().q !== "");
+  }
+});
+addEventListener("hashchange", drawAddress);
+addEventListener("redraw", drawAll);
+addEventListener("resize", () => currentView() === "progress" && drawAddress());
+
+byId("project", HTMLElement).textContent = page.project;
+for (const element of document.querySelectorAll("[data-acts]")) element.toggleAttribute("hidden", !canAct);
+
+const [firstSummary, firstPulse] = await Promise.allSettled([ask("summary"), isLive ? ask("pulse") : known.pulse]);
+if (firstSummary.status === "fulfilled") known.summary = firstSummary.value;
+if (firstPulse.status === "fulfilled") known.pulse = firstPulse.value;
+// With no address to follow, the page opens on what needs the person, if anything does.
+if (location.hash === "") history.replaceState(null, "", `#view=${known.summary?.needs ? "inbox" : "board"}`);
+drawAddress();
+if (isLive) keepUp();

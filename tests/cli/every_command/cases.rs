@@ -106,6 +106,7 @@ pub fn all() -> Vec<Case> {
             .fails("t-nosuch shop-tax"),
         reads("dep tree", "shop-cart.3").fails("t-nosuch"),
         reads("diff", "HEAD~1").empty("HEAD").fails("nosuch"),
+        reads("digest", "").fails("--since soon"),
         reads("doctor", "").fails("--check nosuch"),
         writes("doctor", "--fix").given(an_expired_lease),
         reads("dolt commit", "-m x").anywhere(),
@@ -169,10 +170,15 @@ pub fn all() -> Vec<Case> {
         reads("hooks list", ""),
         reads("hooks run", "pre-commit").fails("nosuch"),
         writes("hooks uninstall", ""),
+        reads("human", "").given(two_for_a_person),
+        writes("human dismiss", "shop-logo").fails("t-nosuch"),
+        reads("human list", "").empty("-s deferred"),
+        writes("human respond", "shop-logo -r Blue").fails("shop-logo"),
         writes("import", "dialects.jsonl")
             .given(sample_files)
             .warns("dialects.jsonl")
             .fails("plan.md"),
+        reads("inbox", "").given(two_for_a_person),
         reads("info", "--schema"),
         writes("init", "").given(no_tracker).fails("--from-jsonl"),
         writes("init", "--contributor ../own.git")
@@ -311,6 +317,7 @@ pub fn all() -> Vec<Case> {
             .anywhere()
             .fails("shell --check")
             .fails("shell --stop-gate"),
+        reads("serve", "").never_ends().fails("--port many"),
         reads("show", "shop-cart").fails("--current"),
         reads("stale", "").empty("--days 999").fails("--days soon"),
         reads("status", ""),
@@ -385,6 +392,10 @@ fn an_expired_lease(repo: &Dir) {
 
 fn a_dangling_edge(repo: &Dir) {
     repo.import(&[json!({"id": "t-a", "title": "a", "dependencies": [{"depends_on_id": "t-gone", "type": "blocks"}]})]);
+}
+
+fn two_for_a_person(repo: &Dir) {
+    repo.plan(&["t-a -l human", "t-b --proposed"]);
 }
 
 fn an_editor(repo: &Dir) {

@@ -21,6 +21,7 @@ pub struct Case {
     writes: bool,
     anywhere: bool,
     needs_gh: bool,
+    never_ends: bool,
     given: Option<fn(&Dir)>,
     after: Vec<&'static str>,
     empty: Vec<&'static str>,
@@ -59,6 +60,14 @@ impl Case {
     fn needs_gh(self) -> Case {
         Case {
             needs_gh: true,
+            ..self
+        }
+    }
+
+    /// It runs until it is stopped, so only its failures are checked.
+    fn never_ends(self) -> Case {
+        Case {
+            never_ends: true,
             ..self
         }
     }
@@ -261,6 +270,9 @@ impl Trial<'_> {
             let cut = self.run(&format!("{args} --limit 1"), false).ok();
             assert_eq!(cut.json().as_array().unwrap().len(), 1);
             assert_has(&cut.stderr, &format!("showing 1 of {total}"));
+        }
+        if self.case.never_ends {
+            return;
         }
         if help.contains("--dry-run") && writes && !self.case.needs_gh {
             self.run(&format!("{args} --dry-run"), false).ok().json();

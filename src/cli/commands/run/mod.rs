@@ -3,11 +3,13 @@ mod summary;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use super::prelude::*;
+use crate::cli::environment::user_folder;
 use crate::cli::output::progress::StatusLine;
 use crate::external::{Program, platform};
 use crate::model::dates;
@@ -195,14 +197,27 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     Ok(summary::report(summary, &request, &tracker))
 }
 
+/// Tools skip what is below `.git`, and look for a project's packages in each folder above theirs. So
+/// code that is to land is written and checked away from the user's checkout.
+fn landing_folder(tracker: &Tracker) -> Result<PathBuf> {
+    let clone: String = tracker.holder()?.clone.chars().take(8).collect();
+    let name = format!("{}-{clone}", tracker.repo().project_name());
+    let state = user_folder("XDG_STATE_HOME", ".local/state")?;
+    Ok(std::path::absolute(state.join("git-bd").join(name))?)
+}
+
 fn request(args: Args, tracker: &Tracker) -> Result<Request> {
     let (repo, lands) = (tracker.repo(), args.land || args.review);
     let mut scripts: BTreeMap<String, String> =
         repo.config_below("beads.run")?.into_iter().collect();
-    let setup = scripts.get("setup").cloned();
     // Without worktrees there is nothing to set up, and `setup` is a role like any other.
-    if lands || args.worktree {
-        scripts.remove("setup");
+    let mut setup = None;
+    if (lands || args.worktree) && scripts.contains_key("setup") {
+        if tracker.read(|view| runner::is_role_in_use(view, "setup"))? {
+            tracker.note("beads.run.setup prepares no worktree, since it is the worker of the beads with the role setup");
+        } else {
+            setup = scripts.remove("setup");
+        }
     }
     let mut programs = BTreeMap::new();
     for (role, script) in scripts {
@@ -229,6 +244,11 @@ fn request(args: Args, tracker: &Tracker) -> Result<Request> {
             .then(|| Target::new(repo, args.onto.as_deref()))
             .transpose()?,
         review: args.review,
+        folder: if lands {
+            landing_folder(tracker)?
+        } else {
+            tracker.local().path("worktrees")
+        },
         check: repo.config(CHECK_SETTING),
         setup,
         notify: repo.config("beads.notify"),

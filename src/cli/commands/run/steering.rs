@@ -111,7 +111,7 @@ fn write_status(page: &mut page::Page, Status { pid, jobs, needs }: &Status) {
         let age = Clock::System
             .now()
             .since(Time::parse(since).unwrap_or_default());
-        let age = dates::describe(age.max(Time::SECOND) / Time::SECOND * Time::SECOND);
+        let age = dates::roughly(age);
         page.line(format!(
             "  {id} {phase} for {age}, attempt {}, {worker}: {}",
             attempt.max(&1),

@@ -80,10 +80,23 @@ pub(super) fn check(view: &View<'_>, transition: &Transition) -> Result<()> {
     let (Some(start), Some(before)) = (transition.start(), &transition.before) else {
         return Ok(());
     };
+    let holder = view.tracker.holder()?;
+    if view.tracker.session.takes_no_more
+        && before
+            .claim()
+            .is_none_or(|claim| !claim.is_held_by(&holder))
+    {
+        return Code::Refused.fail(
+            format!(
+                "{} is not this worker's bead, so no code would land for it",
+                before.id()
+            ),
+            "Finish your own, then exit; the runner hands out the rest.",
+        );
+    }
     if transition.intent.guards == Guards::Force {
         return Ok(());
     }
-    let holder = view.tracker.holder()?;
     if start != Start::Status {
         return check_claimable(view, before, &holder);
     }
