@@ -5,6 +5,8 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 GIT_CONFIG = "[user]\nname = alice\nemail = alice@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"
@@ -51,6 +53,23 @@ class Repo:
 
     def bd(self, *args):
         return self.git("bd", *args)
+
+    @contextmanager
+    def running(self, *args: str) -> Iterator[subprocess.Popen[str]]:
+        """A command that goes on beside the test, and is stopped after it."""
+        binary = shutil.which("git-bd", path=self.env["PATH"])
+        with subprocess.Popen(
+            [str(binary), *args],
+            cwd=self.path,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            text=True,
+        ) as process:
+            try:
+                yield process
+            finally:
+                process.terminate()
 
     def json(self, *args):
         return json.loads(self.bd(*args, "--json"))

@@ -26,7 +26,7 @@ import { counted, numeral } from "./words.js";
 
 /** @type {Stage[]} */
 export const COLUMNS = ["ready", "active", "blocked", "parked", "done"];
-const MOST_LABELS = 3;
+const MOST_LABELS = 2;
 /** @type {Cards} */
 const NO_CARDS = { cards: [], total: 0 };
 
@@ -36,8 +36,10 @@ export function noBeads() {
 }
 
 /** What a card says of why it waits. @param {Card} card */
-function cardNote({ needs: [need], holds, stage }) {
-  if (!need) return stage !== "ready" && holds.length > 0 && html("span", { class: "note" }, holds.join("; "));
+function cardNote({ needs: [need], holds, stage, status }) {
+  // Its status has a chip already.
+  const reasons = holds.filter((reason) => ![`is ${status}`, `has the status ${status}`].includes(reason));
+  if (!need) return stage !== "ready" && reasons.length > 0 && html("span", { class: "note" }, reasons.join("; "));
   const held = need.holds_up_count > 0 && html("b", {}, `Holds up ${counted(need.holds_up_count, "bead")}. `);
   return html("span", { class: "note" }, held, need.reason);
 }

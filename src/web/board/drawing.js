@@ -31,15 +31,15 @@ export function currentView() {
 
 /** Runs a task, but never twice at once: calls that come meanwhile become one more run. @param {() => Promise<void>} task */
 function oneAtATime(task) {
-  let [isRunning, isWanted] = [false, false];
-  return async () => {
-    isWanted = true;
-    while (isWanted && !isRunning) {
-      [isRunning, isWanted] = [true, false];
-      await task().finally(() => {
-        isRunning = false;
-      });
-    }
+  let [last, isQueued] = [Promise.resolve(), false];
+  const run = () => {
+    isQueued = false;
+    return task();
+  };
+  return () => {
+    if (!isQueued) last = last.then(run, run);
+    isQueued = true;
+    return last;
   };
 }
 

@@ -50,12 +50,14 @@ function burnUp(made, done, width) {
     svg("path", { class: "grid", d: `M${CHART.left},${y(count)}h${span}` }),
     svg("text", { x: CHART.left - 8, y: y(count) + 4, "text-anchor": "end" }, numeral(count)),
   ]);
-  const dates = (span > 800 ? [0, 0.25, 0.5, 0.75, 1] : span > 320 ? [0, 1] : [1]).map((part) => {
-    const time = start + (end - start) * part;
-    const text = end - start < 4 * 86_400_000 ? when(time) : day(time);
-    const anchor = part === 0 ? "start" : part === 1 ? "end" : "middle";
-    return svg("text", { x: CHART.left + span * part, y: CHART.height - 8, "text-anchor": anchor }, text);
-  });
+  const dates = (span > 800 ? [0, 0.25, 0.5, 0.75, 1] : span > 320 || end - start >= 4 * 86_400_000 ? [0, 1] : [1]).map(
+    (part) => {
+      const time = start + (end - start) * part;
+      const text = end - start < 4 * 86_400_000 ? when(time) : day(time);
+      const anchor = part === 0 ? "start" : part === 1 ? "end" : "middle";
+      return svg("text", { x: CHART.left + span * part, y: CHART.height - 8, "text-anchor": anchor }, text);
+    },
+  );
   const name = `Burn-up: ${done.total} of ${counted(made.total, "bead")} done`;
   return svg(
     "svg",
