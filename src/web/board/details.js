@@ -100,7 +100,9 @@ function mover({ id, stage }) {
 /** @param {Answers["bead"]} bead @returns {Child[]} */
 function panelBody(bead) {
   const { card, details } = bead;
-  const holds = card.holds.map((reason) => html("li", {}, `It ${reason}`));
+  const holds = card.holds
+    .filter((reason) => reason !== "waits for an answer")
+    .map((reason) => html("li", {}, `It ${reason}`));
   return [
     html("h2", { id: "details-title", class: "title" }, card.title),
     html(

@@ -81,7 +81,7 @@ export function priorityChip(card) {
 
 /** What sets a bead apart from others at its stage. @param {Card} card @returns {Child[]} */
 export function flags(card) {
-  const isPlain = ["open", "in_progress", "closed"].includes(card.status);
+  const isPlain = ["open", "in_progress", "closed", card.stage].includes(card.status);
   const isSaid = card.needs.some(({ kind }) => kind === "failure" || kind === "proposal");
   const due = card.stage === "done" ? null : card.due;
   return [
