@@ -18,10 +18,11 @@ use crate::external::{Program, Worker};
 use crate::model::vocabulary::NEEDS_REVIEW;
 use crate::model::{Landing, Submitted, Time, field};
 use crate::store::ObjectId;
-use crate::tracker::edit::{questions, reviews};
+use crate::tracker::edit::questions;
 use crate::tracker::engine::rules::finishing;
 use crate::tracker::engine::{Clock, Tracker};
 use crate::tracker::history::endings;
+use crate::tracker::query::inbox;
 use crate::tracker::workflow::checking;
 
 /// The longest that a worker may go on once it has moved its bead.
@@ -139,7 +140,7 @@ impl<'a> Job<'a> {
                 return Ok(Some(End::Landed(landed)));
             }
             if let Some(approved) = Landing::of(bead) {
-                let added = reviews::added_tip(repo, bead, &approved)?;
+                let added = inbox::added_tip(repo, bead, &approved)?;
                 return self
                     .send(
                         tracker,

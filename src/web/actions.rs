@@ -19,17 +19,25 @@ use crate::tracker::edit::update::{self, UpdateRequest};
 use crate::tracker::edit::{deciding, questions};
 use crate::tracker::engine::{Tracker, Tx, holds, rules};
 use crate::tracker::history::undo;
+use crate::tracker::query::inbox;
 use crate::tracker::query::stages::Stage;
 use crate::tracker::sync::resolution;
 
 #[derive(Deserialize)]
+pub struct Request {
+    /// The id and the reason of the inbox item that it settles, as the person saw them.
+    seen: Option<[String; 2]>,
+    #[serde(flatten)]
+    action: Action,
+}
+
+#[derive(Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case")]
 pub enum Action {
-    Undo,
+    /// That commit, or else the page's latest.
+    Undo { commit: Option<String> },
     /// Stops a runner's job.
-    Cancel {
-        id: String,
-    },
+    Cancel { id: String },
     #[serde(untagged)]
     Write(Write),
 }
@@ -43,6 +51,8 @@ pub enum Write {
     },
     Approve {
         id: String,
+        #[serde(default)]
+        text: String,
     },
     Reject {
         id: String,
@@ -112,32 +122,79 @@ pub struct Done {
     said: String,
     /// The bead that was made.
     created: Option<String>,
+    /// What would undo it. None if nothing was written.
+    commit: Option<String>,
 }
 
 fn done(said: String) -> Done {
     Done {
         said,
         created: None,
+        commit: None,
     }
 }
 
-pub fn perform(tracker: &Tracker, action: &Action) -> Result<Done> {
+pub fn perform(tracker: &Tracker, request: &Request) -> Result<Done> {
     tracker.require_writable()?;
-    match action {
-        Action::Undo => {
-            undo::undo(tracker, None).map(|(event, _)| done(format!("Undid: {}", event.summary)))
+    match &request.action {
+        Action::Undo { commit } => undo::undo(tracker, commit.as_deref())
+            .map(|(event, _)| done(format!("Undid: {}", event.summary))),
+        Action::Cancel { id } => {
+            runner::cancel_beads(tracker, std::slice::from_ref(id)).map(|_| {
+                done(format!(
+                    "Stopped the work on {id}. This run will not take it again"
+                ))
+            })
         }
-        Action::Cancel { id } => runner::cancel_beads(tracker, std::slice::from_ref(id))
-            .map(|_| done(format!("Stopped the work on {id}"))),
-        Action::Write(write) => tracker.write(|tx| apply(tx, write)),
+        Action::Write(write) => {
+            let before = undo::latest(tracker);
+            let done = tracker.write(|tx| {
+                refuse_if_changed(tx, request.seen.as_ref())?;
+                apply(tx, write)
+            })?;
+            let commit = undo::latest(tracker).filter(|after| Some(*after) != before);
+            Ok(Done {
+                commit: commit.map(|commit| commit.to_string()),
+                ..done
+            })
+        }
     }
+}
+
+/// Nobody settles what they have not seen.
+fn refuse_if_changed(tx: &Tx<'_>, seen: Option<&[String; 2]>) -> Result<()> {
+    match seen {
+        Some([id, reason])
+            if !inbox::all(tx)?
+                .iter()
+                .any(|item| item.id == *id && item.reason == *reason) =>
+        {
+            Code::Refused.fail(
+                format!("what {id} needs has changed meanwhile"),
+                "Look at it again.",
+            )
+        }
+        _ => Ok(()),
+    }
+}
+
+fn comment(tx: &mut Tx<'_>, id: &str, text: &str) -> Result<()> {
+    let request = CommentRequest {
+        id: id.into(),
+        text: text.into(),
+        author: None,
+    };
+    comments::add(tx, &request).map(drop)
 }
 
 fn apply(tx: &mut Tx<'_>, write: &Write) -> Result<Done> {
     let one = std::slice::from_ref;
     let (verb, id) = match write {
         Write::Answer { id, text } => questions::answer(tx, id, text).map(|_| ("Answered", id))?,
-        Write::Approve { id } => {
+        Write::Approve { id, text } => {
+            if !text.trim().is_empty() {
+                comment(tx, id, text)?;
+            }
             deciding::approve(tx, &tx.resolve(id)?).map(|_| ("Approved", id))?
         }
         Write::Reject { id, text } => deciding::reject(tx, id, text).map(|_| ("Rejected", id))?,
@@ -153,14 +210,7 @@ fn apply(tx: &mut Tx<'_>, write: &Write) -> Result<Done> {
             .map(|_| ("Kept the value in conflict", id))?,
         Write::Swap { id } => resolution::resolve_conflicts(tx, one(id), true)
             .map(|_| ("Swapped the values in conflict", id))?,
-        Write::Comment { id, text } => {
-            let request = CommentRequest {
-                id: id.clone(),
-                text: text.clone(),
-                author: None,
-            };
-            comments::add(tx, &request).map(|_| ("Commented on", id))?
-        }
+        Write::Comment { id, text } => comment(tx, id, text).map(|()| ("Commented on", id))?,
         Write::Edit { id, revisions } => {
             revising::revise(tx, id, revisions).map(|_| ("Saved", id))?
         }
@@ -190,6 +240,7 @@ fn make(tx: &mut Tx<'_>, values: &BTreeMap<String, String>, parent: &str) -> Res
     Ok(Done {
         said: format!("Created {id}"),
         created: Some(id),
+        commit: None,
     })
 }
 
@@ -212,6 +263,13 @@ fn release(tx: &mut Tx<'_>, bead: &Bead) -> Result<()> {
 /// What it means to drop a card on a column. Returns what was done.
 fn move_to(tx: &mut Tx<'_>, bead: &Bead, stage: Stage) -> Result<&'static str> {
     let ids = [bead.id().to_owned()];
+    if !(stage == Stage::Ready && bead.status() == PROPOSED) {
+        deciding::refuse_if_undecided(bead)?;
+    }
+    if [Stage::Blocked, Stage::Parked].contains(&stage) && bead.claim().is_some() {
+        release(tx, bead)?;
+        rules::apply(tx)?;
+    }
     if bead.is_finished() && stage != Stage::Done {
         closing::reopen(tx, &ids, None)?;
     }

@@ -91,8 +91,13 @@ fn linked(text: &str, is_bead: &dyn Fn(&str) -> bool) -> Vec<Node> {
     };
     for mut word in text.split_inclusive(char::is_whitespace) {
         if let Some(at) = word.find("https://").or(word.find("http://")) {
+            let closers = if word[at..].contains('(') {
+                ".,;:!?]>\"'"
+            } else {
+                ".,;:!?]>\"')"
+            };
             let address = word[at..].trim_end_matches(|letter: char| {
-                letter.is_whitespace() || ".,;:!?)]>\"'".contains(letter)
+                letter.is_whitespace() || closers.contains(letter)
             });
             put(
                 &word[..at],

@@ -171,7 +171,8 @@ fn diff(tracker: &Tracker, id: &str) -> Result<Value> {
             "Run `git fetch`, or review it where its runner ran.",
         );
     }
-    let text = repo.diff(base, commit)?;
+    let added = Landing::of(&bead).map(|landing| inbox::added_tip(repo, &bead, &landing));
+    let text = repo.diff(base, added.transpose()?.flatten().unwrap_or(commit))?;
     let end = text
         .char_indices()
         .nth(LONGEST_DIFF)

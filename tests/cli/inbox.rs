@@ -193,3 +193,17 @@ fn the_digest_tells_what_closed_landed_is_new_is_stuck_and_is_next() {
         "- **t-new** \\[x\\](y) \\<b\\> @\u{2060}all",
     );
 }
+
+#[test]
+fn a_response_or_a_dismissal_decides_nothing_that_it_may_not_mean() {
+    let a = needy();
+    let (items, tip) = (a.json(&["inbox"]), a.tip());
+    let gate = items[3]["id"].as_str().unwrap();
+    for id in [gate, "t-code", "t-plan", "t-fails"] {
+        assert_has(&a.refused(&["human", "respond", id, "-r", "No"]), id);
+    }
+    for id in [gate, "t-code"] {
+        assert_has(&a.refused(&["human", "dismiss", id]), "Approve it");
+    }
+    assert_eq!(a.tip(), tip);
+}

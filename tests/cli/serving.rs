@@ -273,3 +273,54 @@ fn markdown_has_no_markup_no_unsafe_link_and_no_image() {
         ])
     );
 }
+
+#[test]
+fn nothing_is_settled_unseen_or_by_a_mere_move() {
+    let a = needy();
+    let board = Served::new(&a, "");
+    let items = || board.ask(json!({"ask": "inbox", "limit": 20}))["items"].take();
+    let before = items();
+    a.git(&words("checkout -q bead/t-code"));
+    a.commit_code("added");
+    a.git(&words("push -q"));
+    let approval = |item: &Value| json!({"action": "approve", "id": "t-code", "text": "Fine", "seen": ["t-code", item["reason"]]});
+    assert_has(&board.refused(approval(&before[2])), "has changed");
+    assert_has(
+        &board
+            .ask(json!({"ask": "diff", "id": "t-code"}))
+            .to_string(),
+        "b/added",
+    );
+
+    a.acting_as("bob").bd(&words("claim t-both"));
+    for id in [
+        "t-code",
+        "t-plan",
+        before[3]["id"].as_str().unwrap(),
+        "t-both",
+    ] {
+        for stage in ["blocked", "parked", "active"] {
+            assert_has(
+                &board.refused(json!({"action": "move", "id": id, "to": stage})),
+                id,
+            );
+        }
+    }
+    board.refused(json!({"action": "move", "id": "t-code", "to": "done"}));
+    board.act(approval(&items()[2]));
+    assert_has(&a.bd(&words("comments t-code")).stdout, "Fine");
+}
+
+#[test]
+fn each_action_names_the_commit_that_undoes_it() {
+    let repo = tracker();
+    repo.plan(&["t-x", "t-y"]);
+    let board = Served::new(&repo, "");
+    let link = json!({"action": "link", "id": "t-x", "other": "t-y", "relation": "waits_for"});
+    let commit = board.act(link.clone())["commit"].take();
+    board.act(json!({"action": "comment", "id": "t-y", "text": "Stays"}));
+    assert_eq!(board.act(link)["commit"], json!(null));
+    board.act(json!({"action": "undo", "commit": commit}));
+    assert_eq!(repo.ready(), ["t-x", "t-y"]);
+    assert_has(&repo.bd(&words("comments t-y")).stdout, "Stays");
+}

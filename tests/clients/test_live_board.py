@@ -59,9 +59,11 @@ def test_a_question_is_answered_and_a_review_approved_and_the_code_lands(page, t
 
 
 def test_a_worker_shows_its_log_and_can_be_stopped(page, live):
-    with live.running("run", "t-page", "--", "sh", "-c", "echo '<b>working</b>'; sleep 600") as runner:
+    with live.running(
+        "run", "t-page", "--", "sh", "-c", r"printf '<b>one</b>\n[INFO] \033[1mtwo'; sleep 600"
+    ) as runner:
         page.get_by_role("link", name="Workers").click()
-        expect(page.get_by_role("log")).to_contain_text("<b>working</b>")
+        expect(page.get_by_role("log")).to_contain_text("<b>one</b>\n[INFO] two")
         expect(page.get_by_role("article", name="Cart page").locator("time")).not_to_have_text("0:00")
         press(page, "Stop")
         runner.wait(60)
@@ -83,6 +85,26 @@ def test_an_edit_keeps_what_the_command_line_changed_meanwhile(page, live):
     expect(card(page, "t-page")).to_contain_text("The cart's page")
     bead = live.show("t-page")
     assert (bead["description"], bead["priority"]) == ("From the terminal", 0)
+
+
+def test_typed_text_outlasts_a_race_an_escape_and_a_detour(page, live):
+    card(page, "t-page").click()
+    page.get_by_label("Comment", exact=True).fill("A draft")
+    panel(page).get_by_role("link", name="Checkout").click()
+    expect(page.get_by_label("Comment", exact=True)).to_have_value("")
+    page.go_back()
+    expect(page.get_by_label("Comment", exact=True)).to_have_value("A draft")
+
+    press(page, "Edit")
+    editor = page.get_by_role("dialog", name="Edit t-page")
+    editor.get_by_label("Description").fill("Mine")
+    page.keyboard.press("Escape")
+    live.bd("update", "t-page", "-d", "Theirs")
+    press(editor, "Save")
+    expect(editor.locator("pre")).to_contain_text("Theirs")
+    press(editor, "Save")
+    expect(editor).to_be_hidden()
+    assert live.show("t-page")["description"] == "Mine"
 
 
 def test_a_second_clones_change_arrives(page, tracker, origin):

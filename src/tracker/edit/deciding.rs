@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::closing::{self, CloseRequest};
 use super::{questions, reviews};
-use crate::model::vocabulary::{ESCALATED, IN_PROGRESS, OPEN, PROPOSED};
+use crate::model::vocabulary::{ESCALATED, FAILED, IN_PROGRESS, OPEN, PROPOSED};
 use crate::model::{Bead, Code, Hint, Landing};
 use crate::tracker::engine::rules::Stake;
 use crate::tracker::engine::rules::finishing::is_checked_gate;
@@ -72,11 +72,35 @@ pub fn reject(tx: &mut Tx<'_>, id: &str, text: &str) -> Result<Vec<Bead>> {
     close_all(tx, &beads, &format!("{}{text}", reviews::REJECTED))
 }
 
+/// Refuses a bead for which a close would say what the person may not mean.
+pub fn refuse_if_undecided(bead: &Bead) -> Result<()> {
+    let (state, hint) = match bead.status() {
+        _ if Landing::review_of(bead).is_some() => (
+            "has code that has not landed",
+            "Approve it, or reject it with a reason.",
+        ),
+        PROPOSED => ("is proposed", "Approve it, or reject it with a reason."),
+        _ if bead.issue_type() == "gate" && bead.is_live() => (
+            "is a gate",
+            "Approve it to let the work behind it start. To say no, leave it shut.",
+        ),
+        _ => return Ok(()),
+    };
+    Code::Refused.fail(format!("{} {state}", bead.id()), hint)
+}
+
 /// Answers a bead's question, or else closes the bead with a response.
 pub fn respond(tx: &mut Tx<'_>, id: &str, text: &str) -> Result<Bead> {
     let mut bead = tx.resolve(id)?;
     if text.trim().is_empty() || !questions::open_questions(tx, &bead)?.is_empty() {
         return questions::answer(tx, id, text);
+    }
+    refuse_if_undecided(&bead)?;
+    if bead.status() == FAILED {
+        return Code::Refused.fail(
+            format!("{} has failed", bead.id()),
+            "Comment on it and reopen it, or dismiss it.",
+        );
     }
     attachments::add_comment(tx, &mut bead, &format!("Response: {text}"), None)?;
     Ok(closing::close(tx, &CloseRequest::of_one(id, "Responded"))?
@@ -89,6 +113,7 @@ pub fn dismiss(tx: &mut Tx<'_>, id: &str, why: Option<&str>) -> Result<Vec<Bead>
     if tx.resolve(id)?.status() == PROPOSED {
         return reject(tx, id, why.unwrap_or("dismissed"));
     }
+    refuse_if_undecided(&tx.resolve(id)?)?;
     let reason = why.map_or("Dismissed".into(), |why| format!("Dismissed: {why}"));
     Ok(vec![
         closing::close(tx, &CloseRequest::of_one(id, &reason))?

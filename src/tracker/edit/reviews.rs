@@ -4,10 +4,9 @@ use anyhow::Result;
 
 use super::{claims, each_bead};
 use crate::model::{Bead, Code, Landing, Review, field};
-use crate::remote::{BEAD_BRANCHES, Remote};
-use crate::store::{ObjectId, Repo};
 use crate::tracker::engine::rules::{Intent, Stake};
 use crate::tracker::engine::{Tx, attachments};
+use crate::tracker::query::inbox::added_tip;
 
 /// How the comment begins that sends work back.
 pub const REJECTED: &str = "Rejected: ";
@@ -69,17 +68,4 @@ pub fn reject(tx: &mut Tx<'_>, id: &str, text: &str) -> Result<Bead> {
         attachments::add_comment(tx, bead, &format!("{REJECTED}{text}"), None).map(drop)
     })?;
     Ok(bead)
-}
-
-/// The tip of a bead's branch, if someone has added commits to those under review.
-pub fn added_tip(repo: &Repo, bead: &Bead, landing: &Landing) -> Result<Option<ObjectId>> {
-    let branch = format!("{BEAD_BRANCHES}{}", bead.file_name());
-    let tip = match Remote::for_code(repo, &branch) {
-        Some(remote) => remote.known_tip()?,
-        None => repo.branch(&branch)?,
-    };
-    match tip.zip(repo.find_commit(&landing.commit)?) {
-        Some((tip, commit)) if tip != commit && repo.is_ancestor(commit, tip)? => Ok(Some(tip)),
-        _ => Ok(None),
-    }
 }

@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::changes::{self, Changes};
 use super::update::{self, UpdateRequest};
+use crate::merge;
 use crate::model::{Bead, Code, dates, field, vocabulary};
 use crate::tracker::engine::Tx;
 
@@ -112,6 +113,15 @@ pub fn revise(tx: &mut Tx<'_>, id: &str, revisions: &[Revision]) -> Result<Bead>
     } in revisions
     {
         if let Some(text) = field::LONG_TEXT.into_iter().find(|text| text.name == name) {
+            if bead.get(text) != old && merge::merge_text(old, bead.get(text), new).is_none() {
+                return Code::Refused.fail(
+                    format!(
+                        "someone changed the {name} of {} meanwhile, in the same lines",
+                        bead.id()
+                    ),
+                    "Save again to replace that.",
+                );
+            }
             changes::replace_text(tx, &mut bead, text, old, new)?;
         } else if name == LABELS {
             let (old, new) = (labels(old), labels(new));

@@ -6,9 +6,10 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::log::{self, Activity, LogFilter};
+use crate::model::vocabulary::BLOCKED;
 use crate::model::{Bead, BeadFlags, Time, Updates, dates, excerpt, field};
 use crate::tracker::engine::View;
-use crate::tracker::query::filter::Filter;
+use crate::tracker::query::filter::{Filter, Statuses};
 use crate::tracker::query::{inbox, lists, stages};
 
 #[derive(Serialize)]
@@ -84,7 +85,7 @@ fn landed_commit(bead: &Bead) -> Option<String> {
     Some(commit.split_whitespace().next()?.chars().take(12).collect())
 }
 
-/// What waits for a person, and work in progress that has not changed in all that time.
+/// What waits for a person, what is marked as blocked, and work in progress that has not changed in all that time.
 fn stuck(view: &View<'_>, since: Time) -> Result<Vec<Entry>> {
     let items = inbox::all(view)?;
     let mut entries: Vec<Entry> = (items.iter())
@@ -95,6 +96,15 @@ fn stuck(view: &View<'_>, since: Time) -> Result<Vec<Entry>> {
             detail: format!("{}: {}", item.kind.name(), excerpt(&item.reason, 160)),
         })
         .collect();
+    let blocked = Filter {
+        statuses: Statuses::Only(vec![BLOCKED.into()]),
+        ..Filter::pictured()
+    };
+    for bead in lists::matching(view, &blocked)? {
+        if items.iter().all(|item| item.key != Some(bead.key)) {
+            entries.push(entry(&bead, bead.assignee(), "marked as blocked"));
+        }
+    }
     for bead in lists::matching(view, &Filter::in_progress())? {
         let touched = view
             .comments(&bead)?

@@ -23,6 +23,11 @@ fn is_one_change(side: Side, commit: &Commit) -> bool {
     commit.parents.len() == 1 || (side == Side::Private && commit.parents.is_empty())
 }
 
+/// The commit that [`undo`] would take back if none were named.
+pub fn latest(tracker: &Tracker) -> Option<ObjectId> {
+    tracker.read(latest_own).ok().map(|(_, commit)| commit)
+}
+
 /// Takes back the named commit, or this holder's latest. Returns that commit and the beads that
 /// changed.
 pub fn undo(tracker: &Tracker, typed: Option<&str>) -> Result<(Event, Vec<String>)> {

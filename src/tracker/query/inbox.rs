@@ -14,6 +14,8 @@ use crate::model::vocabulary::{DEFERRED, ESCALATED, FAILED, HUMAN, IN_PROGRESS, 
 use crate::model::{
     Bead, BeadFlags, BlockingKind, Key, Landing, Review, Time, Updates, excerpt, field, shell_word,
 };
+use crate::remote::{BEAD_BRANCHES, Remote};
+use crate::store::{ObjectId, Repo};
 use crate::tracker::engine::rules::finishing::is_checked_gate;
 use crate::tracker::engine::{View, holds};
 
@@ -232,6 +234,10 @@ fn proposals(view: &View<'_>) -> Result<Vec<Item>> {
                 "" => "It is proposed".into(),
                 author => format!("Proposed by {author}"),
             };
+            let reason = match bead.get(field::DESCRIPTION).trim() {
+                "" => reason,
+                text => format!("{reason}: {}", excerpt(text, 300)),
+            };
             items.push(item(Need::Proposal, &bead, bead.created(), reason));
         }
     }
@@ -243,34 +249,54 @@ fn changed(bead: &Bead, cell: &str) -> Time {
     bead.record().edited(cell).unwrap_or(bead.updated())
 }
 
+/// The tip of a bead's branch, if someone has added commits to those under review.
+pub fn added_tip(repo: &Repo, bead: &Bead, landing: &Landing) -> Result<Option<ObjectId>> {
+    let branch = format!("{BEAD_BRANCHES}{}", bead.file_name());
+    let tip = match Remote::for_code(repo, &branch) {
+        Some(remote) => remote.known_tip()?,
+        None => repo.branch(&branch)?,
+    };
+    let is_here = |commit: ObjectId| repo.objects().commit(commit).is_ok();
+    match tip.zip(landing.commit.parse().ok()) {
+        Some((tip, commit))
+            if tip != commit && is_here(commit) && repo.is_ancestor(commit, tip)? =>
+        {
+            Ok(Some(tip))
+        }
+        _ => Ok(None),
+    }
+}
+
 fn reviews(view: &View<'_>) -> Result<Vec<Item>> {
-    let review = |bead: Bead| {
-        let landing =
-            Landing::of(&bead).filter(|landing| landing.review == Some(Review::Pending))?;
-        let check = if landing.checked {
+    let mut items = Vec::new();
+    for bead in lists::matching(view, &with_status(IN_PROGRESS, vec![Facet::Merging]))? {
+        let Some(mut landing) =
+            Landing::of(&bead).filter(|landing| landing.review == Some(Review::Pending))
+        else {
+            continue;
+        };
+        let mut state = if landing.checked {
             "has passed the check, and "
         } else {
             ""
         };
+        if let Some(tip) = added_tip(view.tracker.repo(), &bead, &landing)? {
+            (landing.commit, state) = (tip.to_string(), "was added after the worker's, and ");
+        }
         let reason = format!(
-            "Commit {} on bead/{} {check}waits to land on {}",
+            "Commit {} on {BEAD_BRANCHES}{} {state}waits to land on {}",
             landing.short_commit(),
             bead.file_name(),
             landing.branch
         );
-        Some(item(
+        items.push(item(
             Need::Review,
             &bead,
             changed(&bead, field::WHEN_MERGED.name),
             reason,
-        ))
-    };
-    Ok(
-        lists::matching(view, &with_status(IN_PROGRESS, vec![Facet::Merging]))?
-            .into_iter()
-            .filter_map(review)
-            .collect(),
-    )
+        ));
+    }
+    Ok(items)
 }
 
 /// The gates that no check will open, once the work before them is done.

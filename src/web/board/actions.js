@@ -4,6 +4,7 @@ import { go, limitOf, redraw, STEP, shown } from "./address.js";
 import { byId, html } from "./dom.js";
 import { openEditor, typedIn } from "./editor.js";
 import { toggleDiff } from "./inbox.js";
+import { drafts } from "./parts.js";
 import { canAct, messageOf } from "./source.js";
 import { perform, toast } from "./toasts.js";
 
@@ -23,7 +24,7 @@ const BUTTONS = {
   dismiss: () => byId("toasts", HTMLElement).replaceChildren(),
   discard: () => byId("editor", HTMLDialogElement).close(),
   edit: openEditor,
-  undo: () => perform({ action: "undo" }),
+  undo: (commit) => perform({ action: "undo", commit: commit || null }),
   cancel: (id) => perform({ action: "cancel", id }),
   move: (id, to) => perform({ action: "move", id, to }),
   unlink: (id, other) => perform({ action: "unlink", id, other }),
@@ -73,7 +74,18 @@ document.addEventListener("submit", (event) => {
   const form = event.target;
   if (!(form instanceof HTMLFormElement)) return;
   const action = (event.submitter ?? form.querySelector("button"))?.getAttribute("value") ?? "";
-  once(form, () => perform({ ...typedIn(form), action }).then(() => form.reset()));
+  const { seen } = form.dataset;
+  const typed = typedIn(form);
+  once(form, async () => {
+    await perform({ ...typed, action, seen: seen === undefined ? null : [typed.id, seen] }).finally(redraw);
+    drafts.delete(form.querySelector("textarea")?.dataset.key ?? "");
+    form.querySelector("textarea")?.replaceChildren();
+    form.reset();
+  });
+});
+
+document.addEventListener("input", ({ target }) => {
+  if (target instanceof HTMLTextAreaElement && target.dataset.key) drafts.set(target.dataset.key, target.value);
 });
 
 /** The card that is being dragged. @type {HTMLElement | null} */

@@ -4,7 +4,20 @@ import { linkTo } from "./address.js";
 import { COLUMNS } from "./columns.js";
 import { html } from "./dom.js";
 import { needBox } from "./inbox.js";
-import { age, button, chip, flags, holder, line, meter, priorityChip, prose, STAGES, stageMark } from "./parts.js";
+import {
+  age,
+  button,
+  chip,
+  draftField,
+  flags,
+  holder,
+  line,
+  meter,
+  priorityChip,
+  prose,
+  STAGES,
+  stageMark,
+} from "./parts.js";
 import { ask, canAct, messageOf, now } from "./source.js";
 import { day, numeral, when } from "./words.js";
 
@@ -81,8 +94,8 @@ function edgeForm(id) {
 function commentList(card, { comments }) {
   const entry = (/** @type {Details["comments"][number]} */ { author, time, text }) =>
     html("article", { class: "comment" }, html("header", {}, html("b", {}, author), age(time)), prose(text));
-  const field = { name: "text", rows: 1, placeholder: "Add a comment", "aria-label": "Comment", required: true };
-  const form = canAct && panelForm(card.id, "comment", "Comment", html("textarea", field));
+  const field = { placeholder: "Add a comment", "aria-label": "Comment", required: true };
+  const form = canAct && panelForm(card.id, "comment", "Comment", draftField(`comment ${card.id}`, field));
   return (comments.length > 0 || canAct) && panelPart("Comments", ...comments.map(entry), form);
 }
 

@@ -87,7 +87,14 @@ export async function openEditor(id) {
   const complain = async (error) => {
     complaint.textContent = messageOf(error);
     const raced = /^someone changed the (\w+) of/.exec(messageOf(error))?.[1];
-    if (raced) values[raced] = (await ask("bead", { id })).values[raced];
+    if (!raced) return;
+    values[raced] = (await ask("bead", { id })).values[raced];
+    form.querySelector("pre")?.remove();
+    form.querySelector(`textarea[name=${raced}]`)?.after(html("pre", {}, `Their text:\n${values[raced]}`));
+  };
+  dialog.oncancel = (event) => {
+    const hasChanges = JSON.stringify(typedIn(form)) !== JSON.stringify(initial);
+    if (hasChanges && !confirm("Discard your changes?")) event.preventDefault();
   };
   form.addEventListener("submit", async (event) => {
     event.preventDefault();

@@ -2,7 +2,7 @@
 
 import { limitOf, linkTo, redraw } from "./address.js";
 import { html } from "./dom.js";
-import { age, button, chip, mention, NEEDS, nothing, prose, showMore } from "./parts.js";
+import { age, button, chip, draftField, mention, NEEDS, nothing, prose, showMore } from "./parts.js";
 import { ask, canAct, isLive, messageOf } from "./source.js";
 import { counted } from "./words.js";
 
@@ -49,14 +49,14 @@ function diffLines(text) {
 }
 
 /** @param {Need} need */
-function settler({ kind, id, commands }) {
+function settler({ kind, id, reason, commands }) {
   if (!canAct) return html("p", { class: "commands" }, ...commands.map((command) => html("code", {}, command)));
   const { prompt, actions } = SETTLERS[kind];
   return html(
     "form",
-    { class: "settle" },
+    { class: "settle", "data-seen": reason },
     html("input", { type: "hidden", name: "id", value: id }),
-    prompt !== "" && html("textarea", { name: "text", rows: 1, placeholder: prompt, "aria-label": prompt }),
+    prompt !== "" && draftField(`${kind} ${id}`, { placeholder: prompt, "aria-label": prompt }),
     ...Object.entries(actions).map(([value, name], at) =>
       html("button", { class: at === 0 ? "button primary" : "button", value }, name),
     ),
@@ -64,11 +64,14 @@ function settler({ kind, id, commands }) {
 }
 
 /** @param {Need} need */
-function heldUp({ holds_up, holds_up_count }) {
+function heldUp({ kind, holds_up, holds_up_count }) {
   const others = holds_up_count - holds_up.length;
   const names = holds_up.flatMap((id, at) => [at > 0 && ", ", mention(id)]);
   const rest = others > 0 && ` and ${counted(others, "other")}`;
-  return holds_up_count > 0 && html("p", { class: "held" }, "Holds up ", ...names, rest);
+  const warning =
+    (kind === "failure" && ". If you give up, what waits for it can start.") ||
+    (kind === "proposal" && ". If you reject it, its children close, and what waits for it can start.");
+  return holds_up_count > 0 && html("p", { class: "held" }, "Holds up ", ...names, rest, warning);
 }
 
 /** @param {string} name @param {string} value */

@@ -42,6 +42,14 @@ export function button(action, text, more = {}) {
   return html("button", { type: "button", class: "button", "data-do": action, ...more }, text);
 }
 
+/** What has been typed and not sent, by the key of its field. @type {Map<string, string>} */
+export const drafts = new Map();
+
+/** A field whose text is there again when the person comes back. @param {string} key @param {Attributes} more */
+export function draftField(key, more) {
+  return html("textarea", { name: "text", rows: 1, "data-key": key, ...more }, drafts.get(key) ?? "");
+}
+
 /** @param {string} list @param {number} left How many are left, or -1 if that is not known. */
 export function showMore(list, left) {
   const text = left < 0 ? "Show more" : `Show more (${numeral(left)} left)`;

@@ -43,7 +43,7 @@ export async function ask(question, terms = {}) {
   return file ? Reflect.get(file, question).call(file, terms) : post("ask", { ask: question, ...terms });
 }
 
-/** @param {object} action @returns {Promise<{said: string, created: string | null, notes: string[]}>} */
+/** @param {object} action @returns {Promise<{said: string, created: string | null, commit: string | null, notes: string[]}>} */
 export function act(action) {
   return post("act", action);
 }

@@ -26,7 +26,7 @@ export function toast(isRefusal, ...children) {
 export async function perform(action) {
   const done = await act(action);
   const notes = done.notes.map((note) => html("small", {}, note));
-  const undo = !["undo", "cancel"].includes(action.action) && button("undo", "Undo", { class: "more" });
+  const undo = done.commit !== null && button("undo", "Undo", { class: "more", "data-id": done.commit });
   toast(false, html("p", {}, done.said, ...notes), undo);
   redraw();
   return done;

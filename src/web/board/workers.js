@@ -34,7 +34,9 @@ function jobRow({ id, title, worker, phase, attempt, since }) {
 async function logBox(id) {
   const { text } = await ask("log", { id });
   // A terminal's colour codes would only be noise here.
-  const plain = text?.replace(/\p{Cc}\[[0-9;?]*[a-zA-Z]/gu, "") || "Nothing is printed yet.";
+  const [first = "", ...rest] = text?.split("\u001b") ?? [];
+  const plain =
+    first + rest.map((part) => part.replace(/^\[[0-9;?]*[a-zA-Z]/, "")).join("") || "Nothing is printed yet.";
   return html(
     "section",
     { class: "log", "data-key": `log ${id}` },
@@ -50,7 +52,7 @@ export async function workersView() {
   shown.log ||= jobs[0]?.id ?? "";
   if (jobs.length === 0 && shown.log === "") {
     return runners.length > 0
-      ? [nothing("The runner is waiting", "It starts a worker as soon as a bead is ready.")]
+      ? [nothing("The runner is waiting", "It starts a worker on each ready bead, except those that you have stopped.")]
       : [nothing("No runner in this clone", "Start one with git bd run --land --wait.")];
   }
   return [
