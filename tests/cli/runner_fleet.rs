@@ -6,7 +6,8 @@ use crate::workshop::team;
 
 const CHECK: &str = "set -e\nfor file in lib/*.sh; do . ./$file; done\nfor file in tests/*.sh; do . ./$file; done\n";
 
-/// Beads 1 to 23 each build a function on that of the bead three before.
+/// Beads 1 to 23 each build a function on that of the bead three before. One that the killed runner
+/// had under way may find its commit already made.
 const WORKER: &str = r#"n=${BEAD_ID#t-}; set -e
 case $n in
 24|25)
@@ -41,7 +42,10 @@ case $n in
   total=0; step=$n; while [ $step -gt 0 ]; do total=$((total + step)); step=$((step - 3)); done
   [ $(sum$n) = $total ]
   echo "[ \$(sum$n) = $total ]" > tests/$n.sh
-  if [ $((n % 2)) = 0 ]; then git add -A; git commit -qm "Add sum$n"; git bd close $BEAD_ID -r "Added sum$n"; fi ;;
+  [ $((n % 2)) = 0 ] || exit 0
+  git add -A
+  git diff --cached --quiet || git commit -qm "Add sum$n"
+  git bd close $BEAD_ID -r "Added sum$n" ;;
 esac"#;
 
 fn plan() -> Dir {
