@@ -4,11 +4,15 @@ use anyhow::Result;
 
 use super::{Pushed, Remote};
 use crate::external::Timeouts;
-use crate::model::Code;
+use crate::model::{Bead, Code};
 use crate::store::{ObjectId, Repo};
 
 /// The branch of each bead begins with this.
 pub const BEAD_BRANCHES: &str = "bead/";
+
+pub fn branch_of(bead: &Bead) -> String {
+    format!("{BEAD_BRANCHES}{}", bead.file_name())
+}
 
 impl<'a> Remote<'a> {
     /// The project's remote, if it has one, with a branch in the tracker's place.

@@ -10,7 +10,7 @@ mod transfer;
 mod transport;
 pub mod wiring;
 
-pub use code::BEAD_BRANCHES;
+pub use code::{BEAD_BRANCHES, branch_of};
 pub use endpoint::{REMOTE_REF_SETTING, REMOTE_SETTING, Remote};
 pub use outcome::{Pushed, RetryAfter, may_have_passed_on};
 pub use transport::{GitTransport, Transport};

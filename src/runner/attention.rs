@@ -6,12 +6,13 @@ use std::thread::{Scope, ScopedJoinHandle};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Request, target};
+use super::Request;
 use crate::cache::Facet;
 use crate::external::programs;
 
 use crate::model::vocabulary::HUMAN;
 use crate::model::{Bead, Landing, Review, shell_word};
+use crate::remote::branch_of;
 use crate::tracker::edit::questions;
 use crate::tracker::engine::View;
 use crate::tracker::query::filter::Filter;
@@ -90,7 +91,7 @@ pub fn needs(view: &View<'_>, request: &Request) -> Result<Vec<Event>> {
             let text = format!(
                 "{} on {} awaits review",
                 landing.short_commit(),
-                target::branch_of(&bead)
+                branch_of(&bead)
             );
             events.push(Event::on(Kind::Review, &bead, text, ("approve", "")));
         }

@@ -11,6 +11,7 @@ use super::target::{self, Landed, Target};
 use super::workplace::Workplace;
 use super::{Outcome, Request, logs};
 use crate::model::{Bead, Code, Landing, Review, Submitted, Updates, excerpt};
+use crate::remote::branch_of;
 use crate::tracker::edit::closing::{self, CloseRequest};
 use crate::tracker::edit::handoffs::{self, FailRequest};
 use crate::tracker::edit::{claims, questions, reviews};
@@ -132,8 +133,7 @@ impl Ended {
             (None, _) if !place.checkout.exists() => {}
             (Some(target), _) => {
                 let commit = place.gather(tracker)?;
-                let is_new =
-                    target::remote_tip(tracker.repo(), &target::branch_of(&bead))? != Some(commit);
+                let is_new = target::remote_tip(tracker.repo(), &branch_of(&bead))? != Some(commit);
                 let is_safe = !is_new
                     || tracker
                         .repo()

@@ -14,6 +14,7 @@ use super::ending::{End, Setback};
 use super::target::{self, Advance, Landed, Target};
 use super::{Open, Request, logs, workplace};
 use crate::model::{Bead, Code, Landing, Review};
+use crate::remote::branch_of;
 use crate::store::{Checkout, Lock, ObjectId};
 use crate::tracker::engine::message::short_id;
 use crate::tracker::engine::{Notes, Tracker};
@@ -433,7 +434,7 @@ impl Lander<'_> {
         commit: ObjectId,
         refusal: Option<anyhow::Error>,
     ) -> Result<End> {
-        let (repo, branch) = (self.tracker.repo(), target::branch_of(&parcel.bead));
+        let (repo, branch) = (self.tracker.repo(), branch_of(&parcel.bead));
         if let Some(pushed) = target::remote_tip(repo, &branch)?
             && !repo.is_ancestor(pushed, parcel.commit)?
         {

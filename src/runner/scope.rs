@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::{Request, brief, target};
+use super::{Request, brief};
 use crate::cache::Facet;
 use crate::external::Program;
 use crate::model::shell_word;
 use crate::model::vocabulary::{FAILED, HUMAN, IN_PROGRESS, PROPOSED};
 use crate::model::{Bead, BeadFlags, Code, Condition, Hint, Key, Landing, Review, excerpt};
+use crate::remote::branch_of;
 use crate::tracker::edit::{epics, questions};
 use crate::tracker::engine::rules::claims::check_claimable;
 use crate::tracker::engine::rules::finishing::CHECK_SETTING;
@@ -264,7 +265,7 @@ impl Request {
             }
             _ if Landing::review_of(bead) == Some(Review::Pending) => format!(
                 "{} awaits review; merge it, or run `git bd approve {1}` or `git bd reject {1} TEXT`",
-                target::branch_of(bead),
+                branch_of(bead),
                 shell_word(id)
             ),
             _ if Landing::review_of(bead).is_some() => {

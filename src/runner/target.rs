@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::model::{Bead, Code, shell_word};
-use crate::remote::{BEAD_BRANCHES, Pushed, Remote};
+use crate::remote::{BEAD_BRANCHES, Pushed, Remote, branch_of};
 use crate::store::{ObjectId, Repo};
 use crate::tracker::engine::Tracker;
 use crate::tracker::sync::{patience, sync_session};
@@ -69,10 +69,6 @@ pub fn landings(
         }));
     }
     Ok(found)
-}
-
-pub fn branch_of(bead: &Bead) -> String {
-    format!("{BEAD_BRANCHES}{}", bead.file_name())
 }
 
 /// The remote's branch as it was last seen.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::target::{self, Target};
 use crate::agent::briefing;
 use crate::model::Bead;
-use crate::remote::BEAD_BRANCHES;
+use crate::remote::{BEAD_BRANCHES, branch_of};
 use crate::store::{Checkout, ObjectId, Repo, Side};
 use crate::tracker::engine::Tracker;
 use crate::tracker::query::reports::Reported;
@@ -65,7 +65,7 @@ impl Workplace {
         Workplace {
             checkout: checkout_for(tracker, path, &tracker.actor()),
             unmarked: Vec::new(),
-            branch: target::branch_of(bead),
+            branch: branch_of(bead),
             name: bead.file_name(),
             message: message_for(bead),
             sources: Vec::new(),
@@ -346,7 +346,7 @@ impl Workplace {
         self.clear(tracker, None)?;
         self.choose_branch(tracker)?;
         let repo = tracker.repo();
-        let is_pushed = target::remote_tip(repo, &target::branch_of(bead))? == Some(commit);
+        let is_pushed = target::remote_tip(repo, &branch_of(bead))? == Some(commit);
         if !is_pushed && repo.branch(&self.branch)?.is_none() {
             repo.move_branch(&self.branch, None, Some(commit))?;
         }
@@ -357,7 +357,7 @@ impl Workplace {
     pub fn clear_landed(&self, tracker: &Tracker, target: &Target, bead: &Bead) -> Result<()> {
         let (repo, sent) = (tracker.repo(), self.sent(tracker)?);
         self.clear(tracker, sent)?;
-        if let Some((pushed, sent)) = target::remote_tip(repo, &target::branch_of(bead))?.zip(sent)
+        if let Some((pushed, sent)) = target::remote_tip(repo, &branch_of(bead))?.zip(sent)
             && repo.is_ancestor(pushed, sent)?
         {
             target.push_branch(tracker, bead, None, true)?;
@@ -388,7 +388,7 @@ fn branches_waited_for(tracker: &Tracker, bead: &Bead) -> Result<Vec<(String, Op
             }
             // Its worker has closed it, and may not have ended yet.
             if found.len() == count && worktree.exists() {
-                found.push((target::branch_of(bead), Some(worktree.head()?)));
+                found.push((branch_of(bead), Some(worktree.head()?)));
             }
             if found.len() == count {
                 waiters.push(bead.clone());

@@ -21,6 +21,7 @@ mod snapshot;
 mod stores;
 mod tidy;
 mod upkeep;
+mod worktrees;
 
 pub use checkout::Checkout;
 pub use commit::{Body, Content, Edit, NewCommit, Signature};

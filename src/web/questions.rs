@@ -150,10 +150,10 @@ fn diff(tracker: &Tracker, id: &str) -> Result<Value> {
         Some((
             landing.base.parse().ok()?,
             landing.commit.parse().ok()?,
-            landing.branch,
+            landing,
         ))
     });
-    let Some((base, commit, branch)) = commits else {
+    let Some((base, commit, landing)) = commits else {
         return Code::NotFound.fail(
             format!("{id} has no code under review"),
             "It may have been settled meanwhile.",
@@ -163,7 +163,7 @@ fn diff(tracker: &Tracker, id: &str) -> Result<Value> {
         && tracker.session.writes()
         && !tracker.session.sandbox
     {
-        Target::new(repo, Some(&branch))?.fetch(tracker)?;
+        Target::new(repo, Some(&landing.branch))?.fetch(tracker)?;
     }
     if repo.objects().commit(commit).is_err() {
         return Code::NotFound.fail(
@@ -171,8 +171,8 @@ fn diff(tracker: &Tracker, id: &str) -> Result<Value> {
             "Run `git fetch`, or review it where its runner ran.",
         );
     }
-    let added = Landing::of(&bead).map(|landing| inbox::added_tip(repo, &bead, &landing));
-    let text = repo.diff(base, added.transpose()?.flatten().unwrap_or(commit))?;
+    let tip = inbox::added_tip(repo, &bead, &landing)?.unwrap_or(commit);
+    let text = repo.diff(base, tip)?;
     let end = text
         .char_indices()
         .nth(LONGEST_DIFF)

@@ -10,7 +10,7 @@ use super::details::{self, Details, Need};
 use crate::model::Key;
 use crate::tracker::engine::View;
 use crate::tracker::query::board::{Board, Card, Epic};
-use crate::tracker::query::inbox;
+use crate::tracker::query::{inbox, picture};
 
 #[derive(Serialize)]
 struct Page {
@@ -34,7 +34,7 @@ struct Snapshot {
 /// The page with these beads, or else with all, and how many it has.
 pub fn page(view: &View<'_>, only: Option<Vec<Key>>) -> Result<(String, usize)> {
     let board = Board::new(view)?;
-    let keys = only.map_or_else(|| board.all_keys(), Ok)?;
+    let keys = only.map_or_else(|| picture::keys(view, &Board::filter()), Ok)?;
     let (cards, shown) = (
         board.arranged(&keys)?,
         keys.iter().copied().collect::<HashSet<Key>>(),

@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use super::closing::{self, CloseRequest};
 use super::{questions, reviews};
-use crate::model::vocabulary::{ESCALATED, FAILED, IN_PROGRESS, OPEN, PROPOSED};
+use crate::model::vocabulary::{FAILED, IN_PROGRESS, OPEN, PROPOSED};
 use crate::model::{Bead, Code, Hint, Landing};
 use crate::tracker::engine::rules::Stake;
-use crate::tracker::engine::rules::finishing::is_checked_gate;
+use crate::tracker::engine::rules::finishing::is_for_person;
 use crate::tracker::engine::{Tx, attachments};
 
 /// What is proposed among a bead and its descendants, oldest first.
@@ -37,8 +37,11 @@ pub fn approve(tx: &mut Tx<'_>, bead: &Bead) -> Result<Vec<Bead>> {
     if Landing::review_of(bead).is_some() {
         return reviews::approve(tx, bead.clone()).map(|bead| vec![bead]);
     }
-    let is_for_person = !is_checked_gate(bead) || bead.labels().any(|label| label == ESCALATED);
-    if bead.issue_type() == "gate" && is_for_person && bead.is_live() && bead.status() != PROPOSED {
+    if bead.issue_type() == "gate"
+        && is_for_person(bead)
+        && bead.is_live()
+        && bead.status() != PROPOSED
+    {
         return close_all(tx, std::slice::from_ref(bead), "Approved");
     }
     let mut beads = proposed_from(tx, bead)?;
@@ -110,10 +113,11 @@ pub fn respond(tx: &mut Tx<'_>, id: &str, text: &str) -> Result<Bead> {
 
 /// Closes a bead that a person will not deal with, and a proposal's children with it.
 pub fn dismiss(tx: &mut Tx<'_>, id: &str, why: Option<&str>) -> Result<Vec<Bead>> {
-    if tx.resolve(id)?.status() == PROPOSED {
+    let bead = tx.resolve(id)?;
+    if bead.status() == PROPOSED {
         return reject(tx, id, why.unwrap_or("dismissed"));
     }
-    refuse_if_undecided(&tx.resolve(id)?)?;
+    refuse_if_undecided(&bead)?;
     let reason = why.map_or("Dismissed".into(), |why| format!("Dismissed: {why}"));
     Ok(vec![
         closing::close(tx, &CloseRequest::of_one(id, &reason))?

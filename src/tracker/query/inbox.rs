@@ -10,13 +10,13 @@ use super::filter::{Filter, Order, Statuses};
 use super::lists::{self, Listing};
 use crate::cache::Facet;
 use crate::graph::Graph;
-use crate::model::vocabulary::{DEFERRED, ESCALATED, FAILED, HUMAN, IN_PROGRESS, PROPOSED};
+use crate::model::vocabulary::{DEFERRED, FAILED, HUMAN, IN_PROGRESS, PROPOSED};
 use crate::model::{
     Bead, BeadFlags, BlockingKind, Key, Landing, Review, Time, Updates, excerpt, field, shell_word,
 };
-use crate::remote::{BEAD_BRANCHES, Remote};
+use crate::remote::{Remote, branch_of};
 use crate::store::{ObjectId, Repo};
-use crate::tracker::engine::rules::finishing::is_checked_gate;
+use crate::tracker::engine::rules::finishing::{is_escalated, is_for_person};
 use crate::tracker::engine::{View, holds};
 
 /// How many of the beads that an item holds up are named, and how many are counted.
@@ -251,7 +251,7 @@ fn changed(bead: &Bead, cell: &str) -> Time {
 
 /// The tip of a bead's branch, if someone has added commits to those under review.
 pub fn added_tip(repo: &Repo, bead: &Bead, landing: &Landing) -> Result<Option<ObjectId>> {
-    let branch = format!("{BEAD_BRANCHES}{}", bead.file_name());
+    let branch = branch_of(bead);
     let tip = match Remote::for_code(repo, &branch) {
         Some(remote) => remote.known_tip()?,
         None => repo.branch(&branch)?,
@@ -284,9 +284,9 @@ fn reviews(view: &View<'_>) -> Result<Vec<Item>> {
             (landing.commit, state) = (tip.to_string(), "was added after the worker's, and ");
         }
         let reason = format!(
-            "Commit {} on {BEAD_BRANCHES}{} {state}waits to land on {}",
+            "Commit {} on {} {state}waits to land on {}",
             landing.short_commit(),
-            bead.file_name(),
+            branch_of(&bead),
             landing.branch
         );
         items.push(item(
@@ -303,15 +303,14 @@ fn reviews(view: &View<'_>) -> Result<Vec<Item>> {
 fn gates(view: &View<'_>) -> Result<Vec<Item>> {
     let mut items = Vec::new();
     for gate in lists::matching(view, &Filter::gates(false))? {
-        let is_escalated = gate.labels().any(|label| label == ESCALATED);
         if gate.status() == PROPOSED
-            || (is_checked_gate(&gate) && !is_escalated)
+            || !is_for_person(&gate)
             || holds::is_early_gate(view, gate.key)?
         {
             continue;
         }
         let reason = match gate.get(field::DESCRIPTION) {
-            _ if is_escalated => latest_comment(view, &gate, "Blocked:")?
+            _ if is_escalated(&gate) => latest_comment(view, &gate, "Blocked:")?
                 .unwrap_or("What it waits for has ended badly".into()),
             "" => "A person must open this gate".into(),
             text => text.into(),

@@ -10,7 +10,6 @@ use super::stages::{self, Stage};
 use super::{lists, waves};
 use crate::graph::layout::{self, Placed};
 use crate::graph::{Graph, Neighbour};
-
 use crate::model::{Bead, BeadFlags, BlockingKind, Key};
 use crate::tracker::engine::View;
 use crate::tracker::engine::view::reach;
@@ -43,10 +42,15 @@ pub fn surroundings(view: &View<'_>, root: &Bead) -> Result<Filter> {
     })
 }
 
-pub fn picture(view: &View<'_>, filter: &Filter) -> Result<Vec<Card>> {
+/// The matches in the order that a drawing prefers: by priority, and then oldest first.
+pub fn keys(view: &View<'_>, filter: &Filter) -> Result<Vec<Key>> {
     let mut hits = lists::hits(view, filter, Order::Oldest)?;
     hits.sort_by_key(|hit| hit.priority);
-    let keys: Vec<Key> = hits.iter().map(|hit| hit.key).collect();
+    Ok(hits.iter().map(|hit| hit.key).collect())
+}
+
+pub fn picture(view: &View<'_>, filter: &Filter) -> Result<Vec<Card>> {
+    let keys = keys(view, filter)?;
     let stages: HashMap<Key, Stage> = stages::unfinished(view, filter)?.into_iter().collect();
     let work = Filter {
         hidden: filter.hidden | BeadFlags::NOT_WORK | BeadFlags::PINNED,

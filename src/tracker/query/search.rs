@@ -43,19 +43,8 @@ pub fn search(
             "Give some words: git bd search login timeout",
         );
     }
-    let index = SearchIndex::current(
-        view.cache,
-        &view.tracker.stores,
-        view.tips,
-        &view.tracker.session.progress,
-    )?;
+    let index = index(view)?;
     let (by_heading, ranked) = (index.by_heading(text)?, index.ranked(text)?);
-    let keys = |names: &[String]| {
-        names
-            .iter()
-            .filter_map(|name| Key::parse(name))
-            .collect::<Vec<Key>>()
-    };
     let passing = |keys: Vec<Key>, (order, reverse)| {
         lists::ranked_keys(
             view,
@@ -117,14 +106,22 @@ pub fn search(
 
 /// The beads that hold one word anywhere, and first those that hold it in their title or id.
 pub fn keys_with(view: &View<'_>, word: &str) -> Result<[Vec<Key>; 2]> {
-    let index = SearchIndex::current(
+    let index = index(view)?;
+    Ok([keys(&index.by_heading(word)?), keys(&index.ranked(word)?)])
+}
+
+fn index(view: &View<'_>) -> Result<SearchIndex> {
+    SearchIndex::current(
         view.cache,
         &view.tracker.stores,
         view.tips,
         &view.tracker.session.progress,
-    )?;
-    Ok([index.by_heading(word)?, index.ranked(word)?]
-        .map(|names| names.iter().filter_map(|name| Key::parse(name)).collect()))
+    )
+}
+
+/// The beads among the names that the index gives. The rest are memories.
+fn keys(names: &[String]) -> Vec<Key> {
+    names.iter().filter_map(|name| Key::parse(name)).collect()
 }
 
 fn snippet_of(view: &View<'_>, bead: &Bead, sought: &str) -> Result<Option<Snippet>> {

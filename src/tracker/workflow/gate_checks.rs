@@ -7,7 +7,6 @@ use anyhow::Result;
 use super::gates::{Awaited, timeout};
 use super::{github_gates, landing};
 use crate::graph::Graph;
-
 use crate::model::shell_word;
 use crate::model::vocabulary::{ESCALATED, GITHUB_RUN, MERGED};
 use crate::model::{Bead, Key, Landing, Time, dates, field};
@@ -198,9 +197,7 @@ pub fn check_gates(
     }
     let checked = look_at(tracker, &gates)?;
     let is_new = |one: &Checked| {
-        escalate
-            && one.verdict == Verdict::Escalated
-            && !one.gate.labels().any(|label| label == ESCALATED)
+        escalate && one.verdict == Verdict::Escalated && !finishing::is_escalated(&one.gate)
     };
     let news: Vec<&Checked> = checked
         .iter()

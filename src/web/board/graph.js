@@ -1,7 +1,7 @@
 // The dependency graph.
 
 import { address } from "./address.js";
-import { noBeads } from "./columns.js";
+import { COLUMNS, noBeads } from "./columns.js";
 import { html, svg } from "./dom.js";
 import { assignRows, groupsOf } from "./layout.js";
 import { holder, opener, STAGES, stageMark } from "./parts.js";
@@ -11,7 +11,7 @@ import { counted, numeral } from "./words.js";
 /**
  * @import { Child } from "./dom.js"
  * @import { Spot } from "./layout.js"
- * @import { Answers, Card, Stage } from "./types.js"
+ * @import { Answers, Card } from "./types.js"
  * @typedef {{path: string[], found: Set<string> | null}} Emphasis
  */
 
@@ -92,8 +92,6 @@ function graphTools({ epics, total }, drawn) {
     html("option", { value: id, selected: id === epic }, id === "" ? title : `${id}: ${title.slice(0, 60)}`),
   );
   const rest = total > drawn ? `; choose an epic or search to see the other ${numeral(total - drawn)}` : "";
-  /** @type {Stage[]} */
-  const stages = ["ready", "active", "blocked", "parked", "done"];
   return html(
     "div",
     { class: "tools", "data-key": "tools" },
@@ -108,7 +106,7 @@ function graphTools({ epics, total }, drawn) {
     html(
       "ul",
       { class: "legend" },
-      ...stages.map((stage) => html("li", {}, stageMark(stage), STAGES[stage])),
+      ...COLUMNS.map((stage) => html("li", {}, stageMark(stage), STAGES[stage])),
       html("li", { class: "critical" }, "Critical path"),
       html("li", { class: "child" }, "Child of"),
     ),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Guards, Intent, Transition, replacements};
 use crate::graph::{Graph, readiness};
 use crate::model::shell_word;
-use crate::model::vocabulary::{CLOSED, GITHUB_PR, GITHUB_RUN, HUMAN, MERGED};
+use crate::model::vocabulary::{CLOSED, ESCALATED, GITHUB_PR, GITHUB_RUN, HUMAN, MERGED};
 use crate::model::{Bead, BeadFlags, BlockingKind, Code, Hint, Key, Life, Updates, field};
 use crate::tracker::engine::{Tx, View};
 
@@ -16,6 +16,15 @@ pub const CHECK_SETTING: &str = "beads.check";
 
 pub fn is_checked_gate(bead: &Bead) -> bool {
     bead.issue_type() == "gate" && CHECKED.contains(&bead.get(field::AWAIT_TYPE))
+}
+
+pub fn is_escalated(gate: &Bead) -> bool {
+    gate.labels().any(|label| label == ESCALATED)
+}
+
+/// Whether no check will open a gate.
+pub fn is_for_person(gate: &Bead) -> bool {
+    !is_checked_gate(gate) || is_escalated(gate)
 }
 
 /// The types of gate that a check can open. Any other waits for a person.

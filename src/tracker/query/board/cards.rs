@@ -8,10 +8,10 @@ use serde::Serialize;
 use crate::graph::{Graph, layout};
 use crate::model::{Bead, Edge, Key, Life, Updates, field};
 use crate::tracker::engine::View;
-use crate::tracker::query::filter::{Filter, Order, Statuses};
+use crate::tracker::query::blockers;
+use crate::tracker::query::filter::{Filter, Statuses};
 use crate::tracker::query::inbox::{self, Item};
 use crate::tracker::query::stages::{self, Stage};
-use crate::tracker::query::{blockers, lists};
 
 /// The tracker as the board sees it. It reads only the beads that it is asked for.
 pub struct Board<'a> {
@@ -26,7 +26,7 @@ pub struct Board<'a> {
 pub struct Card {
     #[serde(skip)]
     pub key: Key,
-    id: String,
+    pub(super) id: String,
     title: String,
     status: String,
     stage: Stage,
@@ -73,12 +73,6 @@ impl<'a> Board<'a> {
             unfinished,
             needs,
         })
-    }
-
-    pub fn all_keys(&self) -> Result<Vec<Key>> {
-        let mut hits = lists::hits(self.view, &Board::filter(), Order::Oldest)?;
-        hits.sort_by_key(|hit| hit.priority);
-        Ok(hits.iter().map(|hit| hit.key).collect())
     }
 
     /// A wisp or a peer's bead is on no board, but may be at the end of an edge.

@@ -111,6 +111,13 @@ impl Board<'_> {
             .collect()
     }
 
+    /// None if the search is empty.
+    fn find_if_asked(&self, search: &str) -> Result<Option<Vec<Key>>> {
+        (!search.trim().is_empty())
+            .then(|| self.find(search))
+            .transpose()
+    }
+
     pub fn results(&self, search: &str, limit: usize) -> Result<Cards> {
         self.first(&self.find(search)?, limit)
     }
@@ -214,9 +221,7 @@ impl Board<'_> {
             None => unfinished().chain(self.finished()?).collect(),
         };
         let mut allowed: HashSet<Key> = scope.iter().copied().collect();
-        let found = (!search.trim().is_empty())
-            .then(|| self.find(search))
-            .transpose()?;
+        let found = self.find_if_asked(search)?;
         let mut starts = found.clone().unwrap_or(scope);
         starts.retain(|key| allowed.contains(key));
         if !with_finished && starts.iter().any(|key| self.stages.contains_key(key)) {
@@ -228,15 +233,15 @@ impl Board<'_> {
             cards
                 .iter()
                 .filter(|card| found.contains(&card.key))
-                .map(|card| self.view.id_of(card.key))
-                .collect::<Result<_>>()
+                .map(|card| card.id.clone())
+                .collect()
         });
         let mut epics = self.epic_keys(200, |_| true)?;
         epics.extend(epic.filter(|epic| !epics.contains(epic)));
         Ok(Graph {
             total: starts.len().max(cards.len()),
             cards,
-            found: found.transpose()?,
+            found,
             critical: self.critical_path(epic)?,
             epics: self
                 .view
@@ -248,9 +253,7 @@ impl Board<'_> {
     }
 
     pub fn progress(&self, search: &str, limit: usize) -> Result<Progress> {
-        let found = (!search.trim().is_empty())
-            .then(|| self.find(search))
-            .transpose()?;
+        let found = self.find_if_asked(search)?;
         let found: Option<HashSet<Key>> = found.map(HashSet::from_iter);
         let is_found = |key: Key| found.as_ref().is_none_or(|found| found.contains(&key));
         let mut spans = self.spans()?;
