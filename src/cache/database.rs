@@ -18,7 +18,7 @@ use crate::store::{Body, ObjectId, Side, Stores, Tips};
 
 /// Raise this whenever the schema or anything derived changes. It is in the name of each file, so
 /// that two versions of git-bd in one clone do not keep rebuilding each other's.
-const VERSION: i64 = 5;
+const VERSION: i64 = 6;
 /// Each process that opens the cache first reads the whole log, so the log is kept short.
 const LONGEST_LOG: u64 = 300_000;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);

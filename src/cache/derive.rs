@@ -1,5 +1,7 @@
 //! What the index holds for one folder, worked out from its files alone.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::Cache;
@@ -144,17 +146,24 @@ impl Derived {
             }
             return derived;
         };
-        let copies = files
+        let copies: Vec<Bead> = files
             .iter()
             .filter(|file| file.name == layout::BEAD)
             .filter_map(|file| {
                 Bead::parse(key, file.side == Side::Private, &file.body)
                     .map_err(|error| note(file, error))
                     .ok()
-            });
+            })
+            .collect();
+        // Other clones may rename the shared copy of a private bead, and its ids stay taken.
+        let names = copies
+            .iter()
+            .flat_map(|copy| copy.former_ids().chain([copy.id()]));
+        let mut former: BTreeSet<String> = names.map(str::to_owned).collect();
         let Some(bead) = Bead::prevailing(copies) else {
             return derived;
         };
+        former.remove(bead.id());
         let first_sight = files
             .iter()
             .find(|file| file.side == Side::Private && file.name == layout::FIRST_SIGHT);
@@ -197,7 +206,7 @@ impl Derived {
         derived
             .edges
             .dedup_by(|one, other| (one.target, &one.kind) == (other.target, &other.kind));
-        derived.row = Some(Row::of(&bead, &Comment::in_order(comments)));
+        derived.row = Some(Row::of(&bead, &Comment::in_order(comments), former));
         derived
     }
 }
@@ -229,7 +238,7 @@ pub(super) fn read_node(row: &rusqlite::Row<'_>, first: usize) -> rusqlite::Resu
 }
 
 impl Row {
-    fn of(bead: &Bead, comments: &[Comment]) -> Row {
+    fn of(bead: &Bead, comments: &[Comment], former: BTreeSet<String>) -> Row {
         let mut facets = vec![Facet::Type(bead.issue_type().to_owned())];
         facets.extend(bead.labels().map(|label| Facet::Label(label.to_owned())));
         facets.extend(Landing::of(bead).map(|_| Facet::Merging));
@@ -266,7 +275,7 @@ impl Row {
                 .filter(|_| bead.is_finished() && !bead.is_deleted())
                 .map(|closed| closed.since(bead.created()).max(0)),
             facets: facets.iter().map(Facet::name).collect(),
-            former: bead.former_ids().map(str::to_owned).collect(),
+            former: former.into_iter().collect(),
         }
     }
 

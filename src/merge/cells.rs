@@ -185,6 +185,13 @@ fn merged_text(cell: &str, base: &Record, sides: &[Version<'_>; 2]) -> Option<St
     if !merges_by_line(cell) || !sides.iter().all(|side| is_text(side.record)) {
         return None;
     }
+    // A bead that outlived a stub may have gone back to an older text. That is no edit of the base.
+    if sides
+        .iter()
+        .any(|side| Some(side.stamp) < base.edited(cell))
+    {
+        return None;
+    }
     let mut edits = sides
         .each_ref()
         .map(|side| (side.stamp, side.record.text(cell)));

@@ -125,3 +125,30 @@ fn what_a_move_takes_in_is_not_the_movers_doing() {
     );
     b.bd(&["claim", &id]);
 }
+
+#[test]
+fn an_id_that_another_clone_gave_to_a_bead_that_is_private_here_is_taken() {
+    for is_known_first in [true, false] {
+        let (a, b, id) = pair();
+        a.bd(&["update", &id, "--ephemeral"]);
+        b.bd(&["rename", &id, "t-wanted"]);
+        b.bd(&["sync"]);
+        let create = ["create", "Other", "--id", "t-wanted"];
+        if is_known_first {
+            a.bd(&["sync"]);
+            assert_has(&a.refused(&create), "already exists");
+        } else {
+            a.bd(&create);
+        }
+        exchange(&a, &b);
+        a.bd(&["update", &id, "--persistent"]);
+        exchange(&a, &b);
+        let ids = b.ids(&["list"]);
+        assert_eq!(
+            ids.iter().filter(|id| *id == "t-wanted").count(),
+            1,
+            "{ids:?}"
+        );
+        assert_ne!(b.show("t-wanted")["title"], "Other");
+    }
+}

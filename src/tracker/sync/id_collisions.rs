@@ -26,17 +26,19 @@ pub fn resolve_id_collisions(
     };
     let mut clashing = Vec::new();
     for &key in arrived {
-        if let Some((id, _)) = tx.cache.id_of(key)?
-            && tx.cache.named(Named::Id, &id)?.len() > 1
-        {
-            clashing.push(id);
+        let shown = tx.cache.id_of(key)?.map(|(id, _)| id);
+        let hidden = hidden_copy(tx, key)?.map(|copy| copy.id().to_owned());
+        for id in shown.into_iter().chain(hidden) {
+            if namesakes(tx, &id)?.len() > 1 {
+                clashing.push(id);
+            }
         }
     }
     // Parents sort before their children, which move with them and so stop clashing.
     clashing.sort();
     clashing.dedup();
     for id in clashing {
-        let namesakes = tx.cache.named(Named::Id, &id)?;
+        let namesakes = namesakes(tx, &id)?;
         for &key in namesakes.iter().filter(|_| namesakes.len() > 1) {
             if published_as(key, &id)? {
                 continue;
@@ -59,19 +61,48 @@ pub fn resolve_id_collisions(
     Ok(())
 }
 
+/// The shared copy of a bead that was made private. Other clones know the bead by that one's id.
+fn hidden_copy(tx: &Tx<'_>, key: Key) -> Result<Option<Bead>> {
+    let file = FileId::bead(key);
+    if tx.tips.private.is_none() || tx.cache.file(Side::Private, &file)?.is_none() {
+        return Ok(None);
+    }
+    let bytes = tx.cache.file(Side::Shared, &file)?;
+    let is_private = tx.bead(key)?.is_some_and(|bead| bead.private);
+    Ok(bytes
+        .filter(|_| is_private)
+        .and_then(|bytes| Bead::parse(key, false, &bytes).ok()))
+}
+
+/// The beads that have an id, here or for other clones.
+fn namesakes(tx: &Tx<'_>, id: &str) -> Result<Vec<Key>> {
+    let mut keys = tx.cache.named(Named::Id, id)?;
+    if tx.tips.private.is_some() {
+        for key in tx.cache.named(Named::Formerly, id)? {
+            keys.extend(
+                hidden_copy(tx, key)?
+                    .filter(|copy| copy.id() == id)
+                    .map(|_| key),
+            );
+        }
+    }
+    Ok(keys)
+}
+
 fn give_way(tx: &mut Tx<'_>, key: Key, old: &str, new: &str) -> Result<()> {
     let mut bead = tx.cache.known(key)?;
-    bead.rename(new, tx.now);
-    // A bead that was made private has left a copy, which other clones know by the old id.
-    let file = FileId::bead(key);
-    if let Some(bytes) = tx.cache.file(Side::Shared, &file)?.filter(|_| bead.private)
-        && let Some(mut copy) = Bead::parse(key, false, &bytes)
-            .ok()
-            .filter(|copy| copy.id() == old)
-    {
+    if let Some(mut copy) = hidden_copy(tx, key)?.filter(|copy| copy.id() == old) {
         copy.rename(new, tx.now);
-        tx.put_bytes(Side::Shared, &file, Some(copy.record().to_bytes()))?;
+        tx.put_bytes(
+            Side::Shared,
+            &FileId::bead(key),
+            Some(copy.record().to_bytes()),
+        )?;
     }
+    if bead.id() != old {
+        return tx.cache.reindex();
+    }
+    bead.rename(new, tx.now);
     tx.save("rename", &mut bead)?;
     notices::tell(
         tx,
