@@ -33,6 +33,8 @@ mod runner;
 
 mod mcp;
 
+mod gas_city;
+
 mod web;
 
 mod cli;

@@ -1,7 +1,9 @@
 //! Fitting the tracker to agents and their tools.
 
-pub mod bd_link;
 pub mod briefing;
+pub mod hook_events;
+pub mod links;
 pub mod priming;
 
+pub mod remains_of_bd;
 pub mod setup;

@@ -137,22 +137,21 @@ pub fn prime(view: &View<'_>, workflow: Option<&str>, tokens: usize) -> Result<S
         // Agents often share a name, and one must not take another's claim for its own.
         let holder = view.tracker.holder()?;
         let elsewhere = |bead: &Bead| {
-            bead.claim()
-                .is_some_and(|claim| !claim.is_held_by(&holder) && !claim.has_expired(view.now))
+            let claim = bead
+                .claim()
+                .filter(|claim| !claim.is_own_work_of(&holder) && !claim.has_expired(view.now))?;
+            Some(match claim.is_held_by(&holder) {
+                true => "claimed by another session here; if that has ended, claim it to resume",
+                false => "claimed in another worktree, clone or session",
+            })
         };
         own.sort_by_key(|bead| (elsewhere(bead), bead.claim().is_none(), bead.priority()));
         let describe = |bead: &Bead| {
+            let state = elsewhere(bead).map_or_else(|| clipped(bead.status(), 20), str::to_owned);
             Ok(
                 with_updates(reports::reported(view, bead.clone())?).replacen(
                     "- ",
-                    &format!(
-                        "- [{}] ",
-                        if elsewhere(bead) {
-                            "claimed in another worktree, clone or session".into()
-                        } else {
-                            clipped(bead.status(), 20)
-                        }
-                    ),
+                    &format!("- [{state}] "),
                     1,
                 ),
             )

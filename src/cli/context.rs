@@ -70,7 +70,23 @@ impl<'a> Context<'a> {
 
     /// The tracker, for a command that has `--dry-run`.
     pub fn tracker_for(&self, dry_run: bool) -> Result<Tracker> {
-        let mut tracker = self.opener()?.open(dry_run, self.notes)?;
+        self.open(&self.opener()?, dry_run)
+    }
+
+    /// The tracker of another repository.
+    pub fn tracker_in(&self, directory: &Path, dry_run: bool) -> Result<Tracker> {
+        let directory = std::path::absolute(directory)?;
+        self.open(
+            &Opener {
+                directory,
+                ..self.opener()?
+            },
+            dry_run,
+        )
+    }
+
+    fn open(&self, opener: &Opener, dry_run: bool) -> Result<Tracker> {
+        let mut tracker = opener.open(dry_run, self.notes)?;
         tracker.session.after_report = Some(self.after_report.clone());
         Ok(tracker)
     }
@@ -105,9 +121,19 @@ impl<'a> Context<'a> {
 
     /// Runs `work` on the tracker. None where there is no tracker, and none can be fetched.
     pub fn if_tracked<T>(&self, work: impl FnOnce(Tracker) -> Result<T>) -> Result<Option<T>> {
-        let opened = self
-            .tracker()
-            .and_then(|tracker| tracker.read(|_| Ok(())).map(|()| tracker));
+        self.if_tracked_or_fetched(|_| true, work)
+    }
+
+    /// [`Context::if_tracked`], which asks the remote for a missing tracker only if `may_fetch`.
+    pub fn if_tracked_or_fetched<T>(
+        &self,
+        may_fetch: impl FnOnce(&Tracker) -> bool,
+        work: impl FnOnce(Tracker) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let opened = self.tracker().and_then(|mut tracker| {
+            tracker.session.sandbox |= !tracker.exists()? && !may_fetch(&tracker);
+            tracker.read(|_| Ok(())).map(|()| tracker)
+        });
         match opened {
             Err(error)
                 if matches!(Code::of(&error), Code::NoRepository | Code::NoTracker)
@@ -145,6 +171,17 @@ impl<'a> Context<'a> {
             }
             std::thread::sleep(Duration::from_millis(200));
         }
+    }
+
+    /// [`Context::watch`] for a report that stays on the screen.
+    pub fn redraw(&self, report: impl FnMut(&Tracker) -> Result<Report>) -> Result<Report> {
+        if self.globals.json {
+            return Code::Usage.fail(
+                "--watch draws text, not JSON",
+                "Use `git bd log --follow --json` to follow changes.",
+            );
+        }
+        self.watch(Some(Duration::from_secs(5)), report)
     }
 
     /// Says at once, on stderr, what a long command is doing.

@@ -34,3 +34,21 @@ pub fn user_folder(name: &str, usual: &str) -> Result<PathBuf> {
         .or_else(|| Some(std::env::home_dir()?.join(usual)));
     folder.ok_or_else(|| Code::Io.error("there is no home directory", "Set HOME."))
 }
+
+/// The ids that agent hosts have given the session which runs this command, innermost first.
+pub fn agent_sessions() -> Vec<String> {
+    ["CODEX_THREAD_ID", "CLAUDE_CODE_SESSION_ID"]
+        .into_iter()
+        .filter_map(variable)
+        .collect()
+}
+
+pub fn is_codex() -> bool {
+    [
+        "CODEX_THREAD_ID",
+        "CODEX_SANDBOX",
+        "CODEX_SANDBOX_NETWORK_DISABLED",
+    ]
+    .into_iter()
+    .any(|name| variable(name).is_some())
+}

@@ -30,13 +30,25 @@ use globals::Globals;
 use output::report::Report;
 use render::glance;
 
+use crate::agent::links::Link;
 use crate::model::Code;
 use crate::tracker::engine::{AfterReport, Notes};
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
     let notes = Notes::default();
-    let invocation = argv::Invocation::new(std::env::args_os().skip(1));
+    // Gas City runs one path, and its arguments are never flags of ours.
+    let implied = if Link::GAS_CITY.started_us() {
+        &["gas-city", "--"][..]
+    } else {
+        &[]
+    };
+    let invocation = argv::Invocation::new(
+        implied
+            .iter()
+            .map(Into::into)
+            .chain(std::env::args_os().skip(1)),
+    );
     let mut globals = Globals {
         json: invocation.wants_json,
         ..Globals::default()
@@ -82,7 +94,13 @@ fn run(
             None if globals.json => {
                 Code::Usage.fail("no command was given", "`git bd help` lists them.")
             }
-            None => Ok(help::overview()),
+            None => {
+                let invitation = context
+                    .tracker()
+                    .ok()
+                    .and_then(|tracker| commands::init::from_bd::invitation(&tracker));
+                Ok(invitation.unwrap_or_else(|| help::overview(false)))
+            }
         },
     }
 }

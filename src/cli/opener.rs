@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::environment::{switch, variable};
+use super::environment::{agent_sessions, switch, variable};
 use super::globals::Globals;
 use super::output::progress;
 use crate::model::{Random, dates};
@@ -45,6 +45,7 @@ impl Opener {
                 email: variable("EMAIL"),
             },
             name: variable("BEADS_SESSION"),
+            agent_sessions: agent_sessions(),
             takes_no_more: switch("BEADS_ONE_BEAD"),
             readonly: self.readonly,
             dry_run,

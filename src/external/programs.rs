@@ -62,6 +62,34 @@ pub fn notify(script: &str, input: &str) -> Result<()> {
     Ok(())
 }
 
+/// Runs a git hook as git would, and fails if it does. One that calls us back is not run again.
+pub fn run_hook(hook: &Path, arguments: &[String], input: &str) -> Result<()> {
+    const RUNNING: &str = "GIT_BD_CHAINED_HOOK";
+    if std::env::var_os(RUNNING).is_some_and(|running| running == hook) {
+        return Ok(());
+    }
+    // Like git, the shell runs a script that has no shebang.
+    let mut command = platform::shell("\"$@\"");
+    command.arg(hook).args(arguments).env(RUNNING, hook);
+    command.stdin(Stdio::piped()).stdout(std::io::stderr());
+    let mut child = command
+        .spawn()
+        .with_context(|| format!("cannot run {}", hook.display()))?;
+    // A hook need not read its input.
+    let _ = child
+        .stdin
+        .take()
+        .map(|mut pipe| pipe.write_all(input.as_bytes()));
+    let status = child.wait()?;
+    if !status.success() {
+        return Code::Refused.fail(
+            format!("your hook {} failed ({status})", hook.display()),
+            "Mend what it reports, then try again.",
+        );
+    }
+    Ok(())
+}
+
 /// Starts this very program again, cut loose from the terminal, with its output added to `log`.
 pub fn start_detached(
     args: &[std::ffi::OsString],

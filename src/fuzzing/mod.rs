@@ -24,6 +24,8 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("dates", typed::date),
     ("batch", typed::batch),
     ("markdown", typed::markdown),
+    ("outlines", typed::outline),
+    ("sheets", typed::sheet),
     ("formulas", formulas::formula),
 ];
 

@@ -1,10 +1,11 @@
-//! What people type: queries, dates, batch lines and Markdown plans.
+//! What people type: queries, dates, batch lines, Markdown plans and spreadsheets.
 
 use chrono::{DateTime, FixedOffset};
 
 use super::accepted;
 use crate::input::batch::{self, Operation};
-use crate::input::markdown;
+use crate::input::sheet::table;
+use crate::input::{markdown, outline};
 use crate::jsonl::text;
 use crate::model::dates::{self, Toward};
 use crate::model::{Time, query};
@@ -143,5 +144,33 @@ pub fn markdown(bytes: &[u8]) -> bool {
             End::Existing(id) => assert!(!id.is_empty()),
         }
     }
+    true
+}
+
+/// A plan's edges join its own beads or name an id.
+pub fn outline(bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes).replace('\r', "\n");
+    let is_structured = outline::has_structure(&text);
+    let Some((plan, _)) = accepted(outline::parse(&text, "input")) else {
+        return false;
+    };
+    assert!((1..=text.lines().count()).contains(&plan.nodes.len()));
+    assert!(is_structured || plan.nodes.iter().all(|node| node.fields.status.is_none()));
+    for end in plan.edges.iter().flat_map(|edge| [&edge.from, &edge.to]) {
+        assert!(!matches!(end, End::Node(index) if *index >= plan.nodes.len()));
+    }
+    true
+}
+
+/// A table's rows come in the order of their lines, and any text survives being written as a cell.
+pub fn sheet(bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes).replace('\r', "\n");
+    let cell = table::guarded(&text);
+    assert!(!cell.trim_start().starts_with(['=', '+', '-', '@']));
+    assert_eq!(table::unguarded(&cell), text);
+    let Some(table) = accepted(table::read(&text)) else {
+        return false;
+    };
+    assert!(table.rows.is_sorted_by(|one, next| one.line < next.line));
     true
 }

@@ -16,7 +16,7 @@ use crate::tracker::edit::plans::{End, Plan, PlanEdge, PlanNode};
 #[serde(deny_unknown_fields)]
 struct File {
     nodes: Vec<Node>,
-    edges: Option<Vec<BlockingKind>>,
+    edges: Option<Vec<Link>>,
     commit_message: Option<String>,
 }
 
@@ -39,16 +39,21 @@ struct Node {
     metadata_refs: Option<Object>,
     parent_key: Option<Value>,
     parent_id: Option<String>,
+    /// It delays bd's assignment until the edges exist. Here they come in the same commit.
+    #[serde(rename = "assign_after_create")]
+    _assign_after_create: Option<bool>,
+    from: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct BlockingKind {
+struct Link {
     from_key: Option<Value>,
     from_id: Option<String>,
     to_key: Option<Value>,
     to_id: Option<String>,
     r#type: Option<String>,
+    metadata: Option<Value>,
 }
 
 pub struct GraphPlan {
@@ -56,6 +61,7 @@ pub struct GraphPlan {
     /// The key of each node.
     pub keys: Vec<String>,
     pub message: Option<String>,
+    pub warnings: Vec<String>,
 }
 
 fn invalid<T>(problem: String) -> Result<T> {
@@ -104,7 +110,7 @@ pub fn parse(text: &str, source: &str) -> Result<GraphPlan> {
             .or(id.map(End::Existing))),
     };
 
-    let mut plan = Plan::default();
+    let (mut plan, mut warnings) = (Plan::default(), Vec::new());
     for (index, written) in file.nodes.into_iter().enumerate() {
         let origin = format!("{source}, node {:?}", keys[index]);
         let fields = written.fields().with_context(|| origin.clone())?;
@@ -137,21 +143,32 @@ pub fn parse(text: &str, source: &str) -> Result<GraphPlan> {
                 origin()
             ));
         };
-        plan.edges.push(PlanEdge::new(
-            from,
-            to,
-            &Edge::spelt(
-                link.r#type
-                    .as_deref()
-                    .filter(|kind| !kind.is_empty())
-                    .unwrap_or(Edge::BLOCKS),
-            ),
-        ));
+        let kind = link.r#type.as_deref().filter(|kind| !kind.is_empty());
+        let mut edge = PlanEdge::new(from, to, &Edge::spelt(kind.unwrap_or(Edge::BLOCKS)));
+        // bd keeps an edge's metadata as JSON within a text.
+        let metadata = link
+            .metadata
+            .filter(|metadata| metadata != "")
+            .map(|metadata| {
+                metadata
+                    .as_str()
+                    .and_then(|text| serde_json::from_str(text).ok())
+                    .unwrap_or(metadata)
+            });
+        match metadata.as_ref().map(|metadata| metadata["gate"].as_str()) {
+            None => {}
+            Some(Some(gate)) if edge.kind == Edge::WAITS_FOR => {
+                edge.any_children = gate == "any-children"
+            }
+            Some(_) => warnings.push(format!("{}: its metadata is not kept", origin())),
+        }
+        plan.edges.push(edge);
     }
     Ok(GraphPlan {
         plan,
         keys,
         message: file.commit_message,
+        warnings,
     })
 }
 
@@ -177,6 +194,7 @@ impl Node {
             (field::ACCEPTANCE_CRITERIA, &self.acceptance_criteria),
             (field::NOTES, &self.notes),
             (field::ROLE, &self.role),
+            (field::SENDER, &self.from),
         ];
         for (field, text) in texts {
             fields.set_if_given(field, text.clone());

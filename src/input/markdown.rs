@@ -190,7 +190,7 @@ impl Section {
 }
 
 /// The items of a section, between commas or on lines of their own, with or without bullets.
-fn items(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn items(text: &str) -> impl Iterator<Item = &str> {
     let lines = text.lines().map(|line| {
         BULLETS
             .iter()
@@ -201,6 +201,11 @@ fn items(text: &str) -> impl Iterator<Item = &str> {
         .flat_map(|line| line.split(','))
         .map(|item| item.trim().trim_matches('`'))
         .filter(|item| !item.is_empty())
+}
+
+/// Whether a text has a heading that [`parse`] would make a bead of.
+pub fn has_beads(text: &str) -> bool {
+    entries(text).map_or(true, |entries| !entries.is_empty())
 }
 
 pub fn parse(text: &str, source: &str) -> Result<Plan> {

@@ -4,3 +4,5 @@ pub mod batch;
 pub mod formulas;
 pub mod graph_plan;
 pub mod markdown;
+pub mod outline;
+pub mod sheet;

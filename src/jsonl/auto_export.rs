@@ -13,6 +13,17 @@ use crate::tracker::sync::clone_setup;
 
 /// Writes and stages the copy if `export.auto` is on, and returns its path.
 pub fn refresh(tracker: &Tracker) -> Result<Option<PathBuf>> {
+    let (written, repo) = (write(tracker)?, tracker.repo());
+    if let Some(path) = &written
+        && repo.config_switch("beads.exportGitAdd") != Some(false)
+    {
+        repo.git().stage(path)?;
+    }
+    Ok(written)
+}
+
+/// [`refresh`], without the staging.
+pub fn write(tracker: &Tracker) -> Result<Option<PathBuf>> {
     let repo = tracker.repo();
     let Some(top) = repo
         .work_dir()
@@ -45,9 +56,6 @@ pub fn refresh(tracker: &Tracker) -> Result<Option<PathBuf>> {
     let text = tracker.read(|view| export(view, Scope::default()))?.text;
     if std::fs::read(&path).ok().as_deref() != Some(text.as_bytes()) {
         files::replace(&path, text.as_bytes())?;
-    }
-    if repo.config_switch("beads.exportGitAdd") != Some(false) {
-        repo.git().stage(&path)?;
     }
     Ok(Some(path))
 }

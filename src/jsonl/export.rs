@@ -11,7 +11,7 @@ use crate::tracker::query::{lists, memories};
 
 #[derive(Clone, Copy, Default)]
 pub struct Scope {
-    /// Everything: deleted beads, templates and private beads too.
+    /// Every bead: deleted ones, templates and private beads too.
     pub all: bool,
     pub infrastructure: bool,
     pub memories: bool,
@@ -79,10 +79,10 @@ pub fn export(view: &View<'_>, scope: Scope) -> Result<Export> {
         export.beads += 1;
     }
     for memory in memories::all(view)? {
-        if scope.all || scope.memories {
+        if scope.memories {
             export.push(&writing::write_memory(&memory))?;
             export.memories += 1;
-        } else {
+        } else if !scope.all {
             *export.omitted.entry("memory").or_default() += 1;
         }
     }

@@ -201,9 +201,20 @@ impl Reader {
                 "the field {name:?} is kept but means nothing; {meant} may have been meant"
             ))
         }));
-        if json.get("priority").is_some_and(Value::is_null) {
-            self.warnings
-                .push("a null priority was read as 0, the most urgent".into());
+        match json.get("priority") {
+            Some(Value::Null) => self
+                .warnings
+                .push("a null priority was read as 0, the most urgent".into()),
+            None if json.contains_key("title")
+                && json
+                    .get("status")
+                    .is_none_or(|status| status != TOMBSTONE_STATUS) =>
+            {
+                self.warnings.push(
+                    "no priority is given, which in bd's files means 0, the most urgent".into(),
+                );
+            }
+            _ => {}
         }
         let mut take = |name: &str| json.shift_remove(name).filter(|value| !value.is_null());
         for name in DERIVED {

@@ -1,6 +1,7 @@
 //! bd's JSONL: its dialects, import, export and the merge driver.
 
 pub mod auto_export;
+pub mod bd_folder;
 pub mod export;
 pub mod import;
 pub mod line;

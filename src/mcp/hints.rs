@@ -24,6 +24,7 @@ pub fn text(hint: &Hint) -> &str {
             "This server was started read-only. Ask the user to start it with writes allowed."
         }
         Hint::AllowRemote => "This server may not use the remote. Ask the user to allow it.",
+        Hint::MakeWritable => "Ask the user to make the git directory writable.",
         Hint::WaitLonger => "Try again later.",
         Hint::MendRefusal { .. } => {
             "Ask the user to run `git bd sync`, which says what can be done."

@@ -18,15 +18,19 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio::sync::Mutex;
 
 use crate::agent::priming::TOOL_WORKFLOW;
+use crate::model::Object;
 use crate::model::{Code, Failure};
 use crate::tracker::engine::Tracker;
 
 /// Each call opens the tracker afresh, as a command would.
 struct Server<F> {
-    open: F,
-    tools: Vec<tools::Tool>,
+    open: Arc<F>,
+    tools: Vec<Arc<tools::Tool>>,
+    /// Calls take effect in the order that they came, while the server goes on answering pings.
+    turn: Arc<Mutex<()>>,
 }
 
 impl<F: Fn() -> Result<Tracker> + Send + Sync + 'static> ServerHandler for Server<F> {
@@ -41,9 +45,13 @@ impl<F: Fn() -> Result<Tracker> + Send + Sync + 'static> ServerHandler for Serve
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let describe = |tool: &tools::Tool| {
-            Tool::new(tool.name, tool.about, tool.schema.clone())
-                .annotate(ToolAnnotations::new().read_only(tool.read_only))
+        let describe = |tool: &Arc<tools::Tool>| {
+            // Every change can be undone, and none reaches beyond the tracker.
+            let hints = ToolAnnotations::new()
+                .read_only(tool.read_only)
+                .destructive(false)
+                .open_world(false);
+            Tool::new(tool.name, tool.about, tool.schema.clone()).annotate(hints)
         };
         Ok(ListToolsResult::with_all_items(
             self.tools.iter().map(describe).collect(),
@@ -61,35 +69,46 @@ impl<F: Fn() -> Result<Tracker> + Send + Sync + 'static> ServerHandler for Serve
                 None,
             ));
         };
-        let mut notes = Vec::new();
-        let answer = (self.open)().and_then(|tracker| {
-            let answer = (tool.call)(&tracker, request.arguments.unwrap_or_default());
-            notes = tracker.session.notes.take();
-            answer
-        });
-        let content = |text: String| {
-            [text]
-                .into_iter()
-                .chain(notes.iter().map(|note| format!("Note: {note}")))
-                .map(ContentBlock::text)
-                .collect()
+        let (tool, open) = (Arc::clone(tool), Arc::clone(&self.open));
+        let turn = Arc::clone(&self.turn).lock_owned().await;
+        let call = move || {
+            let _turn = turn;
+            call(&tool, open(), request.arguments.unwrap_or_default())
         };
-        Ok(match answer {
-            Ok(serde_json::Value::String(text)) => CallToolResult::success(content(text)),
-            Ok(value) => CallToolResult::success(content(value.to_string())),
-            Err(error) => {
-                let Failure {
-                    code,
-                    message,
-                    hint,
-                } = Failure::of(&error);
-                CallToolResult::error(content(
-                    serde_json::json!({"error": message, "code": code, "hint": hints::text(&hint)})
-                        .to_string(),
-                ))
-            }
+        match tokio::task::spawn_blocking(call).await {
+            Ok(result) => Ok(result.into()),
+            Err(error) => Err(ErrorData::internal_error(error.to_string(), None)),
         }
-        .into())
+    }
+}
+
+fn call(tool: &tools::Tool, tracker: Result<Tracker>, arguments: Object) -> CallToolResult {
+    let mut notes = Vec::new();
+    let answer = tracker.and_then(|tracker| {
+        let answer = (tool.call)(&tracker, arguments);
+        notes = tracker.session.notes.take();
+        answer
+    });
+    let content = |text: String| {
+        [text]
+            .into_iter()
+            .chain(notes.iter().map(|note| format!("Note: {note}")))
+            .map(ContentBlock::text)
+            .collect()
+    };
+    match answer {
+        Ok(serde_json::Value::String(text)) => CallToolResult::success(content(text)),
+        Ok(value) => CallToolResult::success(content(value.to_string())),
+        Err(error) => {
+            let Failure {
+                code,
+                message,
+                hint,
+            } = Failure::of(&error);
+            let error =
+                serde_json::json!({"error": message, "code": code, "hint": hints::text(&hint)});
+            CallToolResult::error(content(error.to_string()))
+        }
     }
 }
 
@@ -102,10 +121,12 @@ pub fn serve(open: impl Fn() -> Result<Tracker> + Send + Sync + 'static) -> Resu
     let overflowed = Arc::new(AtomicBool::new(false));
     let served = runtime.block_on(async {
         let (stdin, stdout) = rmcp::transport::stdio();
-        let input = input::LimitedLines::new(stdin, Arc::clone(&overflowed));
+        let turn = Arc::new(Mutex::new(()));
+        let input = input::LimitedLines::new(stdin, Arc::clone(&overflowed), Arc::clone(&turn));
         let server = Server {
-            open,
-            tools: tools::all(),
+            open: Arc::new(open),
+            tools: tools::all().into_iter().map(Arc::new).collect(),
+            turn,
         };
         match server.serve((input, stdout)).await {
             Ok(session) => Ok(session.waiting().await.map(drop)?),

@@ -74,6 +74,7 @@ pub(super) fn edited(record: &Record, now: i64, change: impl FnOnce(&mut Bead, T
 
 pub(super) fn claim(bead: &mut Bead, actor: &str, confirmed: bool, now: Time) {
     let holder = Holder {
+        sessions: Vec::new(),
         actor: actor.into(),
         place: actor.into(),
         clone: actor.into(),

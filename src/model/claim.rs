@@ -13,6 +13,8 @@ pub struct Holder {
     pub place: String,
     /// A random name for the clone that the place is in.
     pub clone: String,
+    /// Hashes of the ids of the agent's session, if its host gives any.
+    pub sessions: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -45,6 +47,9 @@ pub struct Claim {
     /// A runner lands the code of this work, so its holder's own close only asks for that.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lands: bool,
+    /// The agent's session that made or resumed it. Another in the same place may resume it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
     /// In this clone alone, when the lease began, if the holder's clock cannot be believed.
     #[serde(skip)]
     pub counts_from: Option<Time>,
@@ -67,6 +72,7 @@ impl Claim {
             place: holder.place.clone(),
             clone: holder.clone.clone(),
             claimed_at: now.to_string(),
+            session: holder.sessions.first().cloned(),
             ..Claim::default()
         }
     }
@@ -82,6 +88,17 @@ impl Claim {
 
     pub fn is_held_by(&self, holder: &Holder) -> bool {
         self.actor == holder.actor && self.place == holder.place
+    }
+
+    /// Whether an agent's session is asking, and another one is at work under this claim.
+    pub fn is_of_another_session(&self, holder: &Holder) -> bool {
+        let is_other = |session| !holder.sessions.is_empty() && !holder.sessions.contains(session);
+        self.session.as_ref().is_some_and(is_other)
+    }
+
+    /// Whether it is this holder's, in this very session.
+    pub fn is_own_work_of(&self, holder: &Holder) -> bool {
+        self.is_held_by(holder) && !self.is_of_another_session(holder)
     }
 
     /// Names the claim's holder to someone who does not hold it, and who may have the same name.

@@ -169,7 +169,7 @@ pub fn day_around<Z: TimeZone>(time: Time, zone: &Z) -> (Time, Time) {
 }
 
 /// A wall-clock time that a change to summer time skips means the hour after.
-fn in_zone<Z: TimeZone>(local: NaiveDateTime, zone: &Z) -> Option<Time> {
+pub fn in_zone<Z: TimeZone>(local: NaiveDateTime, zone: &Z) -> Option<Time> {
     let later = || {
         zone.from_local_datetime(&local.checked_add_signed(chrono::TimeDelta::hours(1))?)
             .earliest()

@@ -38,6 +38,7 @@ impl Edge {
     pub const CONDITIONAL: &str = "conditional-blocks";
     pub const PARENT: &str = "parent-child";
     pub const WAITS_FOR: &str = "waits-for";
+    pub const RELATES_TO: &str = "relates-to";
     pub const DUPLICATES: &str = "duplicates";
     /// As in bd, it points from the old bead to the one that replaces it.
     pub const SUPERSEDES: &str = "supersedes";

@@ -90,6 +90,13 @@ pub const AWAIT_BRANCH: Field<Text> = Field::new("await_branch");
 pub const TIMEOUT: Field<Number> = Field::new("timeout");
 pub const WAITERS: Field<Json> = Field::new("waiters");
 
+// Events and messages.
+pub const EVENT_KIND: Field<Text> = Field::new("event_kind");
+pub const EVENT_ACTOR: Field<Text> = Field::new("actor");
+pub const EVENT_TARGET: Field<Text> = Field::new("target");
+pub const EVENT_PAYLOAD: Field<Text> = Field::new("payload");
+pub const SENDER: Field<Text> = Field::new("sender");
+
 // The private copy of a peer's bead.
 pub const PEER_NAME: Field<Text> = Field::new("peer:name");
 /// The category that the peer gives its custom status.

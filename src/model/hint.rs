@@ -60,8 +60,13 @@ pub enum Hint {
     AllowRemote,
     /// Try again, or allow a longer wait.
     WaitLonger,
+    GiveDateOrder,
+    /// The git directory cannot be written.
+    MakeWritable,
     /// The host refuses the tracker's ref, which is a branch or is not.
-    MendRefusal { is_branch: bool },
+    MendRefusal {
+        is_branch: bool,
+    },
     /// Have the doctor recover the tracker.
     Repair,
     /// A line of an import is wrong.

@@ -1,5 +1,6 @@
 //! Beads, edges, comments, ids, statuses and dates. Nothing here does I/O.
 
+pub mod bd_marks;
 mod bead;
 mod categories;
 mod claim;

@@ -167,6 +167,27 @@ pub fn issue_type_or_alias(typed: &str) -> String {
     })
 }
 
+/// The words that people and other trackers use for each priority.
+const PRIORITY_WORDS: [&[&str]; 5] = [
+    &["highest", "blocker", "critical", "urgent"],
+    &["high", "major"],
+    &["medium", "normal"],
+    &["low", "minor"],
+    &["lowest", "trivial", "backlog"],
+];
+
+/// [`priority`] in a file that people write, where it may be a word.
+pub fn priority_or_word(typed: &str) -> Result<i64> {
+    let text = typed.trim().to_lowercase();
+    match (0..)
+        .zip(PRIORITY_WORDS)
+        .find(|(_, words)| words.contains(&text.as_str()))
+    {
+        Some((number, _)) => Ok(number),
+        None => priority(typed),
+    }
+}
+
 /// Reads `0`-`4` or `P0`-`P4`.
 pub fn priority(typed: &str) -> Result<i64> {
     let text = typed.trim();

@@ -126,6 +126,19 @@ impl<'a> Hooks<'a> {
         })
     }
 
+    /// Where people's own hooks are.
+    pub(super) fn directory(&self) -> &Path {
+        &self.directory
+    }
+
+    /// The folder in which git looks for hooks.
+    pub(super) fn run_by_git(&self) -> PathBuf {
+        match self.husky {
+            true => self.directory.join("_"),
+            false => self.directory.clone(),
+        }
+    }
+
     fn path(&self, hook: Hook) -> PathBuf {
         let path = self.directory.join(hook.name);
         // pre-commit rewrites its own file, and calls the `.legacy` one first.
@@ -195,7 +208,7 @@ impl<'a> Hooks<'a> {
     }
 
     /// What editing a hook's file takes.
-    fn needs_for(&self, path: &Path) -> Consent {
+    pub(super) fn needs_for(&self, path: &Path) -> Consent {
         match path.parent() {
             _ if path.ancestors().take(2).any(Path::is_symlink) => Consent::Forced,
             Some(directory) if directory == self.directory => self.needs,

@@ -2,6 +2,7 @@
 //! pull`.
 
 pub mod address;
+pub mod bd_hooks;
 mod code;
 mod endpoint;
 pub mod hooks;

@@ -57,6 +57,7 @@ impl Replica {
     /// The tracker as one command would open it.
     pub fn open(&self, now: Time, seed: u64) -> Result<Tracker> {
         let session = Session {
+            agent_sessions: Vec::new(),
             takes_no_more: false,
             clock: Clock::Fixed(now.plus(self.skew)),
             random: Random::from_seed(&seed.to_be_bytes()),

@@ -28,12 +28,14 @@ pub struct Checkout {
 }
 
 impl Repo {
-    /// This worktree; none in a bare repository.
+    /// This worktree; none in a bare repository, or in a workspace whose files git does not track.
     pub fn checkout(&self) -> Option<Checkout> {
-        self.work_dir().map(|_| Checkout {
-            git: self.git(),
-            identity: Vec::new(),
-        })
+        self.work_dir()
+            .filter(|_| self.workspace.is_none())
+            .map(|_| Checkout {
+                git: self.git(),
+                identity: Vec::new(),
+            })
     }
 }
 

@@ -76,12 +76,14 @@ impl Local {
 
     fn open_lock(&self, name: &str) -> Result<File> {
         let path = self.path(name);
-        self.permissions.open(File::options().write(true), &path).map_err(|error| {
-            Code::ReadOnly.error(
-                format!("cannot write {}: {error}", path.display()),
-                "Make the git directory writable and check the free disk space. Reading needs neither.",
-            )
-        })
+        self.permissions
+            .open(File::options().write(true), &path)
+            .map_err(|error| {
+                Code::ReadOnly.error(
+                    format!("cannot write {}: {error}", path.display()),
+                    Hint::MakeWritable,
+                )
+            })
     }
 
     /// Takes the write lock, queueing behind other writers, perhaps for a limited time.

@@ -9,6 +9,7 @@ mod commit;
 mod committer;
 mod durability;
 mod history;
+mod jujutsu;
 pub mod layout;
 mod local;
 mod objects;

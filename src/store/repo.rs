@@ -20,13 +20,25 @@ pub struct Repo {
     pub permissions: Permissions,
     /// Kept beside gix's own copy, which can be relative or hold `..`.
     common_dir: PathBuf,
+    /// The top of the Jujutsu workspace, if that and not git's own worktree is where we are.
+    pub(super) workspace: Option<PathBuf>,
     /// What this process has changed in git config since gix read it.
     configured: RefCell<HashMap<String, Option<String>>>,
 }
 
 impl Repo {
-    /// The repository that git would use in `directory`.
+    /// The repository that git would use in `directory`, or else the one that Jujutsu would.
     pub fn discover(directory: &Path) -> Result<Repo> {
+        Repo::discover_as_git(directory).or_else(|error| {
+            let (top, git_dir) = super::jujutsu::workspace(directory).ok_or(error)?;
+            Ok(Repo {
+                workspace: Some(top),
+                ..Repo::discover_as_git(&git_dir)?
+            })
+        })
+    }
+
+    fn discover_as_git(directory: &Path) -> Result<Repo> {
         let mut trust = gix::sec::trust::Mapping::<gix::open::Options>::default();
         trust.full = bounded(trust.full).cli_overrides(git::command_line_config(directory)?);
         let trusted = trust.full.clone().with(gix::sec::Trust::Full);
@@ -78,6 +90,7 @@ impl Repo {
             gix,
             permissions,
             common_dir,
+            workspace: None,
             configured: RefCell::default(),
         }
     }
@@ -89,11 +102,16 @@ impl Repo {
 
     /// The top of this worktree; none in a bare repository.
     pub fn work_dir(&self) -> Option<PathBuf> {
-        self.gix.workdir().map(absolute)
+        self.workspace
+            .clone()
+            .or_else(|| self.gix.workdir().map(absolute))
     }
 
     /// The name of this linked worktree; empty for the main one.
     pub fn worktree_name(&self) -> String {
+        if let Some(top) = &self.workspace {
+            return top.display().to_string();
+        }
         let git_dir = absolute(self.gix.git_dir());
         let name = git_dir.file_name().filter(|_| git_dir != self.common_dir);
         name.unwrap_or_default().to_string_lossy().into_owned()
@@ -116,7 +134,7 @@ impl Repo {
     pub fn git(&self) -> Git {
         let git_dir = absolute(self.gix.git_dir());
         Git {
-            directory: self.work_dir().unwrap_or_else(|| git_dir.clone()),
+            directory: self.gix.workdir().map_or_else(|| git_dir.clone(), absolute),
             git_dir,
         }
     }

@@ -9,12 +9,30 @@ const AIDER: &str = ".aider.conf.yml";
 /// Each target, and the files that it edits.
 const TARGETS: &[(&str, &[&str])] = &[
     ("claude --stop-gate", &["CLAUDE.md", SETTINGS]),
-    ("codex", &["AGENTS.md", ".codex/hooks.json"]),
+    (
+        "codex",
+        &[
+            "AGENTS.md",
+            ".codex/hooks.json",
+            ".codex/rules/git-bd.rules",
+        ],
+    ),
     ("gemini", &["GEMINI.md", ".gemini/settings.json"]),
-    ("cursor", &[".cursor/rules/git-bd.mdc"]),
-    ("copilot", &[".github/copilot-instructions.md"]),
+    (
+        "cursor",
+        &[".cursor/rules/git-bd.mdc", ".cursor/hooks.json"],
+    ),
+    (
+        "copilot",
+        &[
+            ".github/copilot-instructions.md",
+            ".github/hooks/git-bd.json",
+        ],
+    ),
     ("aider", &["CONVENTIONS.md", AIDER]),
     ("agents", &["AGENTS.md"]),
+    ("opencode", &["AGENTS.md"]),
+    ("windsurf", &[".windsurf/rules/git-bd.md"]),
 ];
 
 fn setup(repo: &Dir, args: &str) -> Value {
@@ -209,7 +227,7 @@ fn global_adds_only_hooks_and_they_are_silent_outside_a_tracker() {
     for event in ["SessionStart", "Stop"] {
         assert_eq!(fire(&dir.dir("home"), SETTINGS, event, json!({})), "");
     }
-    assert_has(&dir.refused(&words("setup cursor --global")), "no hooks");
+    assert_has(&dir.refused(&words("setup aider --global")), "no hooks");
 }
 
 #[test]

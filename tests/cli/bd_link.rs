@@ -19,6 +19,19 @@ impl Installation {
         self.0.path().join(name)
     }
 
+    /// The same directory, with a link named `bd` first on PATH.
+    pub fn as_bd(&self, dir: &Dir) -> Dir {
+        std::os::unix::fs::symlink("git-bd", self.file("bd")).unwrap();
+        dir.with_env(
+            "PATH",
+            &format!(
+                "{}:{}",
+                self.0.path().display(),
+                std::env::var("PATH").unwrap()
+            ),
+        )
+    }
+
     pub fn run(&self, dir: &Dir, args: &[&str]) -> Run {
         dir.run(self.file("git-bd").to_str().unwrap(), args, b"")
     }

@@ -1,14 +1,22 @@
 //! Tests of the real binary against real git. They share one test binary, so that builds stay
 //! quick.
 
+mod agent_hosts;
+mod bd_hooks;
+mod bd_spellings;
 mod clones;
+mod codex;
+mod from_bd;
+mod gas_city;
 mod github;
 mod github_issues;
 mod mcp_client;
+mod outlines;
 mod poured;
 #[cfg(unix)]
 mod pty;
 mod running;
+mod sheets;
 mod support;
 mod workshop;
 

@@ -149,3 +149,35 @@ fn cut(text: &str, item: Range<usize>) -> String {
         None => [before.strip_suffix(',').unwrap_or(before), after].concat(),
     }
 }
+
+/// The text without the hooks that `is_doomed` picks, for any event. An entry that groups several
+/// goes with the last of them. A text that is not JSON stays as it is.
+pub fn without_hooks(text: &str, is_doomed: fn(&Value) -> bool) -> String {
+    let mut text = text.to_owned();
+    while let Some(item) = first_hook(&text, is_doomed) {
+        text = cut(&text, item);
+    }
+    text
+}
+
+fn first_hook(text: &str, is_doomed: fn(&Value) -> bool) -> Option<Range<usize>> {
+    #[derive(serde::Deserialize)]
+    struct Group<'a> {
+        #[serde(borrow)]
+        hooks: Vec<&'a RawValue>,
+    }
+    let events = *descend(text, &["hooks"]).ok()?.get(1)?;
+    let events: HashMap<String, &RawValue> = serde_json::from_str(events.get()).ok()?;
+    let lists = events
+        .into_values()
+        .filter_map(|list| serde_json::from_str::<Vec<&RawValue>>(list.get()).ok());
+    let is_picked =
+        |hook: &RawValue| serde_json::from_str(hook.get()).is_ok_and(|hook| is_doomed(&hook));
+    let picked = lists.flatten().filter_map(|entry| {
+        let hooks =
+            serde_json::from_str(entry.get()).map_or(vec![entry], |group: Group<'_>| group.hooks);
+        let hook = hooks.iter().find(|hook| is_picked(hook))?;
+        Some(span(text, if hooks.len() == 1 { entry } else { hook }))
+    });
+    picked.min_by_key(|item| item.start)
+}

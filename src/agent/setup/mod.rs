@@ -1,253 +1,194 @@
 //! Telling coding agents about the tracker, in each one's own files. We own one marked block or
-//! JSON entry in each.
+//! some JSON entries in each.
 
+mod instructions;
 mod json_entry;
+mod leftovers;
+mod parts;
+mod targets;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::{Value, json};
+pub use instructions::TEXT as INSTRUCTIONS;
+use instructions::{MARKDOWN, Surroundings};
+pub use leftovers::all_leftovers;
+use parts::Part;
+use targets::CODEX_RULES;
+pub use targets::{TARGETS, Target};
 
-use crate::external::files::{self, Block};
+use crate::external::files;
 use crate::model::{Code, Hint};
 
-pub const INSTRUCTIONS: &str = include_str!("instructions.md");
-
-const MARKDOWN: Block = Block {
-    begin: "<!-- BEGIN GIT-BD -->",
-    end: "<!-- END GIT-BD -->",
-};
-const PRIME: &str = "git bd prime --hook-json";
-const STOP_GATE: &str = "git bd finish --hook-json";
-const CURSOR_HEADER: &str = "---\ndescription: Task tracking with git-bd\nalwaysApply: true\n---\n";
+/// Codex reads no more of AGENTS.md than this.
+const CODEX_READS: usize = 32 * 1024;
 
 #[derive(Clone, Copy)]
-enum Part {
-    Instructions,
-    /// The same, after the header that makes Cursor always apply them.
-    CursorRule,
-    AiderSetting,
-    /// An event and a command, in the layout that Claude Code, Codex and Gemini CLI share.
-    Hook(&'static str, &'static str),
+pub enum Place<'a> {
+    /// The top of a working tree.
+    Project(&'a Path),
+    /// The user's own settings, for every project.
+    Home,
 }
 
-pub struct Target {
-    pub name: &'static str,
-    parts: &'static [(&'static str, Part)],
-    /// What the user must still do.
-    pub advice: Option<&'static str>,
+impl Place<'_> {
+    /// The folder that holds a host's files, and the path of one of them.
+    fn locate(self, name: &str) -> Option<(PathBuf, PathBuf)> {
+        let joined = |base: PathBuf, name: &str| Some((base.clone(), base.join(name)));
+        if let Place::Project(top) = self {
+            return joined(top.to_owned(), name);
+        }
+        let (folder, inside) = name.split_once('/')?;
+        let (variable, below_it) = match folder {
+            ".claude" => (Some("CLAUDE_CONFIG_DIR"), inside),
+            ".codex" => (Some("CODEX_HOME"), inside),
+            ".github" => (Some("COPILOT_HOME"), inside),
+            ".gemini" => (Some("GEMINI_CLI_HOME"), name),
+            _ => (None, name),
+        };
+        match variable
+            .and_then(std::env::var_os)
+            .filter(|value| !value.is_empty())
+        {
+            Some(base) => joined(base.into(), below_it),
+            None => joined(
+                std::env::home_dir()?,
+                &name.replacen(".github/", ".copilot/", 1),
+            ),
+        }
+    }
 }
 
-const AGENTS: (&str, Part) = ("AGENTS.md", Part::Instructions);
-const CLAUDE_SETTINGS: &str = ".claude/settings.json";
-const GEMINI_SETTINGS: &str = ".gemini/settings.json";
-
-/// Claude Code and Codex start a session again after a compaction. Gemini CLI does not, and can
-/// only be told something before its next turn. The others always have their instruction files in
-/// view.
-pub const TARGETS: &[Target] = &[
-    Target {
-        name: "claude",
-        parts: &[
-            ("CLAUDE.md", Part::Instructions),
-            (CLAUDE_SETTINGS, Part::Hook("SessionStart", PRIME)),
-            (CLAUDE_SETTINGS, Part::Hook("Stop", STOP_GATE)),
-        ],
-        advice: None,
-    },
-    Target {
-        name: "codex",
-        parts: &[
-            AGENTS,
-            (".codex/hooks.json", Part::Hook("SessionStart", PRIME)),
-        ],
-        advice: Some(
-            "Codex runs a hook only once you have trusted it, and older versions need hooks switched on under [features] in config.toml",
-        ),
-    },
-    Target {
-        name: "gemini",
-        parts: &[
-            ("GEMINI.md", Part::Instructions),
-            (GEMINI_SETTINGS, Part::Hook("SessionStart", PRIME)),
-            (
-                GEMINI_SETTINGS,
-                Part::Hook(
-                    "PreCompress",
-                    "git bd prime --hook-json --event PreCompress",
-                ),
-            ),
-            (
-                GEMINI_SETTINGS,
-                Part::Hook(
-                    "BeforeAgent",
-                    "git bd prime --hook-json --event BeforeAgent",
-                ),
-            ),
-        ],
-        advice: None,
-    },
-    Target {
-        name: "cursor",
-        parts: &[(".cursor/rules/git-bd.mdc", Part::CursorRule)],
-        advice: None,
-    },
-    Target {
-        name: "copilot",
-        parts: &[(".github/copilot-instructions.md", Part::Instructions)],
-        advice: None,
-    },
-    Target {
-        name: "aider",
-        parts: &[
-            ("CONVENTIONS.md", Part::Instructions),
-            (".aider.conf.yml", Part::AiderSetting),
-        ],
-        advice: None,
-    },
-    Target {
-        name: "agents",
-        parts: &[AGENTS],
-        advice: None,
-    },
-];
-
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Options {
     pub remove: bool,
     pub stop_gate: bool,
-    /// Only the hooks, for a home directory.
-    pub hooks_only: bool,
+    /// Take out what bd put into the same files.
+    pub replace_bd: bool,
+    /// Only what a target cannot do without.
+    pub essentials: bool,
+    /// As if none of the files were there yet.
+    pub from_nothing: bool,
 }
 
 /// A file before and after. None is no file.
 pub struct Rewrite {
+    /// The folders below this one go with the last file in them.
+    base: PathBuf,
     pub path: PathBuf,
     pub old: Option<String>,
     pub new: Option<String>,
 }
 
-fn hook(event: &str, command: &str) -> Value {
-    // Gemini CLI raises an `auto` PreCompress before every turn, whether or not it then compresses
-    // anything.
-    let matcher = if event == "PreCompress" { "manual" } else { "" };
-    json!({"matcher": matcher, "hooks": [{"type": "command", "command": command}]})
-}
-
-/// Whether an entry runs this command and no other. The user may have given it a timeout or a
-/// matcher.
-fn runs_only(entry: &Value, command: &str) -> bool {
-    matches!(entry["hooks"].as_array().map(Vec::as_slice), Some([hook]) if hook["command"] == command)
-}
-
-/// aider's settings, made to read CONVENTIONS.md. A second `read` key would silently replace the
-/// user's.
-fn with_conventions(old: Option<&str>) -> Result<String> {
-    let own = Block::HASH.removed_from(old.unwrap_or_default());
-    let settings = || {
-        own.trim_start_matches('\u{feff}')
-            .split(['\r', '\n'])
-            .filter_map(|line| line.split('#').next())
-    };
-    let has_list = settings()
-        .filter_map(|line| line.split_once(':'))
-        .any(|(key, _)| key.trim_matches([' ', '"', '\'']) == "read");
-    let mut words = settings().flat_map(|line| line.split([' ', '\t', ',', '[', ']', '"', '\'']));
-    if words.any(|word| word.trim_start_matches("./") == "CONVENTIONS.md") {
-        return Ok(own);
-    }
-    anyhow::ensure!(
-        !has_list,
-        "it has its own `read` list, which lacks CONVENTIONS.md"
-    );
-    anyhow::ensure!(
-        !settings().any(|line| line.starts_with('{') || line.trim_end() == "..."),
-        "a setting cannot follow its end"
-    );
-    Ok(Block::HASH.added_to_file(old, "read: CONVENTIONS.md\n"))
-}
-
-impl Part {
-    fn add(self, old: Option<&str>) -> Result<Option<String>> {
-        Ok(Some(match self {
-            Part::Instructions => MARKDOWN.added_to_file(old, INSTRUCTIONS),
-            Part::CursorRule => MARKDOWN.added_to(old.unwrap_or(CURSOR_HEADER), INSTRUCTIONS),
-            Part::AiderSetting => with_conventions(old)?,
-            Part::Hook(event, command) => {
-                json_entry::add(old, &["hooks", event], &hook(event, command), |entry| {
-                    runs_only(entry, command)
-                })?
-            }
-        }))
-    }
-
-    fn remove(self, old: Option<&str>) -> Result<Option<String>> {
-        let Some(old) = old else { return Ok(None) };
-        Ok(match self {
-            Part::Instructions => MARKDOWN.removed_from_file(old),
-            Part::CursorRule => Some(MARKDOWN.removed_from(old))
-                .filter(|rest| rest.replace('\r', "") != CURSOR_HEADER),
-            Part::AiderSetting => Block::HASH.removed_from_file(old),
-            Part::Hook(event, command) => {
-                json_entry::remove(old, &["hooks", event], |entry| runs_only(entry, command))?
-            }
-        })
-    }
-}
-
 impl Target {
-    /// What each of the target's files below `top` would become. With no `top`, as if there were
-    /// none yet.
-    pub fn rewrites(&self, top: Option<&Path>, options: Options) -> Result<Vec<Rewrite>> {
-        let wanted = |part: &Part| match part {
-            Part::Hook(_, command) => *command != STOP_GATE || options.stop_gate || options.remove,
-            _ => !options.hooks_only,
+    /// What each of the target's files would become.
+    pub fn rewrites(&self, place: Place<'_>, options: Options) -> Result<Vec<Rewrite>> {
+        let top = match place {
+            Place::Project(top) => Some(top),
+            Place::Home => None,
         };
-        let mut rewrites: Vec<Rewrite> = Vec::new();
-        let mut parts: Vec<_> = self.parts.iter().filter(|(_, part)| wanted(part)).collect();
+        let around = Surroundings {
+            target: self,
+            top: top.filter(|_| !options.from_nothing),
+            is_lenient: options.essentials,
+        };
+        let mut parts = self.parts.to_vec();
+        parts.retain(|(_, part)| {
+            (!part.is_stop_gate() || options.stop_gate || options.remove)
+                && (top.is_some() || part.suits_home())
+                && !(options.essentials && part.is_optional())
+        });
         if options.remove {
             // Undoing in the opposite order gives back the very bytes.
             parts.reverse();
         }
+        let mut rewrites = if options.replace_bd {
+            self.leftovers(place)
+        } else {
+            Vec::new()
+        };
         for (name, part) in parts {
-            let path = top.unwrap_or(Path::new("")).join(name);
-            if rewrites.last().is_none_or(|last| last.path != path) {
-                let old = top
-                    .map(|_| files::read_if_present(&path))
-                    .transpose()?
-                    .flatten();
+            let Some((base, path)) = place.locate(name) else {
+                return Code::Io.fail("there is no home directory", "Set HOME.");
+            };
+            let known = rewrites.iter().position(|file| file.path == path);
+            let at = known.unwrap_or(rewrites.len());
+            if known.is_none() {
+                let old = if options.from_nothing {
+                    None
+                } else {
+                    files::read_if_present(&path)?
+                };
                 rewrites.push(Rewrite {
+                    base,
                     path,
                     new: old.clone(),
                     old,
                 });
             }
-            for Rewrite { path, new, .. } in rewrites.iter_mut().rev().take(1) {
-                *new = if options.remove {
-                    part.remove(new.as_deref())
-                } else {
-                    part.add(new.as_deref())
-                }
-                .map_err(|error| {
-                    Code::InvalidInput.error(
-                        format!(
-                            "cannot edit {}, so nothing was changed: {error:#}",
-                            path.display()
-                        ),
-                        Hint::EditByHand(self.name.into()),
-                    )
-                })?;
-            }
+            let Rewrite { path, new, .. } = &mut rewrites[at];
+            let edit = if options.remove {
+                Part::remove
+            } else {
+                Part::add
+            };
+            *new = edit(part, new.as_deref(), &around).map_err(|error| {
+                Code::InvalidInput.error(
+                    format!(
+                        "cannot edit {}, so nothing was changed: {error:#}",
+                        path.display()
+                    ),
+                    Hint::EditByHand(self.name.into()),
+                )
+            })?;
         }
         Ok(rewrites)
     }
+
+    fn has_hook_in(&self, top: &Path) -> bool {
+        self.parts.iter().any(|(name, part)| match part {
+            Part::Hook(hook) => {
+                fs::read_to_string(top.join(name)).is_ok_and(|text| text.contains(hook.command))
+            }
+            _ => false,
+        })
+    }
+}
+
+/// Whether any agent has been set up in a project.
+pub fn is_used_in(top: &Path) -> bool {
+    TARGETS.iter().any(|target| {
+        let text = fs::read_to_string(top.join(target.instruction_file()));
+        text.is_ok_and(|text| MARKDOWN.find(&text).is_some()) || target.has_hook_in(top)
+    })
+}
+
+/// Whether our rule lets commands out of Codex's sandbox, in a project or everywhere.
+pub fn has_codex_rule(top: Option<&Path>) -> bool {
+    let mut places = top.map(Place::Project).into_iter().chain([Place::Home]);
+    places.any(|place| {
+        place
+            .locate(CODEX_RULES)
+            .is_some_and(|(_, path)| path.exists())
+    })
 }
 
 impl Rewrite {
-    pub fn apply(&self, top: &Path) -> Result<()> {
+    pub fn changes(&self) -> bool {
+        self.old != self.new
+    }
+
+    /// Whether Codex would stop reading the file before the end of our block.
+    pub fn is_too_long_for_codex(&self) -> bool {
+        let block = self.new.as_deref().and_then(|text| MARKDOWN.find(text));
+        self.path.ends_with(targets::AGENTS_FILE)
+            && block.is_some_and(|block| block.end > CODEX_READS)
+    }
+
+    pub fn apply(&self) -> Result<()> {
         match &self.new {
-            _ if self.new == self.old => {}
+            _ if !self.changes() => {}
             Some(text) => files::replace(&self.path, text.as_bytes())?,
             None if self.path.is_symlink() => files::replace(&self.path, b"")?,
             None => {
@@ -257,7 +198,7 @@ impl Rewrite {
                     .path
                     .ancestors()
                     .skip(1)
-                    .take_while(|directory| *directory != top)
+                    .take_while(|directory| *directory != self.base)
                 {
                     drop(fs::remove_dir(directory));
                 }

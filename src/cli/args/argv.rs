@@ -14,19 +14,6 @@ use crate::cli::globals::Globals;
 use crate::cli::{environment, help};
 use crate::model::{Code, read_switch};
 
-/// The global flags that take a value. The search for the command's name must step over those
-/// values.
-const WITH_VALUE: &[&str] = &[
-    "--actor",
-    "-C",
-    "--directory",
-    "--db",
-    "--format",
-    "--fields",
-    "--dolt-auto-commit",
-    "--lock-timeout",
-];
-
 pub struct Invocation {
     args: Vec<OsString>,
     /// Known before parsing, so that a usage error too comes in the form asked for.
@@ -73,19 +60,13 @@ impl Invocation {
             .into_iter()
             .map(text)
             .collect::<Result<Vec<_>>>()?;
-        let mut words = args.iter();
-        let name = loop {
-            match words.next() {
-                Some(flag) if WITH_VALUE.contains(&flag.as_str()) => drop(words.next()),
-                Some(flag) if flag.starts_with('-') => {}
-                name => break name,
-            }
-        };
+        let root = root();
+        let name = command_name(&root, &args);
         let spec = name
             .map(|name| commands::find(name).ok_or_else(|| help::unknown_command(name)))
             .transpose()?;
         let typed_name = name.cloned().unwrap_or_default();
-        let parser = root().subcommands(spec.map(Spec::parser));
+        let parser = root.subcommands(spec.map(Spec::parser));
         let json_by_default =
             environment::switch("BD_JSON") && !args.iter().any(|arg| arg == "--json=false");
         let mut args = rearrange(&parser, args)?;
@@ -116,6 +97,26 @@ pub fn root() -> Command {
 
 fn takes_value(arg: &Arg) -> bool {
     arg.get_action().takes_values() && !arg.is_require_equals_set()
+}
+
+/// The first word that is neither a flag nor the value of a global one.
+fn command_name<'a>(root: &Command, args: &'a [String]) -> Option<&'a String> {
+    let awaits_value = |arg: &str| {
+        let mut valued = root.get_arguments().filter(|flag| takes_value(flag));
+        match arg.strip_prefix("--") {
+            Some(long) => long == "format" || valued.any(|flag| has_long_name(flag, long)),
+            None => valued
+                .any(|flag| arg.find(|letter| has_short_name(flag, letter)) == Some(arg.len() - 1)),
+        }
+    };
+    let mut words = args.iter();
+    loop {
+        match words.next() {
+            Some(flag) if flag.starts_with('-') && awaits_value(flag) => drop(words.next()),
+            Some(flag) if flag.starts_with('-') => {}
+            name => return name,
+        }
+    }
 }
 
 /// Puts subcommands first, then flags joined to their values, then the other words. That lets flags
@@ -157,7 +158,7 @@ fn rearrange(root: &Command, args: Vec<String>) -> Result<Vec<String>> {
             .strip_prefix('-')
             .filter(|letters| letters.starts_with(|first: char| first.is_ascii_alphabetic()))
         {
-            let short = |letter| known().find(|flag| flag.get_short() == Some(letter));
+            let short = |letter| known().find(|flag| has_short_name(flag, letter));
             match letters
                 .char_indices()
                 .find(|(_, letter)| short(*letter).is_none_or(takes_value))
@@ -214,7 +215,7 @@ fn overridden_values(root: &Command, args: &[String]) -> Vec<String> {
         };
         let is_named = |flag: &&Arg| match name.strip_prefix("--") {
             Some(long) => has_long_name(flag, long),
-            None => flag.get_short().is_some_and(|short| name.ends_with(short)),
+            None => name.ends_with(|letter| has_short_name(flag, letter)),
         };
         let Some(flag) = command.get_arguments().find(is_named) else {
             continue;
@@ -239,6 +240,13 @@ fn has_long_name(flag: &Arg, long: &str) -> bool {
             .is_some_and(|aliases| aliases.contains(&long))
 }
 
+fn has_short_name(flag: &Arg, letter: char) -> bool {
+    flag.get_short() == Some(letter)
+        || flag
+            .get_all_short_aliases()
+            .is_some_and(|aliases| aliases.contains(&letter))
+}
+
 /// Text such as `-- and so on` or `--- notes` is a word, not a flag.
 fn is_flag_like(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphabetic())
@@ -252,5 +260,92 @@ fn switched(flag: &str, value: &str) -> Result<Option<String>> {
             format!("{flag} is a switch, and {value:?} is neither true nor false"),
             format!("Write {flag} or {flag}=false."),
         ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cli::help::manual;
+
+    /// Each argument's values, as clap reads a command line. Required ones may be missing.
+    fn reading(line: Vec<String>) -> Vec<(String, Vec<OsString>)> {
+        let Prepared { parser, args, .. } = Invocation::new(line.into_iter().map(Into::into))
+            .prepare()
+            .unwrap();
+        let matches = parser
+            .ignore_errors(true)
+            .try_get_matches_from(args)
+            .unwrap();
+        let levels = std::iter::successors(Some(&matches), |level| Some(level.subcommand()?.1));
+        let mut values = Vec::new();
+        for level in levels {
+            for id in level.ids() {
+                let raw = level.get_raw(id.as_str()).into_iter().flatten();
+                values.push((id.to_string(), raw.map(Into::into).collect()));
+            }
+        }
+        values.sort();
+        values
+    }
+
+    fn spellings(flag: &Arg) -> Vec<String> {
+        let longs = flag
+            .get_long()
+            .into_iter()
+            .chain(flag.get_all_aliases().unwrap_or_default());
+        let shorts = flag
+            .get_short()
+            .into_iter()
+            .chain(flag.get_all_short_aliases().unwrap_or_default());
+        longs
+            .map(|long| format!("--{long}"))
+            .chain(shorts.map(|short| format!("-{short}")))
+            .collect()
+    }
+
+    fn sample(arg: &Arg, usual: &str) -> String {
+        let allowed = arg.get_possible_values();
+        allowed
+            .first()
+            .map_or(usual, |value| value.get_name())
+            .to_owned()
+    }
+
+    #[test]
+    fn each_spelling_of_a_flag_reads_the_same_before_and_after_the_positional_arguments() {
+        let (root, mut tried) = (root(), 0);
+        for (name, command) in commands::all().flat_map(|spec| manual::family("", &spec.parser())) {
+            let path: Vec<String> = name.split_whitespace().map(Into::into).collect();
+            let words: Vec<String> = command
+                .get_positionals()
+                .map(|arg| sample(arg, "1"))
+                .collect();
+            let globals = root.get_arguments().filter(|flag| flag.is_global_set());
+            for flag in command.get_arguments().chain(globals) {
+                let spellings = spellings(flag);
+                if spellings.len() < 2 {
+                    continue;
+                }
+                let value = takes_value(flag).then(|| sample(flag, "3"));
+                let joined = value.iter().fold(spellings[0].clone(), |flag, value| {
+                    format!("{flag}={value}")
+                });
+                let expected = reading([&path[..], &[joined], &words].concat());
+                for spelling in spellings {
+                    let given: Vec<String> = [spelling].into_iter().chain(value.clone()).collect();
+                    let mut orders = vec![[&path, &given, &words], [&path, &words, &given]];
+                    if flag.is_global_set() {
+                        orders.push([&given, &path, &words]);
+                    }
+                    for order in orders {
+                        let line: Vec<String> = order.into_iter().flatten().cloned().collect();
+                        assert_eq!(reading(line.clone()), expected, "{line:?}");
+                        tried += 1;
+                    }
+                }
+            }
+        }
+        assert!(tried > 1000);
     }
 }

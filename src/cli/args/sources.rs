@@ -95,3 +95,13 @@ pub fn read_if_piped() -> String {
         read(STDIN).unwrap_or_default()
     }
 }
+
+/// What a host gives its hook on standard input. A script that calls the hook may leave that open
+/// and give nothing, so the wait is short.
+pub fn read_event() -> String {
+    let (sender, receiver) = std::sync::mpsc::channel();
+    std::thread::spawn(move || sender.send(read_if_piped()));
+    receiver
+        .recv_timeout(std::time::Duration::from_millis(500))
+        .unwrap_or_default()
+}

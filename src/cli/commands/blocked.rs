@@ -7,6 +7,8 @@ pub const EXAMPLE: &str = "blocked --parent app-a1b2";
 /// List the work that waits, and what it waits for
 #[derive(clap::Args)]
 pub struct Args {
+    /// Only this bead
+    id: Option<String>,
     #[command(flatten)]
     past: flags::AsOf,
     #[command(flatten)]
@@ -16,9 +18,24 @@ pub struct Args {
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let criteria = args.filters.criteria()?;
     Ok(Report::new(
-        args.past
-            .tracker(context)?
-            .read(|view| blockers::blocked(view, &criteria.narrow(view, Filter::blockable())?))?,
+        args.past.tracker(context)?.read(|view| {
+            let among = args
+                .id
+                .as_ref()
+                .map(|id| view.find(id))
+                .transpose()?
+                .map(|bead| vec![bead.key]);
+            blockers::blocked(
+                view,
+                &criteria.narrow(
+                    view,
+                    Filter {
+                        among,
+                        ..Filter::blockable()
+                    },
+                )?,
+            )
+        })?,
         |blocked| {
             blocked
                 .iter()

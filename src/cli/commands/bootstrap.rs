@@ -21,9 +21,10 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker_for(args.dry_run)?;
-    let has_export = import::usual_file(&tracker).exists();
+    let folder = import::bd_folder(&tracker);
+    let has_export = folder.has_export();
     let done = bootstrap(&tracker, args.skip_hooks, || {
-        init::seed(&tracker, has_export)
+        init::from_bd::seed(&tracker, has_export)
     })?;
     let (had, joined) = (done.had_tracker, done.joined);
     let (action, reason) = match &joined {
@@ -31,7 +32,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         None if had => ("none", "the tracker is already here".to_owned()),
         None if has_export => (
             "jsonl-import",
-            format!("the tracker comes from {}", import::USUAL_FILE),
+            format!("the tracker comes from {}", folder.export()),
         ),
         None => (
             "init",

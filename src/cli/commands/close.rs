@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use super::prelude::*;
 use crate::agent::briefing::{self, Briefing};
+use crate::agent::setup;
 use crate::cli::args::sources;
 use crate::cli::environment;
 use crate::model::shell_word;
@@ -104,6 +105,17 @@ pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
         ..CloseRequest::default()
     };
     if args.verify {
+        // The rule cannot tell one `close` from another, and the check runs the agent's own code.
+        let top = tracker.repo().work_dir();
+        if context.typed_name == "close"
+            && environment::is_codex()
+            && setup::has_codex_rule(top.as_deref())
+        {
+            return Code::Refused.fail(
+                "Codex runs `git bd close` outside its sandbox unasked, so the project's check may not run from it",
+                "Write `git bd done` in the place of `git bd close`, and ask to run that outside the sandbox.",
+            );
+        }
         checking::verify(&tracker, &mut request)?;
     }
     if args.when_merged {

@@ -11,6 +11,9 @@ pub const EXAMPLE: &str = "comments app-a1b2\ncomments add app-a1b2 \"Looks righ
 pub struct Args {
     #[arg(required = true)]
     id: Option<String>,
+    /// Accepted for bd's scripts, and ignored: text always has local times
+    #[arg(long, hide_short_help = true)]
+    local_time: bool,
     #[command(subcommand)]
     action: Option<Action>,
 }

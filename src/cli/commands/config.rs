@@ -25,6 +25,8 @@ enum Action {
     Unset { key: String },
     /// Print every setting
     List,
+    /// Print every setting, and where it is kept
+    Show,
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
@@ -45,6 +47,11 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             return Ok(Report::map(
                 tracker.read(|view| Ok(settings::all_settings(view)))?,
                 "No settings.",
+            ));
+        }
+        Action::Show => {
+            return Ok(with_sources(
+                tracker.read(|view| Ok(settings::all_settings(view)))?,
             ));
         }
         Action::Set { key, value } => vec![(key.clone(), value.clone())],
@@ -71,4 +78,20 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         }
     };
     Ok(Report::done(json, pairs.iter().map(line)))
+}
+
+fn with_sources(all: Vec<(String, String)>) -> Report {
+    let entry = |(key, value): &(String, String)| json!({"key": key, "value": value, "source": settings::setting_location(key, value)});
+    let cells = |(key, value): &(String, String)| {
+        vec![
+            (page::ID, key.clone()),
+            (page::FAINT, settings::setting_location(key, value).into()),
+            (page::PLAIN, value.clone()),
+        ]
+    };
+    Report::new(
+        all,
+        move |all| all.iter().map(entry).collect(),
+        move |all, page| page.table("", 2, all.iter().map(cells)),
+    )
 }

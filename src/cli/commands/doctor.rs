@@ -12,8 +12,8 @@ pub struct Args {
     /// Change nothing, even with --fix
     #[arg(long)]
     dry_run: bool,
-    /// Check only the beads, not the clone; both of bd's names mean that
-    #[arg(long, value_parser = ["validate", "pollution"])]
+    /// `validate` and `pollution` check only the beads; `conventions` runs lint, stale and orphans
+    #[arg(long, value_parser = ["validate", "pollution", "conventions"])]
     check: Option<String>,
     /// Accepted for bd's clients, and ignored: doctor never asks, and never guesses that a bead is
     /// a test
@@ -23,7 +23,12 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker_for(args.dry_run)?;
-    let findings = doctor::doctor(&tracker, args.fix && !args.dry_run, args.check.is_some())?;
+    let subject = match args.check.as_deref() {
+        None => doctor::Subject::Everything,
+        Some("conventions") => doctor::Subject::Conventions,
+        Some(_) => doctor::Subject::Beads,
+    };
+    let findings = doctor::doctor(&tracker, args.fix && !args.dry_run, subject)?;
     let errors = findings
         .iter()
         .filter(|finding| finding.status == Health::Error)

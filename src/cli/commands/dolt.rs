@@ -4,7 +4,7 @@ use crate::tracker::sync::sync_session::Flow;
 
 pub const EXAMPLE: &str = "dolt push";
 
-/// bd's spellings of push and pull
+/// bd's spellings of push and pull, and what its clients ask about the database
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -31,6 +31,9 @@ enum Action {
         #[arg(short, long)]
         message: Option<String>,
     },
+    /// Say that there is no server, in the words that bd's clients look for
+    #[command(visible_alias = "status")]
+    Show,
     #[command(external_subcommand)]
     Other(Vec<String>),
 }
@@ -40,6 +43,22 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         Action::Push { transfer, .. } => transfer.run(Flow::Push, context),
         Action::Pull(transfer) => transfer.run(Flow::Pull, context),
         Action::Commit { .. } => Ok(nothing_to_commit()),
+        Action::Show => {
+            let tracker = context.tracker()?;
+            let prefix = tracker.read(|view| Ok(view.prefix()))?;
+            let folder = tracker.home_repo().common_dir();
+            Ok(Report::said(
+                // Clients use the command line, and not SQL, only for an embedded Dolt.
+                json!({
+                    "backend": "dolt", "embedded": true, "mode": "embedded", "server_running": false,
+                    "database": prefix, "data_dir": folder, "engine": "git-bd",
+                }),
+                format!(
+                    "Mode: embedded. git-bd keeps the beads in {}, with no Dolt and no server.",
+                    folder.display()
+                ),
+            ))
+        }
         Action::Other(words) => {
             let name = words.first().map_or("", String::as_str);
             let instead = match name {

@@ -15,6 +15,8 @@ pub struct Args {
 enum Action {
     /// List the unfinished epics that have children
     Status {
+        /// Only this epic
+        id: Option<String>,
         /// Only those whose children are all done
         #[arg(long)]
         eligible_only: bool,
@@ -29,10 +31,21 @@ enum Action {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     match args.action {
-        Action::Status { eligible_only } => {
-            let mut epics = context
-                .tracker()?
-                .read(|view| statistics::epics(view, &Filter::everything()))?;
+        Action::Status { id, eligible_only } => {
+            let mut epics = context.tracker()?.read(|view| {
+                let among = id
+                    .as_ref()
+                    .map(|id| view.find(id))
+                    .transpose()?
+                    .map(|epic| vec![epic.key]);
+                statistics::epics(
+                    view,
+                    &Filter {
+                        among,
+                        ..Filter::everything()
+                    },
+                )
+            })?;
             epics.retain(|progress| progress.eligible_for_close || !eligible_only);
             Ok(status(epics))
         }

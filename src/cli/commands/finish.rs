@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::agent::hook_events::{HookEvent, Host};
 use crate::cli::args::sources;
 use crate::cli::output::hints;
 use crate::model::Failure;
@@ -22,6 +23,9 @@ pub struct Args {
     /// Act as a Stop hook: ask the agent once to go on, and never fail
     #[arg(long, conflicts_with = "acknowledge")]
     hook_json: bool,
+    /// Whose hook it is
+    #[arg(long, requires = "hook_json")]
+    host: Option<Host>,
 }
 
 const CHOICES: &str = "For each, run one of: `git bd close ID`, `git bd defer ID`, `git bd handoff ID --to ACTOR TEXT`, \
@@ -40,7 +44,7 @@ fn complaint(held: &[Bead]) -> String {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     if args.hook_json {
-        return Ok(as_hook(context));
+        return Ok(as_hook(args.host.unwrap_or_default(), context));
     }
     let tracker = context.tracker()?;
     let kept = if args.acknowledge {
@@ -86,13 +90,12 @@ fn note_uncommitted_code(tracker: &Tracker) -> Result<()> {
     Ok(())
 }
 
-fn as_hook(context: &Context<'_>) -> Report {
-    // The host sets this when the agent is going on because of a Stop hook. Asking again would be a
-    // loop.
-    let asked = serde_json::from_str(&sources::read_if_piped())
-        .is_ok_and(|event: Value| event["stop_hook_active"] == true);
+fn as_hook(host: Host, context: &Context<'_>) -> Report {
+    let hook = HookEvent::new(host, &sources::read_if_piped());
     let check = |mut tracker: Tracker| {
-        tracker.session.deadline = Some(std::time::Instant::now() + super::hooks::TIME_LIMIT);
+        let asked = hook.must_stop(&tracker)?;
+        tracker.session.agent_sessions.extend(hook.session());
+        tracker.session.deadline = Some(std::time::Instant::now() + super::hook::TIME_LIMIT);
         git_hooks::follow_code(&tracker);
         if let Err(error) = syncing::try_sync(&tracker) {
             tracker.note(format!("the beads are not synced: {error:#}"));
@@ -111,17 +114,20 @@ fn as_hook(context: &Context<'_>) -> Report {
             }
             sent => sent?,
         }
-        Ok(Some(left.join("\nAlso, ")).filter(|left| !left.is_empty()))
+        let reason = format!("Before you stop: {}", left.join("\nAlso, "));
+        (!left.is_empty())
+            .then(|| hook.turn_back(&tracker, &reason))
+            .transpose()
     };
-    let left = context.if_tracked(check).unwrap_or_else(|error| {
-        context.notes.add(format!("{error:#}"));
-        None
-    });
-    match left.flatten() {
-        Some(left) => Report::for_hook(json!({
-            "decision": "block",
-            "reason": format!("Before you stop: {left}"),
-        })),
+    // Nothing is held in a clone that has no tracker, so none is fetched.
+    let answer = context
+        .if_tracked_or_fetched(|_| false, check)
+        .unwrap_or_else(|error| {
+            context.notes.add(format!("{error:#}"));
+            None
+        });
+    match answer.flatten() {
+        Some(answer) => Report::for_hook(answer),
         None => Report::said(json!({}), ""),
     }
 }

@@ -29,7 +29,14 @@ enum Action {
     Show { name: String },
     /// Write a JSON formula as TOML, beside it
     Convert {
-        name: String,
+        #[arg(required_unless_present = "all")]
+        name: Option<String>,
+        /// Convert every JSON formula
+        #[arg(long, conflicts_with_all = ["name", "stdout"])]
+        all: bool,
+        /// Then remove the JSON file
+        #[arg(long, conflicts_with = "stdout")]
+        delete: bool,
         /// Print the TOML, and write nothing
         #[arg(long)]
         stdout: bool,
@@ -47,31 +54,72 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
                 .collect(),
         )),
         Action::Show { name } => Ok(report(folders.find(&name)?)),
-        Action::Convert { name, stdout } => {
+        Action::Convert {
+            name: Some(name),
+            stdout,
+            delete,
+            ..
+        } => {
             let formula = folders.find(&name)?;
-            let text = formulas::write(&formula, Syntax::Toml)?;
             if stdout {
-                return Ok(Report::said(json!(formula), text));
+                return Ok(Report::said(
+                    json!(formula),
+                    formulas::write(&formula, Syntax::Toml)?,
+                ));
             }
-            context.require_writable()?;
-            let path = Path::new(&formula.source).with_extension("toml");
-            write_new(&path, &text)?;
             Ok(Report::done(
                 json!(formula),
-                [format!("Wrote {}", path.display())],
+                convert(&[formula], delete, context)?,
             ))
+        }
+        Action::Convert {
+            name: None, delete, ..
+        } => {
+            let mut all = folders.all();
+            all.retain(|formula| formula.source.ends_with(".json"));
+            context.unchanged.set(all.is_empty());
+            Ok(Report::done(json!(all), convert(&all, delete, context)?))
         }
     }
 }
 
+/// Writes each formula as TOML, or none if one cannot be. Returns a line about each.
+fn convert(all: &[Formula], delete: bool, context: &Context<'_>) -> Result<Vec<String>> {
+    context.require_writable()?;
+    let mut converted = Vec::new();
+    for formula in all {
+        let path = Path::new(&formula.source).with_extension("toml");
+        refuse_existing(&path)?;
+        converted.push((
+            &formula.source,
+            path,
+            formulas::write(formula, Syntax::Toml)?,
+        ));
+    }
+    let mut lines = Vec::new();
+    for (source, path, text) in converted {
+        files::replace(&path, text.as_bytes())?;
+        if delete {
+            std::fs::remove_file(source)?;
+        }
+        lines.push(format!("Wrote {}", path.display()));
+    }
+    Ok(lines)
+}
+
 pub fn write_new(path: &Path, text: &str) -> Result<()> {
+    refuse_existing(path)?;
+    files::replace(path, text.as_bytes())
+}
+
+fn refuse_existing(path: &Path) -> Result<()> {
     if path.exists() {
         return Code::AlreadyExists.fail(
             format!("{} already exists", path.display()),
             "Remove it first.",
         );
     }
-    files::replace(path, text.as_bytes())
+    Ok(())
 }
 
 fn step_count(formula: &Formula) -> usize {

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::model::dates;
 use crate::model::field;
 use crate::model::vocabulary::MERGED;
 use crate::tracker::query::filter::Order;
@@ -68,6 +69,15 @@ enum Action {
     Check(Check),
     /// Point gh:run gates that lack a run at the run for the current commit
     Discover {
+        /// Look only at the runs of this branch, for a gate that names none
+        #[arg(short, long)]
+        branch: Option<String>,
+        /// How many of the latest runs to look at
+        #[arg(short, long, default_value_t = 50)]
+        limit: u32,
+        /// Pass over runs that are older than this, such as 30m
+        #[arg(short = 'a', long, value_name = "DURATION")]
+        max_age: Option<String>,
         /// Show the result, and write nothing
         #[arg(long)]
         dry_run: bool,
@@ -105,7 +115,10 @@ struct Check {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let tracker = context.tracker_for(matches!(args.action, Action::Discover { dry_run: true }))?;
+    let tracker = context.tracker_for(matches!(
+        args.action,
+        Action::Discover { dry_run: true, .. }
+    ))?;
     match args.action {
         Action::Create {
             blocks,
@@ -180,13 +193,25 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
                 [format!("{name} waits on {}", gate.id())],
             ))
         }
-        Action::Discover { dry_run } => Ok(Report::changed(
+        Action::Discover {
+            branch,
+            limit,
+            max_age,
+            dry_run,
+        } => Ok(Report::changed(
             if dry_run {
                 "Would set the run of"
             } else {
                 "Found the run of"
             },
-            &github_gates::discover_runs(&tracker)?,
+            &github_gates::discover_runs(
+                &tracker,
+                &github_gates::RunSearch {
+                    branch: branch.unwrap_or_default(),
+                    limit,
+                    max_age: max_age.as_deref().map(dates::duration).transpose()?,
+                },
+            )?,
         )),
         Action::Check(check) => watch(&check, context),
     }

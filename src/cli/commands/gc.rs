@@ -28,7 +28,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let started = std::time::Instant::now();
     let selector = Selector {
         older_than: Some(args.older_than),
-        ..Selector::everything(args.force, args.dry_run)
+        ..Selector::all_but(Vec::new(), args.force, args.dry_run)
     };
     let report = match args.skip_decay {
         true => context

@@ -12,6 +12,9 @@ pub struct Args {
     /// Print the reference of every command, as Markdown
     #[arg(long, conflicts_with = "command")]
     markdown: bool,
+    /// Also list the commands that are here for bd's scripts and clients
+    #[arg(long, conflicts_with_all = ["command", "markdown"])]
+    all: bool,
 }
 
 pub fn run(args: Args, _: &Context<'_>) -> Result<Report> {
@@ -20,7 +23,7 @@ pub fn run(args: Args, _: &Context<'_>) -> Result<Report> {
         return Ok(Report::said(json!({"help": text}), text));
     }
     let Some(name) = args.command.first() else {
-        return Ok(help::overview());
+        return Ok(help::overview(args.all));
     };
     let spec = super::find(name).ok_or_else(|| help::unknown_command(name))?;
     let asked = args.command.iter().map(String::as_str).chain(["--help"]);
@@ -29,6 +32,6 @@ pub fn run(args: Args, _: &Context<'_>) -> Result<Report> {
         .try_get_matches_from(asked)
     {
         Err(answer) => help::from_parser(&answer, Some(spec)),
-        Ok(_) => Ok(help::overview()),
+        Ok(_) => Ok(help::overview(args.all)),
     }
 }

@@ -1,20 +1,9 @@
-use std::time::{Duration, Instant};
-
+use super::hook;
 use super::prelude::*;
-use super::sync;
-use crate::cli::args::sources;
-use crate::cli::environment;
-use crate::cli::output::hints;
-use crate::jsonl::auto_export;
-use crate::model::Failure;
 use crate::remote::hooks::{Consent, Status};
 use crate::tracker::sync::clone_setup;
-use crate::tracker::sync::syncing::Synced;
-use crate::tracker::workflow::git_hooks;
 
 pub const EXAMPLE: &str = "hooks install\nhooks list";
-/// A hook holds up the user's own push or pull, so it gives up after this long.
-pub const TIME_LIMIT: Duration = Duration::from_secs(10);
 
 /// Manage the git hooks that carry the beads with git push and git pull
 #[derive(clap::Args)]
@@ -40,26 +29,22 @@ enum Action {
     /// Say which hooks are installed
     List,
     /// Do a hook's work; this is what the hooks call
-    Run {
-        name: String,
-        arguments: Vec<String>,
-    },
+    Run(hook::Args),
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let mut tracker = context.tracker()?;
     match args.action {
         Action::Install { force, .. } => Ok(list(clone_setup::install_hooks(
-            &tracker,
+            &context.tracker()?,
             if force {
                 Consent::Forced
             } else {
                 Consent::Asked
             },
         )?)),
-        Action::List => Ok(list(clone_setup::hook_statuses(&tracker)?)),
+        Action::List => Ok(list(clone_setup::hook_statuses(&context.tracker()?)?)),
         Action::Uninstall => {
-            let cleaned = clone_setup::uninstall_hooks(&tracker)?;
+            let cleaned = clone_setup::uninstall_hooks(&context.tracker()?)?;
             Ok(Report::done(
                 json!({"removed": cleaned}),
                 [format!(
@@ -68,51 +53,8 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
                 )],
             ))
         }
-        Action::Run { name, arguments } => {
-            tracker.session.deadline = Some(Instant::now() + TIME_LIMIT);
-            let outcome = match name.as_str() {
-                "pre-push" => {
-                    git_hooks::before_push(&tracker, &arguments, &sources::read_if_piped())
-                }
-                "post-merge" | "post-rewrite" => git_hooks::after_pull(
-                    &tracker,
-                    &environment::variable("GIT_REFLOG_ACTION").unwrap_or_default(),
-                ),
-                "pre-commit" => auto_export::refresh(&tracker).map(|_| None),
-                // bd's own hooks call these, and must keep working until they are removed.
-                "post-checkout" | "prepare-commit-msg" => Ok(None),
-                _ => {
-                    return Code::Usage.fail(
-                        format!("there is no hook named {name:?}"),
-                        "`git bd hooks list` names them.",
-                    );
-                }
-            };
-            Ok(after_hook(outcome, context))
-        }
+        Action::Run(args) => hook::run(args, context),
     }
-}
-
-/// A hook never fails the user's command, and is silent when nothing moved.
-fn after_hook(outcome: Result<Option<Synced>>, context: &Context<'_>) -> Report {
-    let synced = outcome.unwrap_or_else(|error| {
-        let failure = Failure::of(&error);
-        context.notes.add(format!(
-            "git-bd could not sync the beads: {}. {}",
-            failure.message,
-            hints::text(&failure.hint)
-        ));
-        None
-    });
-    let moved = synced
-        .as_ref()
-        .filter(|synced| synced.pulled.moved || synced.pushed.is_some());
-    Report::said(
-        sync::to_json(synced.as_ref()),
-        moved
-            .map(|synced| format!("git-bd: {}", sync::summary(synced, false)))
-            .unwrap_or_default(),
-    )
 }
 
 fn list(statuses: Vec<Status>) -> Report {

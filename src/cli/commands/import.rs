@@ -1,18 +1,19 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::prelude::*;
 use crate::cli::args::sources;
 use crate::cli::args::sources::LongLines;
+use crate::input::sheet::{self, DateOrder};
+use crate::jsonl::bd_folder::BdFolder;
 use crate::jsonl::import::{Imported, Options, import};
 use crate::tracker::engine::Tracker;
 
-pub const EXAMPLE: &str = "import .beads/issues.jsonl";
-pub const USUAL_FILE: &str = ".beads/issues.jsonl";
+pub const EXAMPLE: &str = "import .beads/issues.jsonl\nimport jira.csv --dry-run";
 
-/// Bring in beads from a JSONL file; older records never overwrite newer ones
+/// Bring in beads from a JSONL or CSV file; older records never overwrite newer ones
 #[derive(clap::Args)]
 pub struct Args {
-    /// The file, or - for standard input [default: .beads/issues.jsonl]
+    /// The file, or - for standard input [default: bd's export in .beads]
     file: Option<PathBuf>,
     /// The same as FILE
     #[arg(short, long, value_name = "FILE", conflicts_with = "file")]
@@ -23,6 +24,9 @@ pub struct Args {
     /// Leave out new beads whose title an unfinished bead already has
     #[arg(long)]
     dedup: bool,
+    /// In a CSV file, how to read a date such as 01/02/2027
+    #[arg(long, value_name = "ORDER")]
+    date_order: Option<DateOrder>,
     /// Report what would happen, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -30,10 +34,13 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker_for(args.dry_run)?;
-    let path = args
-        .file
-        .or(args.input)
-        .unwrap_or_else(|| usual_file(&tracker));
+    let path = args.file.or(args.input).unwrap_or_else(|| {
+        tracker
+            .repo()
+            .work_dir()
+            .unwrap_or_default()
+            .join(bd_folder(&tracker).export())
+    });
     let long_lines = if args.skip_invalid {
         LongLines::Cut
     } else {
@@ -47,7 +54,15 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         skip_invalid: args.skip_invalid,
         dedup: args.dedup,
     };
-    let imported = tracker.write(|tx| import(tx, &text, &source, options))?;
+    let is_table = !text.trim_start().starts_with(['{', '['])
+        && (is_csv(&path) || sheet::table::has_header(&text));
+    if args.date_order.is_some() && !is_table {
+        return Code::Usage.fail("--date-order applies only to CSV", "Leave it out.");
+    }
+    let imported = tracker.write(|tx| match is_table {
+        true => sheet::import(tx, &text, &source, options, args.date_order),
+        false => import(tx, &text, &source, options),
+    })?;
     let json = move |imported: &Imported| {
         let mut json = json!(imported);
         json["source"] = source.as_str().into();
@@ -59,12 +74,13 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     }))
 }
 
-pub fn usual_file(tracker: &Tracker) -> PathBuf {
-    tracker
-        .repo()
-        .work_dir()
-        .unwrap_or_default()
-        .join(USUAL_FILE)
+pub fn is_csv(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("csv"))
+}
+
+pub fn bd_folder(tracker: &Tracker) -> BdFolder {
+    BdFolder::at(&tracker.repo().work_dir().unwrap_or_default())
 }
 
 pub fn summary(imported: &Imported, dry_run: bool) -> String {

@@ -44,6 +44,9 @@ pub struct Args {
     /// Show descriptions too
     #[arg(long)]
     long: bool,
+    /// Accepted for bd's scripts, and ignored: the labels cost nothing to read
+    #[arg(long, hide_short_help = true)]
+    skip_labels: bool,
     /// Keep the list on the screen and redraw it when it changes
     #[arg(short, long, conflicts_with_all = ["as_of", "format"])]
     watch: bool,
@@ -58,10 +61,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let mut filter = if args.ready {
-        Filter {
-            descendants: false,
-            ..Filter::ready()
-        }
+        Filter::ready()
     } else {
         Filter::listed()
     };
@@ -79,13 +79,21 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     filter.peers = args.peers;
     let criteria = args.filters.criteria()?;
     let tree = args.tree.unwrap_or(!args.sorting.is_given()) && !args.flat;
-    filter.descendants = tree && !context.globals.json;
+    filter.descendants |= tree && !context.globals.json;
 
     let usual = if is_agent() { 20 } else { 50 };
     let limit = flags::limit(args.limit.unwrap_or(if args.all { 0 } else { usual }));
     let report = |tracker: &Tracker| {
         let listing = tracker.read(|view| {
-            let filter = criteria.narrow(view, filter.clone())?;
+            let mut filter = criteria.narrow(view, filter.clone())?;
+            // bd's clients ask for the children of beads that are gone, and expect none.
+            if let Some(Err(error)) = filter.parent.as_ref().map(|parent| view.find(parent))
+                && Code::of(&error) == Code::NotFound
+                && context.globals.json
+            {
+                view.note(error.to_string());
+                (filter.parent, filter.among) = (None, Some(Vec::new()));
+            }
             details::rows(
                 view,
                 lists::select(
@@ -116,11 +124,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         })
     };
     match args.watch {
-        true if context.globals.json => Code::Usage.fail(
-            "--watch draws text, not JSON",
-            "Use `git bd log --follow --json` to follow changes.",
-        ),
-        true => context.watch(Some(std::time::Duration::from_secs(5)), report),
+        true => context.redraw(report),
         false => report(&args.past.tracker(context)?),
     }
 }

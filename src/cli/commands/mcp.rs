@@ -13,6 +13,8 @@ pub fn run(_: Args, context: &Context<'_>) -> Result<Report> {
     mcp::serve(move || {
         let mut tracker = opener.open(false, &Notes::default())?;
         tracker.session.attended = false;
+        // The server outlives the session that started it.
+        tracker.session.agent_sessions.clear();
         Ok(tracker)
     })?;
     Ok(Report::said(json!({}), ""))

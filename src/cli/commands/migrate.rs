@@ -7,8 +7,8 @@ pub const EXAMPLE: &str = "migrate --inspect";
 /// Check that the tracker is in the current storage format
 #[derive(clap::Args)]
 pub struct Args {
-    /// Accepted for bd's clients, and ignored: this command never writes
-    #[arg(long, visible_alias = "dry-run")]
+    /// Accepted for bd's clients, and ignored: this command never asks or writes
+    #[arg(long, short = 'y', visible_aliases = ["dry-run", "yes"])]
     inspect: bool,
 }
 

@@ -38,6 +38,7 @@ mod bootstrap;
 mod children;
 mod claim;
 mod close;
+mod codex_hook;
 mod comment;
 mod comments;
 mod compact;
@@ -56,6 +57,7 @@ mod digest;
 mod doctor;
 mod dolt;
 mod duplicate;
+mod duplicates;
 mod edit;
 mod epic;
 mod export;
@@ -63,6 +65,7 @@ mod fail;
 mod finish;
 mod forget;
 mod formula;
+mod gas_city;
 mod gate;
 mod gc;
 mod github;
@@ -71,26 +74,30 @@ mod handoff;
 mod heartbeat;
 mod help;
 mod history;
+mod hook;
 mod hooks;
 mod human;
 mod import;
 mod inbox;
 mod info;
-mod init;
+pub mod init;
 mod kv;
 mod label;
 mod link;
+mod lint;
 mod list;
 mod log;
 mod mcp;
 mod memories;
 mod merge_driver;
+mod merge_slot;
 mod migrate;
 mod mol;
 mod note;
 mod onboard;
 mod orphans;
 mod peer;
+mod ping;
 mod prime;
 mod priority;
 mod promote;
@@ -114,9 +121,11 @@ mod restore;
 mod run;
 mod search;
 mod serve;
+mod set_state;
 mod setup;
 mod show;
 mod stale;
+mod state;
 mod status;
 mod statuses;
 mod supersede;
@@ -180,6 +189,9 @@ macro_rules! command {
         }
     };
 }
+
+/// The group that only `git bd help --all` lists.
+pub const FOR_OTHER_TOOLS: &str = "For bd's scripts and clients";
 
 /// Every command, under its heading in `git bd help`.
 pub static GROUPS: &[(&str, &[Spec])] = &[
@@ -341,6 +353,20 @@ pub static GROUPS: &[(&str, &[Spec])] = &[
             command!(migrate, "migrate"),
             command!(version, "version"),
             command!(help, "help"),
+        ],
+    ),
+    (
+        FOR_OTHER_TOOLS,
+        &[
+            command!(duplicates, "duplicates"),
+            command!(lint, "lint"),
+            command!(merge_slot, "merge-slot"),
+            command!(set_state, "set-state"),
+            command!(state, "state"),
+            command!(ping, "ping"),
+            command!(hook, "hook"),
+            command!(codex_hook, "codex-hook"),
+            command!(gas_city, "gas-city"),
         ],
     ),
 ];

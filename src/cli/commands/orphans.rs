@@ -13,15 +13,22 @@ pub struct Args {
     /// Close them
     #[arg(short, long)]
     fix: bool,
+    /// With --fix, say which would be closed, and close none
+    #[arg(long)]
+    dry_run: bool,
     #[command(flatten)]
     filters: flags::SharedFilters,
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
-    let orphans = landing::orphans(&context.tracker()?, &args.filters.criteria()?, args.fix)?;
+    let orphans = landing::orphans(
+        &context.tracker_for(args.dry_run)?,
+        &args.filters.criteria()?,
+        args.fix,
+    )?;
     let entry = move |(bead, commits): &(Bead, Vec<Citation>)| {
         json!({
-            "issue_id": bead.id(), "title": bead.title(), "status": if args.fix { "closed" } else { bead.status() },
+            "issue_id": bead.id(), "title": bead.title(), "status": if args.fix && !args.dry_run { "closed" } else { bead.status() },
             "latest_commit": commits[0].commit, "latest_commit_message": commits[0].subject,
         })
     };
@@ -45,6 +52,9 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             );
             match (orphans.len(), args.fix) {
                 (0, _) => page.line("No commit cites an unfinished bead."),
+                (count, true) if args.dry_run => {
+                    page.result(format!("Would close {}", counted(count, "bead")))
+                }
                 (count, true) => page.done(format!("Closed {}", counted(count, "bead"))),
                 _ => {}
             }

@@ -1,7 +1,10 @@
 use super::prelude::*;
+use crate::agent::hook_events::{HookEvent, Host};
 use crate::agent::priming::{self, USUAL_BUDGET};
+use crate::agent::setup;
+use crate::cli::args::sources;
 use crate::external::files;
-use crate::tracker::engine::watchers;
+use crate::tracker::engine::{Tracker, watchers};
 
 pub const EXAMPLE: &str = "prime\nprime --budget 500";
 
@@ -9,7 +12,7 @@ pub const EXAMPLE: &str = "prime\nprime --budget 500";
 const COMPACTED: &str = "compacted";
 
 /// Brief an agent: the workflow, its own work, what is ready, and the memories
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Args {
     /// The most tokens to print, at four bytes each
     #[arg(long, default_value_t = USUAL_BUDGET as u32, value_name = "TOKENS", value_parser = clap::value_parser!(u32).range(60..))]
@@ -29,12 +32,25 @@ pub struct Args {
     /// Print what a SessionStart hook must
     #[arg(long)]
     hook_json: bool,
+    /// Whose hook it is
+    #[arg(long, requires = "hook_json")]
+    host: Option<Host>,
     /// For Gemini CLI's other hooks: the first notes a compaction, and the second then primes again
     #[arg(long, requires = "hook_json", value_parser = ["PreCompress", "BeforeAgent"])]
     event: Option<String>,
     /// Accepted for bd's scripts, and ignored: the workflow never tells an agent to push code
     #[arg(long)]
     stealth: bool,
+}
+
+impl Args {
+    pub fn of_hook() -> Args {
+        Args {
+            budget: USUAL_BUDGET as u32,
+            hook_json: true,
+            ..Args::default()
+        }
+    }
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
@@ -44,8 +60,25 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             priming::WORKFLOW,
         ));
     }
+    // A hook in the user's home runs in every project, and most have no tracker to fetch.
+    let may_fetch = |tracker: &Tracker| {
+        let is_set_up = || {
+            tracker
+                .repo()
+                .work_dir()
+                .is_some_and(|top| setup::is_used_in(&top))
+        };
+        !args.hook_json || (args.event.is_none() && is_set_up())
+    };
+    let input = if args.hook_json {
+        sources::read_event()
+    } else {
+        String::new()
+    };
+    let hook = HookEvent::new(args.host.unwrap_or_default(), &input);
     let Some(text) = context
-        .if_tracked(|tracker| {
+        .if_tracked_or_fetched(may_fetch, |mut tracker| {
+            tracker.session.agent_sessions.extend(hook.session());
             let mark = format!("{COMPACTED}-{}", tracker.holder()?.place);
             match args.event.as_deref() {
                 Some("PreCompress") => {
@@ -85,7 +118,5 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         return Ok(Report::said(json!({"context": text}), text));
     }
     let event = args.event.as_deref().unwrap_or("SessionStart");
-    Ok(Report::for_hook(
-        json!({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}),
-    ))
+    Ok(Report::for_hook(hook.add_context(event, &text)))
 }

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::model::vocabulary;
 use crate::model::{Condition, Time, dates, field};
 use crate::tracker::workflow::wisps::{self, Removed};
 
@@ -26,6 +27,14 @@ pub struct Selector {
     /// Preview, even with --force
     #[arg(long)]
     pub dry_run: bool,
+    #[arg(skip)]
+    pub kept_types: Vec<String>,
+}
+
+pub fn has_type(bead: &Bead, typed: &[String]) -> bool {
+    typed
+        .iter()
+        .any(|kind| vocabulary::issue_type_or_alias(kind) == bead.issue_type())
 }
 
 /// An age in milliseconds. A bare number counts days.
@@ -37,8 +46,9 @@ pub fn age(text: &str) -> Result<i64> {
 }
 
 impl Selector {
-    pub fn everything(force: bool, dry_run: bool) -> Selector {
+    pub fn all_but(kept_types: Vec<String>, force: bool, dry_run: bool) -> Selector {
         Selector {
+            kept_types,
             force,
             dry_run,
             ..Selector::default()
@@ -57,8 +67,10 @@ impl Selector {
             .transpose()?
             .map_or(Time::NEVER, |age| now.plus(-age));
         let pattern = Condition::glob(self.pattern.as_deref().unwrap_or("*"))?;
+        let kept_types = self.kept_types.clone();
         Ok(move |bead: &Bead| {
             bead.is_finished()
+                && !has_type(bead, &kept_types)
                 && !bead.get(field::PINNED)
                 && bead.closed() <= latest
                 && pattern.is_match(bead.id())

@@ -1,8 +1,8 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::prelude::*;
-use crate::agent::bd_link;
-use crate::agent::setup::{Options, Rewrite, TARGETS, Target};
+use crate::agent::links::{self, Link};
+use crate::agent::setup::{Options, Place, Rewrite, TARGETS, Target};
 use crate::cli::help::shell_setup::{self, Task};
 use crate::tracker::engine::watchers;
 use crate::tracker::install::beads_folder;
@@ -12,8 +12,8 @@ pub const EXAMPLE: &str = "setup claude --stop-gate\nsetup shell\nsetup bd";
 /// Connect an agent, your shell or one of bd's clients
 #[derive(clap::Args)]
 pub struct Args {
-    /// An agent; `agents` for AGENTS.md alone; `bd` for what bd's clients need; `shell` for man
-    /// pages and completions
+    /// An agent; `agents` for AGENTS.md alone; `bd` for what bd's clients need; `gas-city` for
+    /// its provider; `shell` for man pages and completions
     #[arg(value_parser = names(), required_unless_present = "list")]
     target: Option<String>,
     /// Fail unless it is set up
@@ -28,10 +28,13 @@ pub struct Args {
     /// List the targets
     #[arg(long, group = "mode", conflicts_with = "target")]
     list: bool,
-    /// For claude: also run `git bd finish` when the agent stops
+    /// Also run `git bd finish` when the agent stops
     #[arg(long)]
     stop_gate: bool,
-    /// Add only the hooks, in your home directory, for every project
+    /// Take bd's hook entries and instruction blocks out of this agent's files
+    #[arg(long, conflicts_with = "mode")]
+    replace_bd: bool,
+    /// Add only the hooks and allow rules, in your home directory, for every project
     #[arg(long)]
     global: bool,
     /// Set up this project, as is the default
@@ -43,7 +46,7 @@ fn names() -> Vec<&'static str> {
     TARGETS
         .iter()
         .map(|target| target.name)
-        .chain(["bd", "shell"])
+        .chain(["bd", "gas-city", "shell"])
         .collect()
 }
 
@@ -51,13 +54,20 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let Some(name) = args.target.as_deref() else {
         return Ok(Report::said(json!(names()), names().join("\n")));
     };
-    if args.stop_gate && name != "claude" {
+    let target = TARGETS.iter().find(|target| target.name == name);
+    if args.stop_gate && !target.is_some_and(Target::has_stop_gate) {
         return Code::Usage.fail(
             format!("--stop-gate does not apply to {name}"),
-            "Use it with `setup claude`.",
+            "Use it with claude, codex, gemini, cursor or copilot.",
         );
     }
-    match TARGETS.iter().find(|target| target.name == name) {
+    if args.replace_bd && target.is_none() {
+        return Code::Usage.fail(
+            format!("--replace-bd does not apply to {name}"),
+            "Use it with an agent, or with `git bd init`.",
+        );
+    }
+    match target {
         Some(target) => agent(target, &args, context),
         None if name == "shell" => {
             let tasks = [
@@ -77,55 +87,23 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             format!("--print and --global do not apply to {name}"),
             "Leave them out.",
         ),
+        None if name == "gas-city" => link_provider(&args, context),
         None => link_bd(&args, context),
     }
 }
 
 fn agent(target: &Target, args: &Args, context: &Context<'_>) -> Result<Report> {
-    let (name, options) = (
-        target.name,
-        Options {
-            remove: args.remove,
-            stop_gate: args.stop_gate,
-            hooks_only: args.global,
-        },
-    );
-    let fresh = target.rewrites(
-        None,
-        Options {
-            remove: false,
-            ..options
-        },
-    )?;
-    if fresh.is_empty() {
-        return Code::Usage.fail(
-            format!("{name} has no hooks to add for every project"),
-            "Leave out --global.",
-        );
-    }
-    if args.print {
-        let files: Vec<_> = fresh
-            .into_iter()
-            .map(|file| {
-                (
-                    file.path.display().to_string(),
-                    file.new.unwrap_or_default(),
-                )
-            })
-            .collect();
-        let text: Vec<String> = files
-            .iter()
-            .map(|(path, text)| format!("==> {path}\n{text}"))
-            .collect();
-        return Ok(Report::said(
-            json!({"target": name, "files": files.into_iter().collect::<Value>()}),
-            text.join("\n"),
-        ));
-    }
-    let top = if args.global {
-        std::env::home_dir()
-    } else {
-        context.tracker()?.repo().work_dir()
+    let name = target.name;
+    let options = Options {
+        remove: args.remove,
+        stop_gate: args.stop_gate,
+        replace_bd: args.replace_bd,
+        ..Options::default()
+    };
+    let top = match (args.global, args.print) {
+        (true, _) => std::env::home_dir(),
+        (false, true) => Some(PathBuf::new()),
+        (false, false) => context.tracker()?.repo().work_dir(),
     };
     let top = top.ok_or_else(|| {
         Code::NoRepository.error(
@@ -133,58 +111,158 @@ fn agent(target: &Target, args: &Args, context: &Context<'_>) -> Result<Report> 
             "Run this in a working tree.",
         )
     })?;
-    let mut rewrites = target.rewrites(Some(&top), options)?;
-    rewrites.retain(|file| file.old != file.new);
-    let paths: Vec<&Path> = rewrites
-        .iter()
-        .map(|Rewrite { path, .. }| path.strip_prefix(&top).unwrap_or(path))
-        .collect();
-    let listed = paths
-        .iter()
-        .map(|path| path.display().to_string())
-        .collect::<Vec<_>>()
-        .join(", ");
-    let line = match (paths.is_empty(), args.remove) {
-        (false, _) if args.check => {
-            let flags = [(args.stop_gate, " --stop-gate"), (args.global, " --global")];
-            let flags: String = flags
-                .into_iter()
-                .filter_map(|(given, flag)| given.then_some(flag))
-                .collect();
+    let place = if args.global {
+        Place::Home
+    } else {
+        Place::Project(&top)
+    };
+    let mut rewrites = target.rewrites(
+        place,
+        Options {
+            from_nothing: args.print,
+            ..options
+        },
+    )?;
+    if args.global && !target.has_stop_gate() {
+        return Code::Usage.fail(
+            format!("{name} has no hooks to add for every project"),
+            "Leave out --global.",
+        );
+    }
+    if args.print {
+        return Ok(printed(name, &top, rewrites));
+    }
+    rewrites.retain(Rewrite::changes);
+    let mut listed = names_below(&top, &rewrites);
+    if args.check && !listed.is_empty() {
+        let flags = [(args.stop_gate, " --stop-gate"), (args.global, " --global")];
+        let flags: String = flags
+            .into_iter()
+            .filter_map(|(given, flag)| given.then_some(flag))
+            .collect();
+        let essentials = target.rewrites(
+            place,
+            Options {
+                essentials: true,
+                ..options
+            },
+        )?;
+        if essentials.iter().any(Rewrite::changes) {
             return Code::NotFound.fail(
-                format!("{name} is not set up, or is out of date, in {listed}"),
+                format!(
+                    "{name} is not set up, or is out of date, in {}",
+                    listed.join(", ")
+                ),
                 format!("Run `git bd setup {name}{flags}`."),
             );
         }
-        (true, false) => format!("{name} is set up"),
-        (true, true) => format!("{name} was not set up"),
-        (false, false) => format!("Set up {name} in {listed}"),
-        (false, true) => format!("Removed git-bd from {listed}"),
-    };
+        context.notes.add(format!(
+            "`git bd setup {name}{flags}` would add more to {}",
+            listed.join(", ")
+        ));
+        listed.clear();
+    }
     if !args.check {
         context.require_writable()?;
         for file in &rewrites {
-            file.apply(&top)?;
-        }
-        if let Some(advice) = target.advice.filter(|_| !args.remove) {
-            context.notes.add(advice);
+            file.apply()?;
         }
     }
+    if !args.check && !args.remove {
+        if let Some(advice) = target.advice {
+            context.notes.add(advice);
+        }
+        if name == "codex" && rewrites.iter().any(Rewrite::is_too_long_for_codex) {
+            context
+                .notes
+                .add("Codex reads only 32 KiB of AGENTS.md; move the git-bd block nearer its top");
+        }
+        let leftovers = names_below(&top, &target.leftovers(place));
+        if !leftovers.is_empty() {
+            context.notes.add(format!(
+                "bd's instructions or hooks are still in {}; --replace-bd takes them out",
+                leftovers.join(", ")
+            ));
+        }
+    }
+    let line = match (listed.is_empty(), args.remove) {
+        (true, false) => format!("{name} is set up"),
+        (true, true) => format!("{name} was not set up"),
+        (false, false) => format!("Set up {name} in {}", listed.join(", ")),
+        (false, true) => format!("Removed the set-up of {name} from {}", listed.join(", ")),
+    };
     Ok(Report::done(
-        json!({"target": name, "installed": !args.remove, "changed": paths}),
+        json!({"target": name, "installed": !args.remove, "changed": listed}),
+        [line],
+    ))
+}
+
+pub fn name_below(top: &Path, path: &Path) -> String {
+    path.strip_prefix(top).unwrap_or(path).display().to_string()
+}
+
+fn names_below(top: &Path, files: &[Rewrite]) -> Vec<String> {
+    files
+        .iter()
+        .map(|file| name_below(top, &file.path))
+        .collect()
+}
+
+fn printed(name: &str, top: &Path, files: Vec<Rewrite>) -> Report {
+    let files = files
+        .into_iter()
+        .map(|file| (name_below(top, &file.path), file.new.unwrap_or_default()));
+    let files: Vec<_> = files.collect();
+    let text: Vec<String> = files
+        .iter()
+        .map(|(path, text)| format!("==> {path}\n{text}"))
+        .collect();
+    Report::said(
+        json!({"target": name, "files": files.into_iter().collect::<Value>()}),
+        text.join("\n"),
+    )
+}
+
+fn link_provider(args: &Args, context: &Context<'_>) -> Result<Report> {
+    let (link, path) = (Link::GAS_CITY, Link::GAS_CITY.path()?);
+    if !args.check {
+        context.require_writable()?;
+    }
+    if args.remove {
+        link.remove()?;
+    } else if !args.check && !link.add()? {
+        return Code::AlreadyExists.fail(
+            format!("{} is another program", path.display()),
+            "Remove it first.",
+        );
+    } else if !link.is_ours() {
+        return Code::NotFound.fail(
+            format!("{} is missing", path.display()),
+            "Run `git bd setup gas-city`.",
+        );
+    }
+    let line = match args.remove {
+        true => format!("Removed {}", path.display()),
+        false => format!(
+            "In city.toml, under [beads], set provider = {:?}",
+            format!("exec:{}", path.display())
+        ),
+    };
+    Ok(Report::done(
+        json!({"target": args.target, "link": path, "linked": link.is_ours()}),
         [line],
     ))
 }
 
 fn link_bd(args: &Args, context: &Context<'_>) -> Result<Report> {
     let tracker = context.tracker()?;
-    let (link, folder) = (bd_link::path()?, watchers::beads_folder(&tracker));
+    let (link, folder) = (Link::BD.path()?, watchers::beads_folder(&tracker));
     let line = if args.remove {
         beads_folder::remove(&tracker)?;
-        bd_link::remove()?;
+        Link::BD.remove()?;
         "Removed the bd link and the .beads folder".to_owned()
     } else if args.check {
-        if !bd_link::is_ours() || !beads_folder::exists(&tracker) {
+        if !Link::BD.is_ours() || !beads_folder::exists(&tracker) {
             return Code::NotFound.fail(
                 "the bd link or the .beads folder is missing",
                 "Run `git bd setup bd`.",
@@ -193,10 +271,10 @@ fn link_bd(args: &Args, context: &Context<'_>) -> Result<Report> {
         "The bd link and the .beads folder are in place".to_owned()
     } else {
         beads_folder::add(&tracker)?;
-        if let Some(remark) = bd_link::add()? {
+        if let Some(remark) = links::add_bd()? {
             context.notes.add(remark);
         }
-        let linked = if bd_link::is_ours() {
+        let linked = if Link::BD.is_ours() {
             format!(", and {} runs git-bd", link.display())
         } else {
             String::new()
@@ -204,7 +282,7 @@ fn link_bd(args: &Args, context: &Context<'_>) -> Result<Report> {
         format!("bd's clients can find {}{linked}", folder.display())
     };
     Ok(Report::done(
-        json!({"target": args.target, "link": link, "linked": bd_link::is_ours(), "marker": folder}),
+        json!({"target": args.target, "link": link, "linked": Link::BD.is_ours(), "marker": folder}),
         [line],
     ))
 }

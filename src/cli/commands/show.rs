@@ -4,10 +4,12 @@ use crate::cache::Citation;
 use crate::cli::output::page::Page;
 use crate::cli::output::projection::plain;
 use crate::model::{Edge, Landing, Object, Review, field};
+use crate::tracker::engine::Tracker;
 use crate::tracker::engine::resolving;
 use crate::tracker::query::details::{self, Detail, Neighbour};
 use crate::tracker::query::overview;
 use crate::tracker::query::reports::Rollup;
+use crate::tracker::query::tree;
 
 pub const EXAMPLE: &str = "show app-a1b2\nshow --current";
 
@@ -41,19 +43,47 @@ pub struct Args {
     /// Show only the beads that point at it
     #[arg(long, conflicts_with = "children")]
     refs: bool,
+    /// Show the whole conversation that its replies-to edges join, oldest first
+    #[arg(long, hide_short_help = true)]
+    thread: bool,
+    /// Keep it on the screen and redraw it when it changes
+    #[arg(short, long, conflicts_with = "as_of")]
+    watch: bool,
+    /// Accepted for bd's scripts, and ignored: text always has local times
+    #[arg(long, hide_short_help = true)]
+    local_time: bool,
     #[command(flatten)]
     past: flags::AsOf,
 }
 
 pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
     args.ids.append(&mut args.id);
-    let mut details = args
-        .past
-        .tracker(context)?
-        .read(|view| match args.current {
-            true => Ok(vec![details::detail(view, overview::current(view)?)?]),
-            false => resolving::each_id(&args.ids, |id| details::detail(view, view.find(id)?)),
-        })?;
+    if args.watch {
+        return context.redraw(|tracker| report(&args, tracker));
+    }
+    report(&args, &args.past.tracker(context)?)
+}
+
+fn report(args: &Args, tracker: &Tracker) -> Result<Report> {
+    let mut details: Vec<Detail> = tracker.read(|view| {
+        let mut beads = match args.current {
+            true => vec![overview::current(view)?],
+            false => resolving::each_id(&args.ids, |id| view.find(id))?,
+        };
+        if args.thread {
+            beads = tree::thread(view, &beads)?;
+        }
+        beads
+            .into_iter()
+            .map(|bead| details::detail(view, bead))
+            .collect()
+    })?;
+    let Args {
+        include_dependents,
+        short,
+        long,
+        ..
+    } = *args;
     if args.children || args.refs {
         for detail in &mut details {
             detail
@@ -88,10 +118,10 @@ pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
         move |details| {
             details
                 .iter()
-                .map(|detail| Value::from(detail.to_json(args.include_dependents)))
+                .map(|detail| Value::from(detail.to_json(include_dependents)))
                 .collect()
         },
-        move |details, page| match args.short {
+        move |details, page| match short {
             true => page.table(
                 "",
                 rows::ALIGNED,
@@ -99,7 +129,7 @@ pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
             ),
             false => {
                 for detail in details {
-                    write(page, detail, args.long);
+                    write(page, detail, long);
                 }
             }
         },

@@ -1,5 +1,6 @@
 use super::prelude::*;
 use crate::cli::render::distance;
+use crate::jsonl::auto_export;
 use crate::store::Mode;
 use crate::tracker::engine::Tracker;
 use crate::tracker::sync::clone_setup;
@@ -22,14 +23,17 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["status", "no_pull", "remote"])]
     outbox: bool,
     /// Only pull
-    #[arg(long, visible_aliases = ["pull", "import-only", "from-main"])]
+    #[arg(long, visible_aliases = ["pull", "import-only", "import", "from-main"])]
     no_push: bool,
     /// Only push
     #[arg(long, conflicts_with = "no_push")]
     no_pull: bool,
-    /// Accepted for bd's scripts, and does nothing: every change is already committed
-    #[arg(long)]
+    /// Only write the exported copy, if export.auto is on; every change is already committed
+    #[arg(long, visible_alias = "squash")]
     flush_only: bool,
+    /// Accepted for bd's scripts, and ignored: a sync always merges everything, and never overwrites
+    #[arg(long, visible_aliases = ["force", "merge", "rename-on-import", "no-git-history"], hide_short_help = true)]
+    full: bool,
     /// Accepted for bd's scripts, and ignored: each change has its own commit message
     #[arg(short, long)]
     message: Option<String>,
@@ -67,7 +71,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         return write_outbox(&context.tracker_for(args.transfer.dry_run)?);
     }
     if args.flush_only {
-        return Ok(nothing_to_commit());
+        return flush(&context.tracker_for(args.transfer.dry_run)?);
     }
     args.transfer.run(
         if args.no_push {
@@ -79,6 +83,19 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         },
         context,
     )
+}
+
+fn flush(tracker: &Tracker) -> Result<Report> {
+    if tracker.session.dry_run {
+        return Ok(nothing_to_commit());
+    }
+    Ok(match auto_export::write(tracker)? {
+        Some(path) => Report::done(
+            json!({"committed": false, "exported": path}),
+            [format!("Exported the beads to {}", path.display())],
+        ),
+        None => nothing_to_commit(),
+    })
 }
 
 fn write_outbox(tracker: &Tracker) -> Result<Report> {

@@ -44,6 +44,9 @@ pub struct Args {
     /// Make a private bead shared
     #[arg(long, conflicts_with_all = ["ephemeral", "no_history"])]
     persistent: bool,
+    /// Undo --no-history
+    #[arg(long, conflicts_with = "no_history", hide_short_help = true)]
+    history: bool,
     /// The agent session to record if this closes the bead
     #[arg(long, value_name = "ID")]
     session: Option<String>,
@@ -137,6 +140,8 @@ fn changes(args: &Args, context: &Context<'_>) -> Result<Changes> {
         .extend(args.unset_metadata.iter().map(|key| (key.clone(), None)));
     if args.persistent {
         changes.set(field::EPHEMERAL, false);
+    }
+    if args.persistent || args.history {
         changes.set(field::NO_HISTORY, false);
     }
     Ok(changes)

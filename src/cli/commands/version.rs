@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::agent::links::Link;
 
 pub const EXAMPLE: &str = "version";
 
@@ -10,10 +11,18 @@ pub fn run(_: Args, _: &Context<'_>) -> Result<Report> {
     Ok(describe())
 }
 
+/// The release of bd whose commands and JSON git-bd follows.
+const MATCHED_BD: &str = "1.0.5";
+
+/// bd's clients refuse an older bd, and go by the first number that they are given.
 pub fn describe() -> Report {
-    let version = env!("CARGO_PKG_VERSION");
+    let own = env!("CARGO_PKG_VERSION");
+    let (version, build) = match Link::BD.started_us() {
+        true => (MATCHED_BD, format!("git-bd {own}")),
+        false => (own, "git-bd".to_owned()),
+    };
     Report::said(
-        json!({"version": version, "build": "git-bd"}),
-        format!("bd version {version} (git-bd)"),
+        json!({"version": version, "build": "git-bd", "git_bd_version": own, "bd_version": MATCHED_BD}),
+        format!("bd version {version} ({build})"),
     )
 }

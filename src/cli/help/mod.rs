@@ -12,9 +12,11 @@ use serde_json::json;
 use super::commands::{GROUPS, Spec, all};
 use super::output::page;
 use super::output::report::Report;
+use crate::cli::commands::FOR_OTHER_TOOLS;
 use crate::model::{Code, excerpt};
 
-pub fn overview() -> Report {
+/// The JSON has every command, and the text does with `all_groups`.
+pub fn overview(all_groups: bool) -> Report {
     let summary = |spec: &Spec| {
         spec.parser()
             .get_about()
@@ -42,7 +44,10 @@ pub fn overview() -> Report {
             env!("CARGO_PKG_DESCRIPTION")
         ));
         let width = all().map(|spec| spec.name.len()).max().unwrap_or(0);
-        for (group, specs) in GROUPS {
+        for (group, specs) in GROUPS
+            .iter()
+            .filter(|(group, _)| all_groups || *group != FOR_OTHER_TOOLS)
+        {
             page.heading(group);
             for spec in *specs {
                 page.definition(
@@ -54,7 +59,7 @@ pub fn overview() -> Report {
         }
         page.block(
             "",
-            "\n`git bd help COMMAND` gives its flags and an example. Each takes --json.",
+            "\n`git bd help COMMAND` gives its flags and an example. Each takes --json. `git bd help --all` adds bd's rarer commands.",
         );
     })
 }
@@ -66,7 +71,7 @@ pub fn from_parser(error: &clap::Error, spec: Option<&Spec>) -> Result<Report> {
         format!("git bd help {}", spec.name)
     });
     match (error.kind(), spec) {
-        (ErrorKind::DisplayHelp, None) => Ok(overview()),
+        (ErrorKind::DisplayHelp, None) => Ok(overview(false)),
         (ErrorKind::DisplayHelp, _) => Ok(Report::said(json!({"help": text}), text)),
         (
             ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand | ErrorKind::MissingSubcommand,
@@ -127,25 +132,40 @@ const ELSEWHERE: &[(&[&str], &str)] = &[
         "Use `git bd github`, or `git bd export` and `git bd import`.",
     ),
     (
-        &["duplicates", "find-duplicates"],
+        &["find-duplicates", "merge"],
         "Use `git bd search`, then `git bd duplicate ID --of ID`.",
     ),
-    (
-        &["lint", "preflight"],
-        "Use `git bd list --empty-description` and `git bd doctor`.",
-    ),
+    (&["preflight"], "Use `git bd lint` and `git bd doctor`."),
     (
         &["upgrade"],
         "Install the new version with `cargo install`; the data needs no migration.",
     ),
     (&["flatten"], "Use `git bd compact --days 0`."),
     (
-        &["set-state", "state"],
-        "Use labels: `git bd label add ID NAME:VALUE`.",
+        &["slot"],
+        "Use `git bd merge-slot`, or `git bd claim ID --lease 30m`.",
     ),
     (
-        &["merge-slot", "slot"],
-        "Use a claim on one bead as the lock: `git bd claim ID --lease 30m`.",
+        &["worktree"],
+        "Use `git worktree`: every worktree has the same tracker.",
+    ),
+    (&["template"], "Use `git bd formula` and `git bd mol pour`."),
+    (&["cleanup"], "Use `git bd prune`."),
+    (
+        &["deleted"],
+        "`git bd log` shows deletions, and `git bd undelete ID` takes one back.",
+    ),
+    (
+        &["ship"],
+        "Close the bead: other projects wait for it as a peer's, with `git bd peer`.",
+    ),
+    (
+        &["rules"],
+        "Keep lessons for agents with `git bd remember`.",
+    ),
+    (
+        &["init-safety"],
+        "`git bd init` never removes a bead, so it is safe to repeat.",
     ),
     (
         &["mail"],

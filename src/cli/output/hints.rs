@@ -1,11 +1,19 @@
 //! Each hint in the words of the command line.
 
+use crate::cli::environment;
 use crate::model::Hint;
 use crate::model::shell_word;
 
 pub fn text(hint: &Hint) -> String {
     let text: &str = match hint {
         Hint::Text(text) => text,
+        Hint::MakeWritable if environment::is_codex() => {
+            "Codex's sandbox keeps the git directory read-only. A person can run `git bd setup codex`, which lets the everyday commands through if each is run on its own. For any other, ask to run it outside the sandbox."
+        }
+        Hint::MakeWritable => {
+            "Make the git directory writable and check the free disk space. Reading needs neither."
+        }
+        Hint::GiveDateOrder => "Add --date-order dmy or --date-order mdy.",
         Hint::TakeOver => {
             "Pick other work with `git bd ready --claim`, or take this over with --force."
         }

@@ -31,8 +31,9 @@ pub fn finish(result: Result<Report>, globals: &Globals, notes: &Notes) -> ExitC
         if !terminal::paged(&text, globals) {
             print(&text)?;
         }
-        report.failure.map_or(Ok(()), Err)
+        report.failure.map_or(Ok(report.code), Err)
     });
+    let code = printed.as_ref().map_or(ExitCode::FAILURE, |code| *code);
     let notes = if globals.quiet {
         Vec::new()
     } else {
@@ -40,7 +41,7 @@ pub fn finish(result: Result<Report>, globals: &Globals, notes: &Notes) -> ExitC
     };
     let failure = printed.err().map(|error| Failure::of(&error));
     if failure.is_none() && notes.is_empty() {
-        return ExitCode::SUCCESS;
+        return code;
     }
     let mut page = terminal::stderr_page(globals);
     match &failure {
@@ -73,11 +74,7 @@ pub fn finish(result: Result<Report>, globals: &Globals, notes: &Notes) -> ExitC
     }
     // There is nowhere left to report a failure to write to stderr.
     let _ = std::io::stderr().write_all(page.text.as_bytes());
-    if failure.is_some() {
-        ExitCode::FAILURE
-    } else {
-        ExitCode::SUCCESS
-    }
+    code
 }
 
 /// Prints one of a series of reports as text, and returns whether anyone still reads them. Given

@@ -1,5 +1,7 @@
 //! A command's result, ready to be rendered either way.
 
+use std::process::ExitCode;
+
 use serde_json::Value;
 
 use super::json::json_text;
@@ -32,6 +34,8 @@ pub struct Report {
     pub unchanged: bool,
     /// The result is printed, and the command fails all the same.
     pub failure: Option<anyhow::Error>,
+    /// The exit code, unless it fails.
+    pub code: ExitCode,
 }
 
 impl Report {
@@ -46,6 +50,7 @@ impl Report {
             user_keys: false,
             unchanged: false,
             failure: None,
+            code: ExitCode::SUCCESS,
         }
     }
 
@@ -136,6 +141,14 @@ impl Report {
             page.text = json_text(json, false)
         })
         .with_user_keys()
+    }
+
+    /// How a provider tells Gas City that it has no such operation.
+    pub fn declined() -> Report {
+        Report {
+            code: ExitCode::from(2),
+            ..Report::said(Value::Null, "")
+        }
     }
 
     pub fn failing(self, error: anyhow::Error) -> Report {

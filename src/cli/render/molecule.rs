@@ -29,6 +29,10 @@ pub fn about(root: &Bead, fields: Value) -> Value {
 }
 
 pub fn write(page: &mut Page, molecule: &Molecule) {
+    write_steps(page, molecule, 0..usize::MAX);
+}
+
+pub fn write_steps(page: &mut Page, molecule: &Molecule, shown: std::ops::Range<usize>) {
     let Molecule { root, steps } = molecule;
     let done = molecule.with_state(StepState::Done).count();
     page.heading(&page::one_line(&format!(
@@ -40,18 +44,22 @@ pub fn write(page: &mut Page, molecule: &Molecule) {
     page.table(
         "  ",
         2,
-        steps.iter().map(|(step, state)| {
-            let style = match state {
-                StepState::Ready => page::GOOD,
-                StepState::Current => page::BUSY,
-                StepState::Blocked => page::BAD,
-                _ => page::FAINT,
-            };
-            [(page::ID, step.id().into()), (style, plain(&json!(state)))]
-                .into_iter()
-                .chain(rows::cells(step).split_off(rows::ALIGNED))
-                .collect()
-        }),
+        steps
+            .iter()
+            .take(shown.end)
+            .skip(shown.start)
+            .map(|(step, state)| {
+                let style = match state {
+                    StepState::Ready => page::GOOD,
+                    StepState::Current => page::BUSY,
+                    StepState::Blocked => page::BAD,
+                    _ => page::FAINT,
+                };
+                [(page::ID, step.id().into()), (style, plain(&json!(state)))]
+                    .into_iter()
+                    .chain(rows::cells(step).split_off(rows::ALIGNED))
+                    .collect()
+            }),
     );
 }
 

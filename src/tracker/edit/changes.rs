@@ -181,7 +181,7 @@ pub fn apply(tx: &Tx<'_>, bead: &mut Bead, changes: &Changes) -> Result<()> {
         bead.set(field::NOTES, notes, now);
     }
     if let Some(until) = changes.defer {
-        set_deferral(tx, bead, until)?;
+        set_deferral(tx, bead, until, changes.status.is_some())?;
     }
     for (name, value) in &changes.metadata {
         limits::check_name("metadata key", name)?;
@@ -252,8 +252,9 @@ fn set_field(
     Ok(())
 }
 
-/// Every way to defer comes through here, so they all leave the same state.
-fn set_deferral(tx: &Tx<'_>, bead: &mut Bead, until: Time) -> Result<()> {
+/// Every way to defer comes through here, so they all leave the same state, unless a status is
+/// given with the date.
+fn set_deferral(tx: &Tx<'_>, bead: &mut Bead, until: Time, has_status: bool) -> Result<()> {
     if until == Time::ZERO {
         if bead.status_meaning() == DEFERRED {
             bead.set_status(OPEN, tx.now);
@@ -280,7 +281,8 @@ fn set_deferral(tx: &Tx<'_>, bead: &mut Bead, until: Time) -> Result<()> {
         );
     }
     // The end of a deferral must not stand in for approval.
-    if ![PROPOSED, DEFERRED].contains(&bead.status_meaning()) {
+    let keeps_status = [PROPOSED, DEFERRED].contains(&bead.status_meaning());
+    if !keeps_status && until > tx.now && (!has_status || until == Time::NEVER) {
         bead.set_status(DEFERRED, tx.now);
     }
     bead.set(

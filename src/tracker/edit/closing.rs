@@ -11,6 +11,7 @@ use crate::model::{Bead, Code, Edge, Updates, field};
 use crate::tracker::engine::attachments::NamedEdge;
 use crate::tracker::engine::rules::{self, Guards, Intent, finishing, replacements};
 use crate::tracker::engine::{Tx, holds};
+use crate::tracker::query::twins::{self, Twins};
 
 #[derive(Clone, Default)]
 pub struct CloseRequest {
@@ -166,6 +167,17 @@ pub fn close_in_favour_of(
         finishing::finish(tx, &mut bead, &reason, intent)?;
     }
     rules::apply(tx).map(|()| (edge, done))
+}
+
+/// Closes each bead that only repeats another.
+pub fn close_twins(tx: &mut Tx<'_>) -> Result<Vec<Twins>> {
+    let found = twins::twins(tx)?;
+    for Twins { original, copies } in &found {
+        for copy in copies {
+            close_in_favour_of(tx, copy.id(), original.id(), Replacement::Duplicate)?;
+        }
+    }
+    Ok(found)
 }
 
 pub fn reopen(tx: &mut Tx<'_>, ids: &[String], reason: Option<&str>) -> Result<Vec<Edited>> {

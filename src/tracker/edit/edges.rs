@@ -281,3 +281,18 @@ pub fn adopt_edges(tx: &mut Tx<'_>, bead: &Bead) -> Result<()> {
     }
     Ok(())
 }
+
+/// Links two beads both ways, or removes those links. Returns their ids.
+pub fn relate(tx: &mut Tx<'_>, [one, other]: [&str; 2], related: bool) -> Result<[String; 2]> {
+    for (from, to) in [(one, other), (other, one)] {
+        let (mut from, to) = (tx.resolve(from)?, tx.resolve(to)?);
+        if related {
+            link(tx, &mut from, &NewEdge::to(to.id(), Edge::RELATES_TO))?;
+        } else {
+            attachments::remove_edges(tx, &mut from, |edge| {
+                edge.target == to.key && edge.kind() == Edge::RELATES_TO
+            })?;
+        }
+    }
+    Ok([tx.resolve(one)?.id().into(), tx.resolve(other)?.id().into()])
+}

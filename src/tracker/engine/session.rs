@@ -99,6 +99,8 @@ pub struct Session {
     pub identity: IdentityVariables,
     /// The place of this run's claims, instead of the worktree.
     pub name: Option<String>,
+    /// What agent hosts call the session that runs this command. Sessions share a place.
+    pub agent_sessions: Vec<String>,
     /// It is that of a worker whose code a runner lands, for the one bead that it was given.
     pub takes_no_more: bool,
     /// Writes fail.

@@ -171,7 +171,14 @@ impl Tracker {
             Some(session) => digest(&["session", session]),
             None => digest(&["worktree", &clone, &self.repo().worktree_name()]),
         };
+        // A named place is one agent's already, whatever sessions it goes through.
+        let sessions = self
+            .session
+            .agent_sessions
+            .iter()
+            .filter(|_| self.session.name.is_none());
         Ok(Holder {
+            sessions: sessions.map(|id| digest(&["agent", id])).collect(),
             actor: self.actor(),
             place,
             clone,

@@ -1,7 +1,7 @@
 //! Telling bd's clients of a change, by touching a file that they watch in the `.beads` folder.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Tracker;
 use crate::store::Mode;
@@ -45,14 +45,20 @@ pub fn signal_change(tracker: &Tracker) {
                     .exclude(&[&format!("/{FOLDER}/{SIGNAL}")])
                     .is_ok()
         };
-        if !signal.is_symlink() && (signal.exists() || may_add()) {
-            let _ = fs::write(signal, "");
+        // bd's own file has an id in it, and some projects have committed that.
+        match fs::symlink_metadata(&signal) {
+            Ok(found) if !found.is_file() || found.len() > 0 => touch(&signal),
+            Err(_) if !may_add() => {}
+            _ => drop(fs::write(signal, "")),
         }
         // Where an old bd database is left, beads-ui watches that instead.
-        let database = folder.join("beads.db");
-        if fs::symlink_metadata(&database).is_ok_and(|found| found.is_file()) {
-            let _ = fs::File::open(database)
-                .and_then(|file| file.set_modified(std::time::SystemTime::now()));
-        }
+        touch(&folder.join("beads.db"));
+    }
+}
+
+fn touch(path: &Path) {
+    if fs::symlink_metadata(path).is_ok_and(|found| found.is_file()) {
+        let _ =
+            fs::File::open(path).and_then(|file| file.set_modified(std::time::SystemTime::now()));
     }
 }

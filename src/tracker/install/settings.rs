@@ -1,9 +1,11 @@
 //! Reading and changing settings, in the tracker or in git config.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use crate::model::secrets::is_secret;
-use crate::model::{Code, ids, read_switch};
+use crate::model::{Code, Settings, ids, read_switch};
 use crate::remote::REMOTE_SETTING;
 use crate::remote::hooks::Consent;
 use crate::store::Mode;
@@ -171,4 +173,62 @@ pub fn all_settings(view: &View<'_>) -> Vec<(String, String)> {
     keys.map(|key| (key.to_owned(), setting(view, key)))
         .filter(|(_, value)| !value.is_empty())
         .collect()
+}
+
+/// The settings of bd's that mean the same here, and that every clone shares.
+const SHARED_WITH_BD: &[&str] = &[
+    "allowed_prefixes",
+    "issue_id_mode",
+    "min_hash_length",
+    "max_hash_length",
+    "hierarchy.max-depth",
+    "status.custom",
+    "types.custom",
+    "create.require-description",
+];
+
+/// The same, for one clone. bd's others name a remote or a file to write, which a checkout may not.
+const LOCAL_WITH_BD: &[&str] = &["actor", "no-push"];
+
+/// Takes over the shared ones of bd's settings that have no value here. Returns their keys.
+pub fn adopt_shared(tx: &mut Tx<'_>, theirs: &BTreeMap<String, String>) -> Result<Vec<String>> {
+    let (mut settings, mut taken) = (tx.settings.clone(), Vec::new());
+    for (key, value) in theirs {
+        if SHARED_WITH_BD.contains(&key.as_str()) && settings.get(key).is_empty() {
+            match settings.set(key, value, tx.now) {
+                Ok(_) => taken.push(key.clone()),
+                Err(error) => tx.note(format!("{error}, so that setting of bd's was left out")),
+            }
+        }
+    }
+    tx.store_settings(settings).map(|()| taken)
+}
+
+/// [`adopt_shared`] for the settings of this clone.
+pub fn adopt_local(tracker: &Tracker, theirs: &BTreeMap<String, String>) -> Result<Vec<String>> {
+    let mut taken = Vec::new();
+    for (key, value) in theirs
+        .iter()
+        .filter(|(key, _)| LOCAL_WITH_BD.contains(&key.as_str()))
+    {
+        let is_valid = key != "no-push" || read_switch(value).is_some();
+        if let Some(git_key) =
+            local_key(key).filter(|git_key| is_valid && tracker.repo().config(git_key).is_none())
+        {
+            tracker.repo().set_config(git_key, Some(value))?;
+            taken.push(key.clone());
+        }
+    }
+    Ok(taken)
+}
+
+/// The keys of bd's settings that are never taken over.
+pub fn never_adopted(theirs: &BTreeMap<String, String>) -> Vec<&str> {
+    let keys = theirs.keys().map(String::as_str);
+    keys.filter(|key| {
+        !SHARED_WITH_BD.contains(key)
+            && !LOCAL_WITH_BD.contains(key)
+            && Settings::canonical(key) != Settings::PREFIX
+    })
+    .collect()
 }

@@ -162,7 +162,8 @@ pub fn current(view: &View<'_>) -> Result<Bead> {
     )?;
     let rank = |bead: &Bead| {
         (
-            bead.claim().is_some_and(|claim| claim.is_held_by(&holder)),
+            bead.claim()
+                .is_some_and(|claim| claim.is_own_work_of(&holder)),
             bead.status() != "hooked",
             bead.updated(),
         )

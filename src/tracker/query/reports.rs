@@ -65,7 +65,7 @@ pub fn rollup(view: &View<'_>, key: Key) -> Result<Option<Rollup>> {
     );
     for &key in &below {
         let reported = reported(view, view.cache.known(key)?)?;
-        let counts = reported.bead.issue_type() != "gate"
+        let counts = !["gate", "event"].contains(&reported.bead.issue_type())
             && view
                 .cache
                 .node(key)?
@@ -107,7 +107,9 @@ pub fn claimed_by_me(view: &View<'_>) -> Result<Vec<Bead>> {
     beads.retain(|bead| {
         Landing::of(bead).is_none()
             && Submitted::of(bead).is_none()
-            && bead.claim().is_none_or(|claim| claim.is_held_by(&holder))
+            && bead
+                .claim()
+                .is_none_or(|claim| claim.is_own_work_of(&holder))
     });
     Ok(beads)
 }

@@ -101,9 +101,17 @@ pub fn epics(view: &View<'_>, filter: &Filter) -> Result<Vec<EpicProgress>> {
         ..filter.clone()
     };
     filter.all_of.push(Facet::Type("epic".into()));
+    // An event is a record of something, and no part of the work.
+    let events = lists::hits(
+        view,
+        &Filter::listed_of_type("event", true),
+        Default::default(),
+    )?;
+    let events: std::collections::HashSet<_> = events.iter().map(|hit| hit.key).collect();
     let mut epics = Vec::new();
     for epic in lists::matching(view, &filter)? {
-        let children = view.cache.children(epic.key)?;
+        let mut children = view.cache.children(epic.key)?;
+        children.retain(|child| !events.contains(&child.key));
         let closed_children = children
             .iter()
             .filter(|child| child.node.facts.life == Life::Finished)

@@ -6,7 +6,9 @@ use anyhow::Result;
 
 use super::{details, known};
 use crate::model::{Bead, vocabulary};
+use crate::model::{Edge, Key};
 use crate::tracker::engine::View;
+use crate::tracker::engine::view::reach;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
@@ -27,12 +29,14 @@ pub struct Branch {
     pub is_outside: bool,
 }
 
-/// The root and what it leads to, depth first, each bead once.
+/// The root and what it leads to, depth first, each bead once. With `every_path`, a bead is named
+/// again wherever it is reached, without what it leads to.
 pub fn tree(
     view: &View<'_>,
     root: Bead,
     directions: &[Direction],
     deepest: usize,
+    every_path: bool,
 ) -> Result<Vec<Branch>> {
     let mut seen = HashSet::new();
     let mut found = Vec::new();
@@ -45,6 +49,7 @@ pub fn tree(
     }];
     while let Some(mut branch) = pending.pop() {
         if !seen.insert(branch.bead.key) {
+            found.extend(every_path.then_some(branch));
             continue;
         }
         let onward = branch
@@ -60,7 +65,7 @@ pub fn tree(
             for next in next
                 .into_iter()
                 .rev()
-                .filter(|next| next.kind != "relates-to")
+                .filter(|next| next.kind != Edge::RELATES_TO)
             {
                 if branch.depth < deepest {
                     let from = Some((branch.bead.id().to_owned(), next.kind, direction));
@@ -95,4 +100,20 @@ pub fn keep_paths_to(view: &View<'_>, branches: &mut Vec<Branch>, typed: &str) {
         keep
     });
     branches.reverse();
+}
+
+/// Some beads and all that replies join them to, oldest first.
+pub fn thread(view: &View<'_>, beads: &[Bead]) -> Result<Vec<Bead>> {
+    let mut keys: Vec<Key> = beads.iter().map(|bead| bead.key).collect();
+    keys.extend(reach(&keys, |key| {
+        let edges = [view.cache.edges_to(key)?, view.cache.edges_from(key)?].concat();
+        let replies = edges.into_iter().filter(|(_, kind)| kind == "replies-to");
+        Ok(replies.map(|(other, _)| other).collect())
+    })?);
+    let mut thread = Vec::new();
+    for key in HashSet::<Key>::from_iter(keys) {
+        thread.extend(view.bead(key)?.filter(|bead| !bead.is_deleted()));
+    }
+    thread.sort_by_key(|bead| (bead.created(), bead.key));
+    Ok(thread)
 }

@@ -8,7 +8,7 @@ use super::gates::Awaited;
 use super::landing;
 use crate::external::gh;
 use crate::model::vocabulary::{GITHUB_PR, GITHUB_RUN};
-use crate::model::{Bead, Code, excerpt, field};
+use crate::model::{Bead, Code, Time, excerpt, field};
 use crate::tracker::edit::changes::{self, Changes};
 use crate::tracker::engine::Tracker;
 use crate::tracker::query::filter::Filter;
@@ -123,18 +123,41 @@ fn runs(tracker: &Tracker, awaited: &Awaited, fields: &str, limit: &str) -> Resu
         .unwrap_or_default())
 }
 
+/// Which runs to look at.
+pub struct RunSearch {
+    /// For a gate that names no branch. Empty is any.
+    pub branch: String,
+    pub limit: u32,
+    /// In milliseconds.
+    pub max_age: Option<i64>,
+}
+
 /// Gives each run gate that lacks a run's number the newest run of the current commit. Returns
 /// those gates.
-pub fn discover_runs(tracker: &Tracker) -> Result<Vec<Bead>> {
+pub fn discover_runs(tracker: &Tracker, search: &RunSearch) -> Result<Vec<Bead>> {
     let head = landing::landing_of(tracker, "HEAD", "")?.commit;
     let mut found = Vec::new();
     for gate in tracker.read(|view| lists::matching(view, &Filter::gates(false)))? {
-        let awaited = Awaited::of(&gate);
+        let mut awaited = Awaited::of(&gate);
+        if awaited.branch.is_empty() {
+            awaited.branch.clone_from(&search.branch);
+        }
         if awaited.kind == GITHUB_RUN && awaited.id.parse::<u64>().is_err() {
-            let runs = runs(tracker, &awaited, &format!("{RUN_FIELDS},headSha"), "50")?;
+            let runs = runs(
+                tracker,
+                &awaited,
+                &format!("{RUN_FIELDS},headSha"),
+                &search.limit.to_string(),
+            )?;
+            let is_too_old = |run: &Value| {
+                let created = run["createdAt"].as_str().and_then(Time::parse);
+                created
+                    .zip(search.max_age)
+                    .is_some_and(|(created, age)| tracker.now().since(created) > age)
+            };
             match runs
                 .iter()
-                .find(|run| run["headSha"] == head)
+                .find(|run| run["headSha"] == head && !is_too_old(run))
                 .and_then(|run| run["databaseId"].as_u64())
             {
                 Some(run) => found.push((

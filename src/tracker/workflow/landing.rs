@@ -162,6 +162,9 @@ pub fn orphans(
     if close {
         criteria.refuse_empty()?;
     }
+    if tracker.repo().is_shallow()? {
+        tracker.note("this clone is shallow, so its older commits were not searched; `git fetch --unshallow` brings them");
+    }
     let orphans: Vec<(Bead, Vec<Citation>)> = tracker.read(|view| {
         let beads = lists::matching(view, &criteria.narrow(view, Filter::listed())?)?;
         let commits = citations::citing(view, &beads)?;

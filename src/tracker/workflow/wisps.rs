@@ -65,7 +65,9 @@ pub fn idle_wisps(view: &View<'_>, since: Time) -> Result<Vec<Bead>> {
         }
     }
     wisps(view, |wisp| {
-        wisp.is_live() && !wisp.get(field::PINNED) && !busy.contains(&wisp.key)
+        (wisp.is_live() || wisp.is_finished())
+            && !wisp.get(field::PINNED)
+            && !busy.contains(&wisp.key)
     })
 }
 

@@ -30,6 +30,30 @@ pub fn all() -> Vec<Case> {
         writes("batch", "-f batch.txt")
             .given(sample_files)
             .fails("-f plan.md"),
+        reads("codex-hook", "SessionStart").anywhere(),
+        reads("config show", ""),
+        writes("dep relate", "shop-logo shop-tax").fails("shop-logo t-nosuch"),
+        writes("dep unrelate", "shop-logo shop-tax")
+            .after("dep relate shop-logo shop-tax")
+            .fails("shop-logo t-nosuch"),
+        reads("dolt show", ""),
+        writes("duplicates", "--auto-merge")
+            .after("create x")
+            .after("create x"),
+        writes("gas-city", "close shop-logo").fails("get t-nosuch"),
+        reads("hook", "post-checkout").fails("nosuch"),
+        reads("lint", "shop-logo").fails("t-nosuch"),
+        writes("merge-slot acquire", "").after("merge-slot create"),
+        reads("merge-slot check", ""),
+        writes("merge-slot create", ""),
+        writes("merge-slot release", "")
+            .after("merge-slot create")
+            .after("merge-slot acquire")
+            .fails("--holder bob"),
+        reads("ping", ""),
+        writes("set-state", "shop-logo mode=calm").fails("shop-logo mode="),
+        reads("state", "shop-logo mode").fails("t-nosuch mode"),
+        reads("state list", "shop-logo").fails("t-nosuch"),
         reads("blame", "shop-tax").fails("t-nosuch"),
         writes("block", "shop-logo artwork")
             .fails("shop-logo")

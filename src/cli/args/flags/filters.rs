@@ -143,6 +143,9 @@ pub struct ListFilters {
     /// With this in its notes
     #[arg(long, value_name = "TEXT")]
     notes_contains: Option<String>,
+    /// With this in its external reference
+    #[arg(long, value_name = "TEXT")]
+    external_contains: Option<String>,
     /// Without a description
     #[arg(long)]
     empty_description: bool,
@@ -234,6 +237,8 @@ impl ListFilters {
             given(&self.title_contains).map(|text| Condition::contains(field::TITLE, text)),
             given(&self.desc_contains).map(|text| Condition::contains(field::DESCRIPTION, text)),
             given(&self.notes_contains).map(|text| Condition::contains(field::NOTES, text)),
+            given(&self.external_contains)
+                .map(|text| Condition::contains(field::EXTERNAL_REF, text)),
             self.empty_description
                 .then(|| Condition::Is(field::DESCRIPTION, String::new())),
             self.no_labels.then_some(Condition::Unlabelled),

@@ -1,40 +1,75 @@
-//! `create --file` and `create --graph`.
+//! `create --file`, `--plan` and `--graph`.
 
 use std::path::Path;
 
 use crate::cli::args::sources;
 use crate::cli::commands::prelude::*;
-use crate::input::{graph_plan, markdown};
+use crate::input::graph_plan::{self, GraphPlan};
+use crate::input::{markdown, outline};
 use crate::model::{Edge, Object};
 use crate::tracker::edit::create::{self, NewBead};
 use crate::tracker::edit::plans::{self, End, Plan, PlanEdge};
+use crate::tracker::engine::Tracker;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layout {
+    /// bd's Markdown, with a bead for each `## Title`.
+    Flat,
+    Outline,
+    Graph,
+}
 
 pub struct Request<'a> {
     pub path: &'a Path,
-    pub is_graph: bool,
+    pub layout: Layout,
     /// The flags of the command line, which fill in what a bead of the file leaves unsaid.
     pub defaults: NewBead,
-    pub dry_run: bool,
     pub silent: bool,
 }
 
-pub fn run(request: Request<'_>, context: &Context<'_>) -> Result<Report> {
+fn read(path: &Path, layout: Layout) -> Result<GraphPlan> {
+    let (source, text) = (sources::name(path), sources::read(path)?);
+    let (plan, warnings) = match layout {
+        Layout::Graph => return graph_plan::parse(&text, &source),
+        Layout::Outline => outline::parse(&text, &source)?,
+        Layout::Flat if !markdown::has_beads(&text) && outline::has_checklist(&text) => {
+            outline::parse(&text, &source)?
+        }
+        Layout::Flat => {
+            let advice = outline::has_structure(&text).then(|| {
+                format!("--file keeps checklists, parents and roles as text; `--plan {source}` would make nested beads of them")
+            });
+            (markdown::parse(&text, &source)?, Vec::from_iter(advice))
+        }
+    };
+    Ok(GraphPlan {
+        plan,
+        keys: Vec::new(),
+        message: None,
+        warnings,
+    })
+}
+
+pub fn run(request: Request<'_>, tracker: &Tracker) -> Result<Report> {
     let Request {
         path,
-        is_graph,
+        layout,
         defaults,
-        dry_run,
         silent,
     } = request;
-    let (source, text) = (sources::name(path), sources::read(path)?);
-    let (mut plan, keys, message) = match is_graph {
-        true => graph_plan::parse(&text, &source)
-            .map(|graph| (graph.plan, graph.keys, graph.message))?,
-        false => (markdown::parse(&text, &source)?, Vec::new(), None),
-    };
+    let GraphPlan {
+        mut plan,
+        keys,
+        message,
+        warnings,
+    } = read(path, layout)?;
+    for warning in warnings {
+        tracker.note(warning);
+    }
+    let (is_graph, dry_run) = (layout == Layout::Graph, tracker.session.dry_run);
     apply_defaults(&mut plan, &defaults);
     plan.numbers_children = true;
-    let made = context.tracker_for(dry_run)?.write(|tx| {
+    let made = tracker.write(|tx| {
         tx.message.describe(
             message
                 .clone()

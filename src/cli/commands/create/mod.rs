@@ -2,6 +2,7 @@ mod many;
 
 use std::path::PathBuf;
 
+use self::many::Layout;
 use super::prelude::*;
 use crate::model::vocabulary::PROPOSED;
 use crate::model::{Edge, field};
@@ -24,6 +25,10 @@ pub struct Args {
     /// give its fields
     #[arg(short, long, conflicts_with_all = ONE_BEAD)]
     file: Option<PathBuf>,
+    /// Make nested beads from the headings and `- [ ]` items of a Markdown file; lines such as
+    /// `Role: test` and `Depends on: TITLE` give their fields
+    #[arg(long, value_name = "FILE", conflicts_with_all = ONE_BEAD, conflicts_with_all = ["file", "graph"])]
+    plan: Option<PathBuf>,
     /// Make beads from JSON: {"nodes": [{"key", "title", "parent_key", ...}], "edges":
     /// [{"from_key", "to_key", "type"}]}
     #[arg(long, value_name = "FILE", conflicts_with_all = ONE_BEAD, conflicts_with = "file")]
@@ -64,6 +69,24 @@ pub struct Args {
     /// Add a "Context" section to the description
     #[arg(long, value_name = "TEXT")]
     context: Option<String>,
+    /// For an event: its kind, such as agent.started
+    #[arg(long, value_name = "NAME", hide_short_help = true)]
+    event_category: Option<String>,
+    /// For an event: who caused it
+    #[arg(long, value_name = "NAME", hide_short_help = true)]
+    event_actor: Option<String>,
+    /// For an event: what it happened to
+    #[arg(long, value_name = "NAME", hide_short_help = true)]
+    event_target: Option<String>,
+    /// For an event: its data
+    #[arg(long, value_name = "TEXT", hide_short_help = true)]
+    event_payload: Option<String>,
+    /// Make it in the tracker of the repository at this path
+    #[arg(long, value_name = "PATH", hide_short_help = true)]
+    repo: Option<PathBuf>,
+    /// `id` is the same as --silent
+    #[arg(long, value_parser = ["id"], hide_short_help = true)]
+    format: Option<String>,
     /// Refuse a bead that lacks a description or acceptance criteria
     #[arg(long)]
     validate: bool,
@@ -76,9 +99,18 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
+    let silent = args.silent || args.format.is_some();
+    let files = [
+        (&args.file, Layout::Flat),
+        (&args.plan, Layout::Outline),
+        (&args.graph, Layout::Graph),
+    ];
+    let file = files
+        .into_iter()
+        .find_map(|(path, layout)| Some((path.as_ref()?, layout)));
     let mut fields = args.fields.changes(context, false)?;
     fields.title = args.name.or(fields.title);
-    if fields.title.is_none() && args.file.is_none() && args.graph.is_none() {
+    if fields.title.is_none() && file.is_none() {
         return Code::Usage.fail(
             "a new bead needs a title",
             "Give one: git bd create \"Fix login\"",
@@ -86,6 +118,14 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     }
     fields.status = fields.status.or(args.proposed.then(|| PROPOSED.into()));
     fields.add_labels = flags::items(&args.labels);
+    for (field, text) in [
+        (field::EVENT_KIND, args.event_category),
+        (field::EVENT_ACTOR, args.event_actor),
+        (field::EVENT_TARGET, args.event_target),
+        (field::EVENT_PAYLOAD, args.event_payload),
+    ] {
+        fields.set_if_given(field, text);
+    }
     for (heading, text) in [
         ("Required Skills", &args.skills),
         ("Context", &args.context),
@@ -116,17 +156,20 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         new_edges,
     };
 
-    if let Some(path) = args.file.as_ref().or(args.graph.as_ref()) {
+    let tracker = match args.repo.filter(|path| path != "") {
+        Some(path) => context.tracker_in(&path, args.dry_run)?,
+        None => context.tracker_for(args.dry_run)?,
+    };
+    if let Some((path, layout)) = file {
         let request = many::Request {
             path,
-            is_graph: args.graph.is_some(),
+            layout,
             defaults: new,
-            dry_run: args.dry_run,
-            silent: args.silent,
+            silent,
         };
-        return many::run(request, context);
+        return many::run(request, &tracker);
     }
-    let (bead, edges) = context.tracker_for(args.dry_run)?.write(|tx| {
+    let (bead, edges) = tracker.write(|tx| {
         let (bead, edges) = create::create(tx, &new)?;
         if args.validate {
             validate(&bead)?;
@@ -142,7 +185,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         bead,
         |bead| json!(bead),
         move |bead, page| {
-            if args.silent {
+            if silent {
                 return page.line(bead.id());
             }
             page.done(format!("{verb} issue: {} — {}", bead.id(), bead.title()));

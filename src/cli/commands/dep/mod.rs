@@ -21,6 +21,9 @@ pub struct Args {
     /// Make this bead wait for ID
     #[arg(short, long, value_name = "WAITER", required = true)]
     blocks: Option<String>,
+    /// Accepted for bd's scripts, and ignored: cycles are always refused
+    #[arg(long, hide_short_help = true)]
+    no_cycle_check: bool,
 }
 
 #[derive(clap::Subcommand)]
@@ -32,6 +35,16 @@ enum Action {
         from: String,
         to: String,
     },
+    /// Link two beads both ways, with edges that hold nothing
+    Relate {
+        one: String,
+        other: String,
+    },
+    /// Remove those two edges
+    Unrelate {
+        one: String,
+        other: String,
+    },
     List(list::Args),
     Tree(tree::Args),
     /// List the unfinished beads that wait on themselves
@@ -42,6 +55,16 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     match args.action {
         Some(Action::Add(args)) => add::run(args, context),
         Some(Action::Remove { from, to }) => remove(&from, &to, context),
+        Some(Action::Relate { one, other }) => {
+            let [one, other] = context.write(|tx| edges::relate(tx, [&one, &other], true))?;
+            let json = json!({"id1": one, "id2": other, "related": true});
+            Ok(Report::done(json, [format!("Linked {one} and {other}")]))
+        }
+        Some(Action::Unrelate { one, other }) => {
+            let [one, other] = context.write(|tx| edges::relate(tx, [&one, &other], false))?;
+            let json = json!({"id1": one, "id2": other, "unrelated": true});
+            Ok(Report::done(json, [format!("Unlinked {one} and {other}")]))
+        }
         Some(Action::List(args)) => list::run(&args, context),
         Some(Action::Tree(args)) => tree::run(&args, context),
         Some(Action::Cycles) => cycles(context),

@@ -20,6 +20,9 @@ pub struct Args {
     /// Only beads with this status, and the way to them
     #[arg(long)]
     status: Option<String>,
+    /// Name a bead again wherever it is reached
+    #[arg(long)]
+    show_all_paths: bool,
     /// Print it in a graph notation
     #[arg(long, value_name = "NOTATION")]
     format: Option<Notation>,
@@ -33,7 +36,13 @@ pub fn run(args: &Args, context: &Context<'_>) -> Result<Report> {
     };
     let notation = args.format;
     let found = context.tracker()?.read(|view| {
-        let mut branches = tree::tree(view, view.find(&args.id)?, directions, args.max_depth)?;
+        let mut branches = tree::tree(
+            view,
+            view.find(&args.id)?,
+            directions,
+            args.max_depth,
+            args.show_all_paths,
+        )?;
         if let Some(status) = &args.status {
             keep_paths_to(view, &mut branches, status);
         }

@@ -10,7 +10,7 @@ pub struct Args {
     #[arg(required = true, value_name = "ID")]
     ids: Vec<String>,
     /// Really delete; --json means this too, as in bd
-    #[arg(short, long)]
+    #[arg(short, long, visible_short_alias = 'y', visible_alias = "yes")]
     force: bool,
     /// Preview, even with --force
     #[arg(long)]

@@ -1,8 +1,36 @@
 //! `mol current`.
 
+use std::ops::Range;
+
 use crate::cli::commands::prelude::*;
-use crate::cli::render::molecule::{about, write};
+use crate::cli::render::molecule::{about, write_steps};
 use crate::tracker::workflow::molecules::{self, Molecule, StepState};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The molecule [default: those that you work on]
+    id: Option<String>,
+    /// Another actor's molecules
+    #[arg(long = "for", value_name = "NAME", conflicts_with = "id")]
+    actor_name: Option<String>,
+    /// List only the first steps of each, or with 0 all
+    #[arg(long, value_name = "STEPS")]
+    limit: Option<usize>,
+    /// List only these steps, such as 11-20
+    #[arg(long, value_name = "FIRST-LAST", value_parser = read_range, conflicts_with = "limit")]
+    range: Option<Range<usize>>,
+}
+
+fn read_range(text: &str) -> Result<Range<usize>, &'static str> {
+    let number = |text: &str| text.trim().parse::<usize>().ok();
+    let ends = text
+        .split_once('-')
+        .and_then(|(first, last)| number(first).zip(number(last)));
+    match ends {
+        Some((first, last)) if (1..=last).contains(&first) => Ok(first - 1..last),
+        _ => Err("give the first and the last step, counted from 1"),
+    }
+}
 
 pub(super) fn chosen(
     view: &View<'_>,
@@ -15,8 +43,12 @@ pub(super) fn chosen(
     }
 }
 
-pub fn run(id: Option<String>, actor: Option<String>, context: &Context<'_>) -> Result<Report> {
-    let entry = |molecule: &Molecule| {
+pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
+    let (id, actor) = (args.id, args.actor_name);
+    let Range { start, end } = args
+        .range
+        .unwrap_or(0..args.limit.and_then(flags::limit).unwrap_or(usize::MAX));
+    let entry = move |molecule: &Molecule| {
         let step = |(step, state): &(Bead, StepState)| {
             json!({
                 "issue": step,
@@ -27,7 +59,7 @@ pub fn run(id: Option<String>, actor: Option<String>, context: &Context<'_>) -> 
         let fields = json!({
             "current_step": molecule.with_state(StepState::Current).next(),
             "next_step": molecule.with_state(StepState::Ready).next(),
-            "steps": molecule.steps.iter().map(step).collect::<Value>(),
+            "steps": molecule.steps.iter().take(end).skip(start).map(step).collect::<Value>(),
             "completed": molecule.with_state(StepState::Done).count(),
             "total": molecule.steps.len(),
         });
@@ -38,12 +70,12 @@ pub fn run(id: Option<String>, actor: Option<String>, context: &Context<'_>) -> 
             .tracker()?
             .read(|view| chosen(view, id.as_deref(), actor.as_deref()))?,
         move |all| all.iter().map(entry).collect(),
-        |all, page| {
+        move |all, page| {
             if all.is_empty() {
                 page.line("No molecule in progress.");
             } else {
                 for one in all {
-                    write(page, one);
+                    write_steps(page, one, start..end);
                 }
             }
         },

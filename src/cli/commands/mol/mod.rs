@@ -30,13 +30,7 @@ enum Action {
     /// Tie two molecules together, pouring either if it is a formula
     Bond(bond::Args),
     /// Show where a molecule stands, step by step
-    Current {
-        /// The molecule [default: those that you work on]
-        id: Option<String>,
-        /// Another actor's molecules
-        #[arg(long = "for", value_name = "NAME", conflicts_with = "id")]
-        actor_name: Option<String>,
-    },
+    Current(current::Args),
     /// Count a molecule's finished children
     Progress {
         /// The molecule [default: the one that you work on]
@@ -63,7 +57,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         Action::Pour(args) => pour::run(args, &folders, context),
         Action::Wisp(args) => wisp::run(args, &folders, context),
         Action::Bond(args) => bond::run(args, &folders, context),
-        Action::Current { id, actor_name } => current::run(id, actor_name, context),
+        Action::Current(args) => current::run(args, context),
         Action::Progress { id } => progress::run(id, context),
         Action::Show { id, parallel } => show::run(&id, parallel, context),
         Action::Distill(args) => distill::run(args, context),

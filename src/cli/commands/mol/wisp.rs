@@ -5,6 +5,7 @@ use crate::cli::commands::prelude::*;
 use crate::cli::commands::{delete, purge};
 use crate::input::formulas::FormulaFolders;
 use crate::model::dates;
+use crate::model::vocabulary;
 use crate::tracker::edit::deletion;
 use crate::tracker::workflow::pouring::{Phase, Pour};
 use crate::tracker::workflow::wisps;
@@ -41,6 +42,9 @@ enum Action {
         /// Include finished ones
         #[arg(long)]
         all: bool,
+        /// Only this type
+        #[arg(long = "type", value_name = "TYPE")]
+        kind: Option<String>,
     },
     /// Delete unfinished wisps that nobody has touched for a while
     Gc {
@@ -50,6 +54,12 @@ enum Action {
         /// Remove the finished wisps instead, as `purge` does
         #[arg(long, conflicts_with = "age")]
         closed: bool,
+        /// Delete the idle ones that are finished too
+        #[arg(long, conflicts_with = "closed")]
+        all: bool,
+        /// Keep the wisps of these types
+        #[arg(long, value_delimiter = ',', value_name = "TYPES")]
+        exclude_type: Vec<String>,
         /// Really remove them, with --closed
         #[arg(short, long)]
         force: bool,
@@ -82,7 +92,12 @@ pub fn run(args: Args, folders: &FormulaFolders, context: &Context<'_>) -> Resul
                 .write(|tx| pour::named(tx, folders, &name, &pour))?;
             Ok(pour::report(poured, Phase::Wisp, 0, dry_run))
         }
-        Action::List { all } => {
+        Action::List { all, kind } => {
+            let kind = kind.as_deref().map(vocabulary::issue_type_or_alias);
+            let is_listed = |wisp: &Bead| {
+                (all || !wisp.is_finished())
+                    && kind.as_ref().is_none_or(|kind| kind == wisp.issue_type())
+            };
             let entry = |wisp: &Bead| {
                 json!({
                     "id": wisp.id(), "title": wisp.title(), "status": wisp.status(), "priority": wisp.priority(),
@@ -92,7 +107,7 @@ pub fn run(args: Args, folders: &FormulaFolders, context: &Context<'_>) -> Resul
             Ok(Report::new(
                 context
                     .tracker()?
-                    .read(|view| wisps::wisps(view, |wisp| all || !wisp.is_finished()))?,
+                    .read(|view| wisps::wisps(view, is_listed))?,
                 move |wisps| {
                     json!({
                         "wisps": wisps.iter().map(entry).collect::<Value>(),
@@ -112,17 +127,26 @@ pub fn run(args: Args, folders: &FormulaFolders, context: &Context<'_>) -> Resul
             closed: true,
             force,
             dry_run,
+            exclude_type,
             ..
-        } => purge::wisps(&purge::Selector::everything(force, dry_run), context),
-        Action::Gc { age, dry_run, .. } => {
+        } => purge::wisps(
+            &purge::Selector::all_but(exclude_type, force, dry_run),
+            context,
+        ),
+        Action::Gc {
+            age,
+            all,
+            exclude_type,
+            dry_run,
+            ..
+        } => {
             let age = dates::duration(&age)?;
             let deletion = context.tracker_for(dry_run)?.write(|tx| {
-                deletion::delete(
-                    tx,
-                    &wisps::idle_wisps(tx, tx.now.plus(-age))?,
-                    false,
-                    Some("Idle"),
-                )
+                let mut idle = wisps::idle_wisps(tx, tx.now.plus(-age))?;
+                idle.retain(|wisp| {
+                    (all || wisp.is_live()) && !purge::has_type(wisp, &exclude_type)
+                });
+                deletion::delete(tx, &idle, false, Some("Idle"))
             })?;
             Ok(delete::report(deletion, false, dry_run))
         }

@@ -241,6 +241,16 @@ fn claim(tx: &mut Tx<'_>, transition: &Transition, lease: Option<i64>) -> Result
         .filter(|claim| claim.is_held_by(&holder) && !claim.has_expired(now));
     let verb = if own.is_some() { "heartbeat" } else { "claim" };
     let mut claim = match own {
+        Some(own) if own.is_of_another_session(&holder) => {
+            tx.note(format!(
+                "another session in this worktree had claimed {}; it is yours now",
+                bead.id()
+            ));
+            Claim {
+                session: holder.sessions.first().cloned(),
+                ..own
+            }
+        }
         Some(own) if lease.is_none() && (own.confirmed || !confirmed) => return Ok(None),
         Some(own) => own,
         None => Claim::next(

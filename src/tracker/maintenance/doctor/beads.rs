@@ -14,8 +14,10 @@ use crate::tracker::engine::message::ChangeKind;
 use crate::tracker::engine::{Tracker, View, leases};
 use crate::tracker::history::timeline::Timeline;
 use crate::tracker::maintenance::dangling_edges;
+use crate::tracker::query::criteria::Criteria;
 use crate::tracker::query::filter::Filter;
-use crate::tracker::query::{blockers, conflicts, lists};
+use crate::tracker::query::{blockers, conflicts, lint, lists, overview};
+use crate::tracker::workflow::landing;
 
 /// For how long a commit with a wrong date is reported.
 const RECENT: i64 = 30 * Time::DAY;
@@ -194,4 +196,32 @@ pub(super) fn shared_secrets(tracker: &Tracker) -> Faults {
             .map(|(key, _)| format!("the setting {key} looks like a credential, and is shared"))
             .collect())
     })
+}
+
+fn ids<'a>(beads: impl IntoIterator<Item = &'a Bead>, fault: &str) -> Vec<String> {
+    beads
+        .into_iter()
+        .map(|bead| format!("{} {fault}", bead.id()))
+        .collect()
+}
+
+pub(super) fn missing_sections(tracker: &Tracker) -> Faults {
+    let beads = tracker.read(|view| lists::matching(view, &Filter::listed()))?;
+    let lacking = beads
+        .iter()
+        .filter(|bead| !lint::missing_sections(bead).is_empty());
+    Ok(ids(lacking, "lacks a section"))
+}
+
+pub(super) fn untouched(tracker: &Tracker) -> Faults {
+    let stale = tracker.read(|view| overview::stale(view, &Criteria::default(), 14, None))?;
+    Ok(ids(&stale.items, "has not changed for two weeks"))
+}
+
+pub(super) fn cited_by_commits(tracker: &Tracker) -> Faults {
+    let orphans = landing::orphans(tracker, &Criteria::default(), false)?;
+    Ok(ids(
+        orphans.iter().map(|(bead, _)| bead),
+        "is unfinished, and a commit cites it",
+    ))
 }

@@ -162,9 +162,41 @@ const CHECKS: &[Check] = &[
     },
 ];
 
-/// Runs the checks, or with `data_only` those of the beads. None follows a store that stays
-/// damaged.
-pub fn doctor(tracker: &Tracker, repair: bool, data_only: bool) -> Result<Vec<Finding>> {
+const CONVENTIONS: &[Check] = &[
+    Check {
+        name: "lint",
+        severity: Health::Warning,
+        look: beads::missing_sections,
+        advice: "See `git bd lint`.",
+        repair: None,
+    },
+    Check {
+        name: "stale",
+        severity: Health::Warning,
+        look: beads::untouched,
+        advice: "See `git bd stale --days 14`.",
+        repair: None,
+    },
+    Check {
+        name: "orphans",
+        severity: Health::Warning,
+        look: beads::cited_by_commits,
+        advice: "See `git bd orphans`.",
+        repair: None,
+    },
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Subject {
+    /// The beads and the clone.
+    Everything,
+    Beads,
+    /// The team's habits, and not the tracker's health.
+    Conventions,
+}
+
+/// Runs the checks. None follows a store that stays damaged.
+pub fn doctor(tracker: &Tracker, repair: bool, subject: Subject) -> Result<Vec<Finding>> {
     if repair {
         tracker.require_writable()?;
     }
@@ -174,9 +206,14 @@ pub fn doctor(tracker: &Tracker, repair: bool, data_only: bool) -> Result<Vec<Fi
         tracker.prepare()?;
     }
     let mut findings = Vec::new();
-    for check in CHECKS
+    let checks = if subject == Subject::Conventions {
+        CONVENTIONS
+    } else {
+        CHECKS
+    };
+    for check in checks
         .iter()
-        .filter(|check| !data_only || OF_DATA.contains(&check.name))
+        .filter(|check| subject != Subject::Beads || OF_DATA.contains(&check.name))
     {
         let (mut faults, mut detail) = ((check.look)(tracker)?, None);
         if let Some(repair) = check.repair.filter(|_| repair && !faults.is_empty()) {
