@@ -19,8 +19,7 @@ pub const NAMES: [&str; 5] = [
 ];
 
 /// How the lines of one of bd's shims begin. Any other line is the user's.
-const SHIM_LINES: [&str; 7] = [
-    "#",
+const SHIM_LINES: [&str; 6] = [
     "if ! command -v bd ",
     "echo ",
     "exit 0",
@@ -28,6 +27,18 @@ const SHIM_LINES: [&str; 7] = [
     "exec bd hook",
     "BD_GIT_HOOK=1 exec bd hook",
 ];
+
+fn is_shim_line(line: &str) -> bool {
+    let command = line.replace("2>&1", "").replace(">&2", "");
+    let does_more = command
+        .trim_end_matches("; then")
+        .contains(['|', ';', '&', '`'])
+        || command.contains("$(");
+    let writes_file = line.starts_with("echo ") && command.contains('>');
+    line == "fi"
+        || line.starts_with('#')
+        || (!does_more && !writes_file && SHIM_LINES.iter().any(|start| line.starts_with(start)))
+}
 
 /// Where bd moved the user's hook when it installed its own.
 fn chained(hook: &Path) -> Option<PathBuf> {
@@ -91,15 +102,11 @@ fn remove_from(path: &Path) -> Result<bool> {
         .map(str::trim)
         .filter(|line| !line.is_empty());
     let is_all_bds = match rest == text {
-        true => {
-            text.contains("# bd-shim")
-                && lines.all(|line| {
-                    line == "fi" || SHIM_LINES.iter().any(|start| line.starts_with(start))
-                })
-        }
+        true => text.contains("# bd-shim") && lines.all(is_shim_line),
         false => lines.all(|line| line.starts_with("#!")),
     };
-    match chained(path) {
+    // A hook that is switched off runs nothing, and must not give its place to one that does.
+    match chained(path).filter(|_| platform::is_executable(path)) {
         Some(old) if is_all_bds => fs::rename(old, path)?,
         None if is_all_bds => fs::remove_file(path)?,
         None if rest != text => files::replace(path, rest.as_bytes())?,

@@ -267,10 +267,14 @@ impl Ledger {
         Ok(fates)
     }
 
-    /// A write and those that no clone can tell from it, as when two import one file.
+    /// A write and those that no clone can tell from it, as when two import one file or prune one
+    /// close.
     fn twins(&self, write: &Write) -> impl Iterator<Item = usize> {
         let same = |other: &Write| {
-            (&other.place, &other.value, other.stamp) == (&write.place, &write.value, write.stamp)
+            let is_later_mark =
+                write.place.cell == field::PRUNED_CLOSE.name && other.stamp > write.stamp;
+            (&other.place, &other.value) == (&write.place, &write.value)
+                && (other.stamp == write.stamp || is_later_mark)
         };
         (0..self.writes.len()).filter(move |number| same(&self.writes[*number]))
     }

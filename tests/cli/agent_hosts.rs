@@ -328,3 +328,22 @@ fn mcp_tools_are_marked_harmless_and_a_slow_call_holds_up_no_ping() {
     assert_eq!(replies.filter(|reply| reply.contains("Slow")).count(), 2);
     assert!(server.wait().unwrap().success());
 }
+
+#[test]
+fn the_users_own_allow_rules_stay_and_a_file_that_is_not_needed_stops_nothing() {
+    let (repo, own) = (
+        tracker(),
+        r#"{"permissions":{"allow":["Bash(git bd ready:*)","Bash(ls)"]}}"#,
+    );
+    repo.write(".claude/settings.json", own);
+    for line in ["claude --remove", "claude", "claude --remove"] {
+        setup(&repo, line);
+    }
+    assert_eq!(repo.read(".claude/settings.json"), own);
+
+    repo.write(".cursor/hooks.json", "// mine\n{}");
+    assert_has(&repo.bd(&words("setup cursor")).stderr, "add by hand");
+    setup(&repo, "cursor --check");
+    setup(&repo, "cursor --remove");
+    repo.refused(&words("setup cursor --stop-gate"));
+}

@@ -77,7 +77,7 @@ fn commit_checkout_merge_and_push_work_under_the_hooks_of_each_release() {
         ] {
             let run = repo.try_git(&words(line)).ok();
             assert!(
-                !run.stderr.contains("Error") && !(has_tracker && run.stderr.contains("Warning")),
+                !(run.stderr.contains("Error") || has_tracker && run.stderr.contains("Warning")),
                 "{release} {line}: {}",
                 run.stderr
             );
@@ -163,4 +163,17 @@ fn replacing_bd_puts_the_chained_hook_back_and_keeps_the_users_lines() {
         assert!(!repo.read(".git/hooks/pre-push").contains("\nbd hooks"));
         repo.bd(&["doctor"]);
     }
+}
+
+#[test]
+fn replacing_bd_keeps_a_shim_that_does_more_and_switches_no_hook_on() {
+    let repo = tracker();
+    let edited = hook_of("0.55", "post-checkout")
+        .replace("exec ", "echo \"$PWD\" | ./scan || exit 1\nexec ");
+    executable(&repo, ".git/hooks/post-checkout", &edited);
+    repo.write(".git/hooks/pre-commit", hook_of("0.55", "pre-commit"));
+    executable(&repo, ".git/hooks/pre-commit.old", "exit 1");
+    repo.bd(&["init", "--replace-bd"]);
+    assert_eq!(repo.read(".git/hooks/post-checkout"), edited);
+    commit(&repo).ok();
 }

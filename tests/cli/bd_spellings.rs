@@ -125,7 +125,10 @@ fn a_list_of_what_is_ready_below_a_bead_has_grandchildren_and_that_of_an_unknown
         repo.ids(&words("list --ready --parent t-e"))
             .contains(&"t-e.1.1".into())
     );
-    let unknown = repo.bd(&words("list --parent t-nosuch --json"));
+    let program = Installation::new();
+    let unknown = program
+        .as_bd(&repo)
+        .run("bd", &words("list --parent t-nosuch --json"), b"");
     assert_eq!(unknown.json(), json!([]));
     assert_has(&unknown.stderr, "no issue found");
     repo.refused(&words("list --parent t-nosuch"));

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Dir, assert_fields, assert_has, fixture, tracker};
+use crate::support::{Dir, assert_fields, assert_has, fixture, sorted, tracker};
 
 /// A line for each bead that the plan made: its place, title and status, and what it waits for.
 fn shape(repo: &Dir, flag: &str, text: impl AsRef<[u8]>) -> (Vec<String>, Value) {
@@ -15,9 +15,8 @@ fn shape(repo: &Dir, flag: &str, text: impl AsRef<[u8]>) -> (Vec<String>, Value)
             .into_iter()
             .flatten()
             .filter(|other| other["dependency_type"] == "blocks");
-        let waits: String = waits
-            .flat_map(|other| [" < ", other["title"].as_str().unwrap()])
-            .collect();
+        let waits =
+            sorted(waits.map(|other| format!(" < {}", other["title"].as_str().unwrap()))).concat();
         let mark = if bead["status"] == "closed" { "x " } else { "" };
         format!(
             "{}{mark}{}{waits}",
@@ -84,17 +83,15 @@ fn one_file_holds_an_epic_with_nested_children_roles_and_dependencies() {
 #[test]
 fn a_bare_checklist_needs_no_other_flag() {
     let text = "1. [x] **Schema**\n   - [x] Tables\n2. [x] API\n   - [ ] A long line that\n     goes on here\n3. [ ] Page\n   Depends on: API, Schema\n";
-    let (mut shape, _) = shape(&tracker(), "--file", text);
-    assert!(
-        ["Page < API < Schema", "Page < Schema < API"].contains(&shape.pop().unwrap().as_str())
-    );
+    let (shape, _) = shape(&tracker(), "--file", text);
     assert_eq!(
         shape,
         [
             "x Schema",
             ".x Tables",
             "API",
-            ".A long line that goes on here"
+            ".A long line that goes on here",
+            "Page < API < Schema"
         ]
     );
 }
@@ -165,4 +162,32 @@ fn what_would_be_misread_is_refused_by_its_line_with_nothing_made() {
         );
     }
     assert_eq!(repo.export(), "");
+}
+
+#[test]
+fn the_plans_that_agents_write_give_their_steps_and_keep_the_rest_as_text() {
+    let cursor = "---\nname: Dark\ntodos:\n  - {id: a, content: 'Theme, first', status: completed}\n  - {id: b, content: Toggle, dependencies: [a]}\n---\n# Dark\n## One\nx\n";
+    let numbered = "# Fix\n## Steps\n1. **Add table** now\n2. Serve (depends on Step 1)\n   - Type: token bucket\n## Gotchas\nNone\n## Out of scope\n- [ ] Mobile\n";
+    let kit = "# Tasks: Albums\n## Format\nx\n## Phase 1: Set up ✅\n## Phase 2: Build (Priority: P1) MVP\nDepends on Phase 1.\n\n- [X] T01 Model\n- [ ] T02 [P] Page\n\
+        - [ ] T03 Service (depends on T01 and T02)\n## Phase 3\nRefactor it all, then:\n- [x] Read\n";
+    for (text, expected) in [
+        (cursor, "Dark|.x Theme, first|.Toggle < Theme, first"),
+        (
+            numbered,
+            "Fix|.1. Add table now|.2. Serve (depends on Step 1) < 1. Add table now",
+        ),
+        (
+            kit,
+            "Tasks: Albums|.x Phase 1: Set up ✅|.Phase 2: Build MVP < Phase 1: Set up ✅|..x T01 Model|..T02 [P] Page|\
+            ..T03 Service (depends on T01 and T02) < T01 Model < T02 [P] Page|.Phase 3|..x Read",
+        ),
+    ] {
+        assert_eq!(shape(&tracker(), "--plan", text).0.join("|"), expected);
+    }
+    let repo = tracker();
+    let unclear = repo.write("plan.md", "# A\nDepends on the weather.\n");
+    assert_has(
+        &repo.bd(&["create", "--plan", &unclear]).stderr,
+        "line 2: it speaks of a dependency",
+    );
 }

@@ -163,6 +163,10 @@ fn what_could_be_misread_is_refused_by_its_line() {
         ("Title,Notes\n,x\n", "line 2: the row has no title"),
         ("Title,Parent\nA,\nA,\nB,A\n", "several rows"),
         ("ID,Title,Depends on\n1,A,9\n", "no row has the id"),
+        (
+            "Work,Kind\nA,Bug\nB,Task\nC,Bug\n",
+            "no column is headed Title",
+        ),
         ("What,Who\nA,B\n", "no column is headed Title"),
     ] {
         assert_has(
@@ -179,5 +183,41 @@ fn what_could_be_misread_is_refused_by_its_line() {
     assert_fields(
         &titled(&repo, "A"),
         json!({"due_at": "2027-01-02T00:00:00Z", "priority": 2}),
+    );
+}
+
+#[test]
+fn rows_of_two_files_with_one_title_are_two_beads_and_a_total_is_none() {
+    let repo = tracker();
+    for parent in ["Login", "Search"] {
+        let text = format!(
+            "```csv\nID,Title,Parent,Priority,Completed At\n1,{parent},,No priority,\n2,Tests,1,,2026-02-01\nTotal,2\n```\n"
+        );
+        assert_eq!(import(&repo, text)["created"], 2);
+    }
+    assert_eq!(
+        column(&repo.json(&words("list -s closed")), "title"),
+        ["Tests", "Tests"]
+    );
+}
+
+#[test]
+fn another_parent_in_an_edited_export_moves_the_bead() {
+    let repo = tracker();
+    for line in [
+        "create A --id t-old",
+        "create B --id t-new",
+        "create C --parent t-old",
+    ] {
+        repo.bd(&words(line));
+    }
+    let exported = repo.bd(&words("export --format csv")).stdout;
+    import(&repo, exported.replace(",\"t-old\",", ",\"t-new\","));
+    assert_eq!(
+        (
+            repo.ids(&words("children t-old")).len(),
+            repo.ids(&words("children t-new")).len()
+        ),
+        (0, 1)
     );
 }

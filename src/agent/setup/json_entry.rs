@@ -68,6 +68,14 @@ fn locate(
         .map(|item| span(text, item)))
 }
 
+/// The items of the list at `path`, if there is one.
+pub fn entries(text: &str, path: &[&str]) -> Result<Vec<Value>> {
+    let list = descend(text, path)?.get(path.len()).copied();
+    list.map_or(Ok(Vec::new()), |list| {
+        serde_json::from_str(list.get()).context("a list is expected")
+    })
+}
+
 pub fn add(
     old: Option<&str>,
     path: &[&str],

@@ -57,6 +57,7 @@ impl Target {
                 base,
                 path,
                 old: Some(old),
+                warning: None,
                 new,
             })
             .filter(Rewrite::changes)

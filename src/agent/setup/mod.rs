@@ -79,6 +79,8 @@ pub struct Rewrite {
     pub path: PathBuf,
     pub old: Option<String>,
     pub new: Option<String>,
+    /// Why a part that the target can do without was left out.
+    pub warning: Option<String>,
 }
 
 impl Target {
@@ -124,24 +126,11 @@ impl Target {
                     base,
                     path,
                     new: old.clone(),
+                    warning: None,
                     old,
                 });
             }
-            let Rewrite { path, new, .. } = &mut rewrites[at];
-            let edit = if options.remove {
-                Part::remove
-            } else {
-                Part::add
-            };
-            *new = edit(part, new.as_deref(), &around).map_err(|error| {
-                Code::InvalidInput.error(
-                    format!(
-                        "cannot edit {}, so nothing was changed: {error:#}",
-                        path.display()
-                    ),
-                    Hint::EditByHand(self.name.into()),
-                )
-            })?;
+            rewrites[at].edit(part, options.remove, &around)?;
         }
         Ok(rewrites)
     }
@@ -175,6 +164,30 @@ pub fn has_codex_rule(top: Option<&Path>) -> bool {
 }
 
 impl Rewrite {
+    fn edit(&mut self, part: Part, remove: bool, around: &Surroundings<'_>) -> Result<()> {
+        let (text, path) = (self.new.as_deref(), self.path.display());
+        match if remove {
+            part.remove(text, around)
+        } else {
+            part.add(text, around)
+        } {
+            Ok(new) => self.new = new,
+            Err(_) if remove && text.is_some_and(|text| !text.contains("git bd")) => {}
+            Err(error) if !remove && part.is_optional() => {
+                self.warning = Some(format!(
+                    "cannot edit {path}: {error:#}; add by hand what --print shows"
+                ));
+            }
+            Err(error) => {
+                return Code::InvalidInput.fail(
+                    format!("cannot edit {path}, so nothing was changed: {error:#}"),
+                    Hint::EditByHand(around.target.name.into()),
+                );
+            }
+        }
+        Ok(())
+    }
+
     pub fn changes(&self) -> bool {
         self.old != self.new
     }

@@ -35,7 +35,11 @@ const HARMLESS: &[&str] = &[
     "remember",
     "recall",
     "finish",
+    LAST_ALLOWED,
 ];
+
+/// Our entries go at the head of a list, and end with this one. Any that follow it are the user's.
+const LAST_ALLOWED: &str = "onboard";
 
 #[derive(Clone, Copy)]
 pub(super) enum Part {
@@ -206,7 +210,12 @@ impl Part {
             }
             Part::Allowed { list, form } => {
                 let mut text = old.to_owned();
-                for entry in allow_entries(form) {
+                let listed = json_entry::entries(old, &list)?;
+                let last = listed
+                    .iter()
+                    .position(|entry| *entry == form.replace("{}", LAST_ALLOWED));
+                let ours = &listed[..last.map_or(0, |last| last + 1)];
+                for entry in allow_entries(form).filter(|entry| ours.contains(entry)) {
                     match json_entry::remove(&text, &list, |other| *other == entry)? {
                         Some(rest) => text = rest,
                         None => return Ok(None),

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::agent::links::Link;
 use crate::cli::environment::is_agent;
 use crate::cli::render::drawing::{self, Notation};
 use crate::model::BeadFlags;
@@ -90,6 +91,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             if let Some(Err(error)) = filter.parent.as_ref().map(|parent| view.find(parent))
                 && Code::of(&error) == Code::NotFound
                 && context.globals.json
+                && Link::BD.started_us()
             {
                 view.note(error.to_string());
                 (filter.parent, filter.among) = (None, Some(Vec::new()));

@@ -132,6 +132,9 @@ fn agent(target: &Target, args: &Args, context: &Context<'_>) -> Result<Report> 
     if args.print {
         return Ok(printed(name, &top, rewrites));
     }
+    for warning in rewrites.iter().filter_map(|file| file.warning.clone()) {
+        context.notes.add(warning);
+    }
     rewrites.retain(Rewrite::changes);
     let mut listed = names_below(&top, &rewrites);
     if args.check && !listed.is_empty() {

@@ -94,7 +94,12 @@ fn flush(tracker: &Tracker) -> Result<Report> {
             json!({"committed": false, "exported": path}),
             [format!("Exported the beads to {}", path.display())],
         ),
-        None => nothing_to_commit(),
+        None => {
+            if super::import::bd_folder(tracker).has_export() {
+                tracker.note("the export in .beads is not kept current; `git bd config set export.auto true` has that done");
+            }
+            nothing_to_commit()
+        }
     })
 }
 

@@ -21,6 +21,11 @@ pub enum Kind<'a> {
         /// The number of the last line that belongs to the item.
         last: usize,
     },
+    /// An item of a numbered list that is in no other.
+    Step {
+        text: &'a str,
+        last: usize,
+    },
 }
 
 pub struct Line<'a> {
@@ -82,7 +87,19 @@ pub fn read(text: &str) -> Document<'_> {
             }
         };
         match event {
-            Event::Start(Tag::Item) => items.push(last + 1),
+            Event::Start(Tag::Item) => {
+                let numbered = lines[first].text.trim_start();
+                if items.is_empty()
+                    && quotes == 0
+                    && numbered.starts_with(|first: char| first.is_ascii_digit())
+                {
+                    lines[first].kind = Kind::Step {
+                        text: numbered,
+                        last: last + 1,
+                    };
+                }
+                items.push(last + 1);
+            }
             Event::End(TagEnd::Item) => drop(items.pop()),
             Event::Start(Tag::BlockQuote(_)) => quotes += 1,
             Event::End(TagEnd::BlockQuote(_)) => quotes -= 1,
@@ -127,7 +144,7 @@ pub fn read(text: &str) -> Document<'_> {
     }
 }
 
-fn front_matter_end(text: &str) -> usize {
+pub fn front_matter_end(text: &str) -> usize {
     let mut events =
         Parser::new_ext(text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS).into_offset_iter();
     match events.next() {

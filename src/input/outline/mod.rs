@@ -1,11 +1,14 @@
 //! A plan in Markdown as people and agents write it: headings and checklists, nested to any depth.
 
+mod front_matter;
 mod lines;
 mod tree;
+mod words;
 
 use anyhow::{Context, Result};
 use lines::Kind;
-use tree::{Entry, Field, Key, Tree, plain};
+use tree::{Entry, Field, Tree};
+use words::{Key, plain};
 
 use super::markdown::items;
 use crate::model::vocabulary::{self, CLOSED};
@@ -19,7 +22,7 @@ pub fn has_checklist(text: &str) -> bool {
     lines::read(text)
         .lines
         .iter()
-        .any(|line| line.kind != Kind::Verbatim && tree::has_box(line.text))
+        .any(|line| line.kind != Kind::Verbatim && words::has_box(line.text))
 }
 
 /// Whether a text has tasks, parents or roles, which only this reader understands.
@@ -31,7 +34,9 @@ pub fn has_structure(text: &str) -> bool {
                 .iter()
                 .any(|field| [Key::Parent, Key::Role].contains(&field.key))
     };
-    Tree::of(&lines::read(text).lines).is_ok_and(|tree| tree.entries.iter().any(is_structured))
+    front_matter::entries(text).is_ok_and(|entries| entries.is_some())
+        || Tree::of(&lines::read(text).lines)
+            .is_ok_and(|tree| tree.entries.iter().any(is_structured))
 }
 
 /// Returns the plan, and what a person should know of how it was read.
@@ -43,12 +48,13 @@ pub fn parse(text: &str, source: &str) -> Result<(Plan, Vec<String>)> {
             "End it as it begins.",
         );
     }
-    let Tree {
-        entries,
-        prose,
-        stray,
-        ..
-    } = Tree::of(&document.lines).with_context(|| source.to_owned())?;
+    let (entries, prose, stray) =
+        match front_matter::entries(text).with_context(|| source.to_owned())? {
+            Some(entries) => (entries, Vec::new(), None),
+            None => Tree::of(&document.lines)
+                .map(|tree| (tree.entries, tree.prose, tree.stray))
+                .with_context(|| source.to_owned())?,
+        };
     if entries.is_empty() {
         return Code::InvalidInput.fail(
             format!("{source} has no heading or `- [ ]` item that names a bead"),
@@ -56,7 +62,7 @@ pub fn parse(text: &str, source: &str) -> Result<(Plan, Vec<String>)> {
         );
     }
     let names: Vec<String> = entries.iter().map(|entry| plain(&entry.title)).collect();
-    let mut plan = Plan::default();
+    let (mut plan, mut warnings) = (Plan::default(), Vec::new());
     for (index, entry) in entries.iter().enumerate() {
         let mut reader = Reader {
             index,
@@ -66,6 +72,9 @@ pub fn parse(text: &str, source: &str) -> Result<(Plan, Vec<String>)> {
             edges: Vec::new(),
         };
         reader.read(source)?;
+        for hint in entry.hints.iter().filter(|hint| !reader.follow(&hint.text)) {
+            warnings.push(format!("{source}, line {}: it speaks of a dependency but names no bead of the file, so nothing waits", hint.line));
+        }
         let origin = format!("{source}, line {}", entry.line);
         plan.nodes.push(PlanNode {
             origin,
@@ -74,7 +83,7 @@ pub fn parse(text: &str, source: &str) -> Result<(Plan, Vec<String>)> {
         });
         plan.edges.extend(reader.edges);
     }
-    let mut warnings = settle_parents(&mut plan, &entries);
+    warnings.extend(settle_parents(&mut plan, &entries));
     warnings.extend(stray.map(|line| {
         format!("{source}, line {line}: text that is under no bead's heading was left out")
     }));
@@ -96,7 +105,18 @@ fn settle_parents(plan: &mut Plan, entries: &[Entry]) -> Vec<String> {
         }
     }
     let (mut is_done, mut warnings) = (vec![false; entries.len()], Vec::new());
-    let may_close = |at: usize| entries[at].is_ticked.unwrap_or(!children[at].is_empty());
+    // A heading with text of its own may ask for more than its tasks.
+    let has_text = |at: usize| {
+        entries[at]
+            .fields
+            .iter()
+            .any(|field| field.key.is_text() && !field.text.trim().is_empty())
+    };
+    let may_close = |at: usize| {
+        entries[at]
+            .is_ticked
+            .unwrap_or(!children[at].is_empty() && !has_text(at))
+    };
     // A parent that is named by its title may come after its child, so one pass is not enough.
     loop {
         let before = is_done.clone();
@@ -137,10 +157,12 @@ impl Reader<'_> {
         let entry = &self.entries[self.index];
         let title = entry.title.trim();
         let bold = title
-            .strip_prefix("**")
-            .and_then(|rest| rest.split_once("**"));
-        self.fields.title =
-            Some(bold.map_or(title.to_owned(), |(strong, rest)| format!("{strong}{rest}")));
+            .split_once("**")
+            .filter(|(before, _)| !before.contains(char::is_alphabetic));
+        let bold = bold.and_then(|(before, rest)| Some((before, rest.split_once("**")?)));
+        self.fields.title = Some(bold.map_or(title.to_owned(), |(before, (strong, rest))| {
+            format!("{before}{strong}{rest}")
+        }));
         let given: Vec<&Field> = entry
             .fields
             .iter()
@@ -215,6 +237,28 @@ impl Reader<'_> {
         Ok(())
     }
 
+    /// Waits for the beads that a sentence lists, if it lists only beads of the file.
+    fn follow(&mut self, sentence: &str) -> bool {
+        let listed = sentence
+            .split(". ")
+            .next()
+            .unwrap_or_default()
+            .replace(" and ", ",");
+        let named = |name: &str| {
+            self.named(name)
+                .ok()
+                .filter(|end| matches!(end, End::Node(_)))
+        };
+        let ends = named(sentence)
+            .map(|only| vec![only])
+            .or_else(|| items(&listed).map(named).collect());
+        let is_understood = ends.is_some();
+        for end in ends.into_iter().flatten() {
+            self.link(end, Edge::BLOCKS);
+        }
+        is_understood
+    }
+
     fn link(&mut self, to: End, kind: &str) {
         self.edges
             .push(PlanEdge::new(End::Node(self.index), to, kind));
@@ -225,8 +269,13 @@ impl Reader<'_> {
     fn titled(&self, typed: &str) -> Vec<usize> {
         let typed = plain(typed);
         let typed = typed.trim_matches(['"', '“', '”', '.']);
+        // `Step 2` may stand for the item `2.` of a list.
+        let number = typed.strip_prefix("step ").or(typed.strip_prefix("task "));
         let is_labelled = |name: &str| {
-            let rest = name.strip_prefix(typed).filter(|_| !typed.is_empty());
+            let rest = name
+                .strip_prefix(typed)
+                .or_else(|| name.strip_prefix(number?))
+                .filter(|_| !typed.is_empty());
             rest.is_some_and(|rest| {
                 [": ", ". ", ") ", " - ", " – ", " — "]
                     .iter()

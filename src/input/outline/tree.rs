@@ -3,98 +3,8 @@
 use anyhow::Result;
 
 use super::lines::{Kind, Line};
+use super::words::{self, Key, field_in, has_box, heading_field, plain, without_bullet};
 use crate::model::{Code, excerpt};
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Key {
-    Description,
-    Design,
-    Acceptance,
-    Notes,
-    Priority,
-    Type,
-    Assignee,
-    Role,
-    Parent,
-    Labels,
-    DependsOn,
-}
-
-const KEYS: &[(Key, &[&str])] = &[
-    (Key::Description, &["description"]),
-    (Key::Design, &["design"]),
-    (
-        Key::Acceptance,
-        &[
-            "acceptance criteria",
-            "acceptance",
-            "success criteria",
-            "done when",
-            "definition of done",
-        ],
-    ),
-    (Key::Notes, &["notes"]),
-    (Key::Priority, &["priority"]),
-    (Key::Type, &["type"]),
-    (Key::Assignee, &["assignee"]),
-    (Key::Role, &["role"]),
-    (Key::Parent, &["parent"]),
-    (Key::Labels, &["labels", "label", "tags"]),
-    (
-        Key::DependsOn,
-        &["depends on", "dependencies", "deps", "blocked by"],
-    ),
-];
-
-/// Headings that explain the work around them, and are no work themselves.
-const PROSE: &[&str] = &[
-    "approach",
-    "assumptions",
-    "background",
-    "constraints",
-    "context",
-    "critical files",
-    "current state",
-    "decisions",
-    "files",
-    "files to change",
-    "files to create",
-    "files to modify",
-    "goal",
-    "goals",
-    "key files",
-    "motivation",
-    "non-goals",
-    "objective",
-    "open questions",
-    "out of scope",
-    "overview",
-    "problem",
-    "references",
-    "requirements",
-    "risks",
-    "scope",
-    "steps to reproduce",
-    "summary",
-    "test plan",
-    "verification",
-];
-
-/// Headings that only gather what is below them.
-const GROUPS: &[&str] = &[
-    "changes",
-    "checklist",
-    "implementation plan",
-    "implementation steps",
-    "phases",
-    "plan",
-    "steps",
-    "subtasks",
-    "tasks",
-    "to do",
-    "todo",
-    "todos",
-];
 
 pub struct Field {
     pub key: Key,
@@ -102,6 +12,7 @@ pub struct Field {
     pub text: String,
 }
 
+#[derive(Default)]
 pub struct Entry {
     pub line: usize,
     pub title: String,
@@ -109,6 +20,8 @@ pub struct Entry {
     pub is_ticked: Option<bool>,
     pub parent: Option<usize>,
     pub fields: Vec<Field>,
+    /// Sentences that may name what it waits for, such as `Depends on Phase 1.`
+    pub hints: Vec<Field>,
 }
 
 /// A heading or an item that the next line may belong to.
@@ -118,8 +31,17 @@ struct Open {
     entry: Option<usize>,
     /// The field that its text goes to. None for the lines right below a bead's title.
     key: Option<Key>,
-    /// Its headings are text too.
-    is_prose: bool,
+    holds: Holds,
+}
+
+/// What, below a heading, is work.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Holds {
+    Nothing,
+    Tasks,
+    Headings,
+    /// The items of a numbered list too.
+    Steps,
 }
 
 #[derive(Clone, Copy)]
@@ -142,70 +64,6 @@ pub struct Tree {
     open: Vec<Open>,
     /// The field that a line `Key:` has begun, and that a list goes on with.
     listed: Option<Key>,
-}
-
-impl Key {
-    pub fn is_text(self) -> bool {
-        self <= Key::Notes
-    }
-
-    pub fn name(self) -> &'static str {
-        KEYS.iter()
-            .find(|(key, _)| *key == self)
-            .map_or("", |(_, names)| names[0])
-    }
-}
-
-/// A name in lower case, without the emphasis and the colon that people add.
-pub fn plain(name: &str) -> String {
-    let name = name.replace(['*', '`'], "").to_lowercase();
-    let name = name.trim_matches(|letter: char| letter.is_whitespace() || "_:".contains(letter));
-    name.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-fn key_named(name: &str) -> Option<Key> {
-    let name = plain(name).replace(['-', '_'], " ");
-    KEYS.iter()
-        .find(|(_, names)| names.contains(&name.as_str()))
-        .map(|(key, _)| *key)
-}
-
-/// Reads `Key: value`, with or without emphasis on the key.
-pub fn field_in(text: &str) -> Option<(Key, &str)> {
-    let (name, value) = text.split_once(':')?;
-    let emphasis = &name[..name.len() - name.trim_start_matches(['*', '_']).len()];
-    let value = value
-        .strip_prefix(emphasis)
-        .filter(|_| !name.ends_with(['*', '_']))
-        .unwrap_or(value);
-    Some((key_named(name)?, value.trim()))
-}
-
-pub fn heading_field(text: &str) -> Option<(Key, &str)> {
-    field_in(text).or_else(|| Some((key_named(text)?, "")))
-}
-
-fn without_bullet(text: &str) -> Option<&str> {
-    let text = text.trim_start();
-    let numbered = text.trim_start_matches(|letter: char| letter.is_ascii_digit());
-    let rest = match numbered.len() < text.len() {
-        true => numbered.strip_prefix(['.', ')']),
-        false => text.strip_prefix(['-', '*', '+', '•', '–']),
-    };
-    rest.filter(|rest| rest.starts_with(|next: char| next.is_whitespace() || next == '['))
-        .map(str::trim_start)
-}
-
-/// Whether a line begins with a box, of any kind.
-pub fn has_box(text: &str) -> bool {
-    let text = without_bullet(text).unwrap_or(text.trim_start());
-    let inside = text.strip_prefix('[').and_then(|rest| rest.split_once(']'));
-    text.starts_with(['☐', '☑', '☒'])
-        || inside.is_some_and(|(mark, rest)| {
-            mark.trim().chars().count() < 2
-                && !mark.contains(char::is_numeric)
-                && !rest.starts_with(['(', ':', '['])
-        })
 }
 
 /// Refuses a line that was surely meant as a task or a heading, and is neither to Markdown.
@@ -238,33 +96,91 @@ fn refuse_near_miss(line: &Line<'_>) -> Result<()> {
     )
 }
 
+/// Whether the first of some lines is work beyond doubt: a task, a numbered heading, or the heading
+/// of a list of steps.
+fn marks_work(lines: &[Line<'_>]) -> bool {
+    match lines[0].kind {
+        Kind::Task { .. } => true,
+        Kind::Heading { text, .. } => {
+            let mut below = lines[1..]
+                .iter()
+                .take_while(|line| !matches!(line.kind, Kind::Heading { .. }));
+            words::is_numbered(text)
+                || has_box(text)
+                || (words::GROUPS.contains(&plain(text).as_str())
+                    && below.any(|line| matches!(line.kind, Kind::Step { .. })))
+        }
+        _ => false,
+    }
+}
+
+/// Whether the section that some lines begin with has text, and neither a mark of work nor a field.
+fn only_explains(lines: &[Line<'_>], level: usize) -> bool {
+    let is_inside = |line: &&Line<'_>| !matches!(line.kind, Kind::Heading { level: other, .. } if other <= level);
+    let section = &lines[..=lines[1..].iter().take_while(is_inside).count()];
+    let has_field = |line: &Line<'_>| match line.kind {
+        Kind::Heading { text, .. } => heading_field(text).is_some() || remark_in(text).is_some(),
+        Kind::Text => {
+            field_in(without_bullet(line.text).unwrap_or(line.text.trim_start())).is_some()
+        }
+        _ => false,
+    };
+    section[1..].iter().any(|line| !line.text.is_empty())
+        && !section.iter().any(has_field)
+        && !(0..section.len()).any(|at| marks_work(&section[at..]))
+}
+
+/// A title without its fields in parentheses, as in `Orders API (role: code; depends on: Schema)`,
+/// and those fields.
+fn remark_in(text: &str) -> Option<(String, Vec<(Key, &str)>)> {
+    text.rmatch_indices('(').find_map(|(at, _)| {
+        let (remark, after) = text[at + 1..].split_once(')')?;
+        let fields = remark
+            .split(';')
+            .map(|part| field_in(part.trim()))
+            .collect::<Option<_>>()?;
+        Some((format!("{}{after}", text[..at].trim_end()), fields))
+    })
+}
+
 impl Tree {
     pub fn of(lines: &[Line<'_>]) -> Result<Tree> {
         let mut tree = Tree::default();
-        for line in lines {
+        let has_marks = (0..lines.len()).any(|at| marks_work(&lines[at..]));
+        for (at, line) in lines.iter().enumerate() {
             tree.open.retain(
                 |open| !matches!(open.extent, Extent::Item { last, .. } if last < line.number),
             );
-            let in_field = tree.listed.or(tree.open.last().and_then(|open| open.key));
+            let holds = tree.open.last().map_or(Holds::Headings, |open| open.holds);
             // Criteria are often a checklist, and that is text.
-            let keeps_boxes = in_field.is_some_and(|key| key.is_text() && key != Key::Description);
+            let keeps_boxes = holds == Holds::Nothing
+                || tree
+                    .listed
+                    .is_some_and(|key| key.is_text() && key != Key::Description);
+            let item = |last| Extent::Item {
+                last,
+                indent: line.text.len() - line.text.trim_start().len() + 2,
+            };
             match line.kind {
                 Kind::Skipped => {}
-                Kind::Heading { level, text } => tree.heading(line, level, text),
+                Kind::Heading { level, text } => tree.heading(
+                    line,
+                    level,
+                    text,
+                    has_marks && only_explains(&lines[at..], level),
+                ),
                 Kind::Task {
                     is_ticked,
                     text,
                     last,
                 } if !keeps_boxes || tree.ends_list(line) => {
-                    let indent = line.text.len() - line.text.trim_start().len() + 2;
-                    tree.begin(
-                        line.number,
-                        text,
-                        Some(is_ticked),
-                        Extent::Item { last, indent },
-                    );
+                    tree.begin(line.number, text, Some(is_ticked), item(last));
                 }
-                Kind::Text if !keeps_boxes => {
+                Kind::Step { text, last } if holds == Holds::Steps => {
+                    refuse_near_miss(line)?;
+                    tree.begin(line.number, text, None, item(last));
+                }
+                Kind::Text | Kind::Step { .. } if !keeps_boxes => {
                     refuse_near_miss(line)?;
                     tree.text(line);
                 }
@@ -285,77 +201,85 @@ impl Tree {
     }
 
     fn begin(&mut self, line: usize, text: &str, is_ticked: Option<bool>, extent: Extent) {
-        let mut entry = Entry {
+        let (title, fields) = remark_in(text).unwrap_or((text.to_owned(), Vec::new()));
+        let field = |(key, text): (Key, &str)| Field {
+            key,
             line,
-            title: text.to_owned(),
-            is_ticked,
-            parent: self.current(),
-            fields: Vec::new(),
+            text: format!("{text}\n"),
         };
-        // As in `Orders API (role: code; depends on: Schema)`.
-        let remark = text
-            .strip_suffix(')')
-            .and_then(|text| text.rsplit_once('('));
-        if let Some((title, remark)) = remark
-            && let Some(fields) = remark
-                .split(';')
-                .map(|part| field_in(part.trim()))
-                .collect::<Option<Vec<_>>>()
-        {
-            entry.title = title.to_owned();
-            entry
-                .fields
-                .extend(fields.into_iter().map(|(key, text)| Field {
-                    key,
-                    line,
-                    text: format!("{text}\n"),
-                }));
-        }
+        let remarks = text
+            .split('(')
+            .skip(1)
+            .filter_map(|rest| words::loose_dependency(rest.split_once(')')?.0));
+        let entry = Entry {
+            line,
+            is_ticked: is_ticked.or(title.contains('✅').then_some(true)),
+            title,
+            parent: self.current(),
+            fields: fields.into_iter().map(field).collect(),
+            hints: remarks.map(|text| field((Key::DependsOn, text))).collect(),
+        };
         self.listed = None;
         self.open.push(Open {
             extent,
             entry: Some(self.entries.len()),
             key: None,
-            is_prose: false,
+            holds: Holds::Headings,
         });
         self.entries.push(entry);
     }
 
-    fn heading(&mut self, line: &Line<'_>, level: usize, text: &str) {
+    fn heading(&mut self, line: &Line<'_>, level: usize, text: &str, only_explains: bool) {
         self.listed = None;
         self.open
             .retain(|open| matches!(open.extent, Extent::Heading(above) if above < level));
         let (extent, entry) = (Extent::Heading(level), self.current());
-        let above = self.open.last();
-        let text_key = above.filter(|open| open.is_prose).and_then(|open| open.key);
         let name = plain(text.trim_start_matches(|letter: char| !letter.is_alphabetic()));
         // `## Design: the schema` is a title, where `## Priority: 1` is a field.
         let field = heading_field(text)
             .filter(|(key, value)| entry.is_some() && (!key.is_text() || value.is_empty()));
+        let above = self
+            .open
+            .last()
+            .filter(|open| open.holds < Holds::Headings && !words::is_numbered(text));
+        let prose = match above {
+            Some(above) => Some((above.key.unwrap_or(Key::Description), above.holds)),
+            None if words::REMARKS.contains(&name.as_str()) && !words::is_numbered(text) => {
+                Some((Key::Description, Holds::Nothing))
+            }
+            None if words::EXPLANATIONS.contains(&name.as_str()) || only_explains => {
+                Some((Key::Description, Holds::Tasks))
+            }
+            None => None,
+        };
         if let Some((key, value)) = field {
+            let holds = match key {
+                Key::Description => Holds::Tasks,
+                _ if key.is_text() => Holds::Nothing,
+                _ => Holds::Headings,
+            };
             self.open.push(Open {
                 extent,
                 entry,
                 key: Some(key),
-                is_prose: key.is_text(),
+                holds,
             });
             self.start_field(key, line.number, value);
-        } else if text_key.is_some() || PROSE.contains(&name.as_str()) {
-            let key = text_key.unwrap_or(Key::Description);
+        } else if let Some((key, holds)) = prose {
+            self.prose.extend(above.is_none().then(|| text.to_owned()));
             self.open.push(Open {
                 extent,
                 entry,
                 key: Some(key),
-                is_prose: true,
+                holds,
             });
-            self.prose.push(text.to_owned());
             self.append(key, line.number, line.text);
-        } else if entry.is_some() && GROUPS.contains(&name.as_str()) {
+        } else if words::GROUPS.contains(&name.as_str()) && (entry.is_some() || level > 1) {
             self.open.push(Open {
                 extent,
                 entry,
                 key: None,
-                is_prose: false,
+                holds: Holds::Steps,
             });
         } else {
             let boxed = [("[ ] ", false), ("[x] ", true), ("[X] ", true)];
@@ -371,6 +295,23 @@ impl Tree {
         }
     }
 
+    /// Takes what a line of a bead's own text says of its state or of what it waits for.
+    fn read_remark(&mut self, line: usize, text: &str) {
+        let Some(entry) = self.current().map(|at| &mut self.entries[at]) else {
+            return;
+        };
+        if words::says_done(text) {
+            entry.is_ticked = Some(true);
+        }
+        entry
+            .hints
+            .extend(words::loose_dependency(text).map(|text| Field {
+                key: Key::DependsOn,
+                line,
+                text: text.into(),
+            }));
+    }
+
     fn text(&mut self, line: &Line<'_>) {
         let (key, indent) = match self.open.last() {
             Some(Open {
@@ -383,7 +324,10 @@ impl Tree {
         let margin = line.text.len() - line.text.trim_start_matches([' ', '\t']).len();
         let text = &line.text[margin.min(indent)..];
         let bulleted = without_bullet(text);
-        let is_read = line.kind == Kind::Text && key.is_none();
+        let is_read = line.kind != Kind::Verbatim && key.is_none();
+        if is_read {
+            self.read_remark(line.number, bulleted.unwrap_or(text));
+        }
         if let Some((key, value)) =
             field_in(bulleted.unwrap_or(text.trim_start())).filter(|_| is_read)
         {

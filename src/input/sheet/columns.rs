@@ -45,6 +45,7 @@ const NAMES: &[(Column, &[&str])] = &[
             "name",
             "subject",
             "item",
+            "work item",
         ],
     ),
     (Column::Status, &["status", "state"]),

@@ -14,6 +14,7 @@ pub use values::DateOrder;
 use crate::jsonl::import::{self, Imported, Options};
 use crate::jsonl::line::text_of;
 use crate::model::{Code, Edge, Object, excerpt, field, limits};
+use crate::tracker::edit::edges;
 use crate::tracker::engine::Tx;
 
 pub fn import(
@@ -27,9 +28,11 @@ pub fn import(
     let reader = Reader::new(tx, &table, order).with_context(|| source.to_owned())?;
     // Each record goes on the line of its row, so that the import's warnings name that.
     let (mut jsonl, mut line, mut stale, mut invalid) = (String::new(), 1, Vec::new(), Vec::new());
+    let mut moves = Vec::new();
     for (at, row) in table.rows.iter().enumerate() {
         match reader.read(at) {
-            Ok(Read::Record(json)) => {
+            Ok(Read::Record(json, moved)) => {
+                moves.extend(moved);
                 jsonl += &format!("{}{}", "\n".repeat(row.line - line), Value::from(json));
                 line = row.line;
             }
@@ -40,6 +43,9 @@ pub fn import(
             }
             Err(error) => return Err(error.context(format!("{source}, line {}", row.line))),
         }
+    }
+    for line in &table.left_out {
+        tx.note(format!("line {line}: left out, as a title or a total"));
     }
     let is_used = |at: usize| {
         table.rows.iter().any(|row| {
@@ -68,6 +74,9 @@ pub fn import(
         true => Imported::default(),
         false => import::import(tx, &jsonl, source, options)?,
     };
+    for [id, parent] in moves {
+        edges::reparent(tx, &mut tx.resolve(&id)?, &parent)?;
+    }
     imported.skipped += stale.len() + invalid.len();
     imported.stale_skipped_ids.extend(stale);
     imported.invalid_lines.extend(invalid);

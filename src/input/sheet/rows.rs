@@ -26,7 +26,8 @@ pub struct Reader<'a> {
 }
 
 pub enum Read {
-    Record(Object),
+    /// With the ids of the bead and its new parent, if it is here under another.
+    Record(Object, Option<[String; 2]>),
     /// The bead is here, and has changed since the row was written, or the row has no date.
     Stale(String),
 }
@@ -36,6 +37,10 @@ fn names(cell: &str) -> impl Iterator<Item = &str> {
     cell.split([',', ';', '\n'])
         .map(str::trim)
         .filter(|name| !name.is_empty())
+}
+
+fn lookup_name(name: &str) -> String {
+    values::without_decimals(name).to_lowercase()
 }
 
 impl<'a> Reader<'a> {
@@ -57,47 +62,17 @@ impl<'a> Reader<'a> {
             .filter(|(column, ..)| matches!(column, Column::Date(_)))
             .map(|(.., cell)| cell);
         reader.order = order.or_else(|| values::evident_order(dates));
-        let mut repeats: HashMap<&str, usize> = HashMap::new();
         for (at, row) in table.rows.iter().enumerate() {
-            let [own, number, title] =
+            let names =
                 [Column::Id, Column::Number, columns::TITLE].map(|column| reader.cell(row, column));
-            let repeat = repeats.entry(title).or_default();
-            *repeat += 1;
-            // A bare number is an id only within its file. The same file must give the same ids again.
-            let id = match ids::split(own).0.is_empty() && view.keys_named(own)?.is_empty() {
-                true => ids::mint(
-                    &view.prefix(),
-                    title,
-                    Time::ZERO,
-                    Key::of_id(&repeat.to_string()),
-                    8,
-                ),
-                false => own.to_owned(),
-            };
-            if reader
-                .named
-                .get(&own.to_lowercase())
-                .is_some_and(|rows| rows.iter().any(|other| reader.ids[*other] == id))
-            {
-                view.note(format!(
-                    "line {}: an earlier row has the id {id} too",
-                    row.line
-                ));
-            }
-            reader.ids.push(id);
-            for name in [own, number, title]
-                .into_iter()
-                .filter(|name| !name.is_empty())
-            {
-                let rows = reader
-                    .named
-                    .entry(values::without_decimals(name).to_lowercase())
-                    .or_default();
+            for name in names.into_iter().filter(|name| !name.is_empty()) {
+                let rows = reader.named.entry(lookup_name(name)).or_default();
                 if rows.last() != Some(&at) {
                     rows.push(at);
                 }
             }
         }
+        reader.ids = reader.choose_ids()?;
         for (at, row) in table.rows.iter().enumerate() {
             for waiter in reader
                 .targets(row, Column::Blocks)
@@ -114,6 +89,46 @@ impl<'a> Reader<'a> {
             }
         }
         Ok(reader)
+    }
+
+    /// A bare number is an id only within its file. The same file must give the same ids again, so
+    /// such a row's comes from its title and its parent's.
+    fn choose_ids(&self) -> Result<Vec<String>> {
+        let (mut chosen, mut repeats) = (Vec::new(), HashMap::<String, usize>::new());
+        for row in &self.table.rows {
+            let [own, title, parent] =
+                [Column::Id, columns::TITLE, Column::Parent].map(|column| self.cell(row, column));
+            let parent_row = self
+                .named
+                .get(&lookup_name(parent))
+                .map(|rows| &self.table.rows[rows[0]]);
+            let place = format!(
+                "{}\n{title}",
+                parent_row.map_or(parent, |row| self.cell(row, columns::TITLE))
+            );
+            let is_local = ids::split(own).0.is_empty() && self.view.keys_named(own)?.is_empty();
+            let repeat = repeats
+                .entry(if is_local { place.clone() } else { own.into() })
+                .or_default();
+            *repeat += 1;
+            if !is_local && *repeat > 1 {
+                self.view.note(format!(
+                    "line {}: an earlier row has the id {own} too",
+                    row.line
+                ));
+            }
+            chosen.push(match is_local {
+                true => ids::mint(
+                    &self.view.prefix(),
+                    &place,
+                    Time::ZERO,
+                    Key::of_id(&repeat.to_string()),
+                    8,
+                ),
+                false => own.to_owned(),
+            });
+        }
+        Ok(chosen)
     }
 
     /// Each cell of a row, with its column and header.
@@ -133,10 +148,7 @@ impl<'a> Reader<'a> {
 
     /// The ids of the beads that a row names in the columns of one kind.
     fn targets(&self, row: &'a Row, wanted: Column) -> Result<Vec<String>> {
-        let rows_named = |name: &str| {
-            self.named
-                .get(&values::without_decimals(name).to_lowercase())
-        };
+        let rows_named = |name: &str| self.named.get(&lookup_name(name));
         let mut targets = Vec::new();
         let cells: Vec<_> = self
             .cells(row)
@@ -214,7 +226,11 @@ impl<'a> Reader<'a> {
             self.fill(&mut json, row, (column, header, cell))
                 .with_context(|| format!("under {header}"))?;
         }
-        let mut edges = self.edges(at)?;
+        let is_dated_closed = !self.cell(row, Column::Date(field::CLOSED_AT)).is_empty();
+        if is_dated_closed && self.cell(row, Column::Status).is_empty() {
+            json.insert(field::STATUS.name.into(), CLOSED.into());
+        }
+        let (mut edges, mut moved) = (self.edges(at)?, None);
         if let Some(bead) = known {
             let written = json
                 .get(field::UPDATED_AT.name)
@@ -233,6 +249,12 @@ impl<'a> Reader<'a> {
                 json[field::UPDATED_AT.name] = view.now.after(bead.updated()).into();
                 // Without it, the status and the assignee decide whether the claim goes on.
                 json.shift_remove(field::CLAIM.name);
+                if had.iter().any(|(_, edge)| edge.kind() == Edge::PARENT) {
+                    let parent = edges
+                        .extract_if(.., |(kind, _)| *kind == Edge::PARENT)
+                        .next();
+                    moved = parent.map(|(_, parent)| [id.clone(), parent]);
+                }
             }
             json.extend(comments.map(|comments| ("comments".into(), comments)));
         }
@@ -240,7 +262,7 @@ impl<'a> Reader<'a> {
             .into_iter()
             .map(|(kind, target)| json!({"depends_on_id": target, "type": kind}));
         json.insert("dependencies".into(), edges.collect());
-        Ok(Read::Record(json))
+        Ok(Read::Record(json, moved))
     }
 
     fn is_current(&self, row: &'a Row, bead: &Bead, written: Option<Time>) -> bool {
@@ -311,6 +333,11 @@ impl<'a> Reader<'a> {
                     json.insert(field::CLOSE_REASON.name.into(), cell.into());
                 }
                 (field::STATUS.name, status.into())
+            }
+            Column::Priority
+                if ["no priority", "none", "-"].contains(&cell.to_lowercase().as_str()) =>
+            {
+                return Ok(());
             }
             Column::Priority => (
                 field::PRIORITY.name,

@@ -17,7 +17,35 @@ pub struct Row {
     pub cells: Vec<String>,
 }
 
+impl Row {
+    fn filled(&self) -> impl Iterator<Item = &str> {
+        self.cells
+            .iter()
+            .map(|cell| cell.trim())
+            .filter(|cell| !cell.is_empty())
+    }
+
+    fn width(&self) -> usize {
+        self.filled().count()
+    }
+
+    /// Whether it only says how to read the file, or is the fence around one that was pasted.
+    fn is_markup(&self) -> bool {
+        self.width() == 1
+            && self
+                .filled()
+                .all(|cell| cell.starts_with("sep=") || cell.starts_with("```"))
+    }
+
+    fn is_total(&self) -> bool {
+        let first = self.filled().next().unwrap_or_default().to_lowercase();
+        ["total", "totals", "sum", "grand total"].contains(&first.trim_end_matches(':'))
+    }
+}
+
 pub struct Table {
+    /// The lines of a title above the header, and of a total below the rows.
+    pub left_out: Vec<usize>,
     pub headers: Vec<String>,
     pub columns: Vec<Column>,
     pub rows: Vec<Row>,
@@ -70,22 +98,29 @@ fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
             cells: record.iter().map(str::to_owned).collect(),
         }
     });
-    rows.filter(|row| row.cells.iter().any(|cell| !cell.trim().is_empty()))
+    rows.filter(|row| row.width() > 0 && !row.is_markup())
 }
 
 /// The separator, and how many rows come before the header: whichever gives most known columns.
 fn find_header(text: &str) -> Option<(u8, usize)> {
     let mut best: Option<(usize, u8, usize)> = None;
     for separator in *b",;\t|" {
+        let mut widest_above = 0;
         for (before, row) in rows(text, separator).take(HEADER_WITHIN).enumerate() {
             let columns = columns::of_headers(&row.cells);
             let known = columns
                 .iter()
                 .filter(|column| **column != Column::Other)
                 .count();
-            if columns.contains(&columns::TITLE) && best.is_none_or(|(most, ..)| known > most) {
+            // A row of data may well have a cell that says Task, but then a row as wide is above it.
+            if columns.contains(&columns::TITLE)
+                && row.width() > widest_above
+                && (before == 0 || known > 1)
+                && best.is_none_or(|(most, ..)| known > most)
+            {
                 best = Some((known, separator, before));
             }
+            widest_above = widest_above.max(row.width());
         }
     }
     best.map(|(_, separator, before)| (separator, before))
@@ -103,9 +138,8 @@ pub fn read(text: &str) -> Result<Table> {
             "Add a row of headers, with one of those above the titles.",
         );
     };
-    let mut rows: Vec<Row> = rows(&format!("{text}\n{LAST_ROW}"), separator)
-        .skip(before)
-        .collect();
+    let mut rows: Vec<Row> = rows(&format!("{text}\n{LAST_ROW}"), separator).collect();
+    let mut left_out: Vec<usize> = rows.drain(..before).map(|row| row.line).collect();
     let last = rows.pop();
     if rows.is_empty() || last.as_ref().is_some_and(|last| last.cells != [LAST_ROW]) {
         return Code::InvalidInput.fail(
@@ -117,6 +151,7 @@ pub fn read(text: &str) -> Result<Table> {
         );
     }
     let header = rows.remove(0).cells;
+    left_out.extend(rows.pop_if(|row| row.is_total()).map(|row| row.line));
     // Pages that were joined have a header each.
     rows.retain(|row| row.cells != header);
     for row in &rows {
@@ -137,6 +172,7 @@ pub fn read(text: &str) -> Result<Table> {
         }
     }
     Ok(Table {
+        left_out,
         columns: columns::of_headers(&header),
         headers: header.iter().map(|name| name.trim().to_owned()).collect(),
         rows,

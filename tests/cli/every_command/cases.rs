@@ -336,7 +336,7 @@ pub fn all() -> Vec<Case> {
         writes("setup", "claude")
             .warns("codex")
             .fails("claude --check")
-            .fails("cursor --stop-gate"),
+            .fails("aider --stop-gate"),
         writes("setup", "shell")
             .anywhere()
             .fails("shell --check")

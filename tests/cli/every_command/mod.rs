@@ -259,7 +259,9 @@ impl Trial<'_> {
                 assert_has(error["error"].as_str().unwrap(), &outcome);
             }
         }
-        if help.contains("--limit") && !writes {
+        // These two limit the runs to look at and the steps of each molecule, not the results.
+        let limits_results = !["gate discover", "mol current"].contains(&command);
+        if help.contains("--limit") && limits_results && !writes {
             let total = self
                 .run(&format!("{args} --limit 0"), false)
                 .ok()
