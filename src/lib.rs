@@ -25,6 +25,8 @@ mod jsonl;
 
 mod input;
 
+mod intake;
+
 mod issue_sync;
 
 mod agent;

@@ -5,6 +5,7 @@ mod crowd;
 mod everyday;
 mod growth;
 mod people;
+mod recall;
 mod rival;
 mod slow_host;
 mod synthetic;
@@ -25,6 +26,7 @@ enum Part {
     Crowd,
     History,
     People,
+    Recall,
     Growth,
     SlowHost,
 }
@@ -84,6 +86,9 @@ fn main() {
     }
     if let Some(binary) = &options.beads_rs {
         rival::measure(&bench, binary, &mut trackers[1], options.rounds);
+    }
+    if wanted(Part::Recall) {
+        recall::measure(&bench, &trackers[2], options.rounds);
     }
     if wanted(Part::People) {
         people::measure(&bench, &trackers[2], options.rounds);

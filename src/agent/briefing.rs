@@ -4,9 +4,10 @@ use std::fmt::{self, Display, Formatter};
 
 use anyhow::Result;
 
+use super::recalled::{self, Recalled};
 use crate::model::shell_word;
 use crate::model::{Bead, Comment, Edge, Updates, field};
-use crate::tracker::engine::View;
+use crate::tracker::engine::{Tracker, View};
 use crate::tracker::query::details;
 use crate::tracker::query::reports::{self, Reported, Rollup};
 use crate::tracker::workflow::molecules;
@@ -24,6 +25,8 @@ pub struct Briefing {
     waited_for: Vec<Reported>,
     #[serde(skip_serializing_if = "Option::is_none")]
     rollup: Option<Rollup>,
+    #[serde(skip_serializing_if = "Recalled::is_empty")]
+    pub recalled: Recalled,
     #[serde(skip)]
     comments: Vec<Comment>,
     #[serde(skip)]
@@ -81,12 +84,52 @@ pub fn brief(view: &View<'_>, bead: Bead) -> Result<Briefing> {
         bead,
         ancestors,
         waited_for,
+        recalled: Recalled::default(),
         comments,
         reasons,
     })
 }
 
+/// [`brief`], with what the project already knows. That needs the search index, so it is not for a
+/// transaction.
+pub fn with_recall(view: &View<'_>, bead: Bead) -> Result<Briefing> {
+    let briefing = brief(view, bead)?;
+    Ok(Briefing {
+        recalled: briefing.recall(view)?,
+        ..briefing
+    })
+}
+
 impl Briefing {
+    fn recall(&self, view: &View<'_>) -> Result<Recalled> {
+        let reports = self
+            .waited_for
+            .iter()
+            .chain(self.rollup.iter().flat_map(|rollup| &rollup.reports));
+        let shown = reports
+            .map(|report| &report.bead)
+            .chain(&self.ancestors)
+            .chain([&self.bead]);
+        // A formula's step says the same each time. What it is about is in the bead above it.
+        let subject = self
+            .ancestors
+            .first()
+            .filter(|parent| parent.has(field::SOURCE_FORMULA));
+        recalled::about(
+            view,
+            subject.unwrap_or(&self.bead),
+            &shown.map(|bead| bead.key).collect::<Vec<_>>(),
+        )
+    }
+
+    /// Completes the briefing of a bead that has just been claimed. The claim stands if this fails.
+    pub fn recall_after_write(&mut self, tracker: &Tracker) {
+        match tracker.read(|view| self.recall(view)) {
+            Ok(recalled) => self.recalled = recalled,
+            Err(error) => tracker.note(format!("earlier work is not recalled: {error:#}")),
+        }
+    }
+
     pub fn waited_for(&self) -> &[Reported] {
         &self.waited_for
     }
@@ -147,6 +190,7 @@ impl Display for Briefing {
             )?;
             self.reports(f, reports)?;
         }
+        write!(f, "{}", self.recalled)?;
         let skipped = self.comments.len().saturating_sub(LATEST_COMMENTS);
         if !self.comments.is_empty() {
             let more = if skipped > 0 {

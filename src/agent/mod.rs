@@ -5,5 +5,6 @@ pub mod hook_events;
 pub mod links;
 pub mod priming;
 
+pub mod recalled;
 pub mod remains_of_bd;
 pub mod setup;

@@ -1,7 +1,5 @@
 //! What an agent is told at the start of a session, within a budget.
 
-use std::collections::HashSet;
-
 use anyhow::Result;
 
 use crate::cache::Facet;
@@ -27,7 +25,7 @@ const LAST_LINE: usize = 240;
 
 /// A text on one line, of at most `limit` bytes. Nothing in it grows when it is made safe for a
 /// terminal.
-fn clipped(text: &str, limit: usize) -> String {
+pub(super) fn clipped(text: &str, limit: usize) -> String {
     let is_break = |letter: char| {
         letter.is_whitespace()
             || letter.is_control()
@@ -127,7 +125,7 @@ impl Sheet {
 /// memories.
 pub fn prime(view: &View<'_>, workflow: Option<&str>, tokens: usize) -> Result<String> {
     let mut sheet = Sheet::new(tokens);
-    let mut text = String::new();
+    let (mut text, mut next) = (String::new(), Vec::new());
     if let Some(workflow) = workflow {
         let own = Filter {
             all_of: vec![Facet::Assignee(view.tracker.actor())],
@@ -195,8 +193,9 @@ pub fn prime(view: &View<'_>, workflow: Option<&str>, tokens: usize) -> Result<S
             usize::MAX,
             ("epic", "epic status"),
         );
+        next = own.into_iter().take(TOP_READY).chain(ready.items).collect();
     }
-    finish(sheet, view, text, "")
+    finish(sheet, view, text, &work_in_hand(view, &next)?)
 }
 
 /// The memories that fit, and first those that share the most words with `subject`.
@@ -204,26 +203,36 @@ pub fn memories_about(view: &View<'_>, subject: &str, tokens: usize) -> Result<S
     finish(Sheet::new(tokens), view, String::new(), subject)
 }
 
-fn long_words(text: &str) -> HashSet<String> {
-    let words = text.split(|letter: char| !letter.is_alphanumeric());
-    words
-        .filter(|word| word.len() > 3)
-        .map(str::to_lowercase)
-        .collect()
+/// What a bead is about, for choosing memories.
+pub fn subject_of(bead: &Bead) -> String {
+    let texts = bead
+        .texts()
+        .map(|(_, text)| text)
+        .chain([bead.title()])
+        .chain(bead.labels());
+    texts.collect::<Vec<_>>().join("\n") + "\n"
+}
+
+/// The work in hand: what this holder has claimed, or else what is next.
+fn work_in_hand(view: &View<'_>, next: &[Bead]) -> Result<String> {
+    let claimed = reports::claimed_by_me(view)?;
+    Ok(match claimed.is_empty() {
+        true => next
+            .iter()
+            .map(|bead| format!("{}\n", bead.title()))
+            .collect(),
+        false => claimed.iter().map(subject_of).collect(),
+    })
 }
 
 /// Ends a sheet with the memories, and with what was left out.
 fn finish(mut sheet: Sheet, view: &View<'_>, mut text: String, subject: &str) -> Result<String> {
-    let (mut memories, subject) = (memories::all(view)?, long_words(subject));
-    memories.sort_by_cached_key(|memory| {
-        let shared = subject.intersection(&long_words(memory.value())).count();
-        std::cmp::Reverse((shared, memory.updated()))
-    });
+    let memories = memories::about(view, subject)?;
     let share = sheet.room.saturating_sub("\n## Memories\n\n".len()) / memories.len().max(1);
     let longest = share.saturating_sub("- \n".len()).max(SHORTEST_MEMORY);
     let entries: Vec<String> = memories
         .iter()
-        .map(|memory| {
+        .map(|(memory, _)| {
             format!(
                 "- {}\n",
                 clipped(&format!("{}: {}", memory.key(), memory.value()), longest)

@@ -8,7 +8,7 @@ use super::Cache;
 use crate::graph::{Facts, Node, Standing};
 use crate::model::{
     Bead, BeadFlags, BlockingKind, Categories, Comment, Edge, Key, Landing, Life, Time, Updates,
-    field, ids,
+    field, ids, words,
 };
 use crate::store::Side;
 use crate::store::layout::{self, FileId};
@@ -24,6 +24,10 @@ pub enum Facet {
     Merging,
     /// With a question that nobody has answered.
     Asking,
+    /// It came in through intake.
+    Signal,
+    /// A signal that nobody has accepted, whose text no worker is given.
+    Unaccepted,
     Role(String),
     Assigned,
     Assignee(String),
@@ -44,6 +48,8 @@ impl Facet {
             Facet::Held => "held".into(),
             Facet::Merging => "merging".into(),
             Facet::Asking => "asking".into(),
+            Facet::Signal => "signal".into(),
+            Facet::Unaccepted => "unaccepted".into(),
             Facet::Role(name) => format!("r:{name}"),
             Facet::Assigned => "assigned".into(),
             Facet::Assignee(name) => format!("a:{name}"),
@@ -81,6 +87,8 @@ pub(super) struct Row {
     pub lead_time: Option<i64>,
     /// When its lease says that it began, unless this clone has a date of its own for that.
     pub unchecked_lease: Option<Time>,
+    /// Joined by spaces. Only an unfinished bead has any.
+    pub title_marks: String,
 }
 
 /// A row of the `facet` table.
@@ -242,6 +250,10 @@ impl Row {
         let mut facets = vec![Facet::Type(bead.issue_type().to_owned())];
         facets.extend(bead.labels().map(|label| Facet::Label(label.to_owned())));
         facets.extend(Landing::of(bead).map(|_| Facet::Merging));
+        if bead.has(field::INTAKE) {
+            facets.push(Facet::Signal);
+            facets.extend((!bead.has(field::ACCEPTED_BY)).then_some(Facet::Unaccepted));
+        }
         if !bead.role().is_empty() {
             facets.push(Facet::role(bead.role()));
         }
@@ -276,6 +288,10 @@ impl Row {
                 .map(|closed| closed.since(bead.created()).max(0)),
             facets: facets.iter().map(Facet::name).collect(),
             former: former.into_iter().collect(),
+            title_marks: match bead.is_live() && !bead.is_deleted() {
+                true => words::title_marks(bead.title()).join(" "),
+                false => String::new(),
+            },
         }
     }
 
@@ -298,6 +314,7 @@ impl Row {
         [(0, self.id.as_str()), (1, ids::split(&self.id).1)]
             .into_iter()
             .chain(former)
+            .chain(self.title_marks.split_whitespace().map(|mark| (4, mark)))
             .collect()
     }
 
@@ -344,7 +361,7 @@ impl Row {
 impl Cache {
     pub(super) fn row(&self, key: Key) -> Result<Option<Row>> {
         let sql = format!(
-            "SELECT id, deleted, status, flags, priority, created, offered, facets, former, lead_time, position, pruned, unchecked_lease, {NODE_COLUMNS} FROM bead WHERE key = ?"
+            "SELECT id, deleted, status, flags, priority, created, offered, facets, former, lead_time, position, pruned, unchecked_lease, title_marks, {NODE_COLUMNS} FROM bead WHERE key = ?"
         );
         self.one(&sql, [key], |row| {
             let list = |column| {
@@ -366,7 +383,8 @@ impl Cache {
                 position: row.get(10)?,
                 pruned: row.get(11)?,
                 unchecked_lease: row.get(12)?,
-                node: read_node(row, 13)?,
+                title_marks: row.get(13)?,
+                node: read_node(row, 14)?,
             })
         })
     }
@@ -394,10 +412,11 @@ impl Cache {
             row.lead_time,
             row.position,
             row.pruned,
-            row.unchecked_lease
+            row.unchecked_lease,
+            row.title_marks
         ];
         self.execute(
-            "REPLACE INTO bead VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "REPLACE INTO bead VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params,
         )
         .map(drop)

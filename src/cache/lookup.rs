@@ -19,6 +19,8 @@ pub enum Named {
     Formerly = 2,
     /// The present or former id of a peer's bead, which has no other name.
     Peer = 3,
+    /// The [marks](crate::model::words::title_marks) of an unfinished bead's title.
+    Title = 4,
 }
 
 /// Sorts after any text that a name can continue with.

@@ -11,14 +11,17 @@ mod database;
 mod derive;
 mod history;
 mod lookup;
+mod relevance;
 mod search;
 mod select;
 mod update;
+pub mod vectors;
 
 pub use citations::{Citation, Citations};
 pub use database::{Cache, is_fault};
 pub use derive::Facet;
 pub use history::commits_touching;
 pub use lookup::{Named, Span};
-pub use search::SearchIndex;
+pub use relevance::{Relevance, rarity};
+pub use search::{SearchIndex, gist_of};
 pub use select::{Hit, Selection};

@@ -11,11 +11,11 @@ CREATE TABLE bead (
     key TEXT PRIMARY KEY, id TEXT, private INT, deleted INT, life INT, failed INT, own_deferral INT,
     blocked INT, deferral INT, skipped INT, status TEXT, flags INT, priority INT, created INT, offered INT,
     facets TEXT, former TEXT, lead_time INT, position INT,
-    pruned INT, unchecked_lease INT
+    pruned INT, unchecked_lease INT, title_marks TEXT
 ) WITHOUT ROWID;
 CREATE INDEX bead_lease ON bead (unchecked_lease) WHERE unchecked_lease IS NOT NULL;
 -- What finds a bead: its id (kind 0), its id without the prefix (1) and its former ids (2).
--- A peer's bead has only its ids (3).
+-- A peer's bead has only its ids (3). An unfinished bead also has the marks of its title (4).
 CREATE TABLE name (kind INT, name TEXT, key TEXT, PRIMARY KEY (kind, name, key)) WITHOUT ROWID;
 CREATE TABLE edge (source TEXT, target TEXT, type TEXT, blocking INT, PRIMARY KEY (source, target, type)) WITHOUT ROWID;
 CREATE INDEX edge_target ON edge (target, blocking);

@@ -9,6 +9,8 @@ use rusqlite::{Connection, OptionalExtension};
 
 use super::Cache;
 use super::lookup::Named;
+use super::vectors;
+use crate::model::words::is_unspaced;
 use crate::model::{Comment, Key, Memory, field};
 use crate::store::layout::{self, FileId};
 use crate::store::{ObjectId, Side, Stores, Tips};
@@ -17,21 +19,26 @@ const SCHEMA: &str = "
     CREATE TABLE source (shared TEXT, private TEXT);
     -- A bead's key, or a memory's file name. `heading` is what bd's own search looks at, in lower case.
     CREATE TABLE document (number INTEGER PRIMARY KEY, name TEXT UNIQUE, heading TEXT);
+    -- The digest of each document's gist, under which its vector is kept.
+    CREATE TABLE gist (number INTEGER PRIMARY KEY, digest TEXT);
     CREATE VIRTUAL TABLE words USING fts5 (title, body, content = '', contentless_delete = 1, tokenize = 'porter unicode61');
     PRAGMA user_version = 1;
 ";
 
 pub struct SearchIndex {
-    db: Connection,
+    pub(super) db: Connection,
 }
 
-/// Scripts that put no spaces between words. Each of their characters is indexed alone, and sought
-/// as part of a phrase.
-fn is_unspaced(letter: char) -> bool {
-    matches!(letter, '\u{2e80}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3ffff}')
+struct Document {
+    heading: String,
+    title: String,
+    body: String,
+    /// What an embedder is given for it.
+    gist: String,
 }
 
-fn spaced(text: &str) -> String {
+/// Each character of a script without spaces is indexed alone, and sought as part of a phrase.
+pub(super) fn spaced(text: &str) -> String {
     let mut spaced = String::with_capacity(text.len());
     for letter in text.chars() {
         if is_unspaced(letter) {
@@ -141,7 +148,7 @@ impl SearchIndex {
         Ok(self.db.execute_batch("COMMIT")?)
     }
 
-    fn replace(&self, name: &str, document: Option<[String; 3]>) -> Result<()> {
+    fn replace(&self, name: &str, document: Option<Document>) -> Result<()> {
         let mut remove = self
             .db
             .prepare_cached("DELETE FROM document WHERE name = ? RETURNING number")?;
@@ -152,8 +159,17 @@ impl SearchIndex {
             self.db
                 .prepare_cached("DELETE FROM words WHERE rowid = ?")?
                 .execute([number])?;
+            self.db
+                .prepare_cached("DELETE FROM gist WHERE number = ?")?
+                .execute([number])?;
         }
-        if let Some([heading, title, body]) = document {
+        if let Some(Document {
+            heading,
+            title,
+            body,
+            gist,
+        }) = document
+        {
             let number = self
                 .db
                 .prepare_cached("INSERT INTO document (name, heading) VALUES (?, ?)")?
@@ -161,6 +177,9 @@ impl SearchIndex {
             self.db
                 .prepare_cached("INSERT INTO words (rowid, title, body) VALUES (?, ?, ?)")?
                 .execute((number, spaced(&title), spaced(&body)))?;
+            self.db
+                .prepare_cached("INSERT INTO gist VALUES (?, ?)")?
+                .execute((number, vectors::digest_of(&gist)))?;
         }
         Ok(())
     }
@@ -198,16 +217,26 @@ impl SearchIndex {
     }
 }
 
-/// A document's heading, title and body; none if it is gone.
-fn document(cache: &Cache, name: &str) -> Result<Option<[String; 3]>> {
+/// What an embedder is given for a bead or a memory.
+pub fn gist_of(cache: &Cache, name: &str) -> Result<String> {
+    Ok(document(cache, name)?
+        .map(|document| document.gist)
+        .unwrap_or_default())
+}
+
+/// None if it is gone.
+fn document(cache: &Cache, name: &str) -> Result<Option<Document>> {
     let Some(key) = Key::parse(name) else {
         let memory = cache
             .file(Side::Shared, &FileId::new(layout::MEMORIES, name))?
             .and_then(|bytes| Memory::parse(&bytes).ok());
         let memory = memory.filter(|memory| !memory.record.is_removed());
-        return Ok(
-            memory.map(|memory| [memory.key(), memory.key(), memory.value()].map(str::to_owned))
-        );
+        return Ok(memory.map(|memory| Document {
+            heading: memory.key().into(),
+            title: memory.key().into(),
+            body: memory.value().into(),
+            gist: vectors::gist(memory.value(), ""),
+        }));
     };
     let Some(bead) = cache.bead(key)?.filter(|bead| !bead.is_deleted()) else {
         return Ok(None);
@@ -226,6 +255,10 @@ fn document(cache: &Cache, name: &str) -> Result<Option<[String; 3]>> {
             .filter(|comment| !comment.record.is_removed())
             .map(|comment| comment.text().to_owned()),
     );
-    let heading = [bead.id(), bead.title(), bead.get(field::EXTERNAL_REF)].join("\n");
-    Ok(Some([heading, bead.title().to_owned(), body.join("\n")]))
+    Ok(Some(Document {
+        heading: [bead.id(), bead.title(), bead.get(field::EXTERNAL_REF)].join("\n"),
+        title: bead.title().into(),
+        body: body.join("\n"),
+        gist: vectors::gist(bead.title(), bead.get(field::DESCRIPTION)),
+    }))
 }

@@ -7,7 +7,7 @@ use std::process::Stdio;
 use anyhow::{Context, Result};
 
 use super::platform;
-use crate::model::Code;
+use crate::model::{Code, counted, excerpt};
 
 /// Opens a file in an editor and waits for it. `editor` is a shell command, as git takes it.
 pub fn edit(editor: &str, file: &Path) -> Result<()> {
@@ -46,6 +46,51 @@ pub fn filter(script: &str, input: &str) -> Result<String> {
         );
     }
     Ok(output.stdout.trim().to_owned())
+}
+
+/// Gives a shell command lines of text, and returns the numbers that it prints for each.
+pub fn embed(script: &str, lines: &[String]) -> Result<Vec<Vec<f32>>> {
+    let timeouts = super::Timeouts {
+        // A first run may have to download its model.
+        silence: std::time::Duration::from_secs(120),
+        deadline: None,
+        attended: true,
+    };
+    let input = lines.join("\n") + "\n";
+    let output = super::process::run_within(&mut platform::shell(script), &input, timeouts)?;
+    anyhow::ensure!(!output.timed_out, "it printed nothing for two minutes");
+    let last_words = output.stderr.trim().lines().last().unwrap_or("no message");
+    anyhow::ensure!(output.succeeded(), "it failed: {last_words}");
+    let numbers = |line: &str| {
+        let parts = line
+            .split([' ', '\t', ',', '[', ']'])
+            .filter(|part| !part.is_empty());
+        let numbers: Option<Vec<f32>> = parts
+            .map(|part| part.parse().ok().filter(|number: &f32| number.is_finite()))
+            .collect();
+        numbers
+            .filter(|numbers| !numbers.is_empty())
+            .with_context(|| {
+                format!(
+                    "it printed {:?}, which is no line of numbers",
+                    excerpt(line, 60)
+                )
+            })
+    };
+    let vectors: Vec<Vec<f32>> = output.stdout.lines().map(numbers).collect::<Result<_>>()?;
+    anyhow::ensure!(
+        vectors.len() == lines.len(),
+        "it printed {} for {} of text",
+        counted(vectors.len(), "vector"),
+        counted(lines.len(), "line")
+    );
+    anyhow::ensure!(
+        vectors
+            .iter()
+            .all(|vector| vector.len() == vectors[0].len()),
+        "its vectors differ in length"
+    );
+    Ok(vectors)
 }
 
 /// Gives a shell command some text, and a short time to deal with it.

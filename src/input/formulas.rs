@@ -55,7 +55,7 @@ impl Library for FormulaFolders {
 }
 
 impl FormulaFolders {
-    fn path_of(&self, name: &str) -> Option<PathBuf> {
+    pub fn path_of(&self, name: &str) -> Option<PathBuf> {
         let paths = self.directories.iter().flat_map(|directory| {
             ENDINGS.map(|(ending, _)| directory.join(format!("{name}{ending}")))
         });

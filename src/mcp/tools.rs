@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::requests::{Claim, Close, Create, List, Nothing, OneBead, Selection, Update, filled};
 use super::schema::{read_arguments, schema_of};
 use crate::agent::{briefing, priming};
-use crate::model::{Bead, Object, dates, field};
+use crate::model::{Bead, Object, counted, dates, field};
 use crate::tracker::edit::claims::{self, ClaimRequest, ClaimTerms};
 use crate::tracker::edit::comments::{self, CommentRequest};
 use crate::tracker::edit::handoffs::{self, BlockRequest, HandoffRequest};
@@ -16,8 +16,10 @@ use crate::tracker::edit::remembering::{self, RememberRequest};
 use crate::tracker::edit::{closing, create, session_end, update};
 use crate::tracker::engine::Tracker;
 use crate::tracker::query::criteria::Criteria;
+use crate::tracker::query::details::Row;
 use crate::tracker::query::filter::{Filter, Order};
 use crate::tracker::query::lists::{self, Listing};
+use crate::tracker::query::look_alikes;
 use crate::tracker::query::search;
 use crate::tracker::sync::{outbox, syncing};
 use crate::tracker::workflow::{checking, git_hooks};
@@ -161,20 +163,40 @@ fn list(tracker: &Tracker, request: List) -> Result<Value> {
                 limit,
             )?));
         };
-        let found = search::search(view, &words, &filter, None, limit)?;
-        let mut json = listed(&found.beads.try_map(|(row, _)| Ok(row.bead))?);
+        let request = search::Request {
+            text: &words,
+            order: None,
+            limit,
+            exact: false,
+        };
+        let found = search::search(view, &filter, &request)?;
+        let entry = |found: &search::Match<Row>| {
+            let mut json = outline(&found.item.bead);
+            if found.is_partial {
+                json["match"] = "partial".into();
+            }
+            json
+        };
+        let beads: Value = found.beads.items.iter().map(entry).collect();
+        let mut json = json!({"beads": beads, "total": found.beads.total});
         json["memories"] = found
             .memories
             .iter()
-            .map(|(memory, _)| (memory.key(), memory.value()))
+            .map(|found| (found.item.key(), found.item.value()))
             .collect();
+        if found.hidden > 0 {
+            view.note(format!(
+                "this leaves out {}; give status closed",
+                counted(found.hidden, "finished bead")
+            ));
+        }
         Ok(json)
     })
 }
 
 fn context(tracker: &Tracker, request: OneBead) -> Result<Value> {
     tracker.read(|view| {
-        Ok(briefing::brief(view, view.find(&request.id)?)?
+        Ok(briefing::with_recall(view, view.find(&request.id)?)?
             .to_string()
             .into())
     })
@@ -182,9 +204,10 @@ fn context(tracker: &Tracker, request: OneBead) -> Result<Value> {
 
 fn create(tracker: &Tracker, arguments: Create) -> Result<Value> {
     let request = arguments.into_request()?;
-    Ok(outline(
-        &tracker.write(|tx| create::create(tx, &request))?.0,
-    ))
+    tracker.write(|tx| {
+        let (bead, _) = create::create(tx, &request)?;
+        look_alikes::note_for_new(tx, &bead).map(|()| outline(&bead))
+    })
 }
 
 fn update(tracker: &Tracker, arguments: Update) -> Result<Value> {

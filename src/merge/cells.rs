@@ -19,6 +19,8 @@ pub const INCIDENTAL: &[&str] = &[
     "deleted_at",
     "deleted_by",
     "depends_on_id",
+    "intake",
+    "intake_accepted_by",
 ];
 
 #[derive(Clone, Debug, PartialEq)]

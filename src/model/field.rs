@@ -90,6 +90,11 @@ pub const AWAIT_BRANCH: Field<Text> = Field::new("await_branch");
 pub const TIMEOUT: Field<Number> = Field::new("timeout");
 pub const WAITERS: Field<Json> = Field::new("waiters");
 
+// Intake.
+/// Where a signal came from, and its [`Triage`](super::Triage).
+pub const INTAKE: Field<Json> = Field::new("intake");
+pub const ACCEPTED_BY: Field<Text> = Field::new("intake_accepted_by");
+
 // Events and messages.
 pub const EVENT_KIND: Field<Text> = Field::new("event_kind");
 pub const EVENT_ACTOR: Field<Text> = Field::new("actor");
@@ -106,6 +111,7 @@ pub const PEER_CATEGORY: Field<Text> = Field::new("peer:category");
 pub const EDGE_TYPE: Field<Text> = Field::new("type");
 pub const EDGE_TARGET_ID: Field<Text> = Field::new("depends_on_id");
 pub const COMMENT_TEXT: Field<Text> = Field::new("text");
+pub const EXPIRES_AT: Field<Date> = Field::new("expires_at");
 pub const MEMORY_KEY: Field<Text> = Field::new("key");
 
 /// The fields that hold prose, and so merge line by line.

@@ -27,8 +27,10 @@ pub mod secrets;
 mod settings;
 pub mod stub;
 mod time;
+mod triage;
 mod updates;
 pub mod vocabulary;
+pub mod words;
 
 pub use bead::Bead;
 pub use categories::{Categories, Category};
@@ -48,6 +50,7 @@ pub use random::Random;
 pub use record::Record;
 pub use settings::{Settings, read_switch};
 pub use time::Time;
+pub use triage::{Route, Triage};
 pub use updates::{Remark, Updates};
 pub use vocabulary::Life;
 

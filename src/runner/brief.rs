@@ -64,16 +64,13 @@ pub fn write(
         &last_attempt(view, &bead, setback)?,
     );
     section(&mut text, "Merge first", &merges(unmerged));
-    let texts = bead
-        .texts()
-        .map(|(_, text)| text)
-        .chain([bead.title()])
-        .chain(bead.labels());
-    let memories = priming::memories_about(view, &texts.collect::<Vec<_>>().join(" "), MEMORIES)?;
+    let memories = priming::memories_about(view, &priming::subject_of(&bead), MEMORIES)?;
     if !memories.is_empty() {
         write!(text, "\n{memories}")?;
     }
-    write!(text, "\n---\n\n{}", briefing::brief(view, bead)?)?;
+    let mut briefing = briefing::with_recall(view, bead)?;
+    briefing.recalled.memories.clear();
+    write!(text, "\n---\n\n{briefing}")?;
     Ok(text)
 }
 

@@ -281,6 +281,7 @@ pub fn remember(tx: &mut Tx<'_>, rng: &mut Rng) -> Result<()> {
     remembering::remember(
         tx,
         &RememberRequest {
+            until: None,
             text: unique(rng),
             key: Some(word(rng)),
         },

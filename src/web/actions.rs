@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Deserialize;
 
+use crate::intake::queue;
 use crate::model::vocabulary::{BLOCKED, IN_PROGRESS, PROPOSED};
 use crate::model::{Bead, Code, Edge, Hint};
 use crate::runner;
@@ -195,7 +196,7 @@ fn apply(tx: &mut Tx<'_>, write: &Write) -> Result<Done> {
             if !text.trim().is_empty() {
                 comment(tx, id, text)?;
             }
-            deciding::approve(tx, &tx.resolve(id)?).map(|_| ("Approved", id))?
+            queue::approve(tx, &tx.resolve(id)?).map(|_| ("Approved", id))?
         }
         Write::Reject { id, text } => deciding::reject(tx, id, text).map(|_| ("Rejected", id))?,
         Write::Close { id, text } => {
@@ -295,7 +296,7 @@ fn move_to(tx: &mut Tx<'_>, bead: &Bead, stage: Stage) -> Result<&'static str> {
         Stage::Ready | Stage::Container => {
             let verb = match bead.status() {
                 _ if bead.is_finished() => "Reopened",
-                PROPOSED => deciding::approve(tx, bead).map(|_| "Approved")?,
+                PROPOSED => queue::approve(tx, bead).map(|_| "Approved")?,
                 IN_PROGRESS => release(tx, bead).map(|()| "Released")?,
                 _ => closing::reopen(tx, &ids, None).map(|_| "Reopened")?,
             };

@@ -239,7 +239,7 @@ fn flags(help: &str) -> Vec<&str> {
     let first_words = options.flat_map(|line| line.split_whitespace().take(2));
     first_words
         .filter(|word| word.starts_with("--"))
-        .map(|word| word.trim_end_matches([',', '.']))
+        .map(|word| word.trim_end_matches([',', '.', ']']))
         .collect()
 }
 

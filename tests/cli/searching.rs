@@ -113,9 +113,13 @@ fn query_syntax_is_only_text() {
     for text in ["\"euros", "euros*", "-euros", "(euros)", "^euros"] {
         assert_eq!(found(&repo, text), "shop-tax", "{text}");
     }
-    for text in ["%", "body:euros", "euros OR guests", "NEAR("] {
+    for text in ["%", "body:euros", "NEAR("] {
         assert_eq!(found(&repo, text), "", "{text}");
     }
+    assert!(
+        repo.ids(&["search", "--exact", "euros OR guests"])
+            .is_empty()
+    );
 }
 
 #[test]

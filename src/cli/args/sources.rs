@@ -36,6 +36,10 @@ pub fn read(path: impl AsRef<Path>) -> Result<String> {
 
 /// [`read`], which never holds more of one line than the limit.
 pub fn read_lines(path: &Path, long_lines: LongLines) -> Result<String> {
+    text::decode_lines(read_bytes(path, long_lines)?).with_context(|| name(path))
+}
+
+pub fn read_bytes(path: &Path, long_lines: LongLines) -> Result<Vec<u8>> {
     let unreadable = |error: io::Error| {
         Code::Io.error(
             format!("cannot read {}: {error}", name(path)),
@@ -79,7 +83,7 @@ pub fn read_lines(path: &Path, long_lines: LongLines) -> Result<String> {
         bytes[start..].fill(b'x');
         bytes.push(b'\n');
     }
-    text::decode_lines(bytes).with_context(|| name(path))
+    Ok(bytes)
 }
 
 /// [`read`] for the text of a field, which does not keep the file's last newline.

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::tracker::edit::deciding;
+use crate::intake::queue;
 use crate::tracker::engine::resolving;
 
 pub const EXAMPLE: &str = "approve app-a1b2";
@@ -16,7 +16,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let approved = context.write_to(&context.tracker_for(args.dry_run)?, |tx| {
-        resolving::each_id(&args.ids, |id| deciding::approve(tx, &tx.resolve(id)?))
+        resolving::each_id(&args.ids, |id| queue::approve(tx, &tx.resolve(id)?))
     })?;
     Ok(Report::changed(
         if args.dry_run {

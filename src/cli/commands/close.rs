@@ -131,7 +131,7 @@ pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
         list_unblocked: args.suggest_next,
         next,
     };
-    let (outcome, briefing) = context.write_to(&tracker, |tx| {
+    let (outcome, mut briefing) = context.write_to(&tracker, |tx| {
         let outcome = advancing::close_and_advance(tx, &request, follow_up)?;
         let next = outcome.claimed.clone().filter(|_| args.context);
         Ok((
@@ -139,6 +139,9 @@ pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
             next.map(|bead| briefing::brief(tx, bead)).transpose()?,
         ))
     })?;
+    if let Some(briefing) = &mut briefing {
+        briefing.recall_after_write(&tracker);
+    }
     let json = |(outcome, briefing): &(Advanced, Option<Briefing>)| {
         let mut json = to_json(outcome);
         if let Some(briefing) = briefing {

@@ -1,10 +1,11 @@
 use super::prelude::*;
-use crate::agent::briefing::{Briefing, brief};
+use crate::agent::briefing::{Briefing, with_recall};
 use crate::tracker::query::reports;
 
 pub const EXAMPLE: &str = "context\ncontext app-a1b2";
 
-/// Print what a worker needs: the bead, its ancestors' goals, and the outputs that it waited for
+/// Print what a worker needs: the bead, its ancestors' goals, the outputs that it waited for,
+/// and the closed beads and memories that bear on it
 #[derive(clap::Args)]
 pub struct Args {
     /// The bead [default: the one that you hold]
@@ -13,8 +14,8 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let briefing = context.tracker()?.read(|view| match &args.id {
-        Some(id) => brief(view, view.find(id)?),
-        None => brief(view, only_held(view)?),
+        Some(id) => with_recall(view, view.find(id)?),
+        None => with_recall(view, only_held(view)?),
     })?;
     Ok(Report::said(json!(briefing), briefing.to_string()))
 }

@@ -59,9 +59,11 @@ mod dolt;
 mod duplicate;
 mod duplicates;
 mod edit;
+mod embed;
 mod epic;
 mod export;
 mod fail;
+mod find_duplicates;
 mod finish;
 mod forget;
 mod formula;
@@ -81,6 +83,7 @@ mod import;
 mod inbox;
 mod info;
 pub mod init;
+mod intake;
 mod kv;
 mod label;
 mod link;
@@ -124,6 +127,7 @@ mod serve;
 mod set_state;
 mod setup;
 mod show;
+mod similar;
 mod stale;
 mod state;
 mod status;
@@ -254,12 +258,16 @@ pub static GROUPS: &[(&str, &[Spec])] = &[
             command!(memories, "memories"),
             command!(recall, "recall"),
             command!(forget, "forget"),
+            command!(similar, "similar"),
+            command!(find_duplicates, "find-duplicates", "find-dups"),
+            command!(embed, "embed"),
             command!(mcp, "mcp"),
         ],
     ),
     (
         "Plan and run",
         &[
+            command!(intake, "intake"),
             command!(approve, "approve"),
             command!(reject, "reject"),
             command!(answer, "answer"),

@@ -1,6 +1,7 @@
 use super::prelude::*;
 use crate::model::vocabulary;
 use crate::tracker::edit::create::{self, NewBead};
+use crate::tracker::query::look_alikes;
 
 pub const EXAMPLE: &str = "q Fix the login page -p 1";
 
@@ -37,6 +38,9 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         fields,
         ..NewBead::default()
     };
-    let (bead, _) = context.write(|tx| create::create(tx, &new))?;
+    let bead = context.write(|tx| {
+        let (bead, _) = create::create(tx, &new)?;
+        look_alikes::note_for_new(tx, &bead).map(|()| bead)
+    })?;
     Ok(Report::said(bead.id().into(), bead.id()))
 }

@@ -7,10 +7,12 @@ use crate::tracker::edit::claims;
 use crate::tracker::engine::holds::{Blocked, Loop};
 use crate::tracker::query::details::{self, Row};
 use crate::tracker::query::filter::Order;
-use crate::tracker::query::{blockers, lists};
+use crate::tracker::query::{blockers, impact, lists};
 use crate::tracker::workflow::molecules::{self, StepState};
 
 pub const EXAMPLE: &str = "ready -n 10\nready --claim --label backend --lease 30m";
+
+const NONE_READY: &str = "No ready work. `git bd blocked` shows what is waiting.";
 
 /// List the work that nothing holds, or claim the next of it
 #[derive(clap::Args)]
@@ -64,6 +66,8 @@ enum Policy {
     Hybrid,
     /// Oldest first
     Oldest,
+    /// First what most work waits for, directly or not, with how much that is
+    Impact,
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
@@ -83,12 +87,13 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         Policy::Priority => Order::Priority,
         Policy::Hybrid => Order::Hybrid,
         Policy::Oldest => Order::Oldest,
+        Policy::Impact => Order::Impact,
     };
     let lease = args.lease.only_with_claim(args.claim)?;
     let tracker = args.past.tracker(context)?;
     if args.claim {
         criteria.refuse_empty()?;
-        let claimed = tracker.write(|tx| {
+        let mut claimed = tracker.write(|tx| {
             let Some(bead) = claims::claim_next(tx, &narrowed(tx)?, order, lease)? else {
                 return Ok(None);
             };
@@ -98,6 +103,9 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
                 .transpose()?;
             Ok(Some((details::row(tx, bead)?, briefing)))
         })?;
+        if let Some((_, Some(briefing))) = &mut claimed {
+            briefing.recall_after_write(&tracker);
+        }
         return Ok(claim_report(claimed));
     }
     if args.gated {
@@ -142,7 +150,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             explanation_text,
         ));
     }
-    let listing = tracker.read(|view| {
+    let listed = |view: &View<'_>| {
         details::rows(
             view,
             lists::select(
@@ -153,12 +161,38 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
                 flags::limit(args.limit),
             )?,
         )
-    })?;
+    };
+    if order == Order::Impact {
+        let listing = tracker
+            .read(|view| listed(view)?.try_map(|row| Ok((impact::of(view, row.bead.key)?, row))))?;
+        return Ok(impact_report(rows::shown(context, listing)));
+    }
     Ok(rows::report(
-        rows::shown(context, listing),
+        rows::shown(context, tracker.read(listed)?),
         rows::Layout::default(),
-        "No ready work. `git bd blocked` shows what is waiting.",
+        NONE_READY,
     ))
+}
+
+fn impact_report(counted_rows: Vec<(usize, Row)>) -> Report {
+    let json = |all: &Vec<(usize, Row)>| {
+        let entry = |(count, row): &(usize, Row)| {
+            let mut json = row.to_json();
+            json.insert("unblocks".into(), json!(count));
+            json
+        };
+        all.iter().map(entry).collect()
+    };
+    Report::new(counted_rows, json, |all, page| {
+        if all.is_empty() {
+            return page.line(NONE_READY);
+        }
+        let line = |(count, row): &(usize, Row)| {
+            let remark = (*count > 0).then(|| format!("unblocks {}", counted(*count, "bead")));
+            (rows::row_cells(row), Vec::from_iter(remark))
+        };
+        page.annotated_table(rows::ALIGNED, all.iter().map(line).collect());
+    })
 }
 
 fn claim_report(claimed: Option<(Row, Option<Briefing>)>) -> Report {

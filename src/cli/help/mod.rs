@@ -132,8 +132,8 @@ const ELSEWHERE: &[(&[&str], &str)] = &[
         "Use `git bd github`, or `git bd export` and `git bd import`.",
     ),
     (
-        &["find-duplicates", "merge"],
-        "Use `git bd search`, then `git bd duplicate ID --of ID`.",
+        &["merge"],
+        "Use `git bd find-duplicates`, then `git bd duplicate ID --of ID`.",
     ),
     (&["preflight"], "Use `git bd lint` and `git bd doctor`."),
     (

@@ -6,7 +6,7 @@ use super::changes::{self, Changes};
 use super::edges::{self, NewEdge};
 use super::new_ids;
 use crate::model::vocabulary::{self, OPEN, PROPOSED};
-use crate::model::{Bead, Code, Edge, Record, field, limits};
+use crate::model::{Bead, Code, Edge, Key, Record, Time, field, limits};
 use crate::tracker::engine::attachments::NamedEdge;
 use crate::tracker::engine::{Tx, rules};
 
@@ -123,6 +123,14 @@ pub fn draft(tx: &Tx<'_>, fields: &Changes) -> Result<Bead> {
         bead.init(field::EPHEMERAL, true);
     }
     Ok(bead)
+}
+
+/// Makes a draft into a bead that several clones may each make. Its record is older than any edit,
+/// so that a later copy contests nothing that was done to an earlier one.
+pub fn make_common(bead: &mut Bead, key: Key) {
+    bead.key = key;
+    bead.clear(field::OWNER, bead.created());
+    bead.record_mut().made = Time::ZERO;
 }
 
 /// Stores a draft under an id that is known to be free.

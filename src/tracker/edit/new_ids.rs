@@ -93,6 +93,19 @@ pub fn mint_id(
     }
 }
 
+/// An id that every clone would give the bead with this key, unless ids are counted or it is taken.
+pub fn id_from_key(view: &View<'_>, key: Key) -> Result<String> {
+    let longest = view.settings.number("max_hash_length").unwrap_or(32);
+    let length = longest
+        .min(6)
+        .max(view.settings.number("min_hash_length").unwrap_or(0));
+    let id = ids::mint(&view.prefix(), "", Default::default(), key, length);
+    if view.settings.get("issue_id_mode") != "counter" && view.keys_named(&id)?.is_empty() {
+        return Ok(id);
+    }
+    mint_id(view, &view.prefix(), "", key, &HashSet::new())
+}
+
 /// One more than the highest number that has ever followed `stem` in an id.
 pub fn next_number(view: &View<'_>, stem: &str) -> Result<u128> {
     let mut highest = 0u128;

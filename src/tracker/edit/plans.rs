@@ -25,6 +25,8 @@ pub struct Plan {
     pub reissue: bool,
     /// A child gets a dotted id, as it does from `create`.
     pub numbers_children: bool,
+    /// The keys follow from this, so that two clones that make the plan make the same beads.
+    pub common_name: Option<String>,
 }
 
 #[derive(Clone, Default)]
@@ -169,6 +171,14 @@ pub fn create_plan(tx: &mut Tx<'_>, plan: &Plan) -> Result<(Vec<Bead>, Vec<Named
     let mut beads = Vec::new();
     for (node, position) in plan.nodes.iter().zip(1..) {
         let mut bead = create::draft(tx, &node.fields).with_context(|| node.origin.clone())?;
+        if let Some(key) = plan
+            .common_name
+            .as_ref()
+            .map(|name| Key::of_id(&format!("{name} {position}")))
+            && tx.cache.id_of(key)?.is_none()
+        {
+            create::make_common(&mut bead, key);
+        }
         if plan.nodes.len() > 1 {
             bead.init(field::PLAN_POSITION, position);
         }

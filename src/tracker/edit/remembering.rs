@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::model::secrets;
-use crate::model::{Code, Memory, Record, digest, limits, slug};
+use crate::model::{Code, Memory, Record, Time, digest, limits, slug};
 use crate::tracker::engine::Tx;
 use crate::tracker::query::memories::{self, AS_KEY};
 
@@ -11,6 +11,9 @@ use crate::tracker::query::memories::{self, AS_KEY};
 pub struct RememberRequest {
     pub text: String,
     pub key: Option<String>,
+    /// When it expires.
+    #[serde(skip)]
+    pub until: Option<Time>,
 }
 
 #[derive(serde::Serialize)]
@@ -26,7 +29,7 @@ pub fn remember(tx: &mut Tx<'_>, request: &RememberRequest) -> Result<Remembered
         .clone()
         .map_or_else(|| key_for(tx, &request.text), Ok)?;
     Ok(Remembered {
-        replaced: set_memory(tx, &key, &request.text)?,
+        replaced: set_memory(tx, &key, &request.text, request.until)?,
         key,
     })
 }
@@ -48,17 +51,23 @@ fn key_for(tx: &Tx<'_>, text: &str) -> Result<String> {
 }
 
 /// Stores a memory. Returns whether it replaced one.
-fn set_memory(tx: &mut Tx<'_>, key: &str, value: &str) -> Result<bool> {
+fn set_memory(tx: &mut Tx<'_>, key: &str, value: &str, until: Option<Time>) -> Result<bool> {
     limits::check_name("key", key)?;
     if value.trim().is_empty() {
         return Code::InvalidInput.fail("the memory is empty", "Give the text to remember.");
+    }
+    if until.is_some_and(|until| until <= tx.now) {
+        return Code::InvalidInput.fail(
+            "the memory would have expired already",
+            "Give a date in the future, such as +2w.",
+        );
     }
     let replaced = memories::find(tx, key)?.is_some();
     let mut memory = memories::stored(tx, key)?.unwrap_or(Memory {
         record: Record::new(tx.now),
     });
-    if !replaced || memory.value() != value {
-        memory.write(key, value, tx.now);
+    if !replaced || memory.value() != value || memory.expires() != until {
+        memory.write(key, value, until, tx.now);
         tx.message.describe(format!("remember {key}"));
         tx.store_memory(&memory)?;
     }
@@ -82,7 +91,7 @@ pub fn set_value(tx: &mut Tx<'_>, key: &str, value: Option<&str>) -> Result<()> 
     }
     limits::check_name("key", key)?;
     match (key.strip_prefix(AS_KEY), value) {
-        (Some(key), Some(value)) => set_memory(tx, key, value).map(drop),
+        (Some(key), Some(value)) => set_memory(tx, key, value, None).map(drop),
         (Some(key), None) => forget(tx, key).map(drop),
         (None, _) => {
             let mut settings = tx.settings.clone();

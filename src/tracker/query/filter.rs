@@ -204,6 +204,8 @@ pub enum Order {
     Oldest,
     /// The last two days' beads by priority, then the rest, each oldest first.
     Hybrid,
+    /// What most work waits for, then as by priority.
+    Impact,
     Id,
     Created,
     /// Ascending by a text field.

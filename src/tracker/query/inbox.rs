@@ -5,23 +5,23 @@ use std::collections::HashSet;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::conflicts;
 use super::filter::{Filter, Order, Statuses};
 use super::lists::{self, Listing};
+use super::{conflicts, impact};
 use crate::cache::Facet;
 use crate::graph::Graph;
 use crate::model::vocabulary::{DEFERRED, FAILED, HUMAN, IN_PROGRESS, PROPOSED};
 use crate::model::{
-    Bead, BeadFlags, BlockingKind, Key, Landing, Review, Time, Updates, excerpt, field, shell_word,
+    Bead, BeadFlags, BlockingKind, Key, Landing, Review, Time, Triage, Updates, excerpt, field,
+    shell_word,
 };
 use crate::remote::{Remote, branch_of};
 use crate::store::{ObjectId, Repo};
 use crate::tracker::engine::rules::finishing::{is_escalated, is_for_person};
 use crate::tracker::engine::{View, holds};
 
-/// How many of the beads that an item holds up are named, and how many are counted.
+/// How many of the beads that an item holds up are named.
 const MOST_NAMED: usize = 5;
-const MOST_COUNTED: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -163,38 +163,13 @@ pub fn with_holds(view: &View<'_>, item: Item) -> Result<Item> {
     let Some(key) = item.key.filter(|_| item.kind != Need::Conflict) else {
         return Ok(item);
     };
-    let (mut held, mut seen, mut next) = (vec![key], HashSet::from([key]), 0);
-    while let Some(&key) = held.get(next).filter(|_| held.len() <= MOST_COUNTED) {
-        let mut waiters = view.cache.dependents(key)?;
-        waiters.retain(|waiter| {
-            waiter.node.is_pending()
-                && ![BlockingKind::Parent, BlockingKind::Conditional].contains(&waiter.blocking)
-        });
-        held.extend(
-            waiters
-                .iter()
-                .map(|waiter| waiter.key)
-                .filter(|key| seen.insert(*key)),
-        );
-        // Children wait when their parent is held or proposed, but not for its own work.
-        if next > 0 || item.kind == Need::Proposal {
-            held.extend(
-                view.pending_children(key)?
-                    .into_iter()
-                    .filter(|key| seen.insert(*key)),
-            );
-        }
-        next += 1;
-    }
-    let named = held[1..]
-        .iter()
-        .take(MOST_NAMED)
-        .map(|key| view.id_of(*key));
+    let held = impact::held_up(view, key, item.kind == Need::Proposal)?;
+    let named = held.iter().take(MOST_NAMED).map(|key| view.id_of(*key));
     let mut holds_up = named.collect::<Result<Vec<_>>>()?;
     holds_up.sort();
     Ok(Item {
         holds_up,
-        holds_up_count: (held.len() - 1).min(MOST_COUNTED),
+        holds_up_count: held.len(),
         ..item
     })
 }
@@ -230,6 +205,16 @@ fn proposals(view: &View<'_>) -> Result<Vec<Item>> {
             .any(|target| target.blocking == BlockingKind::Parent && proposed.contains(&target.key))
         {
             let bead = view.cache.known(hit.key)?;
+            if let Some(triage) = Triage::of(&bead) {
+                let reason = format!("Signal from {}: {}", triage.source, triage.summary());
+                let commands = ["accept", "skip"]
+                    .map(|verb| format!("git bd intake {verb} {}", shell_word(bead.id())));
+                items.push(Item {
+                    commands: commands.into(),
+                    ..item(Need::Proposal, &bead, bead.created(), reason)
+                });
+                continue;
+            }
             let reason = match bead.get(field::CREATED_BY) {
                 "" => "It is proposed".into(),
                 author => format!("Proposed by {author}"),

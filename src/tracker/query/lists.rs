@@ -5,8 +5,8 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::blockers;
 use super::filter::{Filter, Order, Statuses};
+use super::{blockers, impact};
 use crate::cache::{Hit, Named, Selection};
 use crate::graph::Graph;
 use crate::model::{Bead, BeadFlags, Edge, Key, Surroundings, Time};
@@ -122,6 +122,14 @@ pub fn hits(view: &View<'_>, filter: &Filter, order: Order) -> Result<Vec<Hit>> 
                 hit.id.clone(),
             )
         }),
+        Order::Impact => {
+            let counted = hits
+                .into_iter()
+                .map(|hit| Ok((impact::of(view, hit.key)?, hit)));
+            let mut counted = counted.collect::<Result<Vec<_>>>()?;
+            counted.sort_by_key(|(count, _)| Reverse(*count));
+            hits = counted.into_iter().map(|(_, hit)| hit).collect();
+        }
         Order::Id => hits.sort_by(|one, other| one.id.cmp(&other.id)),
         Order::Created => hits.sort_by_key(|hit| hit.age),
         Order::Priority | Order::Text(_) | Order::Latest(_) => {}

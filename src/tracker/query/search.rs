@@ -1,15 +1,18 @@
-//! Searching: bd's match on title and id first, then every other text by relevance.
+//! Searching: bd's match on title and id first, then every other text by relevance, then what
+//! has only some of the words.
 
 use std::collections::HashSet;
 
 use anyhow::Result;
 
 use super::details::{self, Row};
-use super::filter::{Filter, Order};
+use super::filter::{Filter, Order, Statuses};
 use super::lists::{self, Listing};
-use super::memories;
+use super::ranking::{self, Method};
+use super::{embedding, memories};
 use crate::cache::SearchIndex;
-use crate::model::{Bead, Code, Key, Memory, field};
+use crate::model::vocabulary::CLOSED;
+use crate::model::{Bead, Code, Key, Memory, field, words};
 use crate::store::layout::FileId;
 use crate::tracker::engine::View;
 
@@ -18,9 +21,32 @@ const LEAD: usize = 40;
 
 const SNIPPET: usize = 140;
 
+/// Partial matches follow when there are fewer whole ones than this, and make up the number.
+const FEW: usize = 10;
+
+pub struct Request<'a> {
+    pub text: &'a str,
+    /// With none, matches in the title or id come first and the rest follow by relevance.
+    pub order: Option<(Order, bool)>,
+    pub limit: Option<usize>,
+    /// No partial matches.
+    pub exact: bool,
+}
+
 pub struct Found {
-    pub beads: Listing<(Row, Option<Snippet>)>,
-    pub memories: Vec<(Memory, Option<Snippet>)>,
+    pub beads: Listing<Match<Row>>,
+    pub memories: Vec<Match<Memory>>,
+    /// How the partial matches are ranked.
+    pub method: Method,
+    /// How many finished beads would be among the matches, if the filter hides those.
+    pub hidden: usize,
+}
+
+pub struct Match<T> {
+    pub item: T,
+    pub snippet: Option<Snippet>,
+    /// It lacks some of the words.
+    pub is_partial: bool,
 }
 
 pub struct Snippet {
@@ -28,15 +54,8 @@ pub struct Snippet {
     pub text: String,
 }
 
-/// With no `order`, matches in the title or id come first and the rest follow by relevance.
-pub fn search(
-    view: &View<'_>,
-    text: &str,
-    filter: &Filter,
-    order: Option<(Order, bool)>,
-    limit: Option<usize>,
-) -> Result<Found> {
-    let text = text.trim();
+pub fn search(view: &View<'_>, filter: &Filter, request: &Request<'_>) -> Result<Found> {
+    let text = request.text.trim();
     if text.is_empty() {
         return Code::Usage.fail(
             "there is nothing to search for",
@@ -66,42 +85,104 @@ pub fn search(
         move |key| !first.contains(key)
     });
     found.extend(keys(&ranked).into_iter().filter(|key| others.contains(key)));
-    if let Some(order) = order {
+    if let Some(order) = request.order {
         found = passing(found, order)?;
     }
-    let mut items = Vec::new();
-    for bead in view.beads(found.iter().copied().take(limit.unwrap_or(usize::MAX)))? {
-        let snippet = snippet_of(view, &bead, text)?;
-        items.push((details::row(view, bead)?, snippet));
-    }
-
     // A memory has none of the fields that a filter asks about.
-    let mut memories = if filter.asks_about_fields() {
-        Vec::new()
-    } else {
-        memories::all(view)?
+    let mut memories = match filter.asks_about_fields() {
+        true => Vec::new(),
+        false => memories::current(view)?,
     };
     let place = |memory: &Memory| {
+        let own = FileId::memory(memory.key()).name;
         by_heading
             .iter()
             .chain(&ranked)
-            .position(|name| *name == FileId::memory(memory.key()).name)
+            .position(|name| *name == own)
     };
     memories.retain(|memory| place(memory).is_some());
     memories.sort_by_cached_key(place);
-    let with_snippet = |memory: Memory| (snippet(&[("value", memory.value())], text), memory);
-    let memories = memories
-        .into_iter()
-        .map(with_snippet)
-        .map(|(snippet, memory)| (memory, snippet))
-        .collect();
+    let (whole_beads, whole_memories) = (found.len(), memories.len());
+
+    let finished = Filter {
+        statuses: Statuses::Like(&[CLOSED]),
+        ..filter.clone()
+    };
+    let hides_finished = filter.statuses == Statuses::Unfinished;
+    let mut hidden = HashSet::new();
+    if hides_finished {
+        let whole: HashSet<Key> = keys(&by_heading).into_iter().chain(keys(&ranked)).collect();
+        let among = Filter {
+            among: Some(Vec::from_iter(whole)),
+            ..finished.clone()
+        };
+        hidden.extend(lists::ranked_keys(view, &among, Order::Priority, false)?);
+    }
+    let mut method = Method::Bm25;
+    if !request.exact
+        && found.len() < FEW
+        && (is_sentence(text) || found.is_empty() && embedding::command(view).is_some())
+    {
+        let ranking = ranking::rank(view, &index, [text, ""], Method::Hybrid)?;
+        let partial = ranking.beads(view, filter, &found, FEW - found.len())?;
+        found.extend(partial.into_iter().map(|(key, _)| key));
+        for (memory, _) in ranking.memories(view, FEW)? {
+            if !filter.asks_about_fields() && !memories.contains(&memory) {
+                memories.push(memory);
+            }
+        }
+        if hides_finished && hidden.len() < FEW {
+            let all = Filter {
+                statuses: Statuses::All,
+                ..filter.clone()
+            };
+            let best = ranking.beads(view, &all, &[], FEW)?;
+            let among = Filter {
+                among: Some(best.into_iter().map(|(key, _)| key).collect()),
+                ..finished
+            };
+            hidden.extend(lists::ranked_keys(view, &among, Order::Priority, false)?);
+        }
+        method = ranking.method;
+    }
+
+    let mut items = Vec::new();
+    for (at, key) in found
+        .iter()
+        .enumerate()
+        .take(request.limit.unwrap_or(usize::MAX))
+    {
+        let bead = view.cache.known(*key)?;
+        items.push(Match {
+            snippet: snippet_of(view, &bead, text)?,
+            item: details::row(view, bead)?,
+            is_partial: at >= whole_beads,
+        });
+    }
+    let memory_match = |(at, memory): (usize, Memory)| Match {
+        snippet: snippet(&[("value", memory.value())], text),
+        item: memory,
+        is_partial: at >= whole_memories,
+    };
     Ok(Found {
         beads: Listing {
             items,
             total: found.len(),
         },
-        memories,
+        memories: memories.into_iter().enumerate().map(memory_match).collect(),
+        method,
+        hidden: hidden.len(),
     })
+}
+
+/// Whether a text has several words, so that part of it is worth looking for. An id is one word.
+fn is_sentence(text: &str) -> bool {
+    text.contains(char::is_whitespace)
+        || text
+            .chars()
+            .filter(|letter| words::is_unspaced(*letter))
+            .count()
+            > 3
 }
 
 /// The beads that hold one word anywhere, and first those that hold it in their title or id.
@@ -110,7 +191,7 @@ pub fn keys_with(view: &View<'_>, word: &str) -> Result<[Vec<Key>; 2]> {
     Ok([keys(&index.by_heading(word)?), keys(&index.ranked(word)?)])
 }
 
-fn index(view: &View<'_>) -> Result<SearchIndex> {
+pub(super) fn index(view: &View<'_>) -> Result<SearchIndex> {
     SearchIndex::current(
         view.cache,
         &view.tracker.stores,
@@ -147,11 +228,8 @@ fn snippet(texts: &[(&'static str, &str)], sought: &str) -> Option<Snippet> {
             .collect::<String>()
     };
     let sought = fold(sought);
-    let words = || {
-        sought
-            .split(|letter: char| !letter.is_alphanumeric())
-            .filter(|word| !word.is_empty())
-    };
+    let terms = words::terms(&sought);
+    let words = || terms.iter().map(String::as_str);
     let stems = words().map(|word| {
         word.char_indices()
             .nth(4)

@@ -11,4 +11,5 @@ pub mod github_gates;
 pub mod landing;
 pub mod molecules;
 pub mod pouring;
+pub mod signals;
 pub mod wisps;

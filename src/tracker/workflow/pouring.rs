@@ -261,6 +261,40 @@ pub fn pour(tx: &mut Tx<'_>, formula: &Formula, pour: &Pour) -> Result<Poured> {
     make(tx, &bound, pour, "pour")
 }
 
+/// Pours a formula's steps as the children of a bead, with its priority unless they have their own.
+pub fn pour_below(
+    tx: &mut Tx<'_>,
+    formula: &Formula,
+    values: &Values,
+    root: &Bead,
+) -> Result<Vec<Bead>> {
+    formula.require_workflow()?;
+    let (bound, warnings) = formula::bind(formula.clone(), values)?;
+    for warning in warnings {
+        tx.note(warning);
+    }
+    let (mut plan, _) = plan(tx, &bound, &Pour::default())?;
+    (plan.infix, plan.numbers_children) = (None, true);
+    plan.common_name = Some(format!("{} {}", root.key, formula.formula));
+    plan.nodes.remove(0);
+    for node in &mut plan.nodes {
+        node.fields.priority.get_or_insert(root.priority());
+        node.fields.set(field::NO_HISTORY, root.private);
+    }
+    for end in plan
+        .edges
+        .iter_mut()
+        .flat_map(|edge| [&mut edge.from, &mut edge.to])
+    {
+        if let End::Node(node) = end {
+            *end = node
+                .checked_sub(1)
+                .map_or(End::Existing(root.key.to_string()), End::Node);
+        }
+    }
+    Ok(plans::create_plan(tx, &plan)?.0)
+}
+
 fn make(tx: &mut Tx<'_>, formula: &Formula, pour: &Pour, verb: &str) -> Result<Poured> {
     let (plan, names) = plan(tx, formula, pour)?;
     let (beads, _) = plans::create_plan(tx, &plan)?;

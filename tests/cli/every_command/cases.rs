@@ -42,6 +42,33 @@ pub fn all() -> Vec<Case> {
             .after("create x"),
         writes("gas-city", "close shop-logo").fails("get t-nosuch"),
         reads("hook", "post-checkout").fails("nosuch"),
+        reads("embed", "").given(an_embedder),
+        reads("find-duplicates", "")
+            .after("create x")
+            .after("create x")
+            .after("create x")
+            .fails("--threshold 2"),
+        writes("intake accept", "shop-signal")
+            .given(a_signal)
+            .fails("shop-logo"),
+        writes("intake add", "plan.md")
+            .given(sample_files)
+            .fails("plan.md empty"),
+        reads("intake list", "").given(a_signal),
+        writes("intake reopen", "shop-signal")
+            .given(a_signal)
+            .after("intake skip shop-signal")
+            .fails("shop-logo"),
+        reads("intake rules", "").anywhere(),
+        reads("intake show", "shop-signal")
+            .given(a_signal)
+            .fails("shop-logo"),
+        writes("intake skip", "shop-signal")
+            .given(a_signal)
+            .fails("shop-logo"),
+        reads("similar", "cart")
+            .empty("nosuch")
+            .fails("shop-nosuch"),
         reads("lint", "shop-logo").fails("t-nosuch"),
         writes("merge-slot acquire", "").after("merge-slot create"),
         reads("merge-slot check", ""),
@@ -375,6 +402,16 @@ fn sample_files(repo: &Dir) {
         repo.write(name, std::fs::read(fixture(name)).unwrap());
     }
     repo.write("empty", "");
+}
+
+fn an_embedder(repo: &Dir) {
+    repo.git(&["config", "beads.embedder", "sed 's/.*/1 0/'"]);
+}
+
+/// Two signals, of which one has the id `shop-signal`.
+fn a_signal(repo: &Dir) {
+    repo.signal("The logo is wrong");
+    repo.bd(&["rename", &repo.signal("The cart crashes"), "shop-signal"]);
 }
 
 fn formulas(repo: &Dir) {

@@ -262,16 +262,17 @@ impl Trial<'_> {
         // These two limit the runs to look at and the steps of each molecule, not the results.
         let limits_results = !["gate discover", "mol current"].contains(&command);
         if help.contains("--limit") && limits_results && !writes {
-            let total = self
-                .run(&format!("{args} --limit 0"), false)
-                .ok()
-                .json()
-                .as_array()
-                .unwrap()
-                .len();
+            let length = |run: &Run| {
+                let json = run.json();
+                json.get("pairs").unwrap_or(&json).as_array().unwrap().len()
+            };
+            let total = length(&self.run(&format!("{args} --limit 0"), false).ok());
             let cut = self.run(&format!("{args} --limit 1"), false).ok();
-            assert_eq!(cut.json().as_array().unwrap().len(), 1);
-            assert_has(&cut.stderr, &format!("showing 1 of {total}"));
+            assert_eq!(length(&cut), 1);
+            // A ranking has nearly every bead somewhere, so its length says nothing.
+            if command != "similar" {
+                assert_has(&cut.stderr, &format!("showing 1 of {total}"));
+            }
         }
         if self.case.never_ends {
             return;

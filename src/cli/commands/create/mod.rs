@@ -9,6 +9,7 @@ use crate::model::{Edge, field};
 use crate::tracker::edit::create::{self, NewBead};
 use crate::tracker::edit::edges::NewEdge;
 use crate::tracker::engine::attachments::NamedEdge;
+use crate::tracker::query::look_alikes;
 
 pub const EXAMPLE: &str = "create \"Fix login\" -t bug -p 1\ncreate \"Write the tests\" --parent app-a1b2 --deps app-c3d4";
 
@@ -174,6 +175,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         if args.validate {
             validate(&bead)?;
         }
+        look_alikes::note_for_new(tx, &bead)?;
         Ok((bead, edges))
     })?;
     let verb = if args.dry_run {

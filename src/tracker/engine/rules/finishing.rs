@@ -273,6 +273,21 @@ fn note_released(view: &View<'_>, bead: &Bead) -> Result<()> {
     Ok(())
 }
 
+/// All the evidence that a bead's children were closed with.
+fn evidence_of_steps(view: &View<'_>, root: Key) -> Result<Option<String>> {
+    let mut steps = view.beads(view.child_keys(root)?)?;
+    steps.sort_by_key(Bead::position);
+    let evidence = |step: &Bead| {
+        Some(format!(
+            "{}: {}",
+            step.id(),
+            Updates::of(step, &[]).evidence?
+        ))
+    };
+    let all: Vec<String> = steps.iter().filter_map(evidence).collect();
+    Ok((!all.is_empty()).then(|| all.join("; ")))
+}
+
 /// A workflow's root has no work of its own, so it closes with its last step.
 pub(super) fn close_finished_roots(tx: &mut Tx<'_>, transitions: &[Transition]) -> Result<()> {
     let (mut parents, mut seen) = (Vec::new(), HashSet::new());
@@ -290,7 +305,9 @@ pub(super) fn close_finished_roots(tx: &mut Tx<'_>, transitions: &[Transition]) 
             continue;
         }
         let mut root = tx.cache.known(parent.key)?;
-        let is_workflow = root.issue_type() == "molecule"
+        let is_signal = root.has(field::ACCEPTED_BY) && root.has(field::SOURCE_FORMULA);
+        let is_workflow = is_signal
+            || root.issue_type() == "molecule"
             || root.get(field::EPHEMERAL)
             || (root.issue_type() == "epic" && root.labels().any(|label| label == "template"));
         if !is_workflow
@@ -300,12 +317,21 @@ pub(super) fn close_finished_roots(tx: &mut Tx<'_>, transitions: &[Transition]) 
         {
             continue;
         }
-        match require_evidence(tx, &root, "") {
+        let said = Updates {
+            evidence: if is_signal {
+                evidence_of_steps(tx, root.key)?
+            } else {
+                None
+            },
+            ..Updates::default()
+        };
+        let reason = said.added_to("All steps complete");
+        match require_evidence(tx, &root, &reason) {
             Ok(()) => {
                 finish(
                     tx,
                     &mut root,
-                    "All steps complete",
+                    &reason,
                     Intent {
                         guards: Guards::Force,
                         // Its steps have been.
