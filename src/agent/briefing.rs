@@ -110,16 +110,19 @@ impl Briefing {
             .map(|report| &report.bead)
             .chain(&self.ancestors)
             .chain([&self.bead]);
-        // A formula's step says the same each time. What it is about is in the bead above it.
-        let subject = self
-            .ancestors
-            .first()
-            .filter(|parent| parent.has(field::SOURCE_FORMULA));
         recalled::about(
             view,
-            subject.unwrap_or(&self.bead),
+            self.subject(),
             &shown.map(|bead| bead.key).collect::<Vec<_>>(),
         )
+    }
+
+    /// A formula's step says the same each time. What it is about is in the bead above it.
+    pub fn subject(&self) -> &Bead {
+        let parent = self.ancestors.first();
+        parent
+            .filter(|parent| parent.has(field::SOURCE_FORMULA))
+            .unwrap_or(&self.bead)
     }
 
     /// Completes the briefing of a bead that has just been claimed. The claim stands if this fails.

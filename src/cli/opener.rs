@@ -47,6 +47,7 @@ impl Opener {
             name: variable("BEADS_SESSION"),
             agent_sessions: agent_sessions(),
             takes_no_more: switch("BEADS_ONE_BEAD"),
+            is_worker: variable("BEAD_ID").is_some(),
             readonly: self.readonly,
             dry_run,
             sandbox: globals.sandbox,

@@ -4,10 +4,12 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use super::signal::Signal;
+use super::workflows;
 use crate::jsonl::text;
 use crate::model::words::is_unspaced;
 use crate::model::{Code, Route, Triage, vocabulary};
-use crate::tracker::engine::{Tracker, watchers};
+use crate::tracker::engine::{Tracker, View, watchers};
+use crate::tracker::query::known;
 
 pub const FILE: &str = "intake.toml";
 pub const DEFAULTS: &str = include_str!("intake.toml");
@@ -53,10 +55,16 @@ fn spaced(text: &str) -> String {
         .chars()
         .filter(|letter| !['\'', '’'].contains(letter))
     {
-        if (is_unspaced(letter) || !letter.is_alphanumeric()) && !spaced.ends_with(' ') {
+        // C++ and C# are not C.
+        let is_kept = letter.is_alphanumeric()
+            || ['+', '#'].contains(&letter)
+                && [" c", " c+", " f"]
+                    .iter()
+                    .any(|start| spaced.ends_with(start));
+        if (is_unspaced(letter) || !is_kept) && !spaced.ends_with(' ') {
             spaced.push(' ');
         }
-        spaced.extend(letter.is_alphanumeric().then_some(letter));
+        spaced.extend(is_kept.then_some(letter));
         spaced.extend(is_unspaced(letter).then_some(' '));
     }
     spaced.trim_end().to_owned() + " "
@@ -72,14 +80,19 @@ impl Rule {
             issue_type: vocabulary::issue_type_or_alias(
                 self.issue_type.as_deref().unwrap_or("task"),
             ),
-            priority: priority
-                .transpose()
-                .with_context(|| format!("the rule {:?}", self.kind))?
-                .unwrap_or(2),
+            priority: priority.transpose()?.unwrap_or(2),
             role: self.role.clone(),
             risk: self.risk.clone().unwrap_or("low".into()),
             formula: self.formula.clone(),
         })
+    }
+
+    fn check(&self, view: &View<'_>) -> Result<()> {
+        known::issue_type(view, &self.route()?.issue_type)?;
+        if !self.formula.is_empty() {
+            workflows::require(view.tracker, &self.formula)?;
+        }
+        Ok(())
     }
 
     /// Each of its words counts once: 2 in the title, or else 1 in the text.
@@ -114,7 +127,17 @@ impl Rules {
         let text = std::fs::read(&path)
             .map_err(Into::into)
             .and_then(text::decode_lines);
-        text.and_then(|text| Rules::parse(&text))
+        let checked = |text: String| {
+            let rules = Rules::parse(&text)?;
+            tracker.read(|view| {
+                rules.rules.iter().try_for_each(|rule| {
+                    rule.check(view)
+                        .with_context(|| format!("the rule {:?}", rule.kind))
+                })
+            })?;
+            Ok(rules)
+        };
+        text.and_then(checked)
             .with_context(|| path.display().to_string())
     }
 
@@ -137,7 +160,6 @@ impl Rules {
             )));
         }
         for (at, rule) in rules.rules.iter().enumerate() {
-            rule.route()?;
             if rules.rules[..at]
                 .iter()
                 .any(|earlier| earlier.kind == rule.kind)

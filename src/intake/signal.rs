@@ -1,17 +1,19 @@
 //! Reading a signal: a bug report, a log or a mail.
 
 use anyhow::Result;
-use mail_parser::{MessageParser, MimeHeaders};
 use regex_lite::Regex;
 
+use super::mail::{self, Mail};
+use super::title::title_of;
 use crate::jsonl::text;
 use crate::model::{Code, Key, digest, excerpt};
 
 const TITLE: usize = 120;
-/// Of a longer text, this many characters are kept from each end.
-const EACH_END: usize = 8000;
+/// How many characters each kept part of a long text has.
+const PART: usize = 6000;
 const QUOTE: &str = "    ";
 
+#[derive(Clone)]
 pub struct Signal {
     pub source: String,
     pub title: String,
@@ -20,31 +22,6 @@ pub struct Signal {
     pub key: Key,
     /// What the bead lacks of the file.
     pub left_out: Vec<String>,
-}
-
-struct Mail {
-    sender: String,
-    subject: String,
-    body: String,
-    attachments: Vec<String>,
-}
-
-/// A mail has a sender, and a subject or a message id.
-fn mail(bytes: &[u8]) -> Option<Mail> {
-    let message = MessageParser::default().parse(bytes)?;
-    let sender = message.from()?.first()?.address()?.to_owned();
-    let name = |part: &mail_parser::MessagePart<'_>| {
-        part.attachment_name()
-            .unwrap_or("one without a name")
-            .to_owned()
-    };
-    let bodies = (0..message.text_body_count()).filter_map(|at| message.body_text(at));
-    (message.subject().is_some() || message.message_id().is_some()).then(|| Mail {
-        sender,
-        subject: message.subject().unwrap_or_default().into(),
-        body: bodies.collect::<Vec<_>>().join("\n"),
-        attachments: message.attachments().map(name).collect(),
-    })
 }
 
 /// Without a terminal's colour codes, control characters, and space at the ends of lines.
@@ -61,86 +38,77 @@ fn plain(text: &str) -> Result<String> {
     Ok(lines.join("\n").trim_matches('\n').to_owned())
 }
 
-/// What a text calls itself, or a log's first complaint, or else the first line with words.
-fn title_of(text: &str) -> Result<Option<String>> {
-    let named = Regex::new(r#"(?i)^(?:title|subject|summary):\s*["']?(.*?)["']?$"#)?;
-    let stamp = Regex::new(
-        r"^\[?(?:\d{4}[-/]\d\d[-/]\d\d|[A-Z][a-z]{2} +\d+)?[T ]?\d\d:\d\d:\d\d[\d.,:+Z-]*\]?\s*",
-    )?;
-    let complaint = Regex::new(r"(?i)error|fatal|panic|exception|fail")?;
-    let lines = || {
-        text.lines()
-            .map(str::trim)
-            .filter(|line| line.contains(char::is_alphanumeric))
-    };
-    let given = lines().take(5).find_map(|line| {
-        Some(named.captures(line)?.get(1)?.as_str()).filter(|title| !title.is_empty())
-    });
-    let is_log = lines().take(5).filter(|line| stamp.is_match(line)).count() > 1;
-    let logged = lines().find(|line| is_log && complaint.is_match(line));
-    // Python names the error last.
-    let raised = lines()
-        .next_back()
-        .filter(|_| text.starts_with("Traceback"));
-    let line = given.or(logged).or(raised).or(lines().next());
-    Ok(line.map(|line| {
-        stamp
-            .replace(line.trim_start_matches(['#', ' ']), "")
-            .into_owned()
-    }))
+/// A long text's beginning and end, and the passage that its title is from.
+fn shortened(text: &str, title: &str) -> String {
+    let letters: Vec<char> = text.chars().collect();
+    if letters.len() <= 4 * PART {
+        return text.to_owned();
+    }
+    let titled = text
+        .find(title)
+        .map_or(0, |at| text[..at].chars().count())
+        .saturating_sub(PART / 4);
+    let (mut kept, mut reached) = (String::new(), 0);
+    for start in [0, titled.min(letters.len() - PART), letters.len() - PART] {
+        if start > reached {
+            kept += &format!("\n[{} characters are left out]\n", start - reached);
+        }
+        kept.extend(&letters[start.max(reached)..start + PART]);
+        reached = start + PART;
+    }
+    kept
 }
 
 impl Signal {
-    pub fn read(name: &str, bytes: Vec<u8>) -> Result<Signal> {
-        // A mail names its own encoding.
+    /// The signal in a file, or one for each mail of a mailbox.
+    pub fn all_in(name: &str, bytes: Vec<u8>) -> Result<Vec<Signal>> {
+        mail::split(bytes)
+            .into_iter()
+            .map(|part| Signal::read(name, part))
+            .collect()
+    }
+
+    fn read(name: &str, bytes: Vec<u8>) -> Result<Signal> {
+        // A mail that is not Unicode names its own encoding.
         let decoded = text::decode_lines(bytes.clone());
-        let mail = match &decoded {
-            Ok(text) if !bytes.is_ascii() => mail(text.as_bytes()),
-            _ => mail(&bytes),
-        };
-        let (source, subject, text, mut left_out) = match mail {
-            Some(Mail {
-                sender,
-                subject,
-                body,
-                attachments,
-            }) => {
-                let left_out = attachments
-                    .iter()
-                    .map(|name| format!("the attachment {name}"))
-                    .collect();
-                (
+        let (source, subject, text, attachments) =
+            match mail::read(decoded.as_ref().map_or(&bytes, |text| text.as_bytes())) {
+                Some(Mail {
+                    sender,
+                    subject,
+                    body,
+                    attachments,
+                }) => (
                     format!("{name}, a mail from {sender}"),
                     plain(&subject)?,
                     body,
-                    left_out,
-                )
-            }
-            None => (name.to_owned(), String::new(), decoded?, Vec::new()),
-        };
+                    attachments,
+                ),
+                None => (name.to_owned(), String::new(), decoded?, Vec::new()),
+            };
         if text.contains('\0') {
             return Code::InvalidInput.fail("it is not text", "Give a report, a log or a mail.");
         }
-        let mut text = plain(&text)?;
+        let whole = plain(&text)?;
         let title = Some(subject.clone())
             .filter(|subject| !subject.trim().is_empty())
-            .or(title_of(&text)?);
+            .or(title_of(&whole)?);
         let Some(title) = title.filter(|title| !title.trim().is_empty()) else {
             return Code::InvalidInput.fail("it has no words", "Give a report, a log or a mail.");
         };
-        let words: Vec<&str> = subject
-            .split_whitespace()
-            .chain(text.split_whitespace())
+        let words = [&subject, &whole]
+            .into_iter()
+            .flat_map(|text| text.split_whitespace());
+        let content: Vec<&str> = words
+            .chain(attachments.iter().map(|[_, digest]| digest.as_str()))
             .collect();
-        let key = Key::of_id(&format!("intake {}", digest(&words)));
-        let letters: Vec<char> = text.chars().collect();
-        if letters.len() > 3 * EACH_END {
-            let cut = format!("{} characters in the middle", letters.len() - 2 * EACH_END);
-            let [head, tail] =
-                [&letters[..EACH_END], &letters[letters.len() - EACH_END..]].map(String::from_iter);
-            text = format!("{head}\n[{cut} are left out]\n{tail}");
-            left_out.push(cut);
-        }
+        let key = Key::of_id(&format!("intake {}", digest(&content)));
+        let text = shortened(&whole, &title);
+        let mut left_out: Vec<String> = attachments
+            .iter()
+            .map(|[name, _]| format!("the attachment {name}"))
+            .collect();
+        left_out.extend((text != whole).then(|| "parts of a long text".into()));
         let on_one_line = |text: &str| {
             excerpt(
                 &text.split_whitespace().collect::<Vec<_>>().join(" "),

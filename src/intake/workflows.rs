@@ -29,27 +29,41 @@ const BUILT_IN: [(&str, &str); 5] = [
 
 /// A formula, expanded. The name comes from a bead, so it is never taken for a path.
 pub fn find(tracker: &Tracker, name: &str, values: &Values) -> Result<Formula> {
-    let folder = watchers::beads_folder(tracker).join("formulas");
-    let folders = FormulaFolders {
-        directories: vec![folder.clone()],
-        notes: tracker.session.notes.clone(),
-    };
+    let folders = folders(tracker);
     if let Some(path) = folders.path_of(name) {
         return folders.expanded(&path.to_string_lossy(), values);
     }
-    let Some((_, text)) = BUILT_IN.iter().find(|(known, _)| *known == name) else {
-        return Code::NotFound.fail(
+    let (formula, _) = formula::parse(built_in(name)?, Syntax::Toml, name)?;
+    Ok(formula::expand(formula, &folders, values)?.0)
+}
+
+pub fn built_in(name: &str) -> Result<&'static str> {
+    let found = BUILT_IN.iter().find(|(known, _)| *known == name);
+    found.map(|(_, text)| *text).ok_or_else(|| {
+        Code::NotFound.error(
             format!(
-                "no formula named {:?} is in {}",
-                excerpt(name, 80),
-                folder.display()
+                "no formula named {:?} is built in or in .beads/formulas",
+                excerpt(name, 80)
             ),
             format!(
-                "Add it, or give --formula with one of {}.",
+                "The built-in ones are {}.",
                 BUILT_IN.map(|(name, _)| name).join(", ")
             ),
-        );
-    };
-    let (formula, _) = formula::parse(text, Syntax::Toml, name)?;
-    Ok(formula::expand(formula, &folders, values)?.0)
+        )
+    })
+}
+
+/// Fails unless [`find`] has somewhere to look.
+pub fn require(tracker: &Tracker, name: &str) -> Result<()> {
+    match folders(tracker).path_of(name) {
+        Some(_) => Ok(()),
+        None => built_in(name).map(drop),
+    }
+}
+
+fn folders(tracker: &Tracker) -> FormulaFolders {
+    FormulaFolders {
+        directories: vec![watchers::beads_folder(tracker).join("formulas")],
+        notes: tracker.session.notes.clone(),
+    }
 }

@@ -72,9 +72,21 @@ pub fn weighted(title: &str, body: &str) -> Vec<(String, f64)> {
     weights
 }
 
-/// Whether two titles differ by no more than a word in four. A different number makes a different
-/// thing: "Upgrade to 2.1" is not "Upgrade to 2.2".
+/// Whether two titles differ by no more than a word in four. A different number or sign makes a
+/// different thing, and so does a "not": "Upgrade to 2.1" is not "Upgrade to 2.2".
 pub fn are_near_identical(one: &str, other: &str) -> bool {
+    let sense = |title: &str| {
+        let title = title.to_lowercase();
+        let negates =
+            |word: &&str| ["no", "not", "never", "without"].contains(word) || word.ends_with("n't");
+        (
+            title.split_whitespace().filter(negates).count(),
+            title.matches(['+', '#']).collect::<String>(),
+        )
+    };
+    if sense(one) != sense(other) {
+        return false;
+    }
     let (one, other) = (stems(one), stems(other));
     let odd: Vec<&String> = one.symmetric_difference(&other).collect();
     let shared = one.intersection(&other).count();

@@ -64,12 +64,14 @@ pub fn write(
         &last_attempt(view, &bead, setback)?,
     );
     section(&mut text, "Merge first", &merges(unmerged));
-    let memories = priming::memories_about(view, &priming::subject_of(&bead), MEMORIES)?;
+    let mut briefing = briefing::with_recall(view, bead)?;
+    // They have a larger section of their own here.
+    briefing.recalled.memories.clear();
+    let memories =
+        priming::memories_about(view, &priming::subject_of(briefing.subject()), MEMORIES)?;
     if !memories.is_empty() {
         write!(text, "\n{memories}")?;
     }
-    let mut briefing = briefing::with_recall(view, bead)?;
-    briefing.recalled.memories.clear();
     write!(text, "\n---\n\n{briefing}")?;
     Ok(text)
 }

@@ -59,6 +59,7 @@ impl Replica {
         let session = Session {
             agent_sessions: Vec::new(),
             takes_no_more: false,
+            is_worker: false,
             clock: Clock::Fixed(now.plus(self.skew)),
             random: Random::from_seed(&seed.to_be_bytes()),
             actor: Some(self.name.clone()),

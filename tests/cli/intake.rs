@@ -24,6 +24,8 @@ impl Dir {
 fn a_bug_report_goes_from_intake_to_a_closed_bead_with_evidence() {
     let a = team(&[]);
     a.bd(&words("config set close.require-evidence true"));
+    a.bd(&["remember", "An empty cart has no currency"]);
+    a.bd(&["remember", "Add a test that fails without the fix"]);
     let id = a.signal(REPORT);
     assert!(a.ready().is_empty());
     a.start_work("--land", WRITES).summary(1);
@@ -38,6 +40,8 @@ fn a_bug_report_goes_from_intake_to_a_closed_bead_with_evidence() {
         &a.brief(steps[1], 1),
         "    Steps to reproduce: export an empty cart",
     );
+    let brief = a.brief(steps[1], 1);
+    assert!(brief.find("no currency").unwrap() < brief.find("add-a-test").unwrap());
     let (bob, tip) = (a.teammate("bob"), a.origin().git(&["rev-parse", "main"]));
     assert_eq!(bob.show(&id)["status"], "closed");
     assert_has(
@@ -75,7 +79,7 @@ fn a_signal_gets_a_triage_with_its_grounds_and_its_similar_beads() {
         ("Feature request: please add dark mode", "feature", false),
         ("Typo in the README", "docs", false),
         ("The README is wrong", "bug", true),
-        ("Hello there", "other", true),
+        ("The download is down to 3 MB for all users", "other", true),
     ] {
         let id = repo.signal(text);
         assert_fields(
@@ -153,15 +157,19 @@ fn mail_and_logs_are_read_for_what_they_say() {
     assert_has(&run.stderr, "lacks the attachment shot.png");
 
     let calm = "2026-01-01T10:00:00Z INFO all is well\n".repeat(2000);
-    let log = repo.show(&repo.signal(&format!("{calm}2026-01-01T10:00:01Z ERROR disk full\n")));
+    let log = repo.show(&repo.signal(&format!(
+        "{calm}2026-01-01T10:00:01Z ERROR disk full\n  at save.c:12\n{calm}"
+    )));
     assert_eq!(
         [&log["title"], &log["issue_type"]],
         ["ERROR disk full", "bug"]
     );
     assert_has(
         log["description"].as_str().unwrap(),
-        "characters in the middle are left out",
+        "characters are left out",
     );
+
+    assert_has(log["description"].as_str().unwrap(), "at save.c:12");
 
     let (tip, good) = (repo.tip(), repo.write("good.txt", "A fine report"));
     for (bytes, why) in [
@@ -189,7 +197,16 @@ fn a_signals_text_stays_text_and_reaches_no_worker_unless_it_is_accepted() {
     let told = || repo.bd(&["context", &work]).stdout + &repo.bd(&["prime"]).stdout;
     assert!(!told().contains("touch"));
     repo.refused(&["claim", &id]);
+    assert_has(
+        &repo.refused(&["update", &id, "--status", "open"]),
+        "intake accept",
+    );
+    assert_has(
+        &repo.with_env("BEAD_ID", &work).refused(&["approve", &id]),
+        "a worker may not accept",
+    );
     repo.bd(&["intake", "skip", &id]);
+    assert_has(&repo.refused(&["reopen", &id]), "intake reopen");
     assert!(!told().contains("touch"));
     repo.bd(&["intake", "reopen", &id]);
     let steps = &repo.json(&["intake", "accept", &id])[0]["steps"];
@@ -229,6 +246,10 @@ fn a_person_skips_reopens_corrects_and_approves() {
     );
     assert_eq!(accepted["steps"][0]["priority"], 0);
     assert_has(&repo.refused(&["intake", "skip", &id]), "is accepted");
+    assert_has(
+        &repo.refused(&["intake", "accept", &id, "--as", "bug"]),
+        "already, as security",
+    );
 
     assert_eq!(repo.ids(&["approve", &repo.signal(REPORT)]).len(), 4);
     let plain = repo.signal("Typo in the README");
@@ -270,6 +291,8 @@ fn a_projects_own_rules_and_formulas_replace_the_defaults() {
         ("[[rule]]\nkind = 'a'\nword = ['b']", "unknown field `word`"),
         ("[[rule]]\nkind = 'a'\npriority = 9", "priority"),
         ("sure = 60\n[[rule]]\nkind = 'a'", "from 0 to 1"),
+        ("[[rule]]\nkind = 'a'\ntype = 'defect'", "defect"),
+        ("[[rule]]\nkind = 'a'\nformula = 'fixbug'", "fixbug"),
         ("", "no [[rule]]"),
     ] {
         rules(text);
@@ -279,8 +302,16 @@ fn a_projects_own_rules_and_formulas_replace_the_defaults() {
             "{error}"
         );
     }
+    let built_in = repo.bd(&words("intake rules --formula fix-bug")).stdout;
+    repo.write(
+        ".beads/formulas/fix-bug.formula.toml",
+        built_in.replace("debug", "sleuth"),
+    );
     rules(&repo.bd(&words("intake rules")).stdout);
-    assert_eq!(repo.json(&["intake", "add", &file])[0]["issue_type"], "bug");
+    assert_eq!(
+        repo.json(&["intake", "accept", &repo.signal("It crashes")])[0]["steps"][0]["role"],
+        "sleuth"
+    );
 }
 
 #[test]
@@ -301,4 +332,50 @@ fn two_clones_that_accept_one_signal_apart_get_one_set_of_steps() {
     );
     assert_eq!(b.json(&["conflicts"]), json!([]));
     b.assert_round_trip();
+}
+
+#[test]
+fn a_clone_that_is_behind_cannot_skip_what_another_has_accepted() {
+    let (a, b, _) = pair();
+    let id = a.signal(REPORT);
+    exchange(&a, &b);
+    a.bd(&["intake", "accept", &id]);
+    assert_has(&b.refused(&["intake", "skip", &id]), "is accepted");
+}
+
+#[test]
+fn reports_as_people_paste_them_keep_their_text_and_get_a_telling_title() {
+    let repo = tracker();
+    for text in [
+        "From: A <a@example.com>\nSent: Monday\nSubject: Save crashes\nIt lost my needle.\n",
+        "From: a@example.com\nSubject: Save crashes\nActual: needle\n\nThanks",
+        "### Describe the bug\n\nSave crashes\n\n### Steps\n\nneedle",
+        "---\nname: Bug report\ntitle: \"\"\n---\n# Save crashes\nneedle",
+        "{\"number\": 1, \"title\": \"Save crashes\", \"body\": \"needle\"}",
+        "{\"level\":\"info\",\"msg\":\"needle\"}\n{\"level\":\"error\",\"msg\":\"Save crashes\"}",
+        "10:00:00 INFO needle: error_handler, 0 failures\n10:00:01 FATAL Save crashes",
+    ] {
+        let bead = repo.show(&repo.signal(text));
+        assert_eq!(
+            bead["title"].as_str().unwrap().trim_start_matches("FATAL "),
+            "Save crashes",
+            "{text}"
+        );
+        assert_has(bead["description"].as_str().unwrap(), "needle");
+    }
+    let mail = |kind: &str, attached: &str| {
+        format!(
+            "From a@example.com Mon Jan  4 10:00:00 2027\nFrom: a@example.com\nSubject: Report\nContent-Type: multipart/mixed; boundary=x\n\n\
+            --x\n\nSee attached.\n--x\nContent-Type: {kind}\nContent-Disposition: attachment; filename=a\n\n{attached}\n--x--\n\n"
+        )
+    };
+    let mailbox = [
+        mail("text/plain", "needle"),
+        mail("image/png", "one"),
+        mail("image/png", "two"),
+    ]
+    .concat();
+    let added = repo.json(&["intake", "add", &repo.write("mbox", mailbox)]);
+    assert_eq!([0, 1, 2].map(|at| added[at]["new"] == true), [true; 3]);
+    assert_has(added[0]["description"].as_str().unwrap(), "needle");
 }

@@ -117,6 +117,7 @@ fn create_notes_an_unfinished_bead_with_nearly_its_title_and_builds_no_search_in
     for title in [
         "Retry failed uploads on slow links 2",
         "Retry uploads",
+        "Do not retry failed uploads on slow links",
         "Log failed downloads on slow links",
     ] {
         assert!(!noted(title), "{title}");
@@ -286,4 +287,6 @@ fn ready_by_impact_puts_first_what_most_waits_for() {
         sorted(repo.ids(&words("ready --sort impact --claim"))),
         ["t-b"]
     );
+    repo.bd(&words("create part --parent t-c -p 4"));
+    assert_eq!(repo.ids(&words("ready --sort impact --claim")), ["t-c.1"]);
 }

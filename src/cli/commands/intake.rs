@@ -78,7 +78,11 @@ enum Action {
         ids: Vec<String>,
     },
     /// Print the default rules, which a copy at .beads/intake.toml replaces
-    Rules,
+    Rules {
+        /// Print this built-in formula instead, which a copy in .beads/formulas replaces
+        #[arg(long, value_name = "NAME")]
+        formula: Option<String>,
+    },
 }
 
 pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
@@ -93,7 +97,10 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
                 .iter()
                 .map(|path| read(path, source.as_deref()))
                 .collect::<Result<Vec<_>>>()?;
-            Ok(added_report(queue::add(&tracker, &signals)?, dry_run))
+            Ok(added_report(
+                queue::add(&tracker, &signals.concat())?,
+                dry_run,
+            ))
         }
         Action::List { all, limit } => {
             let listing = context.tracker()?.read(|view| {
@@ -144,20 +151,26 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
                 .write(|tx| resolving::each_id(&ids, |id| signals::reopen(tx, tx.resolve(id)?)))?;
             Ok(changed("Pending again:", &beads))
         }
-        Action::Rules => Ok(Report::said(
-            json!({"file": rules::FILE, "text": rules::DEFAULTS}),
-            rules::DEFAULTS,
-        )),
+        Action::Rules { formula } => {
+            let (file, text) = match formula {
+                Some(name) => (
+                    format!("formulas/{name}.formula.toml"),
+                    workflows::built_in(&name)?,
+                ),
+                None => (rules::FILE.into(), rules::DEFAULTS),
+            };
+            Ok(Report::said(json!({"file": file, "text": text}), text))
+        }
     }
 }
 
-fn read(path: &Path, source: Option<&str>) -> Result<Signal> {
+fn read(path: &Path, source: Option<&str>) -> Result<Vec<Signal>> {
     // The folder is this machine's own business.
     let name = match path.file_name().filter(|_| path != sources::STDIN) {
         Some(name) => name.to_string_lossy(),
         None => "standard input".into(),
     };
-    Signal::read(
+    Signal::all_in(
         source.unwrap_or(&name),
         sources::read_bytes(path, sources::LongLines::Refuse)?,
     )
@@ -182,10 +195,15 @@ fn remarks(bead: &Bead) -> Vec<String> {
         return Vec::new();
     };
     let like = (!triage.similar.is_empty()).then(|| format!("like {}", triage.similar.join(", ")));
-    [format!("{}, from {}", triage.summary(), triage.source)]
-        .into_iter()
-        .chain(like)
-        .collect()
+    [format!(
+        "{}: {}, from {}",
+        State::of(bead).name(),
+        triage.summary(),
+        triage.source
+    )]
+    .into_iter()
+    .chain(like)
+    .collect()
 }
 
 fn added_report(added: Vec<Added>, dry_run: bool) -> Report {

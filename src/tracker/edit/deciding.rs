@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::closing::{self, CloseRequest};
 use super::{questions, reviews};
 use crate::model::vocabulary::{FAILED, IN_PROGRESS, OPEN, PROPOSED};
-use crate::model::{Bead, Code, Hint, Landing};
+use crate::model::{Bead, Code, Hint, Landing, field};
 use crate::tracker::engine::rules::Stake;
 use crate::tracker::engine::rules::finishing::is_for_person;
 use crate::tracker::engine::{Tx, attachments};
@@ -70,6 +70,10 @@ pub fn reject(tx: &mut Tx<'_>, id: &str, text: &str) -> Result<Vec<Bead>> {
     let bead = tx.resolve(id)?;
     if bead.status() != PROPOSED {
         return reviews::reject(tx, id, text).map(|bead| vec![bead]);
+    }
+    if bead.has(field::INTAKE) {
+        // Another clone may have accepted it.
+        tx.ask_remote(Stake::Releasing);
     }
     let beads = proposed_from(tx, &bead)?;
     close_all(tx, &beads, &format!("{}{text}", reviews::REJECTED))

@@ -13,7 +13,9 @@
 //! | To finished                  | [`finishing`]    | No                                                     |
 //! | The same, by a worker        | [`submitting`]   | No                                                     |
 //! | To finished, as a duplicate  | [`replacements`] | No                                                     |
+//! | A signal becomes work        | [`accepting`]    | If it is by `intake accept`                            |
 
+mod accepting;
 pub mod claims;
 pub mod finishing;
 pub mod replacements;
@@ -202,5 +204,6 @@ fn take_transitions(tx: &mut Tx<'_>) -> Result<Vec<Transition>> {
 
 fn check(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
     claims::check(tx, transition)?;
+    accepting::check(tx, transition)?;
     finishing::check(tx, transition)
 }

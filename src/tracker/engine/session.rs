@@ -103,6 +103,8 @@ pub struct Session {
     pub agent_sessions: Vec<String>,
     /// It is that of a worker whose code a runner lands, for the one bead that it was given.
     pub takes_no_more: bool,
+    /// It is that of any runner's worker.
+    pub is_worker: bool,
     /// Writes fail.
     pub readonly: bool,
     /// Writes are worked out and reported, then dropped.

@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::graph::Graph;
 use crate::model::{BlockingKind, Key};
 use crate::tracker::engine::View;
+use crate::tracker::workflow::molecules;
 
 /// The count stops here.
 const MOST_COUNTED: usize = 1000;
@@ -40,7 +41,17 @@ pub fn held_up(view: &View<'_>, key: Key, with_children: bool) -> Result<Vec<Key
     Ok(held.into_iter().skip(1).take(MOST_COUNTED).collect())
 }
 
-/// How many beads wait for this one's work.
+/// How many beads wait for this one's work, or for an ancestor that it is part of.
 pub fn of(view: &View<'_>, key: Key) -> Result<usize> {
-    held_up(view, key, false).map(|held| held.len())
+    let mut held: HashSet<Key> = HashSet::from_iter(held_up(view, key, false)?);
+    for ancestor in molecules::ancestor_keys(view, key)? {
+        if view
+            .cache
+            .node(ancestor)?
+            .is_some_and(|node| node.is_live())
+        {
+            held.extend(held_up(view, ancestor, false)?);
+        }
+    }
+    Ok(held.len().min(MOST_COUNTED))
 }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::filter::{Filter, Statuses};
 use super::ranking::{self, Method, Score};
 use super::search;
-use crate::cache::Facet;
+use crate::cache::{Facet, Named};
 use crate::model::vocabulary::CLOSED;
 use crate::model::{Bead, BeadFlags, Code, Key, Memory, field, words};
 use crate::tracker::engine::View;
@@ -33,6 +33,21 @@ fn with_beads(view: &View<'_>, best: Vec<(Key, Score)>) -> Result<Vec<(Bead, Sco
         .collect()
 }
 
+/// Whether a text is one word that begins as some id here does.
+fn looks_like_id(view: &View<'_>, typed: &str) -> Result<bool> {
+    let Some((prefix, _)) = typed
+        .rsplit_once('-')
+        .filter(|_| !typed.contains(char::is_whitespace))
+    else {
+        return Ok(false);
+    };
+    Ok(prefix == view.prefix()
+        || !view
+            .cache
+            .names_from(Named::Id, &format!("{prefix}-"), 1)?
+            .is_empty())
+}
+
 /// `typed` is a bead's id, or else any text.
 pub fn similar(view: &View<'_>, typed: &str, filter: &Filter, most: usize) -> Result<Similar> {
     let typed = typed.trim();
@@ -40,9 +55,7 @@ pub fn similar(view: &View<'_>, typed: &str, filter: &Filter, most: usize) -> Re
         // A plain word may be the end of some id by chance.
         Ok(bead) => Some(bead)
             .filter(|bead| typed.contains(['-', '.']) || bead.id().ends_with(&format!("-{typed}"))),
-        Err(error) if typed.starts_with(&format!("{}-", view.prefix())) && !typed.contains(' ') => {
-            return Err(error);
-        }
+        Err(error) if looks_like_id(view, typed)? => return Err(error),
         Err(_) => None,
     };
     let text = bead.as_ref().map_or([typed, ""], |bead| {

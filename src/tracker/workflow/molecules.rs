@@ -112,6 +112,10 @@ pub fn molecule(view: &View<'_>, root: Bead) -> Result<Molecule> {
 
 /// A bead's ancestors, nearest first.
 pub fn ancestors(view: &View<'_>, key: Key) -> Result<Vec<Bead>> {
+    view.beads(ancestor_keys(view, key)?)
+}
+
+pub fn ancestor_keys(view: &View<'_>, key: Key) -> Result<Vec<Key>> {
     let parents = |key| {
         Ok(view
             .cache
@@ -121,7 +125,7 @@ pub fn ancestors(view: &View<'_>, key: Key) -> Result<Vec<Bead>> {
             .map(|to| to.key)
             .collect())
     };
-    view.beads(reach(&[key], parents)?)
+    reach(&[key], parents)
 }
 
 /// The highest molecule above a bead or, failing that, its highest ancestor.

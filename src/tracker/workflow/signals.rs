@@ -101,6 +101,16 @@ pub fn accept(
     tx.ask_remote(Stake::Releasing);
     let mut triage = triage_of(&bead)?;
     if bead.has(field::ACCEPTED_BY) && bead.status() != PROPOSED {
+        if acceptance.route.is_some() || acceptance.formula.is_some() {
+            return Code::Refused.fail(
+                format!(
+                    "{} is accepted already, as {}",
+                    bead.id(),
+                    triage.route.kind
+                ),
+                "Change it and its steps with `git bd update`.",
+            );
+        }
         tx.note(format!("{} is accepted already", bead.id()));
         return Ok(Accepted {
             bead,
