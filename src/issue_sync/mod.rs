@@ -66,7 +66,7 @@ pub trait Service {
     fn fit(&self, fields: &Fields) -> Fields;
     /// Makes an issue, which may be open whatever the fields say.
     fn create(&self, fields: &Fields, bead: Key) -> Result<Issue>;
-    /// Changes the fields that differ. `dropped` is whether a closed bead failed.
+    /// Changes the fields that differ. `dropped` is whether a closed bead's work is undone.
     fn update(&self, issue: &Issue, fields: &Fields, dropped: bool) -> Result<Issue>;
     fn add_remark(&self, number: u64, comment: &Comment) -> Result<()>;
 }

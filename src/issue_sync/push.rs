@@ -13,6 +13,7 @@ use super::reconcile::{self, differences};
 use super::{Action, Issue, Lookup, Pair, Run, is_synced};
 use crate::model::{Agreed, Bead, Code, Comment, Fields, IssueLink, Key, Time, field};
 use crate::tracker::engine::View;
+use crate::tracker::engine::rules::replacements;
 use crate::tracker::query::criteria::Criteria;
 use crate::tracker::query::filter::Filter;
 use crate::tracker::query::lists;
@@ -250,7 +251,11 @@ impl Run<'_> {
             true => sent.theirs.clone(),
             false => {
                 self.service
-                    .update(&issue, &sent.theirs, pair.bead.has_failed())?
+                    .update(
+                        &issue,
+                        &sent.theirs,
+                        pair.bead.has_failed() || replacements::says_replaced(&pair.bead),
+                    )?
                     .fields
             }
         };

@@ -130,6 +130,9 @@ fn a_pull_request_opens_its_gate_only_when_merged() {
     github.answer("/graphql", 401, json!({"message": "Bad credentials"}));
     assert_has(&repo.bd(&words("gate check")).stdout, "Bad credentials");
     assert_eq!(repo.check_gates(), "error");
+    let unseen = json!({"type": "NOT_FOUND", "message": "Could not resolve to a Repository with the name 'acme/app'."});
+    github.answer("/graphql", 200, json!({"errors": [unseen]}));
+    assert_eq!(repo.check_gates(), "error");
     let missing = json!({"type": "NOT_FOUND", "message": "Could not resolve to a PullRequest with the number of 7."});
     github.answer("/graphql", 200, json!({"errors": [missing]}));
     assert_eq!(repo.check_gates(), "escalated");
@@ -151,6 +154,18 @@ fn a_run_opens_its_gate_only_when_it_succeeds() {
     let github = GitHub::start();
     let repo = github.serving(&tracker());
     let (held, _) = repo.gated("-t gh:run --await-id 41");
+    assert_eq!(repo.check_gates(), "error");
+    assert_has(&repo.bd(&words("gate check")).stdout, "cannot see");
+    github.answer(
+        "/actions/runs?",
+        200,
+        json!({"total_count": 0, "workflow_runs": []}),
+    );
+    github.answer(
+        "/actions/workflows?",
+        200,
+        json!({"total_count": 0, "workflows": []}),
+    );
     assert_eq!(repo.check_gates(), "escalated");
     github.answer("/actions/", 500, json!({"message": "Broken"}));
     assert_eq!(repo.check_gates(), "error");

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::clones::published;
+use crate::github::GitHub;
 use crate::github_issues::{Mishap, Site};
 use crate::support::{assert_fields, assert_has, column, tracker, words};
 
@@ -188,4 +189,72 @@ fn what_github_cannot_hold_stays_whole_in_the_bead() {
         assert_eq!(column(&site.issues().all[&1]["assignees"], "login"), shown);
         site.assert_settled(repo, "");
     }
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_duplicate_is_not_done_on_either_side() {
+    let site = Site::of(&tracker());
+    let repo = &site.repo;
+    for title in ["one", "two", "three"] {
+        site.issues().open(json!({"title": title}));
+    }
+    repo.bd(&words("github sync --yes"));
+    repo.bd(&words("duplicate t-gh2 --of t-gh1"));
+    site.issues()
+        .edit(3, json!({"state": "closed", "state_reason": "duplicate"}));
+    site.sync("");
+    assert_eq!(site.issues().all[&2]["state_reason"], "not_planned");
+    assert_eq!(repo.show("t-gh3")["close_reason"], "Canceled in acme/app");
+    site.assert_settled(repo, "");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn the_repositorys_own_host_is_asked_whichever_is_ghs_usual_one() {
+    let site = Site::of(&tracker());
+    site.issues().open(json!({"title": "one"}));
+    // Every request goes to the mock as its proxy, which speaks no TLS.
+    let repo = site.repo.with_env("GH_HOST", "usual.invalid");
+    for flags in [
+        "",
+        "--repo github.localhost/acme/app",
+        "--repo http://github.localhost/acme/app.git",
+    ] {
+        let preview = repo.json(&words(&format!("github sync {flags}")));
+        assert_eq!(column(&preview["pulled"], "title"), ["one"]);
+    }
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn in_a_fork_nothing_is_sent_upstream_unless_it_was_named() {
+    let github = GitHub::start();
+    let repo = github.serving(&tracker()).with_env("GH_REPO", "");
+    let url = "http://github.localhost/acme/app";
+    github.answer(
+        "/graphql",
+        200,
+        json!({"data": {"repository": {"url": url}}}),
+    );
+    github.answer(
+        "/repos/acme/app",
+        200,
+        json!({"id": 1, "full_name": "acme/app", "html_url": url}),
+    );
+    github.answer("/issues?", 200, json!([]));
+    repo.git(&["remote", "add", "upstream", url]);
+    repo.git(&words("remote add origin http://github.localhost/me/app"));
+    assert_has(
+        &repo.refused(&words("--sandbox github sync --yes")),
+        "this fork's upstream",
+    );
+    for flags in ["--pull-only", "--repo acme/app"] {
+        repo.bd(&words(&format!("--sandbox github sync {flags}")));
+    }
+    repo.git(&words("config remote.upstream.gh-resolved base"));
+    assert_eq!(
+        repo.json(&words("--sandbox github sync"))["repository"],
+        "acme/app"
+    );
 }

@@ -1,5 +1,6 @@
 use super::prelude::*;
-use crate::issue_sync::github::GitHub;
+use crate::cli::environment::variable;
+use crate::issue_sync::github::{GitHub, Repository};
 use crate::issue_sync::{self, Action, Options, Outcome, Service};
 use crate::model::query;
 use crate::store::Mode;
@@ -24,7 +25,7 @@ enum Command {
 #[derive(clap::Args)]
 struct SyncArgs {
     /// The repository [default: git config beads.githubRepo, else the one that gh finds]
-    #[arg(long, value_name = "OWNER/NAME")]
+    #[arg(long, value_name = "[HOST/]OWNER/NAME")]
     repo: Option<String>,
     /// Make issues for the unfinished beads that match this `git bd query` [default: git config
     /// beads.githubSend]
@@ -78,7 +79,17 @@ pub fn run(
         _ => Flow::Both,
     };
 
-    let github = GitHub::open(&tracker, repository.as_deref(), context.teller())?;
+    let repository = match repository.or_else(|| variable("GH_REPO")) {
+        Some(name) => Repository::named(&name)?,
+        None => Repository::of_remotes(tracker.repo())?,
+    };
+    if repository.is_unasked_upstream && !args.pull_only {
+        return Code::Refused.fail(
+            format!("gh finds {}, which is this fork's upstream, and nothing is sent there unasked", repository.name),
+            "Add --pull-only, or name the repository to send to with --repo or git config beads.githubRepo.",
+        );
+    }
+    let github = GitHub::open(&tracker, &repository, context.teller())?;
     let mut outcome = issue_sync::sync(
         &mut tracker,
         &github,

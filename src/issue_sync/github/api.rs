@@ -22,6 +22,8 @@ const AGAIN: &str = "Run the sync again: it takes up where it stopped, and makes
 
 pub struct Api {
     directory: PathBuf,
+    /// Without it, `gh api` asks its usual host, wherever the repository is.
+    host: Option<String>,
     clock: Clock,
     pause: Duration,
     last_write: Cell<Option<Instant>>,
@@ -126,7 +128,7 @@ impl Reply {
 }
 
 impl Api {
-    pub fn new(tracker: &Tracker, tell: Box<dyn Fn(&str)>) -> Result<Api> {
+    pub fn new(tracker: &Tracker, host: Option<String>, tell: Box<dyn Fn(&str)>) -> Result<Api> {
         let setting = tracker.repo().config(PAUSE_SETTING).unwrap_or("1".into());
         let Some(pause) = setting
             .parse()
@@ -141,6 +143,7 @@ impl Api {
         Ok(Api {
             directory: tracker.repo().git().directory,
             clock: tracker.session.clock,
+            host,
             pause,
             last_write: Cell::new(None),
             tell,
@@ -159,6 +162,7 @@ impl Api {
             "Accept: application/vnd.github+json",
         ];
         args.extend(["--header", "X-GitHub-Api-Version: 2022-11-28"]);
+        args.extend(self.host.iter().flat_map(|host| ["--hostname", host]));
         args.extend(body.map(|_| ["--input", "-"]).into_iter().flatten());
         let (input, mut waited, mut limits) =
             (body.map(Value::to_string).unwrap_or_default(), 0i64, 0);

@@ -87,7 +87,10 @@ pub fn issue(json: &Value) -> Result<Issue> {
             assignee: assignees.first().cloned().unwrap_or_default(),
         },
         assignees,
-        dropped: json["state_reason"] == "not_planned",
+        dropped: matches!(
+            json["state_reason"].as_str(),
+            Some("not_planned" | "duplicate")
+        ),
         author: author(json),
         created: time(&json["created_at"]),
         updated: time(&json["updated_at"]),

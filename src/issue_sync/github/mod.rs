@@ -2,6 +2,7 @@
 
 mod api;
 mod mapping;
+mod repository;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -10,8 +11,9 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use self::api::Api;
+pub use self::repository::Repository;
 use super::{Issue, Lookup, Remark, Service};
-use crate::model::{Code, Comment, Fields, Hint, Key, excerpt};
+use crate::model::{Code, Comment, Fields, Hint, Key};
 use crate::tracker::engine::Tracker;
 
 pub struct GitHub {
@@ -33,29 +35,18 @@ fn is_plain(name: &str) -> bool {
 }
 
 impl GitHub {
-    /// The repository `OWNER/NAME`, or the one that gh finds from the remotes. `tell` announces a
-    /// long wait.
+    /// `tell` announces a long wait.
     pub fn open(
         tracker: &Tracker,
-        repository: Option<&str>,
+        repository: &Repository,
         tell: Box<dyn Fn(&str)>,
     ) -> Result<GitHub> {
         let is_repository = |name: &str| {
             name.split_once('/')
                 .is_some_and(|(owner, name)| is_plain(owner) && is_plain(name))
         };
-        if let Some(name) = repository.filter(|name| !is_repository(name)) {
-            return Code::InvalidInput.fail(
-                format!("{:?} is not a repository", excerpt(name, 80)),
-                "Give it as OWNER/NAME.",
-            );
-        }
-        let api = Api::new(tracker, tell)?;
-        let found = api.send(
-            "GET",
-            &format!("repos/{}", repository.unwrap_or("{owner}/{repo}")),
-            None,
-        )?;
+        let api = Api::new(tracker, repository.host.clone(), tell)?;
+        let found = api.send("GET", &format!("repos/{}", repository.name), None)?;
         let (name, url) = (
             found["full_name"].as_str().unwrap_or_default(),
             found["html_url"].as_str().unwrap_or_default(),

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
+use super::lists;
 use crate::graph::Graph;
 use crate::model::{BlockingKind, Key};
 use crate::tracker::engine::View;
-use crate::tracker::workflow::molecules;
 
 /// The count stops here.
 const MOST_COUNTED: usize = 1000;
@@ -44,7 +44,7 @@ pub fn held_up(view: &View<'_>, key: Key, with_children: bool) -> Result<Vec<Key
 /// How many beads wait for this one's work, or for an ancestor that it is part of.
 pub fn of(view: &View<'_>, key: Key) -> Result<usize> {
     let mut held: HashSet<Key> = HashSet::from_iter(held_up(view, key, false)?);
-    for ancestor in molecules::ancestor_keys(view, key)? {
+    for ancestor in lists::ancestor_keys(view, key)? {
         if view
             .cache
             .node(ancestor)?

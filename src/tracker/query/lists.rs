@@ -9,7 +9,8 @@ use super::filter::{Filter, Order, Statuses};
 use super::{blockers, impact};
 use crate::cache::{Hit, Named, Selection};
 use crate::graph::Graph;
-use crate::model::{Bead, BeadFlags, Edge, Key, Surroundings, Time};
+use crate::model::{Bead, BeadFlags, BlockingKind, Edge, Key, Surroundings, Time};
+use crate::tracker::engine::view::reach;
 use crate::tracker::engine::{View, resolving};
 
 /// The start of a list, and how long the whole is.
@@ -283,4 +284,18 @@ pub fn parent_ids(view: &View<'_>, bead: &Bead) -> Result<Vec<String>> {
         .filter(|(_, edge)| edge.kind() == Edge::PARENT)
         .map(|(id, _)| id)
         .collect())
+}
+
+/// Nearest first.
+pub fn ancestor_keys(view: &View<'_>, key: Key) -> Result<Vec<Key>> {
+    let parents = |key| {
+        Ok(view
+            .cache
+            .targets(key)?
+            .iter()
+            .filter(|to| to.blocking == BlockingKind::Parent)
+            .map(|to| to.key)
+            .collect())
+    };
+    reach(&[key], parents)
 }

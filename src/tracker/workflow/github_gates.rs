@@ -32,7 +32,7 @@ fn gh_json(tracker: &Tracker, args: &[&str]) -> Result<Option<Value>> {
     let output = gh::run(&tracker.repo().git().directory, args, "")?;
     let missing = [
         "not found",
-        "could not resolve to",
+        "could not resolve to a pullrequest",
         "no pull requests found",
         "could not find any workflows",
     ];
@@ -42,6 +42,9 @@ fn gh_json(tracker: &Tracker, args: &[&str]) -> Result<Option<Value>> {
             .iter()
             .any(|phrase| output.stderr.to_lowercase().contains(phrase)) =>
         {
+            if args[0] == "run" {
+                require_sight_of_runs(tracker)?;
+            }
             Ok(None)
         }
         _ => Code::Unreachable.fail(
@@ -53,6 +56,22 @@ fn gh_json(tracker: &Tracker, args: &[&str]) -> Result<Option<Value>> {
             "Check `gh auth status`, then try again.",
         ),
     }
+}
+
+/// GitHub answers "not found" for what a login may not see, too.
+fn require_sight_of_runs(tracker: &Tracker) -> Result<()> {
+    let args = ["run", "list", "--limit", "1", "--json", "databaseId"];
+    let output = gh::run(&tracker.repo().git().directory, &args, "")?;
+    if output.succeeded() {
+        return Ok(());
+    }
+    Code::Authentication.fail(
+        format!(
+            "gh cannot see this repository's runs: {}",
+            excerpt(&output.stderr, 300)
+        ),
+        "Check with `gh auth status` that the login may read the repository and its Actions.",
+    )
 }
 
 pub fn ask_github(tracker: &Tracker, gate: &Bead) -> Result<Checked> {

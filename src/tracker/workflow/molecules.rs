@@ -10,7 +10,6 @@ use crate::model::vocabulary::{CLOSED, IN_PROGRESS};
 use crate::model::{Bead, BlockingKind, Key, field};
 use crate::tracker::edit::claims;
 use crate::tracker::engine::rules::finishing;
-use crate::tracker::engine::view::reach;
 use crate::tracker::engine::{Tx, View};
 use crate::tracker::query::filter::{Filter, Order, Statuses};
 use crate::tracker::query::lists;
@@ -112,20 +111,7 @@ pub fn molecule(view: &View<'_>, root: Bead) -> Result<Molecule> {
 
 /// A bead's ancestors, nearest first.
 pub fn ancestors(view: &View<'_>, key: Key) -> Result<Vec<Bead>> {
-    view.beads(ancestor_keys(view, key)?)
-}
-
-pub fn ancestor_keys(view: &View<'_>, key: Key) -> Result<Vec<Key>> {
-    let parents = |key| {
-        Ok(view
-            .cache
-            .targets(key)?
-            .iter()
-            .filter(|to| to.blocking == BlockingKind::Parent)
-            .map(|to| to.key)
-            .collect())
-    };
-    reach(&[key], parents)
+    view.beads(lists::ancestor_keys(view, key)?)
 }
 
 /// The highest molecule above a bead or, failing that, its highest ancestor.

@@ -17,6 +17,12 @@ const KINDS: [(&str, &str); 2] = [
     (Edge::SUPERSEDES, "superseded"),
 ];
 
+/// Whether a bead's close reason says that another takes its place.
+pub fn says_replaced(bead: &Bead) -> bool {
+    let reason = bead.get(field::CLOSE_REASON).trim_start().to_lowercase();
+    KINDS.iter().any(|(_, word)| reason.starts_with(word))
+}
+
 /// The bead that replaces a finished one. The edge alone is not enough: people also draw
 /// `supersedes` from the new bead to the old, and finishing the new one is then real work. So the
 /// close reason must agree, unless there is none, as after bd's own `duplicate`.
