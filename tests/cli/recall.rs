@@ -93,6 +93,11 @@ fn similar_ranks_finished_beads_and_memories_by_an_id_or_a_text() {
         ["t-new"]
     );
     assert_eq!(repo.error(&words("similar t-nosuch"))["code"], "not_found");
+    assert_eq!(
+        repo.json(&words("similar new")),
+        repo.json(&words("similar t-new"))
+    );
+    assert_eq!(repo.json(&words("similar ne")), json!([]));
     assert_has(&repo.refused(&words("similar of the")), "no words");
     repo.bd(&words("delete t-old --force"));
     assert_eq!(names(&repo.json(&words("similar t-new"))), ["proxy"]);

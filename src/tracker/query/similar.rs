@@ -33,31 +33,32 @@ fn with_beads(view: &View<'_>, best: Vec<(Key, Score)>) -> Result<Vec<(Bead, Sco
         .collect()
 }
 
-/// Whether a text is one word that begins as some id here does.
-fn looks_like_id(view: &View<'_>, typed: &str) -> Result<bool> {
-    let Some((prefix, _)) = typed
-        .rsplit_once('-')
-        .filter(|_| !typed.contains(char::is_whitespace))
-    else {
-        return Ok(false);
+/// The bead that a text names. One word that begins as the ids here do must name one.
+fn bead_named(view: &View<'_>, typed: &str) -> Result<Option<Bead>> {
+    if typed.contains(char::is_whitespace) {
+        return Ok(None);
+    }
+    let has_prefix = match typed.rsplit_once('-') {
+        Some((prefix, _)) => {
+            prefix == view.prefix()
+                || !view
+                    .cache
+                    .names_from(Named::Id, &format!("{prefix}-"), 1)?
+                    .is_empty()
+        }
+        None => false,
     };
-    Ok(prefix == view.prefix()
-        || !view
-            .cache
-            .names_from(Named::Id, &format!("{prefix}-"), 1)?
-            .is_empty())
+    // A plain word may be the start of some id by chance, so it must be all of one.
+    let is_id = has_prefix
+        || !view.keys_named(typed)?.is_empty()
+        || !view.cache.named(Named::WithoutPrefix, typed)?.is_empty();
+    is_id.then(|| view.find(typed)).transpose()
 }
 
 /// `typed` is a bead's id, or else any text.
 pub fn similar(view: &View<'_>, typed: &str, filter: &Filter, most: usize) -> Result<Similar> {
     let typed = typed.trim();
-    let bead = match view.find(typed) {
-        // A plain word may be the end of some id by chance.
-        Ok(bead) => Some(bead)
-            .filter(|bead| typed.contains(['-', '.']) || bead.id().ends_with(&format!("-{typed}"))),
-        Err(error) if looks_like_id(view, typed)? => return Err(error),
-        Err(_) => None,
-    };
+    let bead = bead_named(view, typed)?;
     let text = bead.as_ref().map_or([typed, ""], |bead| {
         [bead.title(), bead.get(field::DESCRIPTION)]
     });
