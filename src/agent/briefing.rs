@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use anyhow::Result;
 
-use super::recalled::{self, Recalled};
+use super::recalled::{self, Precedent, Recalled};
 use crate::model::shell_word;
 use crate::model::{Bead, Comment, Edge, Updates, field};
 use crate::tracker::engine::{Tracker, View};
@@ -102,6 +102,14 @@ pub fn with_recall(view: &View<'_>, bead: Bead) -> Result<Briefing> {
 
 impl Briefing {
     fn recall(&self, view: &View<'_>) -> Result<Recalled> {
+        Ok(Recalled {
+            beads: self.precedents(view)?,
+            memories: recalled::lessons(view, self.subject())?,
+        })
+    }
+
+    /// The closed beads that bear on it, but for those that it shows already.
+    pub fn precedents(&self, view: &View<'_>) -> Result<Vec<Precedent>> {
         let reports = self
             .waited_for
             .iter()
@@ -110,7 +118,7 @@ impl Briefing {
             .map(|report| &report.bead)
             .chain(&self.ancestors)
             .chain([&self.bead]);
-        recalled::about(
+        recalled::precedents(
             view,
             self.subject(),
             &shown.map(|bead| bead.key).collect::<Vec<_>>(),

@@ -36,12 +36,19 @@ pub struct Lesson {
     value: String,
 }
 
-pub fn about(view: &View<'_>, bead: &Bead, shown: &[Key]) -> Result<Recalled> {
+pub fn precedents(view: &View<'_>, bead: &Bead, shown: &[Key]) -> Result<Vec<Precedent>> {
     let precedent = |bead: Bead| Precedent {
         id: bead.id().into(),
         title: clipped(bead.title(), TITLE),
         close_reason: clipped(bead.get(field::CLOSE_REASON), OUTCOME),
     };
+    Ok(similar::precedents(view, bead, shown, MOST)?
+        .into_iter()
+        .map(precedent)
+        .collect())
+}
+
+pub fn lessons(view: &View<'_>, bead: &Bead) -> Result<Vec<Lesson>> {
     let (mut memories, title) = (
         memories::about(view, &subject_of(bead))?,
         words::stems(bead.title()),
@@ -54,13 +61,7 @@ pub fn about(view: &View<'_>, bead: &Bead, shown: &[Key]) -> Result<Recalled> {
         key: memory.key().into(),
         value: clipped(memory.value(), MEMORY),
     });
-    Ok(Recalled {
-        beads: similar::precedents(view, bead, shown, MOST)?
-            .into_iter()
-            .map(precedent)
-            .collect(),
-        memories: lessons.collect(),
-    })
+    Ok(lessons.collect())
 }
 
 impl Recalled {

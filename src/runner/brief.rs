@@ -64,9 +64,8 @@ pub fn write(
         &last_attempt(view, &bead, setback)?,
     );
     section(&mut text, "Merge first", &merges(unmerged));
-    let mut briefing = briefing::with_recall(view, bead)?;
-    // They have a larger section of their own here.
-    briefing.recalled.memories.clear();
+    let mut briefing = briefing::brief(view, bead)?;
+    briefing.recalled.beads = briefing.precedents(view)?;
     let memories =
         priming::memories_about(view, &priming::subject_of(briefing.subject()), MEMORIES)?;
     if !memories.is_empty() {

@@ -139,3 +139,16 @@ impl Dir {
 pub fn field_of_each(list: &Value, field: &str) -> Vec<String> {
     sorted(column(list, field))
 }
+
+/// The lines of an HTTP request's head, and the length that it gives for the body.
+pub fn read_head(reader: &mut impl std::io::BufRead) -> (Vec<String>, Option<u64>) {
+    let lines = std::io::BufRead::lines(reader).map_while(Result::ok);
+    let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+    let length = head.iter().find_map(|line| {
+        line.to_lowercase()
+            .strip_prefix("content-length: ")?
+            .parse()
+            .ok()
+    });
+    (head, length)
+}

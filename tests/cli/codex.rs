@@ -1,29 +1,19 @@
 //! The real Codex, with its own sandbox and policy. A scripted model on loopback gives the commands.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufReader, Read, Write};
 use std::net::TcpStream;
 use std::sync::mpsc;
 
 use serde_json::{Value, json};
 
-use crate::clones::listen;
+use crate::clones::{listen, read_head};
 use crate::support::{Dir, assert_has, tracker, words};
 
 /// The body of a request for a response. Anything else that Codex asks for is refused.
 fn read_request(stream: &TcpStream) -> Option<Value> {
     let mut reader = BufReader::new(stream);
-    let head: Vec<String> = (&mut reader)
-        .lines()
-        .map_while(Result::ok)
-        .take_while(|line| !line.is_empty())
-        .collect();
-    let length = head.iter().find_map(|line| {
-        line.to_lowercase()
-            .strip_prefix("content-length: ")?
-            .parse()
-            .ok()
-    })?;
-    let request = serde_json::from_reader(reader.take(length)).ok();
+    let (head, length) = read_head(&mut reader);
+    let request = serde_json::from_reader(reader.take(length?)).ok();
     request.filter(|_| head[0].starts_with("POST /responses"))
 }
 

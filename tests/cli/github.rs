@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use crate::clones::listen;
+use crate::clones::{listen, read_head};
 use crate::support::Dir;
 
 /// Where the REST paths of the mock's one repository begin.
@@ -116,18 +116,7 @@ pub fn pointed_at(address: &str, dir: &Dir) -> Dir {
 
 pub fn read_request(stream: &TcpStream) -> Request {
     let mut reader = BufReader::new(stream);
-    let head: Vec<String> = reader
-        .by_ref()
-        .lines()
-        .map_while(Result::ok)
-        .take_while(|line| !line.is_empty())
-        .collect();
-    let length = head.iter().find_map(|line| {
-        line.to_lowercase()
-            .strip_prefix("content-length: ")?
-            .parse()
-            .ok()
-    });
+    let (head, length) = read_head(&mut reader);
     let mut request = head
         .first()
         .unwrap()

@@ -237,6 +237,24 @@ pub fn ranked_keys(
     Ok(ranked.into_iter().map(|(_, key)| key).collect())
 }
 
+/// Those of `keys` that match a filter.
+pub fn matching_among(
+    view: &View<'_>,
+    filter: &Filter,
+    keys: impl IntoIterator<Item = Key>,
+) -> Result<HashSet<Key>> {
+    let among = Filter {
+        among: Some(Vec::from_iter(keys)),
+        ..filter.clone()
+    };
+    Ok(HashSet::from_iter(ranked_keys(
+        view,
+        &among,
+        Order::Priority,
+        false,
+    )?))
+}
+
 /// Answers what a condition asks about a bead's place in the graph.
 struct InView<'a>(&'a View<'a>);
 

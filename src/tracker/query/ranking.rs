@@ -1,10 +1,10 @@
 //! Ranking beads and memories by how much of a text they share, in words and perhaps in meaning.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::filter::{Filter, Order};
+use super::filter::Filter;
 use super::{embedding, lists, memories};
 use crate::cache::{Relevance, SearchIndex, vectors};
 use crate::model::{Key, Memory, words};
@@ -130,12 +130,7 @@ impl Ranking<'_> {
                 .iter()
                 .filter_map(|(name, score)| Some((Key::parse(name)?, *score)))
                 .collect();
-            let among = Filter {
-                among: Some(beads.iter().map(|(key, _)| *key).collect()),
-                ..filter.clone()
-            };
-            let passing: HashSet<Key> =
-                HashSet::from_iter(lists::ranked_keys(view, &among, Order::Priority, false)?);
+            let passing = lists::matching_among(view, filter, beads.iter().map(|(key, _)| *key))?;
             best.extend(
                 beads
                     .into_iter()

@@ -77,9 +77,7 @@ pub fn search(view: &View<'_>, filter: &Filter, request: &Request<'_>) -> Result
     };
 
     let mut found = passing(keys(&by_heading), Default::default())?;
-    let mut others: HashSet<Key> = passing(keys(&ranked), Default::default())?
-        .into_iter()
-        .collect();
+    let mut others = lists::matching_among(view, filter, keys(&ranked))?;
     others.retain({
         let first: HashSet<&Key> = found.iter().collect();
         move |key| !first.contains(key)
@@ -112,11 +110,7 @@ pub fn search(view: &View<'_>, filter: &Filter, request: &Request<'_>) -> Result
     let mut hidden = HashSet::new();
     if hides_finished {
         let whole: HashSet<Key> = keys(&by_heading).into_iter().chain(keys(&ranked)).collect();
-        let among = Filter {
-            among: Some(Vec::from_iter(whole)),
-            ..finished.clone()
-        };
-        hidden.extend(lists::ranked_keys(view, &among, Order::Priority, false)?);
+        hidden = lists::matching_among(view, &finished, whole)?;
     }
     let mut method = Method::Bm25;
     if !request.exact
@@ -137,11 +131,11 @@ pub fn search(view: &View<'_>, filter: &Filter, request: &Request<'_>) -> Result
                 ..filter.clone()
             };
             let best = ranking.beads(view, &all, &[], FEW)?;
-            let among = Filter {
-                among: Some(best.into_iter().map(|(key, _)| key).collect()),
-                ..finished
-            };
-            hidden.extend(lists::ranked_keys(view, &among, Order::Priority, false)?);
+            hidden.extend(lists::matching_among(
+                view,
+                &finished,
+                best.into_iter().map(|(key, _)| key),
+            )?);
         }
         method = ranking.method;
     }
