@@ -7,6 +7,7 @@ use std::ops::Range;
 use anyhow::Result;
 
 use super::Cache;
+use super::database::Inconsistent;
 use super::derive::{Derived, File, Row, blocking_kind};
 use super::facets::{Membership, Place};
 use crate::external::threads;
@@ -17,6 +18,8 @@ use crate::store::Side;
 
 pub(super) struct Bulk<'a> {
     cache: &'a Cache,
+    /// The statement that makes the index of edges again.
+    edge_index: String,
     graph: Loaded,
     /// Their standing is known only when the graph is whole.
     live: Vec<Row>,
@@ -30,11 +33,14 @@ impl Bulk<'_> {
             cache.db.execute(&format!("DELETE FROM {table}"), [])?;
         }
         // Sorting the edges once is quicker than putting each in its place.
+        let sql = "SELECT sql FROM sqlite_schema WHERE name = 'edge_target'";
+        let edge_index = cache.one(sql, [], |row| row.get(0))?.ok_or(Inconsistent)?;
         cache
             .db
             .execute_batch("PRAGMA cache_size = -16000; DROP INDEX edge_target")?;
         Ok(Bulk {
             cache,
+            edge_index,
             graph: Loaded::default(),
             live: Vec::new(),
             names: Names::default(),
@@ -73,6 +79,7 @@ impl Bulk<'_> {
     pub fn finish(self) -> Result<()> {
         let Bulk {
             cache,
+            edge_index,
             graph,
             live,
             names,
@@ -81,9 +88,7 @@ impl Bulk<'_> {
         // A second thread works out what this one will write next.
         let (changed, epics) = std::thread::scope(|scope| {
             let standing = scope.spawn(|| stand(graph, live, &mut lists));
-            cache
-                .db
-                .execute_batch("CREATE INDEX edge_target ON edge (target, blocking)")?;
+            cache.db.execute_batch(&edge_index)?;
             names.write(cache)?;
             standing
                 .join()

@@ -10,7 +10,7 @@ use super::bulk::Bulk;
 use super::derive::{Derived, File};
 use crate::external::threads;
 use crate::model::{Categories, Settings};
-use crate::store::layout::{self, FileId};
+use crate::store::layout::{self, FileId, is_shard};
 use crate::store::{Difference, ObjectId, Objects, Side, Stores, Tips};
 
 /// Told what a long job is doing, and how many of its steps are done out of how many.
@@ -47,6 +47,9 @@ impl Cache {
                     .or(Err(super::database::Inconsistent))?;
                 self.follow(side, &objects, [old, Some(tree)])?;
             }
+        }
+        if tips.private.is_some() {
+            self.reindex_and_mark_namesakes()?;
         }
         self.commit(tips)
     }
@@ -122,10 +125,6 @@ impl Cache {
         })?;
         bulk.finish()
     }
-}
-
-fn is_shard(path: &[u8]) -> bool {
-    matches!(path.strip_prefix(b"beads/"), Some([_, b'/', _]))
 }
 
 fn read_folders(

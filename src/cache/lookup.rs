@@ -21,6 +21,8 @@ pub enum Named {
     Peer = 3,
     /// The [marks](crate::model::words::title_marks) of an unfinished bead's title.
     Title = 4,
+    /// The id of a private bead that must give it up to another.
+    Namesake = 5,
 }
 
 /// Sorts after any text that a name can continue with.

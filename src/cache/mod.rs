@@ -13,6 +13,7 @@ mod endings;
 mod facets;
 mod history;
 mod lookup;
+mod namesakes;
 mod relevance;
 mod rows;
 mod search;

@@ -17,9 +17,9 @@ CREATE INDEX bead_lease ON bead (unchecked_lease) WHERE unchecked_lease IS NOT N
 CREATE INDEX bead_active ON bead (active) WHERE active IS NOT NULL;
 -- What finds a bead: its id (kind 0), its id without the prefix (1) and its former ids (2).
 -- A peer's bead has only its ids (3). An unfinished bead also has the marks of its title (4).
+-- namesakes.rs explains kind 5.
 CREATE TABLE name (kind INT, name TEXT, key TEXT, PRIMARY KEY (kind, name, key)) WITHOUT ROWID;
 CREATE TABLE edge (source TEXT, target TEXT, type TEXT, blocking INT, PRIMARY KEY (source, target, type)) WITHOUT ROWID;
--- bulk.rs makes this one again.
 CREATE INDEX edge_target ON edge (target, blocking);
 
 -- Each set that a list can ask for, already in list order. A member counts from `wake` on.

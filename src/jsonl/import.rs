@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::input::{Input, OwnedItem};
+use super::input::{Entries, Entry, Input};
 use super::line::{self, Incoming, Line, Reader};
 use super::text::{self, Item};
 use super::upsert::Upsert;
@@ -118,7 +118,8 @@ fn import_records(
     source: &str,
     options: Options,
 ) -> Result<Imported> {
-    let items = || input.items().with_context(|| source.to_owned());
+    let entries = Entries::of(input).with_context(|| source.to_owned())?;
+    let items = || entries.all().with_context(|| source.to_owned());
     let titles = |beads: Vec<Bead>| {
         beads
             .iter()
@@ -132,13 +133,13 @@ fn import_records(
         .unwrap_or_default();
     let (result, warnings, linked) = tx.in_bulk(|tx| {
         let now = tx.now;
-        let read = move |item: Result<OwnedItem>| {
+        let read = move |entry: Result<Entry<'_>>| {
             let mut reader = Reader {
                 now,
                 warnings: Vec::new(),
             };
-            let owned = item?;
-            let item = owned.item();
+            let entry = entry?;
+            let item = entry.item();
             let line = item.parse().and_then(|json| reader.read(json));
             anyhow::Ok((item.line, item.json.len(), line, reader.warnings))
         };
@@ -154,7 +155,7 @@ fn import_records(
             linked,
             result,
         };
-        let head = |item: Result<OwnedItem>| item.map(|owned| Head::of(&owned.item()));
+        let head = |entry: Result<Entry<'_>>| entry.map(|entry| Head::of(&entry.item()));
         let mut keys = Vec::new();
         threads::map_in_order(
             items()?,

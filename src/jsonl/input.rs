@@ -1,5 +1,6 @@
 //! What an import reads: text in memory, or a large file that it goes through line by line.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek};
 
@@ -15,20 +16,19 @@ pub enum Input<'a> {
     Lines(&'a File),
 }
 
-/// An [`Item`] that can be sent to another thread after its file has moved on.
-pub(super) struct OwnedItem {
-    line: usize,
-    json: String,
+/// An [`Input`] that can be gone through more than once, with text split only the first time.
+pub(super) enum Entries<'a> {
+    Split(Vec<Item<'a>>),
+    Lines(&'a File),
 }
 
-impl OwnedItem {
-    fn of(item: Item<'_>) -> Result<OwnedItem> {
-        Ok(OwnedItem {
-            line: item.line,
-            json: item.json.to_owned(),
-        })
-    }
+/// An [`Item`] that can be sent to another thread after its file has moved on.
+pub(super) struct Entry<'a> {
+    line: usize,
+    json: Cow<'a, str>,
+}
 
+impl Entry<'_> {
     pub fn item(&self) -> Item<'_> {
         Item {
             line: self.line,
@@ -50,23 +50,34 @@ pub fn has_an_object_a_line(mut file: &File) -> Result<bool> {
     Ok(item.is_some_and(|item| item.json.starts_with('{') && item.json.ends_with('}')))
 }
 
-impl<'a> Input<'a> {
-    /// Its items, from the first.
-    pub(super) fn items(self) -> Result<Box<dyn Iterator<Item = Result<OwnedItem>> + 'a>> {
+impl<'a> Entries<'a> {
+    pub fn of(input: Input<'a>) -> Result<Entries<'a>> {
+        Ok(match input {
+            Input::Text(text) => Entries::Split(text::items(text)?),
+            Input::Lines(file) => Entries::Lines(file),
+        })
+    }
+
+    /// Each of them, from the first.
+    pub fn all(&self) -> Result<Box<dyn Iterator<Item = Result<Entry<'a>>> + '_>> {
         let mut file = match self {
-            Input::Text(text) => {
-                return Ok(Box::new(text::items(text)?.into_iter().map(OwnedItem::of)));
+            Entries::Split(items) => {
+                return Ok(Box::new(items.iter().map(|&Item { line, json }| {
+                    let json = json.into();
+                    Ok(Entry { line, json })
+                })));
             }
-            Input::Lines(file) => file,
+            Entries::Lines(file) => *file,
         };
         file.rewind()?;
         let mut line = 0;
-        let mut items_of = move |bytes: Vec<u8>| -> Result<Vec<Result<OwnedItem>>> {
+        let mut items_of = move |bytes: Vec<u8>| -> Result<Vec<Result<Entry<'a>>>> {
             let text = String::from_utf8(bytes).map_err(|_| text::not_text(line + 1))?;
             let lines = text.strip_suffix('\r').unwrap_or(&text).split('\r');
             let items = lines.filter_map(|text| {
                 line += 1;
-                Item::on_line(line, text).map(OwnedItem::of)
+                let json = Item::on_line(line, text)?.json.to_owned().into();
+                Some(Ok(Entry { line, json }))
             });
             Ok(items.collect())
         };

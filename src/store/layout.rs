@@ -150,12 +150,17 @@ impl FileId {
     }
 }
 
-/// The shard that a path lies in, such as `beads/a/b`, and the rest of the path.
+/// Whether a path is such as `beads/a/b`, a folder of beads' folders.
+pub fn is_shard(path: &[u8]) -> bool {
+    matches!(path.strip_prefix(b"beads/"), Some([_, b'/', _]))
+}
+
+/// The shard that a path lies in, and the rest of the path.
 pub fn split_at_shard(path: &[u8]) -> Option<(&[u8], &[u8])> {
-    match path.strip_prefix(b"beads/")? {
-        [_, b'/', _, b'/', below @ ..] => Some((&path[..path.len() - below.len() - 1], below)),
-        _ => None,
-    }
+    let (shard, rest) = path.split_at_checked("beads/a/b".len())?;
+    is_shard(shard)
+        .then_some(shard)
+        .zip(rest.strip_prefix(b"/"))
 }
 
 /// Whether a directory can hold records, at any depth.

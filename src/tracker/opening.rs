@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::engine::rules::Stake;
 use super::engine::{Outside, Session, Tracker, Tx};
 use super::sync::member::Change;
-use super::sync::{auto_merge, remote_claims, staleness, sync_session};
+use super::sync::{auto_merge, id_collisions, remote_claims, staleness, sync_session};
 use super::workflow::gate_checks;
 use crate::model::{Bead, Key, counted};
 
@@ -32,6 +32,12 @@ impl Outside for Network {
             ));
         }
         Ok(())
+    }
+
+    fn rename_namesakes(&self, tx: &mut Tx<'_>, keys: &[Key]) -> Result<()> {
+        let objects = tx.tracker.home_repo().objects();
+        let published = objects.tree_of(tx.tips.shared)?;
+        id_collisions::resolve_id_collisions(tx, keys, &objects, published)
     }
 
     fn confirms_claims(&self, tracker: &Tracker) -> Result<bool> {

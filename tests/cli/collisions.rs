@@ -133,6 +133,39 @@ fn neither_a_swap_nor_an_undo_gives_two_beads_one_id() {
 }
 
 #[test]
+fn a_private_bead_gives_up_an_id_that_plain_git_brings() {
+    for first in ["list --all", "--readonly list", "create other", "doctor"] {
+        let (a, b, _) = pair();
+        let id = format!(
+            "{}-same",
+            a.json(&words("config get issue_prefix"))["value"]
+                .as_str()
+                .unwrap()
+        );
+        a.bd(&["create", "theirs", "--id", &id]);
+        a.bd(&["sync"]);
+        b.bd(&["create", "mine", "--id", &id, "--ephemeral"]);
+        b.bd(&["create", "my child", "--parent", &id, "--ephemeral"]);
+        b.git(&words("fetch -q origin refs/beads/data:refs/beads/data"));
+        let said = b.bd(&words(first)).stderr + &b.bd(&["list"]).stderr;
+        assert_has(&said, &format!("{id} (mine) is now "));
+        assert_eq!(b.show(&id)["title"], "theirs");
+
+        let all = records(&b.export());
+        let id_of = |title: &str| {
+            let bead = all.iter().find(|bead| bead["title"] == title).unwrap();
+            bead["id"].as_str().unwrap()
+        };
+        assert_eq!(id_of("my child"), format!("{}.1", id_of("mine")));
+        assert_has(&b.refused(&["close", &id]), "another clone's bead");
+        b.bd(&["update", id_of("mine"), "--persistent"]);
+        exchange(&a, &b);
+        assert_eq!(a.show(id_of("mine"))["title"], "mine");
+        b.bd(&["doctor"]);
+    }
+}
+
+#[test]
 fn a_write_to_an_id_that_changed_hands_is_refused_once() {
     let (a, b, parent) = namesakes();
     let id = format!("{parent}.1");

@@ -1,9 +1,10 @@
 //! After any sequence of commands, the cache equals one rebuilt from the refs, and `ready` equals a
 //! naive model.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
+use chrono::{DateTime, TimeDelta, Utc};
 use fastrand::Rng;
 use rusqlite::{Connection, OpenFlags, types::ValueRef};
 use serde_json::{Value, json};
@@ -40,8 +41,8 @@ struct Walk {
     /// Earlier states of the shared ref.
     tips: Vec<String>,
     refused: usize,
-    /// Imported records may be epics, events and duplicates, which decide whether an epic can close.
-    with_epics: bool,
+    /// By id, the end that a lease from the future states, and when it was first seen.
+    first_sights: BTreeMap<String, (DateTime<Utc>, DateTime<Utc>)>,
 }
 
 impl Walk {
@@ -54,7 +55,7 @@ impl Walk {
             beads: 8,
             tips: Vec::new(),
             refused: 0,
-            with_epics: false,
+            first_sights: BTreeMap::new(),
         }
     }
 
@@ -82,14 +83,14 @@ impl Walk {
             .map(|_| {
                 let target = format!("{group}-{}", self.rng.usize(..size));
                 let gate = self.pick(&["all-children", "any-children"]);
-                let kind = match self.with_epics && self.rng.u8(..16) == 0 {
+                let kind = match self.rng.u8(..16) == 0 {
                     true => "duplicates",
                     false => self.pick(EDGE_TYPES),
                 };
                 json!({"depends_on_id": target, "type": kind, "metadata": {"gate": gate}})
             })
             .collect();
-        let age = chrono::TimeDelta::minutes(if self.rng.u8(..8) == 0 { 600 } else { 0 });
+        let age = TimeDelta::minutes(if self.rng.u8(..8) == 0 { 600 } else { 0 });
         let status = match self.rng.u8(..8) {
             0 => self.pick(&["failed", "deferred", "pinned", "tombstone"]),
             1..=2 => "done",
@@ -102,11 +103,9 @@ impl Walk {
             "updated_at": (self.repo.now() - age).to_rfc3339(),
             "dependencies": edges,
         });
-        if self.with_epics {
-            record["issue_type"] = self
-                .pick(&["task", "task", "epic", "epic", "epic", "event"])
-                .into();
-        }
+        record["issue_type"] = self
+            .pick(&["task", "task", "epic", "epic", "epic", "event"])
+            .into();
         if self.rng.u8(..8) == 0 {
             record[self.pick(&["ephemeral", "no_history", "pinned"])] = true.into();
         }
@@ -244,8 +243,32 @@ impl Walk {
         }
     }
 
+    /// A lease that begins in the future counts from when it was first seen.
+    fn correct_lease(&mut self, bead: &mut Value, now: DateTime<Utc>) {
+        let claim = &bead["claim"];
+        let lease = claim["lease_until"]
+            .as_str()
+            .zip(claim["lease_ms"].as_i64());
+        let is_held = bead["status"] == "in_progress" && claim["released"] != true;
+        let Some((end, length)) = lease.filter(|_| is_held) else {
+            return;
+        };
+        let (end, length) = (end.parse().unwrap(), TimeDelta::milliseconds(length));
+        let id = bead["id"].to_string();
+        let is_known = self.first_sights.get(&id).is_some_and(|seen| seen.0 == end);
+        if !is_known {
+            if end - length <= now + TimeDelta::minutes(2) {
+                return;
+            }
+            self.first_sights.insert(id.clone(), (end, now));
+        }
+        if !(end - length..end).contains(&now) {
+            bead["claim"]["lease_until"] = (self.first_sights[&id].1 + length).to_rfc3339().into();
+        }
+    }
+
     /// Compares the tables and the ready set, and if `thorough` the answers of the other queries.
-    fn check(&self, thorough: bool) {
+    fn check(&mut self, thorough: bool) {
         let now = self.repo.now();
         let repo = self.repo.with_env("BEADS_NOW", &now.to_rfc3339());
         let queries = [
@@ -274,7 +297,7 @@ impl Walk {
         // The kept cache comes back afterwards, so that every step builds on all those before it.
         let (folder, aside) = (repo.path.join(".git/beads"), repo.path.join(".git/aside"));
         fs::rename(&folder, &aside).unwrap();
-        let export = records(&repo.export());
+        let mut export = records(&repo.export());
         let rebuilt = tables(&repo);
         let (extra, missing) = (
             sorted(kept.difference(&rebuilt)),
@@ -288,6 +311,9 @@ impl Walk {
         fs::remove_dir_all(&folder).unwrap();
         fs::rename(&aside, &folder).unwrap();
 
+        for bead in &mut export {
+            self.correct_lease(bead, now);
+        }
         assert_eq!(
             ready,
             naive::ready(&export, now),
@@ -358,7 +384,6 @@ fn random_commands(seed: u64) {
 fn random_graphs(seed: u64) {
     let groups: Vec<String> = (0..150).map(|group| format!("g{group}")).collect();
     let mut walk = Walk::new(seed);
-    walk.with_epics = true;
     walk.import(&groups, 4, 5);
     let start = walk.repo.tip();
     for _ in 0..4 {

@@ -1,6 +1,6 @@
 use super::prelude::*;
+use crate::tracker::query::details;
 use crate::tracker::query::filter::Order;
-use crate::tracker::query::{details, lists};
 
 pub const EXAMPLE: &str = "children app-a1b2";
 
@@ -25,13 +25,10 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let listing = context.tracker()?.read(|view| {
         details::rows(
             view,
-            lists::select(
-                view,
-                &filter,
-                Order::Priority,
-                false,
-                flags::limit(args.limit),
-            )?,
+            &filter,
+            Order::Priority,
+            false,
+            flags::limit(args.limit),
         )
     })?;
     Ok(rows::report(

@@ -4,8 +4,8 @@ use crate::cli::environment::is_agent;
 use crate::cli::render::drawing::{self, Notation};
 use crate::model::BeadFlags;
 use crate::tracker::engine::Tracker;
+use crate::tracker::query::details;
 use crate::tracker::query::filter::Statuses;
-use crate::tracker::query::{details, lists};
 
 pub const EXAMPLE: &str =
     "list --status in_progress --assignee alice\nlist --all --label backend --sort updated -n 20";
@@ -98,13 +98,10 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             }
             details::rows(
                 view,
-                lists::select(
-                    view,
-                    &filter,
-                    args.sorting.order(),
-                    args.sorting.reverse,
-                    limit,
-                )?,
+                &filter,
+                args.sorting.order(),
+                args.sorting.reverse,
+                limit,
             )
         })?;
         let rows = rows::shown(context, listing);

@@ -1,7 +1,7 @@
 use super::prelude::*;
 use crate::model::query;
 use crate::tracker::query::criteria::Criteria;
-use crate::tracker::query::{details, lists};
+use crate::tracker::query::details;
 
 pub const EXAMPLE: &str = "query 'type=bug AND (priority<=1 OR label=regression) AND updated>7d'";
 
@@ -52,13 +52,10 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let listing = context.tracker()?.read(|view| {
         details::rows(
             view,
-            lists::select(
-                view,
-                &criteria.narrow(view, shown.clone())?,
-                order,
-                args.sorting.reverse,
-                limit,
-            )?,
+            &criteria.narrow(view, shown.clone())?,
+            order,
+            args.sorting.reverse,
+            limit,
         )
     })?;
     Ok(rows::report(

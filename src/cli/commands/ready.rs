@@ -153,13 +153,10 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     let listed = |view: &View<'_>| {
         details::rows(
             view,
-            lists::select(
-                view,
-                &narrowed(view)?,
-                order,
-                false,
-                flags::limit(args.limit),
-            )?,
+            &narrowed(view)?,
+            order,
+            false,
+            flags::limit(args.limit),
         )
     };
     if order == Order::Impact {
@@ -238,7 +235,7 @@ fn explain(view: &View<'_>, ready: &Filter, held: &Filter, order: Order) -> Resu
         };
         (row, reason, resolved)
     };
-    let ready = details::rows(view, lists::select(view, ready, order, false, None)?)?
+    let ready = details::rows(view, ready, order, false, None)?
         .items
         .into_iter()
         .map(reasoned)

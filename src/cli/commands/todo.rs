@@ -2,8 +2,8 @@ use super::prelude::*;
 use crate::model::{field, vocabulary};
 use crate::tracker::edit::closing::{self, CloseRequest};
 use crate::tracker::edit::create::{self, NewBead};
+use crate::tracker::query::details;
 use crate::tracker::query::filter::Order;
-use crate::tracker::query::{details, lists};
 
 pub const EXAMPLE: &str = "todo add Update the changelog\ntodo done app-a1b2";
 
@@ -65,12 +65,8 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         }
         Action::List { all } => {
             let filter = Filter::listed_of_type("task", all);
-            let listing = tracker.read(|view| {
-                details::rows(
-                    view,
-                    lists::select(view, &filter, Order::Priority, false, None)?,
-                )
-            })?;
+            let listing =
+                tracker.read(|view| details::rows(view, &filter, Order::Priority, false, None))?;
             Ok(rows::report(
                 listing.items,
                 rows::Layout::default(),

@@ -6,7 +6,6 @@
 
 use anyhow::Result;
 
-use super::message::ChangeKind;
 use super::{Tracker, Tx, View};
 use crate::cache::Cache;
 use crate::model::{Bead, Claim, FirstSight, Key, Time, dates};
@@ -16,16 +15,6 @@ use crate::store::layout::{FIRST_SIGHT, FileId};
 /// The beads whose leases begin in the future, and do not count from first sight yet.
 pub(super) fn future_dated(tracker: &Tracker, cache: &Cache) -> Result<Vec<Key>> {
     cache.leased_after(tracker.now().plus(Time::SKEW))
-}
-
-/// Deals with those, as a whole transaction. Returns false if it must be tried again.
-pub(super) fn correct_future_dated(mut tx: Tx<'_>) -> Result<bool> {
-    for bead in tx.beads(future_dated(tx.tracker, tx.cache)?)? {
-        count_from_now(&mut tx, &bead)?;
-    }
-    tx.message
-        .describe_as(ChangeKind::Merge, "leases from another clock");
-    tx.commit()
 }
 
 pub(in crate::tracker) fn count_from_now(tx: &mut Tx<'_>, bead: &Bead) -> Result<()> {

@@ -9,6 +9,7 @@ pub mod attachments;
 pub(super) mod commit;
 pub mod holds;
 pub mod leases;
+mod mending;
 pub mod message;
 mod moving;
 pub mod notices;

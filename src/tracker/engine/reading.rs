@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Tracker, View};
-use super::{leases, unfinished};
+use super::{mending, unfinished};
 use crate::cache::{self, Cache};
 use crate::model::{Code, Time};
 use crate::store::{Lock, ObjectId, Side, Tips};
@@ -32,7 +32,7 @@ impl Tracker {
         let first = self
             .session
             .notes
-            .provisionally(|| self.snapshot_with_true_leases().and_then(answer), sound);
+            .provisionally(|| self.mended_snapshot().and_then(answer), sound);
         if sound(&first) {
             return first;
         }
@@ -49,11 +49,10 @@ impl Tracker {
         }
     }
 
-    /// [`Tracker::snapshot`], after dealing with any lease from the future if that needs no wait.
-    fn snapshot_with_true_leases(&self) -> Result<(Cache, Tips)> {
+    /// [`Tracker::snapshot`], after any [`mending`] that needs no wait.
+    fn mended_snapshot(&self) -> Result<(Cache, Tips)> {
         let (cache, tips) = self.snapshot()?;
-        if !self.session.writes()
-            || leases::future_dated(self, &cache)?.is_empty()
+        if !mending::is_due(self, &cache, tips)?
             || !self
                 .stores
                 .local
@@ -65,7 +64,7 @@ impl Tracker {
         drop(cache);
         if let Err(error) = self.transact(|_| Ok(Some(()))) {
             self.note(format!(
-                "a lease is dated in the future, and is taken at its word: {error:#}"
+                "cannot correct a lease that is dated in the future, or an id that two beads have: {error:#}"
             ));
         }
         self.snapshot()

@@ -14,10 +14,13 @@ use crate::store::{
 };
 use crate::tracker::engine::notices::Contested;
 
-/// What the engine needs from the layers that are built on it. Each of these may use the network.
+/// What the engine needs from the layers that are built on it. Most of these use the network.
 pub trait Outside {
     /// Takes in what plain git has fetched, or fetches a tracker that is not here yet.
     fn merge_fetched(&self, tracker: &Tracker) -> Result<()>;
+
+    /// Gives other ids to these private beads, whose ids shared beads have.
+    fn rename_namesakes(&self, tx: &mut Tx<'_>, keys: &[Key]) -> Result<()>;
 
     /// Whether a change with a stake goes through the remote.
     fn confirms_claims(&self, tracker: &Tracker) -> Result<bool>;

@@ -3,7 +3,7 @@
 
 use anyhow::{Context, Result};
 
-use super::leases;
+use super::mending;
 use super::rules::finishing::GateChecks;
 use super::rules::{self, Stake};
 use super::{Session, Tracker, Tx, View};
@@ -125,13 +125,14 @@ impl Tracker {
         for _ in 0..20 {
             let begin = || anyhow::Ok(Tx::new(View::new(self, &cache, cache.begin_write()?)?));
             let run = || {
-                if self.session.writes()
-                    && !leases::future_dated(self, &cache)?.is_empty()
-                    && !leases::correct_future_dated(begin()?)?
-                {
-                    return Ok(None);
+                let tx = begin()?;
+                if !mending::is_due(self, &cache, tx.tips)? {
+                    return attempt(tx);
                 }
-                attempt(begin()?)
+                match mending::mend(tx)? {
+                    true => attempt(begin()?),
+                    false => Ok(None),
+                }
             };
             let outcome = self
                 .session

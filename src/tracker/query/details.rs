@@ -4,7 +4,8 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::citations;
-use super::lists::Listing;
+use super::filter::{Filter, Order};
+use super::lists::{self, Listing};
 use super::reports::{self, Rollup};
 use crate::cache::Citation;
 use crate::graph::Graph;
@@ -24,8 +25,16 @@ const OUTLINE: &[&str] = &[
     field::UPDATED_AT.name,
 ];
 
-pub fn rows(view: &View<'_>, beads: Listing<Bead>) -> Result<Listing<Row>> {
-    beads.try_map(|bead| row(view, bead))
+/// [`lists::select`] as rows. Each is read whole before the next, while its pages are in memory.
+pub fn rows(
+    view: &View<'_>,
+    filter: &Filter,
+    order: Order,
+    reverse: bool,
+    limit: Option<usize>,
+) -> Result<Listing<Row>> {
+    lists::select_keys(view, filter, order, reverse, limit)?
+        .try_map(|key| row(view, view.cache.known(key)?))
 }
 
 /// A line of a list.

@@ -187,6 +187,16 @@ pub fn select(
     reverse: bool,
     limit: Option<usize>,
 ) -> Result<Listing<Bead>> {
+    select_keys(view, filter, order, reverse, limit)?.try_map(|key| view.cache.known(key))
+}
+
+pub(super) fn select_keys(
+    view: &View<'_>,
+    filter: &Filter,
+    order: Order,
+    reverse: bool,
+    limit: Option<usize>,
+) -> Result<Listing<Key>> {
     let limit = limit.unwrap_or(usize::MAX);
     if !reverse && let Some(hits) = first_hits(view, filter, order, limit)? {
         let total = if hits.len() < limit {
@@ -195,13 +205,13 @@ pub fn select(
             count(view, filter)?
         };
         return Ok(Listing {
-            items: view.beads(hits.iter().map(|hit| hit.key))?,
+            items: hits.iter().map(|hit| hit.key).collect(),
             total,
         });
     }
     let keys = ranked_keys(view, filter, order, reverse)?;
     Ok(Listing {
-        items: view.beads(keys.iter().copied().take(limit))?,
+        items: keys.iter().copied().take(limit).collect(),
         total: keys.len(),
     })
 }
