@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::writing;
-use crate::model::{BeadFlags, Object, counted};
+use crate::model::{Bead, BeadFlags, Edge, Key, Object, counted};
 use crate::tracker::engine::View;
 use crate::tracker::query::{lists, memories};
 
@@ -50,6 +50,20 @@ impl Export {
     }
 }
 
+/// An edge to another clone's private bead is named by its key once a different bead has that id.
+fn exported_edges(view: &View<'_>, bead: &Bead, scope: Scope) -> Result<Vec<(String, Edge)>> {
+    let mut edges = view.named_edges(bead, scope.all)?;
+    for (id, edge) in &mut edges {
+        if edge.target != Key::of_id(id) {
+            let named = view.keys_named(id)?;
+            if !named.is_empty() && !named.contains(&edge.target) {
+                *id = edge.target.to_string();
+            }
+        }
+    }
+    Ok(edges)
+}
+
 pub fn export(view: &View<'_>, scope: Scope) -> Result<Export> {
     let mut export = Export::default();
     for key in lists::all_keys(view)? {
@@ -73,7 +87,7 @@ pub fn export(view: &View<'_>, scope: Scope) -> Result<Export> {
         }
         export.push(&writing::write_bead(
             &bead,
-            &view.named_edges(&bead, scope.all)?,
+            &exported_edges(view, &bead, scope)?,
             &view.comments(&bead)?,
         ))?;
         export.beads += 1;

@@ -248,10 +248,9 @@ struct Loose<'a> {
 
 impl Loose<'_> {
     fn new(repo: &Repo) -> Loose<'_> {
-        let compressor = Compressor::default();
         Loose {
             repo,
-            compressor,
+            compressor: Compressor::for_files(),
             durable: repo.durability().loose_objects,
             touched_sample: false,
         }

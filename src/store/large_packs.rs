@@ -19,9 +19,12 @@ const LARGE: u64 = 100_000;
 /// Where the counts by first byte end, and the sorted ids begin.
 const IDS: u64 = 8 + 256 * 4;
 
-/// The indexes of the large packs.
 #[derive(Default)]
-pub(super) struct LargePacks(Vec<PathBuf>);
+pub(super) struct LargePacks {
+    indexes: Vec<PathBuf>,
+    /// The folder of all objects.
+    objects: PathBuf,
+}
 
 impl LargePacks {
     pub fn in_folder(folder: &Path) -> LargePacks {
@@ -30,16 +33,22 @@ impl LargePacks {
             file.file_name().as_encoded_bytes().ends_with(b".idx")
                 && file.metadata().is_ok_and(|index| index.len() > LARGE)
         };
-        LargePacks(
-            files
+        LargePacks {
+            indexes: files
                 .filter(is_large_index)
                 .map(|file| file.path())
                 .collect(),
-        )
+            objects: folder.with_file_name(""),
+        }
     }
 
     pub fn tree(&self, id: &gix::oid) -> Option<Vec<u8>> {
-        self.0.iter().find_map(|index| {
+        // The trees near the top are mostly loose, and that is quicker to find out.
+        let hex = id.to_string();
+        if self.indexes.is_empty() || self.objects.join(&hex[..2]).join(&hex[2..]).exists() {
+            return None;
+        }
+        self.indexes.iter().find_map(|index| {
             let offset = offset_of(&File::open(index).ok()?, id)?;
             let pack = data::File::at(index.with_extension("pack"), id.kind()).ok()?;
             let pack = pack.with_alloc_limit_bytes(Some(RECORD_BYTES));

@@ -161,9 +161,20 @@ fn write_index(entries: &BTreeMap<ObjectId, (u64, u32)>, index: &mut impl Write)
 /// Makes zlib streams. Setting up a compressor costs more than most records do, so it is made once
 /// and only if needed.
 #[derive(Default)]
-pub(super) struct Compressor(Option<deflate::Compress>);
+pub(super) struct Compressor {
+    stream: Option<deflate::Compress>,
+    /// Each object gets a file of its own, which takes a whole block however short it is.
+    is_for_files: bool,
+}
 
 impl Compressor {
+    pub fn for_files() -> Compressor {
+        Compressor {
+            stream: None,
+            is_for_files: true,
+        }
+    }
+
     pub fn pack(&mut self, hash: gix::hash::Kind, kind: Kind, data: &[u8]) -> Result<Packed> {
         let header = match kind {
             Kind::Commit => Header::Commit,
@@ -183,8 +194,9 @@ impl Compressor {
     pub fn append(&mut self, kind: Kind, data: &[u8], out: &mut Vec<u8>) -> Result<()> {
         // Short texts and trees, which are mostly hashes, barely shrink. Stored as they are, they
         // also read faster.
+        let short = if self.is_for_files { 4000 } else { 400 };
         if let Ok(length) = u16::try_from(data.len())
-            && (length < 400 || kind == Kind::Tree)
+            && (length < short || kind == Kind::Tree)
         {
             out.extend(
                 [0x78, 0x01, 0x01]
@@ -197,7 +209,7 @@ impl Compressor {
             return Ok(());
         }
         let compressor = self
-            .0
+            .stream
             .get_or_insert_with(|| deflate::Compress::new(Compression::BEST_SPEED));
         let start = out.len();
         out.resize(start + data.len() + data.len() / 7 + 64, 0);

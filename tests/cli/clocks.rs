@@ -72,3 +72,14 @@ fn a_lease_from_a_slow_clock_is_not_over_at_once() {
     a.advance_minutes(10);
     a.bd(&["claim", &id]);
 }
+
+#[test]
+fn a_fast_clock_that_has_synced_does_not_take_a_lease_early() {
+    let (a, b, id) = pair();
+    skewed(&b, 60).bd(&["sync"]);
+    a.bd(&["claim", &id, "--lease", "30m"]);
+    let refusal = skewed(&b, 60).error(&["claim", &id]);
+    assert_eq!(refusal["code"], "already_claimed");
+    a.advance_minutes(31);
+    skewed(&b, 60).bd(&["claim", &id]);
+}

@@ -132,21 +132,18 @@ fn neither_a_swap_nor_an_undo_gives_two_beads_one_id() {
     );
 }
 
+const FETCH_INTO_THE_REF: &str = "fetch -q origin refs/beads/data:refs/beads/data";
+
 #[test]
 fn a_private_bead_gives_up_an_id_that_plain_git_brings() {
     for first in ["list --all", "--readonly list", "create other", "doctor"] {
         let (a, b, _) = pair();
-        let id = format!(
-            "{}-same",
-            a.json(&words("config get issue_prefix"))["value"]
-                .as_str()
-                .unwrap()
-        );
+        let id = "t-same".to_owned();
         a.bd(&["create", "theirs", "--id", &id]);
         a.bd(&["sync"]);
         b.bd(&["create", "mine", "--id", &id, "--ephemeral"]);
         b.bd(&["create", "my child", "--parent", &id, "--ephemeral"]);
-        b.git(&words("fetch -q origin refs/beads/data:refs/beads/data"));
+        b.git(&words(FETCH_INTO_THE_REF));
         let said = b.bd(&words(first)).stderr + &b.bd(&["list"]).stderr;
         assert_has(&said, &format!("{id} (mine) is now "));
         assert_eq!(b.show(&id)["title"], "theirs");
@@ -163,6 +160,54 @@ fn a_private_bead_gives_up_an_id_that_plain_git_brings() {
         assert_eq!(a.show(id_of("mine"))["title"], "mine");
         b.bd(&["doctor"]);
     }
+}
+
+#[test]
+fn a_private_bead_gives_up_an_id_that_plain_git_brings_to_a_hidden_copy() {
+    let (a, b, id) = pair();
+    a.bd(&["update", &id, "--ephemeral"]);
+    a.bd(&words("create mine --id t-w --ephemeral"));
+    let key = a.show(&id)["key"].as_str().unwrap().to_owned();
+    b.bd(&["rename", &id, "t-w"]);
+    a.bd(&["sync"]);
+    b.bd(&["sync"]);
+    a.git(&words(FETCH_INTO_THE_REF));
+    assert_has(&a.bd(&["list"]).stderr, "t-w (mine) is now ");
+    a.bd(&["update", &key, "--persistent"]);
+    exchange(&a, &b);
+    assert_eq!(b.show("t-w")["key"], key);
+    assert_eq!(a.diagnosis("cache")["status"], "ok");
+}
+
+#[test]
+fn doctor_leaves_an_id_to_the_oldest_of_its_beads() {
+    let repo = tracker();
+    repo.bd(&words("create older --id t-same"));
+    repo.import(&[json!({"id": "t-new", "title": "newer", "key": "0123456789abcdefghjk"})]);
+    repo.edit_stored("*0123456789abcdefghjk/bead.json", |bead| {
+        bead["id"] = "t-same".into()
+    });
+    assert_has(
+        &repo.diagnosis("ids").to_string(),
+        "several beads have the id t-same",
+    );
+    repo.bd(&words("doctor --fix"));
+    assert_eq!(repo.show("t-same")["title"], "older");
+    assert_eq!(sorted(repo.all_titles()), ["newer", "older"]);
+    assert_eq!(repo.diagnosis("ids")["status"], "ok");
+}
+
+#[test]
+fn an_export_does_not_point_an_edge_at_another_bead_with_its_targets_id() {
+    let (a, b, _) = pair();
+    a.bd(&words("create secret --id t-x --ephemeral"));
+    a.bd(&words("create child --parent t-x"));
+    a.bd(&words("update t-x.1 --persistent"));
+    exchange(&a, &b);
+    b.bd(&words("create unrelated --id t-x"));
+    let copy = tracker();
+    copy.import(&records(&b.export()));
+    assert_eq!(copy.json(&words("children t-x")), json!([]));
 }
 
 #[test]

@@ -72,7 +72,7 @@ fn a_sound_tracker_passes_every_check() {
     let (a, _) = published();
     a.new_bead(&["scratch", "--ephemeral"]);
     let all = "locks objects cache records hooks refspec cycles edges leases conflicts unpushed \
-               permissions writable reflog clocks secrets";
+               permissions writable reflog clocks secrets ids";
     assert_eq!(column(&a.json(&["doctor"])["checks"], "name"), words(all));
     assert_eq!(faults(&a), [""; 0]);
     assert_eq!(faults(&shop()), [""; 0]);

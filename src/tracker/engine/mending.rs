@@ -11,7 +11,7 @@ use crate::store::Tips;
 pub(super) fn is_due(tracker: &Tracker, cache: &Cache, tips: Tips) -> Result<bool> {
     Ok(tracker.session.writes()
         && (!leases::future_dated(tracker, cache)?.is_empty()
-            || (tips.private.is_some() && !cache.namesakes()?.is_empty())))
+            || (tips.private.is_some() && !cache.marked_namesakes()?.is_empty())))
 }
 
 /// Does it as a whole transaction. Returns false if it must be tried again.
@@ -19,8 +19,8 @@ pub(super) fn mend(mut tx: Tx<'_>) -> Result<bool> {
     for bead in tx.beads(leases::future_dated(tx.tracker, tx.cache)?)? {
         leases::count_from_now(&mut tx, &bead)?;
     }
-    let namesakes = tx.cache.namesakes()?;
-    tx.cache.forget_namesakes()?;
+    let namesakes = tx.cache.marked_namesakes()?;
+    tx.cache.unmark_namesakes()?;
     tx.tracker.outside.rename_namesakes(&mut tx, &namesakes)?;
     let subject = match namesakes.is_empty() {
         true => "leases from another clock",

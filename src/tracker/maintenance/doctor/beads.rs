@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Faults;
 use crate::cache::Facet;
-use crate::model::{Bead, Time, counted, secrets};
+use crate::model::{Bead, Key, Time, counted, secrets};
 use crate::store::Side;
 use crate::store::layout::FileId;
 use crate::tracker::edit::claims;
@@ -17,6 +17,7 @@ use crate::tracker::maintenance::dangling_edges;
 use crate::tracker::query::criteria::Criteria;
 use crate::tracker::query::filter::Filter;
 use crate::tracker::query::{blockers, conflicts, lint, lists, overview};
+use crate::tracker::sync::id_collisions;
 use crate::tracker::workflow::landing;
 
 /// For how long a commit with a wrong date is reported.
@@ -68,6 +69,28 @@ pub(super) fn restore_records(tracker: &Tracker) -> Result<String> {
         Ok(restored)
     })?;
     Ok(format!("put back {}", counted(restored, "record")))
+}
+
+pub(super) fn doubled_ids(tracker: &Tracker) -> Faults {
+    let ids = tracker.read(|view| view.cache.doubled_ids())?;
+    Ok(ids
+        .iter()
+        .map(|id| format!("several beads have the id {id}"))
+        .collect())
+}
+
+/// The oldest shared bead keeps each id, so that clones which do this apart agree.
+pub(super) fn rename_namesakes(tracker: &Tracker) -> Result<String> {
+    let is_oldest = |view: &View<'_>, key: Key, id: &str| {
+        let beads = view.beads(view.cache.namesakes(id)?)?;
+        let rank = |bead: &&Bead| (bead.private, bead.is_deleted(), bead.created(), bead.key);
+        Ok(beads.iter().min_by_key(rank).map(|bead| bead.key) == Some(key))
+    };
+    let freed = tracker.write(|tx| {
+        let ids = tx.cache.doubled_ids()?;
+        id_collisions::rename_namesakes(tx, ids.clone(), is_oldest).map(|()| ids.len())
+    })?;
+    Ok(format!("left {} to one bead each", counted(freed, "id")))
 }
 
 pub(super) fn cycles(tracker: &Tracker) -> Faults {

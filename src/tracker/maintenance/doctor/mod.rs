@@ -45,7 +45,7 @@ const FIX: &str = "Run `git bd doctor --fix`.";
 const OBJECTS: &str = "objects";
 
 /// The checks of what the beads say, as against those of the clone.
-const OF_DATA: &[&str] = &[OBJECTS, "records", "cycles", "edges", "conflicts"];
+const OF_DATA: &[&str] = &[OBJECTS, "records", "cycles", "edges", "conflicts", "ids"];
 
 const CHECKS: &[Check] = &[
     Check {
@@ -159,6 +159,13 @@ const CHECKS: &[Check] = &[
         look: beads::shared_secrets,
         advice: "Revoke each. Setting it again with `git bd config set` keeps it in this clone.",
         repair: None,
+    },
+    Check {
+        name: "ids",
+        severity: Health::Warning,
+        look: beads::doubled_ids,
+        advice: "`git bd doctor --fix` renames all but the oldest bead of each.",
+        repair: Some(beads::rename_namesakes),
     },
 ];
 
