@@ -22,8 +22,13 @@ pub struct Local {
 }
 
 /// An operating system lock, which ends with its holder.
-pub struct Lock {
-    _file: File,
+pub struct Lock(File);
+
+impl Drop for Lock {
+    /// Closing the file is not enough: a program that another thread is just starting has it too.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
 }
 
 impl Local {
@@ -103,7 +108,7 @@ impl Local {
     pub fn lock_named(&self, name: &str) -> Result<Lock> {
         let file = self.open_lock(name)?;
         file.lock().context("cannot lock the tracker")?;
-        Ok(Lock { _file: file })
+        Ok(Lock(file))
     }
 
     /// Takes the write lock if it is free.
@@ -123,7 +128,7 @@ impl Local {
         let file = self.open_lock(name)?;
         loop {
             match file.try_lock() {
-                Ok(()) => return Ok(Some(Lock { _file: file })),
+                Ok(()) => return Ok(Some(Lock(file))),
                 Err(TryLockError::WouldBlock) if Instant::now() >= deadline => return Ok(None),
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
                 Err(TryLockError::Error(error)) => {
@@ -166,5 +171,24 @@ impl Local {
         self.permissions
             .replace(&path, text.as_bytes())
             .with_context(|| format!("cannot write {}", path.display()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_ends_although_its_file_is_still_open_elsewhere() {
+        let folder = tempfile::tempdir().unwrap();
+        let local = Local {
+            directory: folder.path().into(),
+            permissions: Permissions::default(),
+        };
+        let lock = local.lock(None).unwrap();
+        let _inherited = lock.0.try_clone().unwrap();
+        assert!(local.try_lock().unwrap().is_none());
+        drop(lock);
+        assert!(local.try_lock().unwrap().is_some());
     }
 }
