@@ -177,21 +177,20 @@ impl Scene {
         (!killed).then_some(took)
     }
 
-    /// The one repair that a kill may call for. A reftable has one lock for all refs, which only
-    /// git takes.
-    fn remove_named_lock(&self) {
-        const LOCK: &str = ".git/reftable/tables.list.lock";
-        if self.a.has_file(LOCK) {
-            assert_has(&self.a.refused(&["create", "locked out"]), LOCK);
-            std::fs::remove_file(self.a.path.join(LOCK)).unwrap();
+    /// The one repair that a kill may call for: removing a lock that git left in `repo`, once
+    /// `command` has named it.
+    fn remove_named_lock(&self, repo: &Dir, lock: &str, command: &[&str]) {
+        if repo.has_file(lock) {
+            assert_has(&self.a.refused(command), lock);
+            std::fs::remove_file(repo.path.join(lock)).unwrap();
         }
     }
 
     /// Returns whether the command took effect.
     fn check(&mut self, victim: &Victim, acknowledged: bool, name: &str, rng: &mut Rng) -> bool {
-        // The kill reached the origin's process too, which on a real host it would not.
-        let _ = std::fs::remove_file(self.a.origin().path.join("refs/beads/data.lock"));
-        self.remove_named_lock();
+        // A reftable has one lock for all refs, which only git takes.
+        let table_lock = ".git/reftable/tables.list.lock";
+        self.remove_named_lock(&self.a, table_lock, &["create", "locked out"]);
         // A reader and a writer each have their own way of getting over a crash.
         let writes_first = rng.bool();
         if writes_first {
@@ -214,6 +213,8 @@ impl Scene {
         if !writes_first {
             self.write(format!("{name}-after"));
         }
+        // A remote that is a path runs in the killed group too.
+        self.remove_named_lock(&self.a.origin(), "refs/beads/data.lock", &["sync"]);
         self.a.bd(&["sync"]);
         self.known.extend(self.published.clone());
         self.a.fsck();
