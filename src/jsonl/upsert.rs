@@ -19,6 +19,15 @@ fn exact_time(bead: &Bead) -> Option<chrono::DateTime<chrono::FixedOffset>> {
     chrono::DateTime::parse_from_rfc3339(bead.record().text("updated_at")).ok()
 }
 
+/// Whether a record that lacks a field leaves it alone. Those with a colon are labels, former ids and
+/// bookkeeping that no file holds, but for metadata and the fields that came from a file.
+fn is_only_added(field: &str) -> bool {
+    match field.split_once(':') {
+        Some((family, _)) => !["metadata", "field"].contains(&family),
+        None => field == "claim",
+    }
+}
+
 impl<'a> Upsert<'a> {
     /// None if the record is older than the bead's making, or than a record imported before.
     pub fn new(bead: &Bead, new: &'a Bead, time: Time) -> Option<Upsert<'a>> {
@@ -69,8 +78,6 @@ impl<'a> Upsert<'a> {
         let mut withheld = false;
         for field in fields {
             let (cell, value) = (record::cell_of(field), new.record().get(field));
-            let only_added =
-                field == "claim" || field.starts_with("label:") || field.starts_with("former:");
             let would_publish =
                 bead.private && !new.private && ["ephemeral", "no_history"].contains(&field);
             // bd's tombstones have lost their text, which an undelete should still find.
@@ -79,7 +86,11 @@ impl<'a> Upsert<'a> {
             } else {
                 !(cell == TOMBSTONE && was_deleted)
             };
-            if !concerned || field == "id" || would_publish || (only_added && value.is_none()) {
+            if !concerned
+                || field == "id"
+                || would_publish
+                || (is_only_added(field) && value.is_none())
+            {
                 continue;
             }
             if self.may_change(cell) && (field != "updated_at" || self.touched.is_none()) {

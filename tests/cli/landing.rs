@@ -128,6 +128,22 @@ fn a_trailer_closes_once_in_all_clones_and_only_on_the_default_branch() {
 }
 
 #[test]
+fn importing_an_export_keeps_what_no_export_holds() {
+    let (a, _, id) = pair();
+    commit_saying(&a, &format!("Fix it\n\nCloses: {id}"));
+    assert_eq!(status_after_check(&a, &id), "closed");
+    a.bd(&["reopen", &id]);
+    let plan = a.write("plan.md", "# Epic\n\n- [ ] One\n- [ ] Two\n");
+    a.bd(&["create", "--plan", &plan]);
+    let tip = a.tip();
+    for field in ["trailer:", "plan:position"] {
+        a.git(&["grep", "-q", field, &tip]);
+    }
+    a.bd(&["import", &a.write("again.jsonl", a.export())]);
+    assert_eq!(a.tip(), tip);
+}
+
+#[test]
 fn a_trailer_waits_for_a_bead_that_has_not_arrived() {
     let (a, b, _) = pair();
     let id = a.new_bead(&["late"]);
