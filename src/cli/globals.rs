@@ -20,7 +20,7 @@ pub struct Globals {
         conflicts_with = "brief"
     )]
     pub fields: Vec<String>,
-    /// Who is acting [default: git's user.name]
+    /// Who is acting [default: $BD_ACTOR, beads.actor, $BEADS_ACTOR, user.name]
     #[arg(long, global = true, value_name = "NAME")]
     pub actor: Option<String>,
     /// Run as if started in this directory

@@ -137,7 +137,12 @@ fn said(output: &Output) -> impl Iterator<Item = &str> {
 fn cause(output: &Output) -> String {
     let (hosts, gits): (Vec<&str>, Vec<&str>) =
         said(output).partition(|line| line.starts_with("remote:"));
-    let mut text = gits[..gits.len().min(3)].join("; ");
+    // Git's advice runs over two lines, and the hint says as much.
+    let reasons = gits
+        .iter()
+        .take_while(|line| !line.starts_with("Please make sure"));
+    let mut text =
+        Vec::from_iter(reasons.take(3).map(|line| line.trim_end_matches('.'))).join("; ");
     for line in hosts.iter().take(MOST_LINES) {
         text += &format!("\n  {line}");
     }

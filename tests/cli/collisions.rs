@@ -17,6 +17,19 @@ fn clashing_titles() -> (Dir, Dir, String) {
 }
 
 #[test]
+fn a_conflict_over_a_status_is_given_in_words() {
+    let (a, b, id) = pair();
+    a.bd(&["update", &id, "--status", "blocked"]);
+    b.bd(&["close", &id, "--reason", "All done"]);
+    exchange(&a, &b);
+    let text = a.bd(&["conflicts"]).stdout;
+    for part in ["closed (", "close reason: All done", "blocked"] {
+        assert_has(&text, part);
+    }
+    assert!(!text.contains('{'), "{text}");
+}
+
+#[test]
 fn keeping_a_value_closes_its_conflict_in_every_clone() {
     let (a, b, id) = clashing_titles();
     let open = a.json(&["conflicts"]);

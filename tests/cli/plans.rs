@@ -77,6 +77,12 @@ fn closing_as_a_failure_says_which_dependents_it_releases() {
     assert_has(&note, "`git bd fail`");
     assert_eq!(repo.bd(&words("close t-b --reason done")).stderr, "");
     assert_eq!(repo.bd(&words("close t-c --reason failed")).stderr, "");
+    repo.bd(&words("reopen t-c"));
+    let by_chance = repo.bd(&["close", "t-c", "-r", "Error messages are clearer"]);
+    assert_has(
+        &by_chance.stderr,
+        "t-c counts as failed and no longer holds t-undo",
+    );
 }
 
 #[test]

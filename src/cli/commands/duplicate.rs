@@ -6,6 +6,7 @@ pub const EXAMPLE: &str = "duplicate app-c3d4 --of app-a1b2";
 /// Close a bead as a duplicate of another
 #[derive(clap::Args)]
 pub struct Args {
+    /// The bead to close
     id: String,
     /// The bead that stays
     #[arg(long, value_name = "ID")]

@@ -4,7 +4,7 @@ use crate::tracker::maintenance::pruning;
 
 pub const EXAMPLE: &str = "prune --older-than 90d --force";
 
-/// Hide closed beads, sparing what unfinished beads depend on; a preview unless --force
+/// Remove closed beads from view, by age or id, sparing what unfinished beads depend on; a preview unless --force
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

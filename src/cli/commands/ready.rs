@@ -66,7 +66,7 @@ enum Policy {
     Hybrid,
     /// Oldest first
     Oldest,
-    /// First what most work waits for, directly or not, with how much that is
+    /// By how many beads wait for it, directly or not; the list gives the number
     Impact,
 }
 

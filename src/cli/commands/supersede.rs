@@ -6,6 +6,7 @@ pub const EXAMPLE: &str = "supersede app-c3d4 --with app-a1b2";
 /// Close a bead that another replaces
 #[derive(clap::Args)]
 pub struct Args {
+    /// The bead to close
     id: String,
     /// The bead that replaces it
     #[arg(long, value_name = "ID")]

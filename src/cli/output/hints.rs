@@ -64,7 +64,7 @@ pub fn text(hint: &Hint) -> String {
         Hint::SeparateRepository => {
             "Give `git bd init --contributor` a separate repository, or share the beads with `git bd init --publish`."
         }
-        Hint::AllowWrites => "Run it without --readonly.",
+        Hint::AllowWrites => "Run it without --readonly or BD_READONLY.",
         Hint::AllowRemote => "Run it without --sandbox, or unset git config beads.noPush.",
         Hint::WaitLonger => {
             "Your beads are safe here. Try again later, or allow more time with --lock-timeout."

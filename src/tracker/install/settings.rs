@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use crate::model::secrets::is_secret;
-use crate::model::{Code, Settings, ids, read_switch};
+use crate::model::{Code, Settings, ids, read_switch, shell_word};
 use crate::remote::REMOTE_SETTING;
 use crate::remote::hooks::Consent;
 use crate::store::Mode;
@@ -129,8 +129,15 @@ pub fn local_key(key: &str) -> Option<&'static str> {
 fn set_setting(tx: &mut Tx<'_>, key: &str, value: &str) -> Result<()> {
     let mut settings = tx.settings.clone();
     if !settings.set(key, value, tx.now)? {
+        let instead = match key.starts_with("beads.") {
+            true => format!(
+                "; for a setting of this clone, use `git config {} VALUE`",
+                shell_word(key)
+            ),
+            false => String::new(),
+        };
         tx.note(format!(
-            "{key} is stored for your own tools; git-bd itself does not read it"
+            "{key} is stored for your own tools; git-bd itself does not read it{instead}"
         ));
     }
 

@@ -47,7 +47,26 @@ impl OpenConflict {
             (Value::Null, false) => "(nothing)".into(),
             (Value::String(text), _) => text,
             (_, true) => "removed".into(),
-            (other, false) => other.to_string(),
+            (_, false) if !fields.contains_key(self.conflict.cell()) || fields.len() == 1 => {
+                self.value(fields).to_string()
+            }
+            (_, false) => self.group_text(fields),
+        }
+    }
+
+    /// A cell of several fields: its main one, then the other texts in brackets.
+    fn group_text(&self, fields: &Object) -> String {
+        let (mut main, mut others) = ("", Vec::new());
+        for (name, value) in fields {
+            match value.as_str() {
+                Some(text) if name == self.conflict.cell() => main = text,
+                Some(text) => others.push(format!("{}: {text}", name.replace('_', " "))),
+                None => {}
+            }
+        }
+        match others.is_empty() {
+            true => main.to_owned(),
+            false => format!("{main} ({})", others.join(", ")),
         }
     }
 }

@@ -260,16 +260,22 @@ pub(super) fn follow(tx: &mut Tx<'_>, transition: &Transition) -> Result<()> {
     Ok(())
 }
 
-/// A close as a failure lets dependents start, which is seldom what was meant.
+/// A close as a failure starts the failure path and lets dependents start too, which is seldom what
+/// was meant.
 fn note_released(view: &View<'_>, bead: &Bead) -> Result<()> {
     let dependents = view.cache.dependents(bead.key)?;
-    let live = dependents
-        .iter()
-        .filter(|one| one.blocking == BlockingKind::Blocks && one.node.is_live());
-    let (id, released) = (
-        bead.id(),
-        view.id_list(&live.map(|one| one.key).collect::<Vec<_>>())?,
-    );
+    let live = |blocking| {
+        let live = dependents
+            .iter()
+            .filter(|one| one.blocking == blocking && one.node.is_live());
+        view.id_list(&live.map(|one| one.key).collect::<Vec<_>>())
+    };
+    let (id, released) = (bead.id(), live(BlockingKind::Blocks)?);
+    let failure_path = live(BlockingKind::Conditional)?;
+    // A sentence such as "Error messages are clearer" may begin with such a word by chance.
+    if !failure_path.is_empty() && bead.get(field::CLOSE_REASON).contains(' ') {
+        view.note(format!("the reason begins with a failure word, so {id} counts as failed and no longer holds {failure_path}; if it did not fail, `git bd reopen {}` and close it with another reason", shell_word(id)));
+    }
     if !released.is_empty() {
         view.note(format!("closed, {id} no longer holds {released}; to keep that work held, `git bd reopen {}` and use `git bd fail`", shell_word(id)));
     }
