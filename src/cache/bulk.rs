@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::Cache;
 use super::database::Inconsistent;
-use super::derive::{Derived, File, Row, blocking_kind};
+use super::derive::{Derived, EdgeRow, File, Row, blocking_kind};
 use super::facets::{Membership, Place};
 use crate::external::threads;
 use crate::graph::Loaded;
@@ -16,10 +16,16 @@ use crate::graph::readiness::{self, Change};
 use crate::model::{BlockingKind, Key, Time};
 use crate::store::Side;
 
+/// How many rows are gathered before they are written.
+const BATCH: usize = 256;
+
 pub(super) struct Bulk<'a> {
     cache: &'a Cache,
     /// The statement that makes the index of edges again.
     edge_index: String,
+    /// What has been added since the tables were last written to.
+    rows: Vec<Row>,
+    edges: Vec<(Key, EdgeRow)>,
     graph: Loaded,
     /// Their standing is known only when the graph is whole.
     live: Vec<Row>,
@@ -41,6 +47,8 @@ impl Bulk<'_> {
         Ok(Bulk {
             cache,
             edge_index,
+            rows: Vec::new(),
+            edges: Vec::new(),
             graph: Loaded::default(),
             live: Vec::new(),
             names: Names::default(),
@@ -55,28 +63,41 @@ impl Bulk<'_> {
             return Ok(());
         };
         let is_live = row.facts().is_some() && row.node.is_live();
-        for edge in &derived.edges {
-            self.cache.insert_edge(folder, edge)?;
+        for edge in derived.edges {
             // Nothing holds a bead that is not live, but it still counts as a child.
             if let Some(blocking) = edge.blocking.and_then(blocking_kind)
                 && (is_live || blocking == BlockingKind::Parent)
             {
                 self.graph.add_edge(key, edge.target, blocking);
             }
+            self.edges.push((key, edge));
         }
         if let Some(facts) = row.facts() {
             self.graph.add_node(key, facts);
         }
-        self.cache.insert_row(&row)?;
-        self.names.add(&row);
-        match is_live {
-            true => self.live.push(row),
-            false => self.lists.add(&row),
+        self.rows.push(row);
+        if self.rows.len() == BATCH {
+            self.write_rows()?;
         }
         Ok(())
     }
 
-    pub fn finish(self) -> Result<()> {
+    fn write_rows(&mut self) -> Result<()> {
+        self.cache.insert_edges(&self.edges)?;
+        self.edges.clear();
+        self.cache.insert_rows(&self.rows)?;
+        for row in self.rows.drain(..) {
+            self.names.add(&row);
+            match row.facts().is_some() && row.node.is_live() {
+                true => self.live.push(row),
+                false => self.lists.add(&row),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.write_rows()?;
         let Bulk {
             cache,
             edge_index,
@@ -84,6 +105,7 @@ impl Bulk<'_> {
             live,
             names,
             mut lists,
+            ..
         } = self;
         // A second thread works out what this one will write next.
         let (changed, epics) = std::thread::scope(|scope| {
@@ -95,7 +117,7 @@ impl Bulk<'_> {
                 .map_err(|_| anyhow::anyhow!("readiness could not be worked out"))?
         })?;
         for row in changed {
-            cache.insert_row(&row)?;
+            cache.write_row(&row)?;
         }
         lists.write(cache)?;
         for epic in epics {
@@ -146,8 +168,10 @@ impl Names {
         rows.sort_unstable_by_key(|(kind, name, key)| {
             (*kind, &text.as_bytes()[name.clone()], *key)
         });
-        for (kind, name, key) in rows {
-            cache.insert_name(kind, &text[name], key)?;
+        for rows in rows.chunks(BATCH) {
+            let whole =
+                |(kind, name, key): &(u8, Range<usize>, Key)| (*kind, &text[name.clone()], *key);
+            cache.insert_names(&Vec::from_iter(rows.iter().map(whole)))?;
         }
         Ok(())
     }
@@ -196,9 +220,7 @@ impl Lists {
             for partition in members.chunk_by(|one, next| {
                 one.place.status == next.place.status && one.place.flags == next.place.flags
             }) {
-                for member in partition {
-                    cache.insert_membership(member)?;
-                }
+                cache.insert_memberships(partition)?;
                 cache.add_to_count(partition, 1)?;
             }
         }

@@ -92,19 +92,13 @@ impl Cache {
         self.categories.replace(Some(categories.clone()));
         let mut bulk = Bulk::start(self)?;
         let mut store = |folders: Vec<Folder>| -> Result<()> {
-            for Folder {
-                name,
-                files,
-                derived,
-            } in folders
-            {
-                for file in files {
-                    self.execute(
-                        "REPLACE INTO file VALUES (?, ?, ?, ?)",
-                        (&name, file.name, file.side as u8, file.body),
-                    )?;
-                }
-                bulk.add(&name, derived)?;
+            let files = folders.iter().flat_map(|folder| {
+                let files = folder.files.iter();
+                files.map(|file| (&*folder.name, &*file.name, &*file.body))
+            });
+            self.insert_shared_files(&Vec::from_iter(files))?;
+            for folder in folders {
+                bulk.add(&folder.name, folder.derived)?;
             }
             Ok(())
         };

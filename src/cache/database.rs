@@ -158,6 +158,8 @@ impl Cache {
 
     fn around(db: Connection, path: Option<&Path>) -> Cache {
         db.set_prepared_statement_cache_capacity(64);
+        // Otherwise SQLite plans some statements again whenever they are given new values.
+        let _ = db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true);
         Cache {
             db,
             path: path.map(Path::to_owned),

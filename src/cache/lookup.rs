@@ -34,6 +34,15 @@ pub struct Span {
     pub closed: Option<Time>,
 }
 
+/// What a row of a list says of a bead beyond its own record and edges.
+#[derive(Default)]
+pub struct Tally {
+    pub is_blocked: bool,
+    /// How many beads have a `blocks` edge to it.
+    pub blocks: usize,
+    pub comments: usize,
+}
+
 impl Cache {
     pub fn file(&self, side: Side, file: &FileId) -> Result<Option<Vec<u8>>> {
         if let Some(body) = self.unwritten.borrow().get(&(file.clone(), side)) {
@@ -84,20 +93,27 @@ impl Cache {
         )
     }
 
-    /// How many of [`Cache::files`] are not marked as removed. A record has one field a line, so no
-    /// text looks like the mark.
-    pub fn file_count(&self, side: Side, folder: &str, prefix: &str) -> Result<usize> {
-        let sql = "SELECT count(*) FROM file WHERE folder = ? AND name >= ? AND name < ? AND side = ? AND NOT instr(body, ?)";
-        self.count(
-            sql,
-            (
-                folder,
-                prefix,
-                format!("{prefix}{LAST}"),
-                side as u8,
-                b"\n  \"tombstone\": true",
-            ),
-        )
+    pub fn tally(&self, key: Key) -> Result<Tally> {
+        // A record has one field a line, so no text looks like the mark of a removed one.
+        let sql = "SELECT blocked AND (pruned OR NOT deleted), \
+                   (SELECT count(*) FROM edge WHERE target = ?1 AND blocking = ?2), \
+                   (SELECT count(*) FROM file WHERE folder = ?1 AND name >= ?3 AND name < ?4 AND side = private AND NOT instr(body, ?5)) \
+                   FROM bead WHERE key = ?1";
+        let params = (
+            key,
+            BlockingKind::Blocks as u8,
+            layout::COMMENT,
+            format!("{}{LAST}", layout::COMMENT),
+            b"\n  \"tombstone\": true",
+        );
+        let tally = self.one(sql, params, |row| {
+            Ok(Tally {
+                is_blocked: row.get(0)?,
+                blocks: row.get::<_, u32>(1)? as usize,
+                comments: row.get::<_, u32>(2)? as usize,
+            })
+        })?;
+        Ok(tally.unwrap_or_default())
     }
 
     pub fn folder_size(&self, side: Side, folder: &str) -> Result<usize> {
@@ -265,14 +281,6 @@ impl Cache {
             "SELECT target, type FROM edge WHERE source = ? AND type != ''",
             [key],
             |row| Ok((row.get(0)?, row.get(1)?)),
-        )
-    }
-
-    /// How many beads have a `blocks` edge to this one.
-    pub fn blocked_count(&self, key: Key) -> Result<usize> {
-        self.count(
-            "SELECT count(*) FROM edge WHERE target = ? AND blocking = ?",
-            (key, BlockingKind::Blocks as u8),
         )
     }
 

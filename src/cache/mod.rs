@@ -12,6 +12,7 @@ mod derive;
 mod endings;
 mod facets;
 mod history;
+mod inserts;
 mod lookup;
 mod namesakes;
 mod relevance;

@@ -69,7 +69,7 @@ impl Cache {
         for id in self.doubled_ids_of(&suspects)? {
             for key in self.named(Named::Id, &id)? {
                 if self.known(key)?.private {
-                    self.insert_name(Named::Namesake as u8, &id, key)?;
+                    self.insert_names(&[(Named::Namesake as u8, &id, key)])?;
                 }
             }
         }

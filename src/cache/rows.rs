@@ -1,13 +1,18 @@
 //! Reading and writing the rows of the derived tables.
 
+use std::slice;
+
 use anyhow::Result;
+use rusqlite::params;
 
 use super::Cache;
 use super::derive::{EdgeRow, NODE_COLUMNS, Row, read_node};
 use super::endings::Ending;
 use super::facets::{Membership, Place};
+use super::inserts::Values;
 use crate::graph::Node;
 use crate::model::{BeadFlags, Key};
+use crate::store::Side;
 
 impl Cache {
     pub(super) fn row(&self, key: Key) -> Result<Option<Row>> {
@@ -42,9 +47,23 @@ impl Cache {
         })
     }
 
-    pub(super) fn insert_row(&self, row: &Row) -> Result<()> {
+    /// Writes a row, in the place of the bead's old one if it has one.
+    pub(super) fn write_row(&self, row: &Row) -> Result<()> {
+        self.insert_all(
+            "REPLACE INTO bead",
+            24,
+            slice::from_ref(row),
+            Cache::bind_row,
+        )
+    }
+
+    pub(super) fn insert_rows(&self, rows: &[Row]) -> Result<()> {
+        self.insert_all("INSERT OR FAIL INTO bead", 24, rows, Cache::bind_row)
+    }
+
+    fn bind_row(row: &Row, values: &mut Values<'_, '_>) -> Result<()> {
         let Node { facts, standing } = row.node;
-        let params = rusqlite::params![
+        values.add(params![
             row.key,
             row.id,
             facts.private || row.flags.contains(BeadFlags::PEER),
@@ -69,33 +88,26 @@ impl Cache {
             row.title_marks,
             row.active,
             row.ending as u8
-        ];
-        self.execute(
-            "REPLACE INTO bead VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            params,
-        )
-        .map(drop)
+        ])
     }
 
-    pub(super) fn insert_membership(&self, member: &Membership<'_>) -> Result<()> {
-        let Membership { facet, place, wake } = *member;
-        let Place {
-            status,
-            flags,
-            priority,
-            age,
-            position,
-            id,
-            key,
-            ..
-        } = place;
-        self.execute(
-            "INSERT INTO facet VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                facet, &**status, flags, priority, age, position, &**id, key, wake,
-            ),
-        )
-        .map(drop)
+    pub(super) fn insert_memberships(&self, members: &[Membership<'_>]) -> Result<()> {
+        self.insert_all("INSERT OR FAIL INTO facet", 9, members, |member, values| {
+            let Membership { facet, place, wake } = member;
+            let Place {
+                status,
+                flags,
+                priority,
+                age,
+                position,
+                id,
+                key,
+                ..
+            } = place;
+            values.add(params![
+                facet, &**status, flags, priority, age, position, &**id, key, wake
+            ])
+        })
     }
 
     pub(super) fn remove_membership(&self, member: &Membership<'_>) -> Result<()> {
@@ -116,17 +128,38 @@ impl Cache {
         .map(drop)
     }
 
-    pub(super) fn insert_name(&self, kind: u8, name: &str, key: Key) -> Result<()> {
-        self.execute("INSERT INTO name VALUES (?, ?, ?)", (kind, name, key))
-            .map(drop)
+    /// Each is a kind, a name and its bead.
+    pub(super) fn insert_names(&self, names: &[(u8, &str, Key)]) -> Result<()> {
+        self.insert_all(
+            "INSERT OR FAIL INTO name",
+            3,
+            names,
+            |(kind, name, key), values| values.add(params![kind, name, key]),
+        )
     }
 
-    pub(super) fn insert_edge(&self, source: &str, edge: &EdgeRow) -> Result<()> {
-        self.execute(
-            "INSERT INTO edge VALUES (?, ?, ?, ?)",
-            (source, edge.target, &edge.kind, edge.blocking),
+    /// Each comes after its source.
+    pub(super) fn insert_edges(&self, edges: &[(Key, EdgeRow)]) -> Result<()> {
+        self.insert_all(
+            "INSERT OR FAIL INTO edge",
+            4,
+            edges,
+            |(source, edge), values| {
+                values.add(params![source, edge.target, edge.kind, edge.blocking])
+            },
         )
-        .map(drop)
+    }
+
+    /// Each is a folder, a name and a body.
+    pub(super) fn insert_shared_files(&self, files: &[(&str, &str, &[u8])]) -> Result<()> {
+        self.insert_all(
+            "REPLACE INTO file",
+            4,
+            files,
+            |(folder, name, body), values| {
+                values.add(params![folder, name, Side::Shared as u8, body])
+            },
+        )
     }
 
     pub(super) fn insert_damage(&self, folder: &str, damage: &[(String, String)]) -> Result<()> {

@@ -11,7 +11,7 @@ use crate::graph::Graph;
 use crate::graph::readiness::{self, Change};
 use crate::model::{BlockingKind, Key, Settings};
 use crate::store::layout::FileId;
-use crate::store::{Body, Side};
+use crate::store::{Body, Shard, Side};
 
 impl Cache {
     /// Stores or removes a file. Only [`Cache::file`] and [`Cache::files`] reflect it before
@@ -27,6 +27,22 @@ impl Cache {
         // Each batch reaches every page of the index of names, so there is room to keep those.
         self.db.execute_batch("PRAGMA cache_size = -160000")?;
         self.write_files()
+    }
+
+    /// Stores the shared files of a shard. Those that it removes have been given to [`Cache::put`].
+    pub fn put_shard(&self, shard: &Shard) -> Result<()> {
+        self.write_files()?;
+        let mut files = Vec::new();
+        for (path, body) in shard.edits()? {
+            if let Some(((folder, name), body)) = str::from_utf8(path)?.split_once('/').zip(body) {
+                files.push((folder, name, body));
+            }
+        }
+        let folders = files.chunk_by(|one, next| one.0 == next.0);
+        self.dirty
+            .borrow_mut()
+            .extend(folders.map(|files| files[0].0.to_owned()));
+        self.insert_shared_files(&files)
     }
 
     pub(super) fn write_files(&self) -> Result<()> {
@@ -150,7 +166,7 @@ impl Cache {
             .iter()
             .filter(|edge| old_edges.binary_search(edge).is_err())
         {
-            self.insert_edge(folder, edge)?;
+            self.insert_edges(&[(key, edge.clone())])?;
         }
         let parents = |edges: &[EdgeRow]| -> Vec<Key> {
             let to_parent = |edge: &&EdgeRow| edge.blocking == Some(BlockingKind::Parent as u8);
@@ -180,7 +196,7 @@ impl Cache {
             return Ok(());
         };
         match new {
-            Some(row) => self.insert_row(row)?,
+            Some(row) => self.write_row(row)?,
             None => drop(self.execute("DELETE FROM bead WHERE key = ?", [key])?),
         }
         let [before, after] = [old, new].map(|row| row.map(Row::names).unwrap_or_default());
@@ -191,7 +207,7 @@ impl Cache {
             )?;
         }
         for (kind, name) in after.iter().filter(|name| !before.contains(name)) {
-            self.insert_name(*kind, name, key)?;
+            self.insert_names(&[(*kind, name, key)])?;
         }
         let placed = [old, new].map(|row| row.map(|row| (row, row.place())));
         let [before, after] = placed.each_ref().map(|placed| {
@@ -205,7 +221,7 @@ impl Cache {
             self.add_to_count(&[*gone], -1)?;
         }
         for added in after.difference(&before) {
-            self.insert_membership(added)?;
+            self.insert_memberships(&[*added])?;
             self.add_to_count(&[*added], 1)?;
         }
         Ok(())

@@ -31,11 +31,13 @@ use output::report::Report;
 use render::glance;
 
 use crate::agent::links::Link;
+use crate::external::platform;
 use crate::model::Code;
 use crate::tracker::engine::{AfterReport, Notes};
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
+    platform::prepare_heap();
     let notes = Notes::default();
     // Gas City runs one path, and its arguments are never flags of ours.
     let implied = if Link::GAS_CITY.started_us() {

@@ -32,6 +32,25 @@ pub fn shell(script: &str) -> std::process::Command {
     command
 }
 
+/// Has glibc take the heap that an everyday command needs in one step, and keep it. A fault for each
+/// page costs a read about a thirtieth of its time.
+pub fn prepare_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        const USUAL: usize = 400 << 10;
+        // SAFETY: `mallopt` takes no pointers.
+        unsafe {
+            libc::mallopt(libc::M_TOP_PAD, 1 << 20);
+            libc::mallopt(libc::M_TRIM_THRESHOLD, 8 << 20);
+            libc::mallopt(libc::M_MMAP_THRESHOLD, 4 << 20);
+        }
+        let mut heap = Vec::<u8>::with_capacity(USUAL);
+        let page = heap.as_mut_ptr().map_addr(|start| start & !0xfff);
+        // SAFETY: this advice changes no byte, and fails harmlessly where it is unknown.
+        unsafe { libc::madvise(page.cast(), USUAL, libc::MADV_POPULATE_WRITE) };
+    }
+}
+
 #[cfg(unix)]
 mod imp {
     use std::os::unix::ffi::OsStrExt;

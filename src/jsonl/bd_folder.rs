@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 use yaml_rust2::{Yaml, YamlLoader};
 
+use super::input::Input;
 use super::text;
 use crate::model::{Code, Time, counted, dates, ids};
 use crate::tracker::engine::watchers::FOLDER;
@@ -37,9 +38,10 @@ impl Stamp {
     }
 }
 
-fn stamps(text: &str) -> Vec<Stamp> {
-    let items = text::items(text).unwrap_or_default();
-    items.iter().filter_map(|item| item.parse().ok()).collect()
+fn stamps(input: Input<'_>) -> Vec<Stamp> {
+    let mut stamps = Vec::new();
+    input.skim(|item| stamps.extend(item.parse().ok()));
+    stamps
 }
 
 fn latest(stamps: &[Stamp]) -> Option<Time> {
@@ -149,7 +151,7 @@ impl BdFolder {
     pub fn export(&self) -> String {
         let mut names = self.exports();
         if names.len() > 1 {
-            let latest_in = |name: &String| latest(&stamps(&self.read(name).ok()?));
+            let latest_in = |name: &String| latest(&stamps(Input::Text(&self.read(name).ok()?)));
             names.sort_by_cached_key(|name| std::cmp::Reverse(latest_in(name)));
         }
         format!(
@@ -159,8 +161,8 @@ impl BdFolder {
     }
 
     /// A warning if bd has logged changes that the export, with this name and text, lacks.
-    pub fn staleness(&self, name: &str, export: &str) -> Option<String> {
-        let mut logged = stamps(&self.read(INTERACTIONS).ok()?);
+    pub fn staleness(&self, name: &str, export: Input<'_>) -> Option<String> {
+        let mut logged = stamps(Input::Text(&self.read(INTERACTIONS).ok()?));
         let exported = stamps(export);
         let cutoff = latest(&exported).unwrap_or(Time::ZERO);
         // A change is logged a moment after it is made, and wisps are never exported.

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::input::{Entries, Entry, Input};
 use super::line::{self, Incoming, Line, Reader};
-use super::text::{self, Item};
+use super::text::Item;
 use super::upsert::Upsert;
 use super::warnings::ImportWarnings;
 use crate::external::threads;
@@ -68,9 +68,12 @@ impl Head {
 }
 
 /// The prefix that most ids in a file have.
-pub fn usual_prefix(text: &str) -> Option<String> {
+pub fn usual_prefix(input: Input<'_>) -> Option<String> {
     let mut counts: HashMap<String, usize> = HashMap::new();
-    for (id, ..) in text::items(text).ok()?.iter().filter_map(Head::of) {
+    input.skim(|item| {
+        let Some((id, ..)) = Head::of(&item) else {
+            return;
+        };
         let prefix = ids::split(&id).0;
         let prefix = prefix
             .strip_suffix("-wisp")
@@ -79,7 +82,7 @@ pub fn usual_prefix(text: &str) -> Option<String> {
         *counts
             .entry(ids::check_prefix(prefix).unwrap_or_default().to_owned())
             .or_default() += 1;
-    }
+    });
     counts
         .into_iter()
         .filter(|(prefix, _)| !prefix.is_empty())
@@ -99,6 +102,8 @@ struct Importer<'a, 't> {
     warnings: ImportWarnings,
     line: usize,
     linked: Vec<Key>,
+    /// The new beads that are [set aside](Tx::set_aside). None once a line has come back to one.
+    aside: Option<HashSet<Key>>,
     result: Imported,
 }
 
@@ -153,6 +158,7 @@ fn import_records(
             warnings,
             line: 0,
             linked,
+            aside: Some(HashSet::new()),
             result,
         };
         let head = |entry: Result<Entry<'_>>| entry.map(|entry| Head::of(&entry.item()));
@@ -189,7 +195,7 @@ fn import_records(
                 match line {
                     Ok(Line::Bead(incoming)) => importer
                         .bead(
-                            key.unwrap_or(Key::of_id(incoming.record.text("id"))),
+                            key.unwrap_or_else(|| Key::of_id(incoming.record.text("id"))),
                             *incoming,
                         )
                         .with_context(at_line)?,
@@ -207,6 +213,7 @@ fn import_records(
                 Ok(())
             },
         )?;
+        importer.take_back()?;
         if understood == 0 && !keys.is_empty() {
             return Code::InvalidInput.fail(
                 format!("{source} holds no bead or memory that can be imported"),
@@ -273,6 +280,13 @@ impl Importer<'_, '_> {
             self.result.skipped += 1;
             return Ok(());
         }
+        if self
+            .aside
+            .as_ref()
+            .is_some_and(|aside| aside.contains(&key))
+        {
+            self.take_back()?;
+        }
         let Some(mut bead) = self.tx.stored_bead(key)? else {
             // This is how a stub is exported. As a deleted one it could be undeleted, empty,
             // over the real bead.
@@ -280,6 +294,10 @@ impl Importer<'_, '_> {
                 && new.record().get("title").is_some_and(|title| title == "")
             {
                 new.record_mut().init(PRUNED, true);
+            }
+            if let Some(aside) = self.aside.as_mut().filter(|_| self.tx.has_unloaded()) {
+                aside.insert(key);
+                self.tx.set_aside(key);
             }
             self.add(&mut new)?;
             self.edges(&new, edges, None)?;
@@ -329,6 +347,13 @@ impl Importer<'_, '_> {
             self.result.ids.push(bead.id().to_owned());
         }
         Ok(())
+    }
+
+    fn take_back(&mut self) -> Result<()> {
+        match self.aside.take().is_some_and(|aside| !aside.is_empty()) {
+            true => self.tx.take_back(),
+            false => Ok(()),
+        }
     }
 
     fn note_vocabulary(&mut self, bead: &Bead) {
@@ -418,9 +443,9 @@ impl Importer<'_, '_> {
     }
 
     fn comments(&mut self, bead: &Bead, comments: &[Comment], bead_is_new: bool) -> Result<bool> {
-        let mut changed = false;
+        let (mut changed, mut seen) = (false, HashSet::new());
         for comment in comments {
-            let stored = self.tx.store_comment(bead, comment)?;
+            let stored = seen.insert(comment.identity()) && self.tx.store_comment(bead, comment)?;
             if bead_is_new && !stored {
                 self.odd("comments with the same author, time and text were kept once");
             }

@@ -37,6 +37,18 @@ impl Entry<'_> {
     }
 }
 
+impl Input<'_> {
+    /// Shows `visit` each item that can be read. An import reports the others.
+    pub(super) fn skim(self, mut visit: impl FnMut(Item<'_>)) {
+        let Ok(entries) = Entries::of(self) else {
+            return;
+        };
+        for entry in entries.all().into_iter().flatten().map_while(Result::ok) {
+            visit(entry.item());
+        }
+    }
+}
+
 /// Whether a file begins as JSONL in UTF-8 does.
 pub fn has_an_object_a_line(mut file: &File) -> Result<bool> {
     file.rewind()?;

@@ -135,7 +135,8 @@ pub fn items(text: &str) -> Result<Vec<Item<'_>>> {
 /// JSON escapes only the first block of control characters, and a terminal obeys the second too.
 pub fn escape_controls(json: String) -> String {
     let unescaped = |letter: char| ('\u{7f}'..='\u{9f}').contains(&letter);
-    if !json.contains(unescaped) {
+    // In UTF-8 each of them begins with one of these bytes, which are quicker to look for.
+    if !json.as_bytes().contains(&0x7f) && !json.as_bytes().contains(&0xc2) {
         return json;
     }
     json.chars()

@@ -473,7 +473,7 @@ impl Bead {
 
     /// bd's `Bead` shape: the scalar fields, with labels and metadata.
     pub fn to_json(&self) -> Object {
-        let mut json = Object::new();
+        let mut json = Object::with_capacity(24);
         let hidden: &[&str] = if self.claim().is_some() {
             &[]
         } else {

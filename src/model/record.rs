@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
 use anyhow::{Result, bail};
+use compact_str::CompactString;
 use serde_json::Value;
 
 use super::field::{self, Field, FieldType, Fits};
@@ -55,20 +56,24 @@ pub fn fields_of(cell: &str) -> Vec<&str> {
 /// The name under which a field from outside is stored, clear of the names that have a meaning
 /// here.
 pub fn escape(name: &str) -> String {
-    let reserved =
-        name.contains(':') || name.starts_with('~') || [TOMBSTONE, PRUNED].contains(&name);
-    if reserved {
+    if is_reserved(name) {
         format!("field:{name}")
     } else {
         name.to_owned()
     }
 }
 
+fn is_reserved(name: &str) -> bool {
+    name.bytes().any(|byte| byte == b':')
+        || name.starts_with('~')
+        || [TOMBSTONE, PRUNED].contains(&name)
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Record {
     /// The stamp of every cell that has not been edited since.
     pub made: Time,
-    values: BTreeMap<String, Value>,
+    values: BTreeMap<CompactString, Value>,
     /// The stamps of edited cells. A stamp without a value marks a removal.
     stamps: BTreeMap<String, Time>,
 }
@@ -82,7 +87,8 @@ impl Record {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Record> {
-        let mut values: BTreeMap<String, Value> = limits::parse_json(bytes, limits::NESTING)?;
+        let mut values: BTreeMap<CompactString, Value> =
+            limits::parse_json(bytes, limits::NESTING)?;
         let stamp = |value: &Value| match value.as_i64() {
             Some(stamp) => Ok(Time(stamp)),
             None => bail!("a stamp is not a whole number"),
@@ -228,7 +234,7 @@ impl Record {
         for (field, value) in self.fields() {
             let name = match field.strip_prefix("field:") {
                 Some(name) => name,
-                None if escape(field) != field || hidden.contains(&field) => continue,
+                None if is_reserved(field) || hidden.contains(&field) => continue,
                 None => field,
             };
             if !json.contains_key(name) {
@@ -267,7 +273,7 @@ impl Record {
     pub fn init(&mut self, field: &str, value: impl Into<Value>) {
         let mut value = value.into();
         value.sort_all_objects();
-        self.values.insert(field.to_owned(), value);
+        self.values.insert(field.into(), value);
     }
 
     /// Makes the present values the ones that the record was made with.

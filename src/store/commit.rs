@@ -11,8 +11,8 @@ use gix::objs::{Kind, WriteTo};
 
 use super::large_packs::LargePacks;
 use super::pack::{Compressor, Pack};
-use super::tidy::TidyTrees;
-use super::trees::{TreeEditor, write_shards};
+use super::shards::write_shards;
+use super::tree_editor::TreeEditor;
 use super::{Committer, Entry, Repo, Spill};
 
 use crate::external::threads;
@@ -107,21 +107,18 @@ impl Repo {
         } else {
             (Sink::Loose(Loose::new(self)), Vec::new())
         };
-        let trees = TidyTrees {
-            objects: &objects,
-            short_cut: match sink {
-                Sink::Loose(_) => LargePacks::in_folder(&directory),
-                Sink::Pack(_) => LargePacks::default(),
-            },
+        let short_cut = match sink {
+            Sink::Loose(_) => LargePacks::in_folder(&directory),
+            Sink::Pack(_) => LargePacks::default(),
         };
-        let mut editor = TreeEditor::new(&trees, commit.base)?;
+        let mut editor = TreeEditor::new(&objects, short_cut);
         for (path, entry) in shards {
             editor.place(&path, entry)?;
         }
         sink.add_files(objects.hash, commit.edits, |path, entry| {
             editor.place(path, entry)
         })?;
-        let tree = editor.write(|bytes| sink.add(Kind::Tree, bytes))?;
+        let tree = editor.write(commit.base, &mut |bytes| sink.add(Kind::Tree, bytes))?;
 
         // Git walks history in order of committer time, so a slow clock must not put a commit
         // before its parents.

@@ -128,7 +128,7 @@ impl FileId {
     pub fn path(&self) -> String {
         let FileId { folder, name } = self;
         match self.key() {
-            Some(_) => format!("{BEADS}/{}/{}/{folder}/{name}", &folder[..1], &folder[1..2]),
+            Some(_) => [BEADS, &folder[..1], &folder[1..2], folder, name].join("/"),
             None if folder.is_empty() => name.clone(),
             None => format!("{folder}/{name}"),
         }

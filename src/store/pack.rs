@@ -3,13 +3,13 @@
 //! Nothing is stored as a delta: long chains make a cold read of a large tracker several times
 //! slower.
 
-use std::collections::btree_map::{BTreeMap, Entry};
 use std::fs::File;
 use std::io::{BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use gix::ObjectId;
+use gix::hashtable::hash_map::Entry;
 use gix::objs::Kind;
 use gix::odb::pack::data::{self, entry::Header};
 use gix::zlib::{Compression, stream::deflate};
@@ -31,7 +31,7 @@ pub struct Pack {
     length: u64,
     compressor: Compressor,
     /// Where each object starts, and the checksum of its entry.
-    entries: BTreeMap<ObjectId, (u64, u32)>,
+    entries: gix::hashtable::HashMap<ObjectId, (u64, u32)>,
 }
 
 /// An object as a pack holds it. Any thread can make one.
@@ -56,7 +56,7 @@ impl Pack {
             path,
             length: HEADER_BYTES,
             compressor: Compressor::default(),
-            entries: BTreeMap::new(),
+            entries: Default::default(),
         })
     }
 
@@ -87,6 +87,11 @@ impl Pack {
             entries,
             ..
         } = self;
+        let mut entries = Vec::from_iter(entries);
+        entries.sort_unstable_by_key(|(id, _)| {
+            let start = id.as_bytes().first_chunk().copied().unwrap_or_default();
+            (u64::from_be_bytes(start), *id)
+        });
         let finish = || -> Result<()> {
             let mut pack = file.into_inner()?;
             pack.rewind()?;
@@ -129,10 +134,10 @@ fn seal(mut file: File, hash: gix::hash::Kind, durable: bool) -> Result<ObjectId
 }
 
 /// Version 2 of git's pack index, up to its checksums.
-fn write_index(entries: &BTreeMap<ObjectId, (u64, u32)>, index: &mut impl Write) -> Result<()> {
+fn write_index(entries: &[(ObjectId, (u64, u32))], index: &mut impl Write) -> Result<()> {
     index.write_all(INDEX_SIGNATURE)?;
     let mut by_first_byte = [0u32; 256];
-    for id in entries.keys() {
+    for (id, _) in entries {
         by_first_byte[usize::from(id.first_byte())] += 1;
     }
     let mut so_far = 0;
@@ -140,14 +145,14 @@ fn write_index(entries: &BTreeMap<ObjectId, (u64, u32)>, index: &mut impl Write)
         so_far += count;
         index.write_all(&so_far.to_be_bytes())?;
     }
-    for id in entries.keys() {
+    for (id, _) in entries {
         index.write_all(id.as_bytes())?;
     }
-    for (_, checksum) in entries.values() {
+    for (_, (_, checksum)) in entries {
         index.write_all(&checksum.to_be_bytes())?;
     }
     let mut large = Vec::new();
-    for &(offset, _) in entries.values() {
+    for &(_, (offset, _)) in entries {
         if offset < 1 << 31 {
             index.write_all(&(offset as u32).to_be_bytes())?;
         } else {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Dir, assert_fields, assert_has, tracker, words};
+use crate::support::{Dir, assert_fields, assert_has, sandbox, tracker, words};
 
 /// Twenty of these are more than an import holds at once.
 fn heavy(number: usize, title: &str, day: u8) -> Value {
@@ -43,6 +43,45 @@ fn later_lines_change_what_has_left_memory_and_what_was_there_before() {
     whole.fsck();
     whole.bd(&["doctor"]);
     assert!(whole.export() == in_parts.export(), "the exports differ");
+}
+
+#[test]
+fn new_beads_that_skip_the_cache_keep_their_edges_comments_and_privacy() {
+    let mut records = Vec::from_iter((0..10).map(|number| heavy(number, "first", 2)));
+    let twice = records[7]["comments"][0].clone();
+    records[7]["comments"] = json!([twice, twice]);
+    records[8]["ephemeral"] = true.into();
+    records[9]["key"] = "0123456789abcdefghjk".into();
+    let [whole, in_parts] = [tracker(), tracker()].map(|repo| {
+        let mut waiting = heavy(8, "waits for a bead that comes later", 1);
+        waiting["id"] = "t-early".into();
+        repo.import(&[waiting]);
+        repo.with_env("BEADS_NOW", "2027-06-01T00:00:00Z")
+    });
+    assert_has(&whole.import(&records).stderr, "were kept once");
+    for part in records.rchunks(4) {
+        in_parts.import(part);
+    }
+    assert_eq!(beads_tree(&whole), beads_tree(&in_parts));
+    // A private bead holds no shared one.
+    assert_eq!(whole.ready(), ["t-7", "t-9"]);
+    whole.bd(&["doctor"]);
+    let all = |repo: &Dir| repo.bd(&words("export --all")).stdout;
+    assert!(all(&whole) == all(&in_parts), "the exports differ");
+}
+
+#[test]
+fn init_takes_its_prefix_and_its_beads_from_a_huge_export() {
+    let repo = sandbox().repo("project");
+    let records = Vec::from_iter((0..21).map(|number| heavy(number, "first", 2)));
+    repo.write(".beads/issues.jsonl", lines(&records, "\n"));
+    let later = json!({"issue_id": "t-99", "created_at": "2026-03-01T00:00:00Z"});
+    repo.write(".beads/interactions.jsonl", lines(&[later], "\n"));
+    let run = repo.bd(&words("init --from-jsonl"));
+    assert_has(&run.stdout, "Imported 21 new beads");
+    assert_has(&run.stderr, "it lacks at least 1 bead");
+    assert!(repo.new_bead(&["new"]).starts_with("t-"));
+    repo.bd(&["doctor"]);
 }
 
 #[test]

@@ -7,7 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use tempfile::{SpooledData, SpooledTempFile};
 
-use crate::jsonl::{input, text};
+use crate::jsonl::input::{self, Input};
+use crate::jsonl::text;
 use crate::model::{Code, Hint, limits};
 
 pub const STDIN: &str = "-";
@@ -41,6 +42,15 @@ pub enum Loaded {
     Text(String),
     /// A private copy of a large JSONL file, which stays the same however often it is read.
     Lines(File),
+}
+
+impl Loaded {
+    pub fn input(&self) -> Input<'_> {
+        match self {
+            Loaded::Text(text) => Input::Text(text),
+            Loaded::Lines(file) => Input::Lines(file),
+        }
+    }
 }
 
 /// [`read`] for a file that may be larger than memory. A large one is copied to the folder `scratch`.

@@ -6,7 +6,6 @@ use crate::cli::args::sources::{Loaded, LongLines};
 use crate::input::sheet::{self, DateOrder};
 use crate::jsonl::bd_folder::BdFolder;
 use crate::jsonl::import::{Imported, Options, import};
-use crate::jsonl::input::Input;
 use crate::tracker::engine::Tracker;
 
 pub const EXAMPLE: &str = "import .beads/issues.jsonl\nimport jira.csv --dry-run";
@@ -62,8 +61,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
         Loaded::Text(text) if is_table => {
             sheet::import(tx, text, &source, options, args.date_order)
         }
-        Loaded::Text(text) => import(tx, Input::Text(text), &source, options),
-        Loaded::Lines(file) => import(tx, Input::Lines(file), &source, options),
+        _ => import(tx, loaded.input(), &source, options),
     })?;
     let json = move |imported: &Imported| {
         let mut json = json!(imported);

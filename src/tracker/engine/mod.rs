@@ -22,6 +22,7 @@ mod session;
 mod tracker;
 pub(super) mod transaction;
 mod unfinished;
+mod unloading;
 pub mod view;
 pub mod watchers;
 mod writing;

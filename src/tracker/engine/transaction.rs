@@ -14,7 +14,7 @@ use super::rules::{Intent, Pending, Stake};
 
 use super::view::OWN_PREFIX;
 use super::{Tracker, View};
-use crate::model::{Bead, Code, Comment, Edge, Memory, Record, Settings, field, limits};
+use crate::model::{Bead, Code, Comment, Edge, Key, Memory, Record, Settings, field, limits};
 use crate::store::layout::{self, FileId};
 use crate::store::{Body, Content, Side, Signature, Spill};
 
@@ -30,6 +30,7 @@ impl<'a> Tx<'a> {
             shared: BTreeMap::new(),
             private: BTreeMap::new(),
             spill: None,
+            aside: None,
             message: Message::default(),
             pending: Pending::default(),
             is_exempt: false,
@@ -92,19 +93,6 @@ impl<'a> Tx<'a> {
         Ok(value)
     }
 
-    /// Moves what has been saved so far out of memory. It is for a huge import, which stakes no
-    /// claim: nothing but the commit reads those edits again.
-    pub fn unload(&mut self) -> Result<()> {
-        if !self.shared.is_empty() {
-            let spill = match self.spill.take() {
-                Some(spill) => spill,
-                None => Spill::new(self.tracker.repo().common_dir())?,
-            };
-            self.spill.insert(spill).take(&mut self.shared)?;
-        }
-        self.cache.unload()
-    }
-
     fn reindex(&self) -> Result<()> {
         if self.in_bulk {
             Ok(())
@@ -137,6 +125,13 @@ impl<'a> Tx<'a> {
             .filter(|_| file.name == layout::BEAD && !self.is_exempt)
         {
             self.pending.touch(&self.view, key)?;
+        }
+        if let Some((spill, key)) = self.spill.as_mut().zip(self.aside)
+            && side == Side::Shared
+            && file.folder == key.as_str()
+            && bytes.is_some()
+        {
+            return spill.add(file.path().as_bytes(), bytes.as_deref());
         }
         let bytes = bytes.map(Body::from);
         self.cache.put(side, file, bytes.clone());
@@ -258,6 +253,8 @@ pub struct Tx<'a> {
     pub(super) private: Edits,
     /// Earlier edits to shared beads, which have left memory.
     pub(super) spill: Option<Spill>,
+    /// The bead whose files go to the spill alone.
+    pub(super) aside: Option<Key>,
     pub message: Message,
     pub(super) pending: Pending,
     /// The rules do not see what is being saved now.

@@ -8,9 +8,7 @@ use super::filter::{Filter, Order};
 use super::lists::{self, Listing};
 use super::reports::{self, Rollup};
 use crate::cache::Citation;
-use crate::graph::Graph;
 use crate::model::{Bead, Comment, Edge, Object, Time, Updates, field};
-use crate::store::{Side, layout};
 use crate::tracker::engine::rules::replacements;
 use crate::tracker::engine::{View, holds};
 
@@ -212,18 +210,13 @@ impl Detail {
 }
 
 pub fn row(view: &View<'_>, bead: Bead) -> Result<Row> {
+    let edges = view.named_edges(&bead, false)?;
+    let tally = view.cache.tally(bead.key)?;
     Ok(Row {
-        edges: view.named_edges(&bead, false)?,
-        blocks: view.cache.blocked_count(bead.key)?,
-        comments: view.cache.file_count(
-            Side::of(bead.private),
-            bead.key.as_str(),
-            layout::COMMENT,
-        )?,
-        blocked: view
-            .cache
-            .node(bead.key)?
-            .is_some_and(|node| node.standing.blocked),
+        edges,
+        blocks: tally.blocks,
+        comments: tally.comments,
+        blocked: tally.is_blocked,
         bead,
     })
 }

@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::agent::remains_of_bd::Remains;
-use crate::cli::args::sources;
+use crate::cli::args::sources::{self, LongLines};
 use crate::cli::commands::prelude::*;
 use crate::cli::commands::{import, setup};
 use crate::jsonl::import::{self as jsonl, Imported, Options};
-use crate::jsonl::input::Input;
 use crate::tracker::engine::{Tracker, Tx};
 use crate::tracker::install::init::Seed;
 use crate::tracker::install::settings;
@@ -45,8 +44,9 @@ pub fn seed(
         tracker.repo().work_dir().unwrap_or_default(),
     );
     let source = folder.export();
-    let text = match sources::read(top.join(&source)) {
-        Ok(text) => Some(text),
+    let scratch = tracker.repo().common_dir();
+    let export = match sources::load(&top.join(&source), LongLines::Refuse, scratch) {
+        Ok(export) => Some(export),
         Err(error) if from_jsonl && !folder.has_export() => {
             return Code::Io.fail(
                 error.to_string(),
@@ -58,9 +58,9 @@ pub fn seed(
     };
     let prefix = folder
         .prefix()
-        .or_else(|| jsonl::usual_prefix(text.as_deref()?));
+        .or_else(|| jsonl::usual_prefix(export.as_ref()?.input()));
     let fill = move |tx: &mut Tx<'_>| {
-        let Some(text) = text.as_deref().filter(|_| from_jsonl) else {
+        let Some(export) = export.as_ref().filter(|_| from_jsonl) else {
             return Ok(None);
         };
         let bds_settings = folder.settings().unwrap_or_else(|error| {
@@ -68,8 +68,8 @@ pub fn seed(
             BTreeMap::new()
         });
         let settings = settings::adopt_shared(tx, &bds_settings)?;
-        let imported = jsonl::import(tx, Input::Text(text), &source, Options::default())?;
-        if let Some(warning) = folder.staleness(&source, text) {
+        let imported = jsonl::import(tx, export.input(), &source, Options::default())?;
+        if let Some(warning) = folder.staleness(&source, export.input()) {
             tx.note(warning);
         }
         Ok(Some(Moved {
