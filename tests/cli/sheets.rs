@@ -116,6 +116,18 @@ fn an_export_has_no_formula_and_comes_back_unchanged() {
 }
 
 #[test]
+fn an_export_comes_back_with_its_edges_to_beads_that_are_not_here() {
+    let repo = tracker();
+    let edges = ["external:pay:refunds", "17"].map(|id| json!({"depends_on_id": id}));
+    repo.import(&[json!({"id": "t-a", "title": "One", "dependencies": edges})]);
+    repo.bd(&words("export --format csv -o out.csv"));
+    assert_has(&repo.read("out.csv"), "external:pay:refunds");
+    let tip = repo.tip();
+    repo.bd(&words("import out.csv"));
+    assert_eq!(repo.tip(), tip);
+}
+
+#[test]
 fn an_edited_export_changes_only_its_columns_and_no_bead_that_has_changed_since() {
     let repo = tracker();
     repo.bd(&words(

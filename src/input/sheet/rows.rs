@@ -75,7 +75,7 @@ impl<'a> Reader<'a> {
         reader.ids = reader.choose_ids()?;
         for (at, row) in table.rows.iter().enumerate() {
             for waiter in reader
-                .targets(row, Column::Blocks)
+                .targets(at, Column::Blocks)
                 .with_context(|| format!("line {}", row.line))?
             {
                 if !reader.ids.contains(&waiter) {
@@ -147,7 +147,8 @@ impl<'a> Reader<'a> {
     }
 
     /// The ids of the beads that a row names in the columns of one kind.
-    fn targets(&self, row: &'a Row, wanted: Column) -> Result<Vec<String>> {
+    fn targets(&self, at: usize, wanted: Column) -> Result<Vec<String>> {
+        let row = &self.table.rows[at];
         let rows_named = |name: &str| self.named.get(&lookup_name(name));
         let mut targets = Vec::new();
         let cells: Vec<_> = self
@@ -191,6 +192,9 @@ impl<'a> Reader<'a> {
                     None if ["-", "none", "n/a"].contains(&name.to_lowercase().as_str()) => {
                         continue;
                     }
+                    None if name.starts_with("external:") || self.points_at(at, name)? => {
+                        name.to_owned()
+                    }
                     None if name.contains(char::is_whitespace)
                         || (ids::split(name).0.is_empty()
                             && self.view.keys_named(name)?.is_empty()) =>
@@ -205,6 +209,17 @@ impl<'a> Reader<'a> {
             }
         }
         Ok(targets)
+    }
+
+    /// Whether a row's bead has an edge to this id already, which no bead here need have.
+    fn points_at(&self, at: usize, id: &str) -> Result<bool> {
+        for bead in self.view.beads(self.view.keys_named(&self.ids[at])?)? {
+            let edges = self.view.named_edges(&bead, true)?;
+            if edges.iter().any(|(target, _)| target == id) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The record for a row. For a bead that is here, it differs only in the file's columns.
@@ -271,9 +286,8 @@ impl<'a> Reader<'a> {
     }
 
     fn edges(&self, at: usize) -> Result<Vec<(&'static str, String)>> {
-        let row = &self.table.rows[at];
-        let parent = self.targets(row, Column::Parent)?.into_iter().next();
-        let mut waits = self.targets(row, Column::DependsOn)?;
+        let parent = self.targets(at, Column::Parent)?.into_iter().next();
+        let mut waits = self.targets(at, Column::DependsOn)?;
         waits.extend(
             self.blockers
                 .get(&self.ids[at])
