@@ -231,6 +231,21 @@ fn global_adds_only_hooks_and_they_are_silent_outside_a_tracker() {
 }
 
 #[test]
+fn global_names_its_files_as_being_at_home() {
+    let (dir, at_home) = (sandbox(), format!(" ~/{SETTINGS}"));
+    assert_has(
+        &dir.refused(&words("setup claude --global --check")),
+        &at_home,
+    );
+    for flag in ["--print", "", "--remove"] {
+        let line = format!("setup claude --global {flag}");
+        assert_has(&dir.bd(&words(&line)).stdout, &at_home);
+    }
+    let in_project = tracker().bd(&words("setup claude")).stdout;
+    assert!(!in_project.contains('~'), "{in_project}");
+}
+
+#[test]
 fn the_stop_gate_asks_once_and_cannot_loop() {
     let repo = tracker();
     setup(&repo, "claude --stop-gate");

@@ -130,7 +130,7 @@ fn agent(target: &Target, args: &Args, context: &Context<'_>) -> Result<Report> 
         );
     }
     if args.print {
-        return Ok(printed(name, &top, rewrites));
+        return Ok(printed(name, &top, place, rewrites));
     }
     for warning in rewrites.iter().filter_map(|file| file.warning.clone()) {
         context.notes.add(warning);
@@ -154,14 +154,14 @@ fn agent(target: &Target, args: &Args, context: &Context<'_>) -> Result<Report> 
             return Code::NotFound.fail(
                 format!(
                     "{name} is not set up, or is out of date, in {}",
-                    listed.join(", ")
+                    in_words(&listed, place)
                 ),
                 format!("Run `git bd setup {name}{flags}`."),
             );
         }
         context.notes.add(format!(
             "`git bd setup {name}{flags}` would add more to {}",
-            listed.join(", ")
+            in_words(&listed, place)
         ));
         listed.clear();
     }
@@ -184,15 +184,16 @@ fn agent(target: &Target, args: &Args, context: &Context<'_>) -> Result<Report> 
         if !leftovers.is_empty() {
             context.notes.add(format!(
                 "bd's instructions or hooks are still in {}; --replace-bd takes them out",
-                leftovers.join(", ")
+                in_words(&leftovers, place)
             ));
         }
     }
+    let files = in_words(&listed, place);
     let line = match (listed.is_empty(), args.remove) {
         (true, false) => format!("{name} is set up"),
         (true, true) => format!("{name} was not set up"),
-        (false, false) => format!("Set up {name} in {}", listed.join(", ")),
-        (false, true) => format!("Removed the set-up of {name} from {}", listed.join(", ")),
+        (false, false) => format!("Set up {name} in {files}"),
+        (false, true) => format!("Removed the set-up of {name} from {files}"),
     };
     Ok(Report::done(
         json!({"target": name, "installed": !args.remove, "changed": listed}),
@@ -211,14 +212,31 @@ fn names_below(top: &Path, files: &[Rewrite]) -> Vec<String> {
         .collect()
 }
 
-fn printed(name: &str, top: &Path, files: Vec<Rewrite>) -> Report {
+/// Names from [`names_below`], so that a file at home is not taken for the project's.
+fn in_words(names: &[String], place: Place<'_>) -> String {
+    let top = Path::new(match place {
+        Place::Home => "~",
+        Place::Project(_) => "",
+    });
+    let paths = names
+        .iter()
+        .map(|name| top.join(name).display().to_string());
+    paths.collect::<Vec<_>>().join(", ")
+}
+
+fn printed(name: &str, top: &Path, place: Place<'_>, files: Vec<Rewrite>) -> Report {
     let files = files
         .into_iter()
         .map(|file| (name_below(top, &file.path), file.new.unwrap_or_default()));
     let files: Vec<_> = files.collect();
     let text: Vec<String> = files
         .iter()
-        .map(|(path, text)| format!("==> {path}\n{text}"))
+        .map(|(path, text)| {
+            format!(
+                "==> {}\n{text}",
+                in_words(std::slice::from_ref(path), place)
+            )
+        })
         .collect();
     Report::said(
         json!({"target": name, "files": files.into_iter().collect::<Value>()}),
