@@ -6,6 +6,18 @@ use crate::clones::{exchange, pair, project, published};
 use crate::support::{assert_fields, assert_has};
 
 #[test]
+fn a_sync_of_a_memory_alone_says_that_it_touches_no_bead() {
+    let (a, b, _) = pair();
+    a.bd(&["remember", "The port is 8080"]);
+    for (clone, verb) in [(a, "pushed"), (b, "pulled")] {
+        assert_has(
+            &clone.bd(&["sync"]).stdout,
+            &format!("origin: {verb} changes that touch no bead"),
+        );
+    }
+}
+
+#[test]
 fn each_spelling_moves_beads_in_its_own_direction() {
     let (a, b, _) = pair();
     for prefix in [&[][..], &["dolt"]] {

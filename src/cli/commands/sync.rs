@@ -184,7 +184,7 @@ pub fn summary(synced: &Synced, dry_run: bool) -> String {
     } = synced;
     let what = |beads| {
         if beads == 0 {
-            "changes to no bead".to_owned()
+            "changes that touch no bead".to_owned()
         } else {
             counted(beads, "bead")
         }

@@ -9,7 +9,7 @@ use crate::tracker::sync::sync_session;
 
 pub const EXAMPLE: &str = "init --prefix app\ninit --from-jsonl --replace-bd\ninit --contributor git@example.com:me/app-beads.git";
 
-pub const WIRED: &str = "Added hooks, so that git push and git pull carry the beads";
+pub const WIRED: &str = "Hooks are in place, so git push and git pull carry the beads";
 
 /// Start a tracker here, or join the one that the remote has
 #[derive(clap::Args)]
