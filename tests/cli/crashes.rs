@@ -14,6 +14,8 @@ use crate::support::{BINARY, Dir, assert_has, records, sandbox, words};
 
 /// After this many kills the clones start afresh, so that the checks stay quick.
 const KILLS_A_PAIR: usize = 20;
+/// A lock of git's that lasts longer has no owner.
+const LONGEST_LOCK: Duration = Duration::from_secs(5);
 const KINDS: [&str; 7] = [
     "create", "update", "import", "merge", "sync", "squash", "rebuild",
 ];
@@ -180,6 +182,11 @@ impl Scene {
     /// The one repair that a kill may call for: removing a lock that git left in `repo`, once
     /// `command` has named it.
     fn remove_named_lock(&self, repo: &Dir, lock: &str, command: &[&str]) {
+        // A fetch or a push has a session of its own, so it outlives the kill and ends its own lock.
+        let started = Instant::now();
+        while repo.has_file(lock) && started.elapsed() < LONGEST_LOCK {
+            std::thread::sleep(Duration::from_millis(5));
+        }
         if repo.has_file(lock) {
             assert_has(&self.a.refused(command), lock);
             std::fs::remove_file(repo.path.join(lock)).unwrap();
@@ -213,7 +220,6 @@ impl Scene {
         if !writes_first {
             self.write(format!("{name}-after"));
         }
-        // A remote that is a path runs in the killed group too.
         self.remove_named_lock(&self.a.origin(), "refs/beads/data.lock", &["sync"]);
         self.a.bd(&["sync"]);
         self.known.extend(self.published.clone());
