@@ -2,9 +2,9 @@
 //! order. Little is kept of a finished bead, since there may be millions.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use anyhow::Result;
+use compact_str::CompactString;
 
 use super::Cache;
 use super::database::Inconsistent;
@@ -108,14 +108,13 @@ impl Bulk<'_> {
             ..
         } = self;
         // A second thread works out what this one will write next.
-        let (changed, epics) = std::thread::scope(|scope| {
-            let standing = scope.spawn(|| stand(graph, live, &mut lists));
-            cache.db.execute_batch(&edge_index)?;
-            names.write(cache)?;
-            standing
-                .join()
-                .map_err(|_| anyhow::anyhow!("readiness could not be worked out"))?
-        })?;
+        let (changed, epics) = threads::beside(
+            || stand(graph, live, &mut lists),
+            || {
+                cache.db.execute_batch(&edge_index)?;
+                names.write(cache)
+            },
+        )?;
         for row in changed {
             cache.write_row(&row)?;
         }
@@ -147,31 +146,22 @@ fn stand(graph: Loaded, mut live: Vec<Row>, lists: &mut Lists) -> Result<(Vec<Ro
     Ok((live, epics))
 }
 
-/// The rows of the `name` table, with all their text in one string.
+/// The rows of the `name` table.
 #[derive(Default)]
-struct Names {
-    text: String,
-    rows: Vec<(u8, Range<usize>, Key)>,
-}
+struct Names(Vec<(u8, CompactString, Key)>);
 
 impl Names {
     fn add(&mut self, row: &Row) {
         for (kind, name) in row.names() {
-            let start = self.text.len();
-            self.text.push_str(name);
-            self.rows.push((kind, start..self.text.len(), row.key));
+            self.0.push((kind, name.into(), row.key));
         }
     }
 
-    fn write(self, cache: &Cache) -> Result<()> {
-        let Names { text, mut rows } = self;
-        rows.sort_unstable_by_key(|(kind, name, key)| {
-            (*kind, &text.as_bytes()[name.clone()], *key)
-        });
-        for rows in rows.chunks(BATCH) {
-            let whole =
-                |(kind, name, key): &(u8, Range<usize>, Key)| (*kind, &text[name.clone()], *key);
-            cache.insert_names(&Vec::from_iter(rows.iter().map(whole)))?;
+    fn write(mut self, cache: &Cache) -> Result<()> {
+        self.0.sort_unstable();
+        for rows in self.0.chunks(BATCH) {
+            let rows = rows.iter().map(|(kind, name, key)| (*kind, &**name, *key));
+            cache.insert_names(&Vec::from_iter(rows))?;
         }
         Ok(())
     }

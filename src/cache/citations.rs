@@ -48,9 +48,12 @@ impl Citations {
 
     fn catch_up(&self, stores: &Stores, tips: &[ObjectId]) -> Result<()> {
         let wanted: String = tips.iter().map(|tip| format!("{tip} ")).collect();
+        // One lock serves this and the questions that follow.
+        self.db.execute_batch("BEGIN")?;
         if self.source().is_ok_and(|had| had.as_ref() == Some(&wanted)) {
             return Ok(());
         }
+        self.db.execute_batch("ROLLBACK")?;
         self.db.execute_batch(&format!(
             "PRAGMA synchronous = OFF; BEGIN IMMEDIATE; {SCHEMA}"
         ))?;

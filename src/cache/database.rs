@@ -6,11 +6,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row, ToSql};
 
+use super::draft::Draft;
 use crate::external::files;
 use crate::model::{Categories, Key, Time};
 use crate::store::layout::FileId;
@@ -25,15 +26,19 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Cache {
     pub(super) db: Connection,
-    path: Option<PathBuf>,
+    /// Where it is, if other processes can open it.
+    pub(super) path: Option<PathBuf>,
+    /// This comes after `db`, so that the file is closed before it is removed.
+    pub(super) draft: Option<Draft>,
     /// Folders whose files changed since the derived tables last agreed with them.
     pub(super) dirty: RefCell<HashSet<String>>,
     /// Changed files that the database has not been given yet.
     pub(super) unwritten: RefCell<HashMap<(FileId, Side), Option<Body>>>,
     /// The custom statuses of the settings in the `file` table, once they have been read.
     pub(super) categories: RefCell<Option<Categories>>,
-    /// The meaning of a custom status changed since the derived tables last agreed with the files.
-    pub(super) recategorized: Cell<bool>,
+    /// Every folder must be derived again: the meaning of a custom status changed, or very many
+    /// folders did.
+    pub(super) all_dirty: Cell<bool>,
 }
 
 /// The cache contradicts itself.
@@ -119,54 +124,24 @@ impl Cache {
         Cache::empty(Connection::open_in_memory()?)
     }
 
-    /// Makes a cache under another name, lets `fill` fill it, and puts it in place. The caller
-    /// holds the write lock.
-    pub fn replace(stores: &Stores, fill: impl FnOnce(&Cache) -> Result<()>) -> Result<Cache> {
-        let path = &Cache::path(stores);
-        let draft = path.with_extension("new");
-        let failed = || format!("cannot write the cache {}", path.display());
-        remove(&draft);
-        stores
-            .project
-            .permissions
-            .create_new(&draft)
-            .with_context(failed)?;
-        let filled = (|| {
-            let db = Connection::open(&draft)?;
-            db.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")?;
-            let cache = Cache::empty(db)?;
-            fill(&cache)?;
-            cache.db.execute_batch("PRAGMA journal_mode = WAL")?;
-            drop(cache);
-            fs::File::options()
-                .write(true)
-                .open(&draft)
-                .and_then(|file| file.sync_all())
-                .with_context(failed)?;
-            remove(path);
-            fs::rename(&draft, path).with_context(failed)
-        })();
-        filled.inspect_err(|_| remove(&draft))?;
-        Cache::open(path).ok_or(Inconsistent).with_context(failed)
-    }
-
-    fn empty(db: Connection) -> Result<Cache> {
+    pub(super) fn empty(db: Connection) -> Result<Cache> {
         db.execute_batch(include_str!("schema.sql"))?;
         db.pragma_update(None, "user_version", VERSION)?;
         Ok(Cache::around(db, None))
     }
 
-    fn around(db: Connection, path: Option<&Path>) -> Cache {
+    pub(super) fn around(db: Connection, path: Option<&Path>) -> Cache {
         db.set_prepared_statement_cache_capacity(64);
         // Otherwise SQLite plans some statements again whenever they are given new values.
         let _ = db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true);
         Cache {
             db,
             path: path.map(Path::to_owned),
+            draft: None,
             dirty: RefCell::default(),
             unwritten: RefCell::default(),
             categories: RefCell::default(),
-            recategorized: Cell::default(),
+            all_dirty: Cell::default(),
         }
     }
 
@@ -221,13 +196,13 @@ impl Cache {
         self.dirty.take();
         self.unwritten.take();
         self.categories.take();
-        self.recategorized.take();
+        self.all_dirty.take();
         if !self.db.is_autocommit() {
             let _ = self.db.execute_batch("ROLLBACK");
         }
     }
 
-    fn tips(&self) -> Result<Tips> {
+    pub(super) fn tips(&self) -> Result<Tips> {
         let read = |row: &Row<'_>| Ok([row.get::<_, Option<String>>(0)?, row.get(1)?]);
         let hex = self
             .one("SELECT shared, private FROM source", [], read)?
@@ -309,16 +284,10 @@ fn index_path(stores: &Stores, name: &str) -> PathBuf {
         .join(format!("{name}-{VERSION}.sqlite"))
 }
 
-fn beside(path: &Path, suffix: &str) -> PathBuf {
+pub(super) fn beside(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()
-}
-
-fn remove(path: &Path) {
-    for suffix in ["", "-wal", "-shm"] {
-        let _ = fs::remove_file(beside(path, suffix));
-    }
 }
 
 impl ToSql for Key {

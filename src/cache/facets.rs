@@ -1,5 +1,7 @@
 //! The sets of beads that the index keeps in list order, and which of them a bead is in.
 
+use compact_str::CompactString;
+
 use super::derive::Row;
 use super::endings::Ending;
 use crate::graph::Node;
@@ -69,13 +71,13 @@ impl Facet {
 /// Where a bead stands in each of its facets. Places sort as the `facet` table does.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Place {
-    pub status: Box<str>,
+    pub status: CompactString,
     pub flags: u8,
     pub priority: i64,
     /// The creation time negated, so that the newest sorts first.
     pub age: i64,
     pub position: i64,
-    pub id: Box<str>,
+    pub id: CompactString,
     pub key: Key,
     /// What it adds to the lead time of its facets, in seconds.
     pub lead: Option<i64>,

@@ -9,6 +9,7 @@ mod catch_up;
 mod citations;
 mod database;
 mod derive;
+mod draft;
 mod endings;
 mod facets;
 mod history;

@@ -3,12 +3,12 @@
 use std::slice;
 
 use anyhow::Result;
-use rusqlite::params;
+use rusqlite::{ToSql, params};
 
 use super::Cache;
 use super::derive::{EdgeRow, NODE_COLUMNS, Row, read_node};
 use super::endings::Ending;
-use super::facets::{Membership, Place};
+use super::facets::Membership;
 use super::inserts::Values;
 use crate::graph::Node;
 use crate::model::{BeadFlags, Key};
@@ -93,39 +93,14 @@ impl Cache {
 
     pub(super) fn insert_memberships(&self, members: &[Membership<'_>]) -> Result<()> {
         self.insert_all("INSERT OR FAIL INTO facet", 9, members, |member, values| {
-            let Membership { facet, place, wake } = member;
-            let Place {
-                status,
-                flags,
-                priority,
-                age,
-                position,
-                id,
-                key,
-                ..
-            } = place;
-            values.add(params![
-                facet, &**status, flags, priority, age, position, &**id, key, wake
-            ])
+            with_primary_key(member, |columns| values.add(columns))?;
+            values.add(params![member.wake])
         })
     }
 
     pub(super) fn remove_membership(&self, member: &Membership<'_>) -> Result<()> {
-        let Place {
-            status,
-            flags,
-            priority,
-            age,
-            position,
-            id,
-            key,
-            ..
-        } = member.place;
-        self.execute(
-            "DELETE FROM facet WHERE (facet, status, flags, priority, age, position, id, key) = (?, ?, ?, ?, ?, ?, ?, ?)",
-            (member.facet, &**status, flags, priority, age, position, &**id, key),
-        )
-        .map(drop)
+        let sql = "DELETE FROM facet WHERE (facet, status, flags, priority, age, position, id, key) = (?, ?, ?, ?, ?, ?, ?, ?)";
+        with_primary_key(member, |columns| self.execute(sql, columns)).map(drop)
     }
 
     /// Each is a kind, a name and its bead.
@@ -189,4 +164,19 @@ impl Cache {
         self.execute(sql, (facet, &*place.status, place.flags, size, timed, lead))
             .map(drop)
     }
+}
+
+/// Gives `use_columns` those that identify a row of the `facet` table.
+fn with_primary_key<T>(member: &Membership<'_>, use_columns: impl FnOnce(&[&dyn ToSql]) -> T) -> T {
+    let place = member.place;
+    use_columns(params![
+        member.facet,
+        place.status.as_str(),
+        place.flags,
+        place.priority,
+        place.age,
+        place.position,
+        place.id.as_str(),
+        place.key
+    ])
 }

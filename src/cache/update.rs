@@ -38,10 +38,12 @@ impl Cache {
                 files.push((folder, name, body));
             }
         }
-        let folders = files.chunk_by(|one, next| one.0 == next.0);
-        self.dirty
-            .borrow_mut()
-            .extend(folders.map(|files| files[0].0.to_owned()));
+        if !self.is_all_dirty()? {
+            let folders = files.chunk_by(|one, next| one.0 == next.0);
+            self.dirty
+                .borrow_mut()
+                .extend(folders.map(|files| files[0].0.to_owned()));
+        }
         self.insert_shared_files(&files)
     }
 
@@ -54,7 +56,7 @@ impl Cache {
                 let categories = Settings::parse(body.as_deref()).categories();
                 if categories != self.categories()? {
                     self.categories.replace(Some(categories));
-                    self.recategorized.set(true);
+                    self.all_dirty.set(true);
                 }
             }
             let FileId { folder, name } = file;
@@ -73,15 +75,23 @@ impl Cache {
         Ok(())
     }
 
+    /// Whether it is quicker, or necessary, to derive every folder again. Once so, it stays so.
+    fn is_all_dirty(&self) -> Result<bool> {
+        let count = self.dirty.borrow().len();
+        if !self.all_dirty.get() && count > 1000 && count * 8 > self.bead_count()? {
+            self.all_dirty.set(true);
+        }
+        Ok(self.all_dirty.get())
+    }
+
     pub fn reindex(&self) -> Result<()> {
         self.write_files()?;
-        let folders = self.dirty.take();
-        if self.recategorized.take()
-            || (folders.len() > 1000 && folders.len() * 8 > self.bead_count()?)
-        {
-            drop(folders);
+        if self.is_all_dirty()? {
+            self.dirty.take();
+            self.all_dirty.take();
             return self.derive_everything();
         }
+        let folders = self.dirty.take();
         let (mut change, mut endings) = (Change::default(), BTreeSet::new());
         for folder in &BTreeSet::from_iter(folders) {
             self.reindex_folder(folder, &mut change, &mut endings)?;

@@ -60,6 +60,20 @@ pub fn map_in_order<I: Send, O: Send, W: FnMut(I) -> O + Send>(
     })
 }
 
+/// Runs `work` on another thread while this one runs `meanwhile`.
+pub fn beside<T: Send>(
+    work: impl FnOnce() -> Result<T> + Send,
+    meanwhile: impl FnOnce() -> Result<()>,
+) -> Result<T> {
+    thread::scope(|scope| {
+        let worker = thread::Builder::new()
+            .spawn_scoped(scope, work)
+            .context("cannot start a thread")?;
+        meanwhile()?;
+        worker.join().ok().context(LOST)?
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

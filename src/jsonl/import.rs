@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
+use compact_str::CompactString;
 use serde_json::Value;
 
 use super::input::{Entries, Entry, Input};
@@ -93,7 +94,7 @@ pub fn usual_prefix(input: Input<'_>) -> Option<String> {
 struct Importer<'a, 't> {
     tx: &'a mut Tx<'t>,
     /// The key of each id in the file.
-    keys: HashMap<String, Key>,
+    keys: HashMap<CompactString, Key>,
     /// The keys whose ids another bead has, in the tracker or earlier in the file.
     contested: HashSet<Key>,
     /// With --dedup, each unfinished bead by its title, and the ids in the file that repeat one.
@@ -238,7 +239,7 @@ impl Importer<'_, '_> {
     /// The key of a line's bead: its own, or that of the bead with its id, or one derived from the
     /// id.
     fn identify(&mut self, (id, own, title): (String, Option<Key>, Option<String>)) -> Result<Key> {
-        let named = match self.keys.get(&id) {
+        let named = match self.keys.get(id.as_str()) {
             Some(key) => vec![*key],
             None => self.tx.keys_named(&id)?,
         };
@@ -252,12 +253,12 @@ impl Importer<'_, '_> {
             && self.tx.stored_bead(key)?.is_none()
         {
             self.duplicates.insert(id.clone());
-            return Ok(*self.keys.entry(id).or_insert(*original));
+            return Ok(*self.keys.entry(id.into()).or_insert(*original));
         }
         if !named.is_empty() && !named.contains(&key) {
             self.contested.insert(key);
         }
-        self.keys.entry(id).or_insert(key);
+        self.keys.entry(id.into()).or_insert(key);
         Ok(key)
     }
 

@@ -144,17 +144,8 @@ impl Repo {
     pub fn all_tips(&self) -> Result<Vec<ObjectId>> {
         let mut tips = Vec::new();
         if self.uses_reftable() {
-            let listing = self.git().run(&[
-                "for-each-ref",
-                "--format=%(objectname)",
-                "refs/heads",
-                "refs/remotes",
-            ])?;
-            tips.extend(
-                listing
-                    .lines()
-                    .filter_map(|hex| ObjectId::from_hex(hex.as_bytes()).ok()),
-            );
+            let branches = self.reftable_branches()?.into_values();
+            tips.extend(branches.filter_map(|hex| ObjectId::from_hex(hex.as_bytes()).ok()));
         } else {
             let refs = self.gix.references()?;
             let branches = refs

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use gix::ObjectId;
@@ -10,10 +10,9 @@ use gix::objs::tree::EntryKind;
 use gix::objs::{Kind, WriteTo};
 
 use super::large_packs::LargePacks;
-use super::pack::{Compressor, Pack};
-use super::shards::write_shards;
+use super::pack::{Compressor, Pack, Sealed};
 use super::tree_editor::TreeEditor;
-use super::{Committer, Entry, Repo, Spill};
+use super::{Committer, Entry, Repo};
 
 use crate::external::threads;
 use crate::model::Time;
@@ -90,31 +89,16 @@ pub struct NewCommit<'a> {
 
 impl Repo {
     pub fn write_commit(&self, commit: NewCommit<'_>) -> Result<ObjectId> {
-        self.write_spilled_commit(commit, None)
-    }
-
-    /// [`Repo::write_commit`], where `spill` has all the edits to beads.
-    pub fn write_spilled_commit(
-        &self,
-        commit: NewCommit<'_>,
-        spill: Option<Spill>,
-    ) -> Result<ObjectId> {
-        let (objects, directory) = (self.objects(), self.objects_dir().join("pack"));
-        let (mut sink, shards) = if commit.edits.len() > PACK_FROM || spill.is_some() {
-            let mut pack = Pack::new(&directory, self.permissions, objects.hash)?;
-            let shards = spill.map(|spill| write_shards(&objects, commit.base, spill, &mut pack));
-            (Sink::Pack(pack), shards.transpose()?.unwrap_or_default())
-        } else {
-            (Sink::Loose(Loose::new(self)), Vec::new())
+        let (objects, directory) = (self.objects(), self.packs_dir());
+        let mut sink = match commit.edits.len() > PACK_FROM {
+            true => Sink::Pack(Pack::new(&directory, self.permissions, objects.hash)?),
+            false => Sink::Loose(Loose::new(self)),
         };
         let short_cut = match sink {
             Sink::Loose(_) => LargePacks::in_folder(&directory),
             Sink::Pack(_) => LargePacks::default(),
         };
         let mut editor = TreeEditor::new(&objects, short_cut);
-        for (path, entry) in shards {
-            editor.place(&path, entry)?;
-        }
         sink.add_files(objects.hash, commit.edits, |path, entry| {
             editor.place(path, entry)
         })?;
@@ -142,23 +126,37 @@ impl Repo {
         let mut buffer = Vec::new();
         unsigned.write_to(&mut buffer)?;
         let id = sink.add(Kind::Commit, &buffer)?;
-        let upkeep_is_due = match sink {
-            Sink::Pack(pack) => {
-                pack.finish(self.durability().packs)?;
-                self.exceeds("gc.autoPackLimit", 50, 1, &directory, ".idx")
-            }
+        match sink {
+            Sink::Pack(pack) => self.add_pack(pack.seal(self.durability().packs)?)?,
             // Like git, judge the number of loose objects from one directory of the 256.
             Sink::Loose(loose) => {
-                loose.touched_sample
-                    && self.exceeds("gc.auto", 6700, 256, &self.objects_dir().join("17"), "")
+                let sample = self.objects_dir().join("17");
+                if loose.touched_sample && self.exceeds("gc.auto", 6700, 256, &sample, "") {
+                    self.start_upkeep();
+                }
             }
-        };
-        if upkeep_is_due && self.config_switch("maintenance.auto") != Some(false) {
-            self.git().start_upkeep();
         }
         match &commit.committer.signing {
             Some(signing) => Ok(signing.sign(self, &unsigned)?.unwrap_or(id)),
             None => Ok(id),
+        }
+    }
+
+    pub(super) fn packs_dir(&self) -> PathBuf {
+        self.objects_dir().join("pack")
+    }
+
+    pub(super) fn add_pack(&self, pack: Sealed) -> Result<()> {
+        pack.publish()?;
+        if self.exceeds("gc.autoPackLimit", 50, 1, &self.packs_dir(), ".idx") {
+            self.start_upkeep();
+        }
+        Ok(())
+    }
+
+    fn start_upkeep(&self) {
+        if self.config_switch("maintenance.auto") != Some(false) {
+            self.git().start_upkeep();
         }
     }
 

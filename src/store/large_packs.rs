@@ -122,7 +122,7 @@ mod tests {
             let trees = (0..4000).map(|number| pack.add(Kind::Tree, &bytes(number)).unwrap());
             let trees: Vec<_> = trees.collect();
             let blob = pack.add(Kind::Blob, b"text").unwrap();
-            pack.finish(false).unwrap();
+            pack.seal(false).unwrap().publish().unwrap();
             let packs = LargePacks::in_folder(folder.path());
             for (number, id) in (0..).zip(trees) {
                 assert_eq!(packs.tree(&id), Some(bytes(number)));

@@ -37,6 +37,7 @@ pub use local::{Local, Lock};
 pub use objects::{Commit, Objects};
 pub use permissions::Permissions;
 pub use repo::Repo;
+pub use shards::PackedTree;
 pub use snapshot::{Difference, Entry};
 pub use spill::{Shard, Spill};
 pub use stores::{DATA_REF, Mode, Side, Stores, Tips};

@@ -76,8 +76,8 @@ impl Pack {
         Ok(id)
     }
 
-    /// Completes the pack, then writes the index that makes it visible.
-    pub fn finish(self, durable: bool) -> Result<()> {
+    /// Completes the pack and writes its index.
+    pub fn seal(self, durable: bool) -> Result<Sealed> {
         let Pack {
             hash,
             directory,
@@ -92,25 +92,49 @@ impl Pack {
             let start = id.as_bytes().first_chunk().copied().unwrap_or_default();
             (u64::from_be_bytes(start), *id)
         });
-        let finish = || -> Result<()> {
+        let finish = || -> Result<Sealed> {
             let mut pack = file.into_inner()?;
             pack.rewind()?;
             pack.write_all(&data::header::encode(
                 data::Version::V2,
                 entries.len().try_into()?,
             ))?;
-            let checksum = seal(pack, hash, durable)?;
+            let checksum = end_with_checksum(pack, hash, durable)?;
             let (index, index_path) = permissions.temporary_in(&directory, UNFINISHED)?;
             // Linux caches one large write in huge pages, and a reader that touches a byte of one
             // maps all of it.
             let mut index = BufWriter::with_capacity(1 << 16, index);
             write_index(&entries, &mut index)?;
             index.write_all(checksum.as_bytes())?;
-            seal(index.into_inner()?, hash, durable)?;
-            path.persist(directory.join(format!("pack-{checksum}.pack")))?;
-            Ok(index_path.persist(directory.join(format!("pack-{checksum}.idx")))?)
+            end_with_checksum(index.into_inner()?, hash, durable)?;
+            Ok(Sealed {
+                directory: directory.clone(),
+                checksum,
+                pack: path,
+                index: index_path,
+            })
         };
         finish().with_context(|| failure(&directory))
+    }
+}
+
+/// A whole pack and its index, under names that git passes over. Dropping it removes them.
+pub struct Sealed {
+    directory: PathBuf,
+    checksum: ObjectId,
+    pack: TempPath,
+    index: TempPath,
+}
+
+impl Sealed {
+    /// The index comes last, since it makes the pack visible.
+    pub fn publish(self) -> Result<()> {
+        for (file, kind) in [(self.pack, "pack"), (self.index, "idx")] {
+            let name = format!("pack-{}.{kind}", self.checksum);
+            file.persist(self.directory.join(name))
+                .with_context(|| failure(&self.directory))?;
+        }
+        Ok(())
     }
 }
 
@@ -118,8 +142,7 @@ fn failure(directory: &Path) -> String {
     format!("cannot write a pack in {}", directory.display())
 }
 
-/// Ends a file with the checksum of its contents.
-fn seal(mut file: File, hash: gix::hash::Kind, durable: bool) -> Result<ObjectId> {
+fn end_with_checksum(mut file: File, hash: gix::hash::Kind, durable: bool) -> Result<ObjectId> {
     let (mut hasher, mut buffer) = (gix::hash::hasher(hash), vec![0; 1 << 16]);
     file.rewind()?;
     while let length @ 1.. = file.read(&mut buffer)? {

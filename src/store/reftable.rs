@@ -15,46 +15,105 @@ use crate::model::Code;
 
 /// The refs that nearly every command reads.
 const KEPT: &str = "refs/beads/";
+const BRANCHES: [&str; 2] = ["refs/heads/", "refs/remotes/"];
+const REFS_FILE: &str = "beads/refs.json";
+/// There may be very many branches, and few commands need them.
+const BRANCHES_FILE: &str = "beads/branches.json";
+
+/// The id that each ref points at, in hex.
+type Targets = BTreeMap<String, String>;
 
 #[derive(Serialize, Deserialize)]
 struct Answers {
     tables: String,
-    targets: BTreeMap<String, String>,
+    targets: Targets,
 }
 
 impl Repo {
     /// The id that a ref points at, in hex.
     pub(super) fn read_reftable(&self, name: &str) -> Result<Option<String>> {
-        let list = || tables_in(&self.common_dir().join("reftable"));
-        let Some(tables) = list().filter(|_| name.starts_with(KEPT)) else {
-            return Ok(self.ask_for_refs(name)?.remove(name));
+        let Some(tables) = self.tables().filter(|_| name.starts_with(KEPT)) else {
+            return Ok(self.ask_for_refs(&[name])?.remove(name));
         };
-        let path = self.common_dir().join("beads/refs.json");
-        let kept = fs::read(&path)
-            .ok()
-            .and_then(|bytes| serde_json::from_slice::<Answers>(&bytes).ok());
-        if let Some(mut kept) = kept.filter(|kept| kept.tables == tables) {
-            return Ok(kept.targets.remove(name));
+        if let Some(mut targets) = self.kept_answers(REFS_FILE, &tables) {
+            return Ok(targets.remove(name));
         }
         // One broken ref fails the whole listing.
-        let Ok(targets) = self.ask_for_refs(KEPT) else {
-            return Ok(self.ask_for_refs(name)?.remove(name));
+        let Ok(targets) = self.ask_for_refs(&[KEPT]) else {
+            return Ok(self.ask_for_refs(&[name])?.remove(name));
         };
         let mut answers = Answers { tables, targets };
-        let is_sure = !answers.targets.is_empty() && list().as_ref() == Some(&answers.tables);
-        if is_sure && path.parent().is_some_and(Path::is_dir) {
-            // This only saves time, so a folder that is read-only is no fault.
-            let _ = self
-                .permissions
-                .replace(&path, &serde_json::to_vec(&answers)?);
+        if self.is_sure(&answers) {
+            self.keep_answers(REFS_FILE, &answers);
         }
         Ok(answers.targets.remove(name))
     }
 
-    fn ask_for_refs(&self, pattern: &str) -> Result<BTreeMap<String, String>> {
-        let listing =
-            self.git()
-                .run(&["for-each-ref", "--format=%(refname) %(objectname)", pattern])?;
+    /// The branches here and on the remotes. The same start of git lists the tracker's refs too.
+    pub(super) fn reftable_branches(&self) -> Result<Targets> {
+        let Some(tables) = self.tables() else {
+            return self.ask_for_refs(&BRANCHES);
+        };
+        if let Some(targets) = self.kept_answers(BRANCHES_FILE, &tables) {
+            return Ok(targets);
+        }
+        let Ok(all) = self.ask_for_refs(&[&BRANCHES[..], &[KEPT]].concat()) else {
+            return self.ask_for_refs(&BRANCHES);
+        };
+        let (own, branches) = all
+            .into_iter()
+            .partition(|(name, _)| name.starts_with(KEPT));
+        let mut answers = Answers {
+            tables,
+            targets: own,
+        };
+        let is_sure = self.is_sure(&answers);
+        if is_sure {
+            self.keep_answers(REFS_FILE, &answers);
+        }
+        answers.targets = branches;
+        if is_sure {
+            self.keep_answers(BRANCHES_FILE, &answers);
+        }
+        Ok(answers.targets)
+    }
+
+    /// For a command that will need the branches: asking for them first saves a start of git.
+    pub fn read_branches_early(&self) {
+        if self.uses_reftable() {
+            // Whoever needs them meets any fault again, and reports it.
+            let _ = self.reftable_branches();
+        }
+    }
+
+    fn tables(&self) -> Option<String> {
+        tables_in(&self.common_dir().join("reftable"))
+    }
+
+    fn kept_answers(&self, file: &str, tables: &str) -> Option<Targets> {
+        let bytes = fs::read(self.common_dir().join(file)).ok()?;
+        let kept: Answers = serde_json::from_slice(&bytes).ok()?;
+        (kept.tables == tables).then_some(kept.targets)
+    }
+
+    /// Whether git found the tracker's refs, and no table changed while it looked.
+    fn is_sure(&self, answers: &Answers) -> bool {
+        !answers.targets.is_empty() && self.tables().as_ref() == Some(&answers.tables)
+    }
+
+    /// This only saves time, so a folder that is read-only is no fault.
+    fn keep_answers(&self, file: &str, answers: &Answers) {
+        let path = self.common_dir().join(file);
+        if path.parent().is_some_and(Path::is_dir)
+            && let Ok(bytes) = serde_json::to_vec(answers)
+        {
+            let _ = self.permissions.replace(&path, &bytes);
+        }
+    }
+
+    fn ask_for_refs(&self, patterns: &[&str]) -> Result<Targets> {
+        let command = ["for-each-ref", "--format=%(refname) %(objectname)"];
+        let listing = self.git().run(&[&command, patterns].concat())?;
         // Git lists nothing, and succeeds, when it cannot read a table. HEAD is always there.
         if listing.is_empty() && self.git().run(&["show-ref", "--exists", "HEAD"]).is_err() {
             return Code::Damaged.fail(

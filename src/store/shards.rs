@@ -5,19 +5,55 @@ use gix::ObjectId;
 use gix::objs::Kind;
 use gix::objs::tree::EntryKind;
 
-use super::pack::{Compressor, Pack, Packed};
+use super::pack::{Compressor, Pack, Packed, Sealed};
 use super::spill::{Shard, Spill};
 use super::tree_editor::TreeEditor;
-use super::{Entry, Objects};
+use super::{Entry, Objects, Repo};
 use crate::external::threads;
 
-/// Writes each shard that `spill` changes, on other threads. Returns what each one's path now holds.
-pub(super) fn write_shards(
+/// The tree that some edits make of `base`, in a pack that git does not see yet.
+pub struct PackedTree {
+    base: Option<ObjectId>,
+    tree: ObjectId,
+    pack: Sealed,
+}
+
+impl Repo {
+    /// Applies `spill` to `base` on other threads, while this one runs `meanwhile`.
+    pub fn pack_spill(
+        &self,
+        base: Option<ObjectId>,
+        spill: &Spill,
+        meanwhile: impl FnOnce() -> Result<()>,
+    ) -> Result<PackedTree> {
+        let (objects, durable) = (self.objects(), self.durability().packs);
+        let mut pack = Pack::new(&self.packs_dir(), self.permissions, objects.hash)?;
+        let write = move || {
+            let tree = write_shards(&objects, base, spill, &mut pack)?;
+            let pack = pack.seal(durable)?;
+            Ok(PackedTree { base, tree, pack })
+        };
+        threads::beside(write, meanwhile)
+    }
+
+    /// Adds the pack to the repository, and returns its tree. `base` is the tree that the caller
+    /// means to build on.
+    pub fn publish(&self, base: Option<ObjectId>, packed: PackedTree) -> Result<ObjectId> {
+        anyhow::ensure!(
+            packed.base == base,
+            "a large change lost its starting point"
+        );
+        self.add_pack(packed.pack).map(|()| packed.tree)
+    }
+}
+
+/// Writes each shard that `spill` changes, and the trees above them. Returns the top one.
+fn write_shards(
     objects: &Objects,
     base: Option<ObjectId>,
-    mut spill: Spill,
+    spill: &Spill,
     pack: &mut Pack,
-) -> Result<Vec<(Vec<u8>, Option<Entry>)>> {
+) -> Result<ObjectId> {
     let packer = || {
         let (objects, mut compressor) = (objects.clone(), Compressor::default());
         move |shard: Result<Shard>| {
@@ -28,17 +64,16 @@ pub(super) fn write_shards(
             anyhow::Ok((shard.path, packed))
         }
     };
-    let mut shards = Vec::new();
+    let mut editor = TreeEditor::new(objects, Default::default());
     threads::map_in_order(spill.shards(), 1, packer, |shard| {
         let (path, (id, packed)) = shard?;
         for object in packed {
             pack.append(object)?;
         }
         let kind = EntryKind::Tree;
-        shards.push((path, (!id.is_empty_tree()).then_some(Entry { kind, id })));
-        Ok(())
+        editor.place(&path, (!id.is_empty_tree()).then_some(Entry { kind, id }))
     })?;
-    Ok(shards)
+    editor.write(base, &mut |bytes| pack.add(Kind::Tree, bytes))
 }
 
 /// The tree that a shard's edits make of `base`, and its new objects.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;
+use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 
@@ -18,7 +19,8 @@ const REMOVED: u32 = u32::MAX;
 const KEPT_BYTES: usize = 16 << 10;
 
 pub struct Spill {
-    file: File,
+    /// Several threads can read it.
+    file: Mutex<File>,
     shards: BTreeMap<Vec<u8>, Waiting>,
 }
 
@@ -42,7 +44,7 @@ pub type ShardEdit<'a> = (&'a [u8], Option<&'a [u8]>);
 impl Spill {
     pub fn new(folder: &Path) -> Result<Spill> {
         Ok(Spill {
-            file: tempfile::tempfile_in(folder).context(FAILURE)?,
+            file: Mutex::new(tempfile::tempfile_in(folder).context(FAILURE)?),
             shards: BTreeMap::new(),
         })
     }
@@ -76,8 +78,9 @@ impl Spill {
                 Content::Existing(_) => anyhow::bail!("only new files can wait outside memory"),
             }
         }
-        let mut end = self.file.seek(SeekFrom::End(0))?;
-        let mut file = BufWriter::with_capacity(1 << 18, &self.file);
+        let file = self.file.get_mut().ok().context(FAILURE)?;
+        let mut end = file.seek(SeekFrom::End(0))?;
+        let mut file = BufWriter::with_capacity(1 << 18, file);
         for waiting in self.shards.values_mut() {
             let run = &mut waiting.unwritten;
             if !run.is_empty() {
@@ -92,9 +95,9 @@ impl Spill {
     }
 
     /// The shards that have edits, in order.
-    pub fn shards(&mut self) -> impl Iterator<Item = Result<Shard>> {
-        let Spill { file, shards } = self;
-        shards.iter().map(|(path, waiting)| {
+    pub fn shards(&self) -> impl Iterator<Item = Result<Shard>> {
+        self.shards.iter().map(|(path, waiting)| {
+            let mut file = self.file.lock().ok().context(FAILURE)?;
             let mut encoded = vec![0; waiting.runs.iter().map(|(_, length)| length).sum()];
             let mut rest = encoded.as_mut_slice();
             for &(start, length) in &waiting.runs {

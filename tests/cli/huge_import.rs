@@ -1,5 +1,7 @@
 //! An import that is too large to be held in memory gives the same tracker as small ones do.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use crate::support::{Dir, assert_fields, assert_has, sandbox, tracker, words};
@@ -16,6 +18,16 @@ fn lines(records: &[Value], ending: &str) -> String {
     records
         .iter()
         .map(|record| format!("{record}{ending}"))
+        .collect()
+}
+
+/// The files of a draft cache or of an unfinished pack.
+fn leftovers(repo: &Dir) -> Vec<String> {
+    let folders = [".git/beads", ".git/objects/pack"].map(|folder| repo.path.join(folder));
+    let files = folders.iter().flat_map(|folder| folder.read_dir().unwrap());
+    files
+        .map(|file| file.unwrap().file_name().into_string().unwrap())
+        .filter(|name| name.contains(".new") || name.starts_with("tmp_"))
         .collect()
 }
 
@@ -101,4 +113,96 @@ fn a_fault_at_the_end_names_its_line_and_nothing_is_written() {
         assert_has(&repo.refused(&["import", &file]), message);
     }
     assert_eq!((repo.tip(), repo.export()), (tip, String::new()));
+    assert_eq!(leftovers(&repo), [""; 0]);
+}
+
+#[test]
+fn a_dry_run_or_a_late_fault_leaves_no_object_and_the_same_cache() {
+    let repo = tracker();
+    let before = repo.new_bead(&["before"]);
+    let mut records = Vec::from_iter((0..8).map(|number| heavy(number, "first", 2)));
+    // Coming back to a bead has those so far packed.
+    records.push(heavy(7, "second", 3));
+    let objects = || repo.git(&words("count-objects -v"));
+    let (good, had) = (lines(&records, "\n"), objects());
+    let file = repo.write("in.jsonl", &good);
+    let dry = repo.json(&["import", &file, "--dry-run"]);
+    assert_fields(&dry, json!({"created": 8, "updated": 1}));
+    repo.write("in.jsonl", good + "{broken\n");
+    assert_has(&repo.refused(&["import", &file]), "line 10");
+    assert_eq!((objects(), leftovers(&repo)), (had, vec![]));
+    assert_eq!(repo.ready(), [before]);
+}
+
+#[test]
+fn the_cache_that_an_import_puts_in_place_is_current_and_keeps_what_was_there() {
+    for mode in ["init --prefix t", "init --prefix t --stealth"] {
+        let repo = sandbox().repo("project");
+        repo.bd(&words(mode));
+        let wisp = repo.new_bead(&["private", "--ephemeral"]);
+        let records = Vec::from_iter((0..8).map(|number| heavy(number, "first", 2)));
+        let files = repo.path.join(".git/beads").read_dir().unwrap();
+        let mut paths = files.map(|file| file.unwrap().path());
+        let cache = paths
+            .find(|path| path.extension().unwrap() == "sqlite")
+            .unwrap();
+        let old_cache = repo.root().path.join("old-cache");
+        std::fs::hard_link(&cache, &old_cache).unwrap();
+        assert!(!repo.import(&records).stderr.contains("cache"));
+        assert_eq!(leftovers(&repo), [""; 0]);
+        let size = |path: &Path| path.metadata().unwrap().len();
+        assert!(size(&cache) > 8 * 900_000, "the cache lacks the beads");
+        assert!(size(&old_cache) < 900_000, "no draft was used");
+        assert_eq!(repo.show(&wisp)["title"], "private");
+        repo.bd(&words("close t-7"));
+        assert_eq!(repo.ready(), ["t-6"]);
+        repo.bd(&["doctor"]);
+    }
+}
+
+/// Kills an import at even steps of the time that one takes.
+#[cfg(unix)]
+fn kill_imports(kills: u32) {
+    let records = Vec::from_iter((0..8).map(|number| heavy(number, "first", 2)));
+    let start = || {
+        let repo = tracker();
+        repo.new_bead(&["before"]);
+        let file = repo.write("in.jsonl", lines(&records, "\n"));
+        let mut command = repo.command(crate::support::BINARY, &["import", "--quiet", &file]);
+        let child = command.stderr(std::process::Stdio::null()).spawn().unwrap();
+        (repo, child, std::time::Instant::now())
+    };
+    let (_repo, mut child, started) = start();
+    assert!(child.wait().unwrap().success());
+    let length = started.elapsed();
+    for step in 1..=kills {
+        let (repo, mut child, _) = start();
+        std::thread::sleep(length * step / (kills + 1));
+        child.kill().unwrap();
+        let is_acknowledged = child.wait().unwrap().success();
+        let count = || repo.ids(&words("list --all")).len();
+        let seen = count();
+        assert!(seen == 9 || (seen == 1 && !is_acknowledged), "{seen} beads");
+        repo.new_bead(&["after"]);
+        assert_eq!(count(), seen + 1);
+        assert!(
+            !leftovers(&repo).concat().contains(".new"),
+            "a draft is left"
+        );
+        repo.fsck();
+        repo.bd(&["doctor"]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_killed_import_is_whole_or_absent_and_the_next_write_removes_its_draft() {
+    kill_imports(3);
+}
+
+#[cfg(unix)]
+#[test]
+#[ignore = "takes too long for every run"]
+fn many_killed_imports_are_whole_or_absent() {
+    kill_imports(30);
 }

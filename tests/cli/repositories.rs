@@ -88,6 +88,30 @@ fn a_read_in_a_reftable_starts_git_only_once_after_the_refs_change() {
 }
 
 #[test]
+fn show_in_a_reftable_starts_git_once_for_the_tracker_and_the_branches() {
+    let Some(repo) = sandbox().reftable_repo("app") else {
+        return eprintln!("skipped: reftable needs git 2.45");
+    };
+    repo.bd(&["init"]);
+    let ids = ["one", "two"].map(|title| repo.new_bead(&[title]));
+    let trace = repo.root().path.join("trace");
+    let show = || {
+        std::fs::write(&trace, "").unwrap();
+        let traced = repo.with_env("GIT_TRACE", trace.to_str().unwrap());
+        let shown = traced.json(&["show", &ids[0], &ids[1]]);
+        (
+            shown[1]["commits"].as_array().map_or(0, Vec::len),
+            repo.root().read("trace").matches("built-in: git").count(),
+        )
+    };
+    assert_eq!([show(), show()], [(0, 1), (0, 0)]);
+    repo.git(&["commit", "-q", "--allow-empty", "-m", &ids[1]]);
+    assert_eq!([show(), show()], [(1, 1), (1, 0)]);
+    repo.git(&["commit", "-q", "--allow-empty", "--amend", "-m", "no id"]);
+    assert_eq!([show(), show()], [(0, 1), (0, 0)]);
+}
+
+#[test]
 fn a_reftable_that_cannot_be_read_is_an_error_until_it_can() {
     let Some(repo) = sandbox().reftable_repo("app") else {
         return eprintln!("skipped: reftable needs git 2.45");

@@ -14,6 +14,7 @@ use crate::model::{Code, Hint, limits};
 pub const STDIN: &str = "-";
 /// A JSONL file of more bytes than this is imported without being held in memory.
 const LARGE: usize = 16 << 20;
+const BUFFER: usize = 1 << 18;
 
 /// What to call a source in messages.
 pub fn name(path: &Path) -> String {
@@ -45,6 +46,13 @@ pub enum Loaded {
 }
 
 impl Loaded {
+    pub fn bytes(&self) -> u64 {
+        match self {
+            Loaded::Text(text) => text.len() as u64,
+            Loaded::Lines(file) => file.metadata().map_or(0, |file| file.len()),
+        }
+    }
+
     pub fn input(&self) -> Input<'_> {
         match self {
             Loaded::Text(text) => Input::Text(text),
@@ -55,7 +63,7 @@ impl Loaded {
 
 /// [`read`] for a file that may be larger than memory. A large one is copied to the folder `scratch`.
 pub fn load(path: &Path, long_lines: LongLines, scratch: &Path) -> Result<Loaded> {
-    let mut copy = io::BufWriter::new(SpooledTempFile::new_in(LARGE, scratch));
+    let mut copy = io::BufWriter::with_capacity(BUFFER, SpooledTempFile::new_in(LARGE, scratch));
     copy_lines(path, long_lines, &mut copy)?;
     let copy = copy
         .into_inner()
@@ -102,7 +110,10 @@ fn copy_lines(path: &Path, long_lines: LongLines, copy: &mut impl Write) -> Resu
     };
     let mut source: Box<dyn BufRead> = match path == STDIN {
         true => Box::new(io::stdin().lock()),
-        false => Box::new(BufReader::new(File::open(path).map_err(unreadable)?)),
+        false => Box::new(BufReader::with_capacity(
+            BUFFER,
+            File::open(path).map_err(unreadable)?,
+        )),
     };
     let (mut bytes, longest) = (Vec::new(), limits::LINE_BYTES as u64 + 1);
     let mut is_array = false;

@@ -172,8 +172,12 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
             ))
         }
         Action::Show { id } => {
-            let detail = tracker
-                .read(|view| details::detail(view, gates::require_gate(view.find(&id)?)?))?;
+            tracker.repo().read_branches_early();
+            let detail = tracker.read(|view| {
+                let gate = gates::require_gate(view.find(&id)?)?;
+                let gate = details::with_commits(view, vec![gate])?.pop();
+                anyhow::Context::context(gate, "the gate has no details")
+            })?;
             Ok(Report::new(
                 detail,
                 |detail| json!(detail.row.bead),

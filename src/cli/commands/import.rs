@@ -57,6 +57,7 @@ pub fn run(args: Args, context: &Context<'_>) -> Result<Report> {
     if args.date_order.is_some() && !is_table {
         return Code::Usage.fail("--date-order applies only to CSV", "Leave it out.");
     }
+    tracker.input_bytes.set(loaded.bytes());
     let imported = tracker.write(|tx| match &loaded {
         Loaded::Text(text) if is_table => {
             sheet::import(tx, text, &source, options, args.date_order)

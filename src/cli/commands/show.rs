@@ -65,6 +65,7 @@ pub fn run(mut args: Args, context: &Context<'_>) -> Result<Report> {
 }
 
 fn report(args: &Args, tracker: &Tracker) -> Result<Report> {
+    tracker.repo().read_branches_early();
     let mut details: Vec<Detail> = tracker.read(|view| {
         let mut beads = match args.current {
             true => vec![overview::current(view)?],
@@ -73,10 +74,7 @@ fn report(args: &Args, tracker: &Tracker) -> Result<Report> {
         if args.thread {
             beads = tree::thread(view, &beads)?;
         }
-        beads
-            .into_iter()
-            .map(|bead| details::detail(view, bead))
-            .collect()
+        details::with_commits(view, beads)
     })?;
     let Args {
         include_dependents,

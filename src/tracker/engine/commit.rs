@@ -37,6 +37,7 @@ pub(in crate::tracker) enum Incoming {
 
 impl Tx<'_> {
     pub(super) fn write_objects(&mut self, side: Side, mut edits: Edits) -> Result<ObjectId> {
+        let packed = self.packed.take_if(|_| side == Side::Shared);
         let mut spill = self.spill.take_if(|_| side == Side::Shared);
         if let Some(spill) = &mut spill {
             spill.take(&mut edits)?;
@@ -46,7 +47,7 @@ impl Tx<'_> {
         let ours = self.tips.get(side);
         let (start, parents) = match self.incoming.filter(|_| side == Side::Shared) {
             Some(Incoming::First(theirs) | Incoming::Ahead(theirs))
-                if edits.is_empty() && spill.is_none() =>
+                if edits.is_empty() && spill.is_none() && packed.is_none() =>
             {
                 return Ok(theirs);
             }
@@ -67,7 +68,13 @@ impl Tx<'_> {
             );
             edits.extend(first_files());
         }
-        let base = repo.objects().tree_of(start)?;
+        let mut base = repo.objects().tree_of(start)?;
+        if let Some(packed) = packed {
+            base = Some(repo.publish(base, packed)?);
+        }
+        if let Some(spill) = spill {
+            base = Some(repo.publish(base, repo.pack_spill(base, &spill, || Ok(()))?)?);
+        }
         let commit = NewCommit {
             base,
             parents,
@@ -76,7 +83,7 @@ impl Tx<'_> {
             committer: &self.tracker.committer(side),
             message: &self.message.text(side),
         };
-        repo.write_spilled_commit(commit, spill)
+        repo.write_commit(commit)
     }
 
     /// Writes the objects, moves the refs and updates the cache. Returns false, having changed
@@ -120,14 +127,16 @@ impl Tx<'_> {
             && !self.is_ahead_of_refs
             && let Err(error) = self.cache.commit(self.tips)
         {
-            self.note(format!(
-                "the change is saved, but the cache could not be updated: {error:#}"
-            ));
+            self.note(cache_not_updated(&error));
         }
         run_effects(self.tracker, std::mem::take(&mut self.after_commit));
         watchers::signal_change(self.tracker);
         Ok(true)
     }
+}
+
+pub(super) fn cache_not_updated(error: &anyhow::Error) -> String {
+    format!("the change is saved, but the cache could not be updated: {error:#}")
 }
 
 pub(super) fn run_effects(tracker: &Tracker, effects: Vec<Effect>) {

@@ -147,6 +147,7 @@ impl Tracker {
 
     pub(super) fn refresh(&self, lock: &Lock) -> Result<Cache> {
         unfinished::complete(self, lock)?;
+        Cache::discard_draft(&self.stores);
         let Some(cache) = Cache::open(&Cache::path(&self.stores)) else {
             return self.rebuild(lock);
         };

@@ -46,6 +46,8 @@ pub struct Tracker {
     pub as_of: Option<(ObjectId, Time)>,
     /// Whether [`Tracker::prepare`] has run.
     pub(in crate::tracker) prepared: Cell<bool>,
+    /// How many bytes the coming write takes in, if a front end has said.
+    pub input_bytes: Cell<u64>,
     pub(in crate::tracker) refused_ids: RefCell<Vec<Contested>>,
 }
 
@@ -61,6 +63,7 @@ impl Tracker {
             session,
             as_of: None,
             prepared: Cell::default(),
+            input_bytes: Cell::default(),
             refused_ids: RefCell::default(),
         })
     }

@@ -16,7 +16,7 @@ use super::view::OWN_PREFIX;
 use super::{Tracker, View};
 use crate::model::{Bead, Code, Comment, Edge, Key, Memory, Record, Settings, field, limits};
 use crate::store::layout::{self, FileId};
-use crate::store::{Body, Content, Side, Signature, Spill};
+use crate::store::{Body, Content, PackedTree, Side, Signature, Spill};
 
 /// A record that grows by no more bytes than this is not checked against the size of a bead.
 const SMALL_GROWTH: usize = 4096;
@@ -29,6 +29,7 @@ impl<'a> Tx<'a> {
             signature,
             shared: BTreeMap::new(),
             private: BTreeMap::new(),
+            packed: None,
             spill: None,
             aside: None,
             message: Message::default(),
@@ -240,7 +241,7 @@ impl<'a> Tx<'a> {
     }
 
     pub(in crate::tracker) fn changes_shared(&self) -> bool {
-        !self.shared.is_empty() || self.spill.is_some()
+        !self.shared.is_empty() || self.spill.is_some() || self.packed.is_some()
     }
 }
 
@@ -253,6 +254,8 @@ pub struct Tx<'a> {
     pub(super) private: Edits,
     /// Earlier edits to shared beads, which have left memory.
     pub(super) spill: Option<Spill>,
+    /// Edits before those, which are git objects already.
+    pub(super) packed: Option<PackedTree>,
     /// The bead whose files go to the spill alone.
     pub(super) aside: Option<Key>,
     pub message: Message,

@@ -121,7 +121,7 @@ impl Tracker {
             self.stores.local.name_clone(&self.session.random)?;
         }
         let mut rebuilt = false;
-        let mut cache = self.refresh(&lock)?;
+        let mut cache = self.cache_to_write(&lock)?;
         for _ in 0..20 {
             let begin = || anyhow::Ok(Tx::new(View::new(self, &cache, cache.begin_write()?)?));
             let run = || {
@@ -140,8 +140,14 @@ impl Tracker {
                 .provisionally(run, |outcome| matches!(outcome, Ok(Some(_))));
             cache.roll_back();
             match outcome {
-                Ok(Some(value)) => return Ok(value),
-                Ok(None) => cache = self.refresh(&lock)?,
+                Ok(Some(value)) => {
+                    self.keep_draft(cache);
+                    return Ok(value);
+                }
+                Ok(None) => {
+                    drop(cache);
+                    cache = self.cache_to_write(&lock)?;
+                }
                 Err(error) if cache::is_fault(&error) && !rebuilt => {
                     drop(cache);
                     (cache, rebuilt) = (self.rebuild(&lock)?, true);

@@ -67,7 +67,7 @@ pub struct Detail {
     pub pending_children: usize,
     /// What holds it, in words.
     pub holds: Vec<String>,
-    /// The commits that mention it.
+    /// The commits that mention it, if [`with_commits`] has looked for them.
     pub commits: Vec<Citation>,
     pub updates: Updates,
     pub rollup: Option<Rollup>,
@@ -271,22 +271,44 @@ fn work_passed_on(view: &View<'_>, bead: &Bead) -> Result<usize> {
     })
 }
 
+/// Everything but its commits.
 pub fn detail(view: &View<'_>, bead: Bead) -> Result<Detail> {
     let comments = view.comments(&bead)?;
     let (outside, targets) = targets(view, &bead)?
         .into_iter()
         .partition(|target| target.is_outside);
+    let dependents = dependents(view, &bead)?;
+    // Most beads have no children, and each kind of query has a cost the first time.
+    let pending_children = match dependents.iter().any(|other| other.kind == Edge::PARENT) {
+        true => view.pending_children(bead.key)?.len(),
+        false => 0,
+    };
     Ok(Detail {
         targets,
         outside,
-        dependents: dependents(view, &bead)?,
+        dependents,
         updates: Updates::of(&bead, &comments),
         comments,
         rollup: reports::rollup(view, bead.key)?,
-        pending_children: view.pending_children(bead.key)?.len() + work_passed_on(view, &bead)?,
-        holds: holds::blockers(view, bead.clone())?.reasons,
-        commits: citations::citing(view, [&bead])?.concat(),
+        pending_children: pending_children + work_passed_on(view, &bead)?,
+        holds: match bead.is_live() {
+            true => holds::blockers(view, bead.clone())?.reasons,
+            false => Vec::new(),
+        },
+        commits: Vec::new(),
         now: view.now,
         row: row(view, bead)?,
     })
+}
+
+/// Everything about each bead. The branches are read once for all of them.
+pub fn with_commits(view: &View<'_>, beads: Vec<Bead>) -> Result<Vec<Detail>> {
+    let commits = citations::citing(view, &beads)?;
+    let whole = |(bead, commits)| {
+        Ok(Detail {
+            commits,
+            ..detail(view, bead)?
+        })
+    };
+    beads.into_iter().zip(commits).map(whole).collect()
 }

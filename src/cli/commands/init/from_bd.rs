@@ -56,6 +56,9 @@ pub fn seed(
         Err(error) if from_jsonl => return Err(error),
         Err(_) => None,
     };
+    if let Some(export) = export.as_ref().filter(|_| from_jsonl) {
+        tracker.input_bytes.set(export.bytes());
+    }
     let prefix = folder
         .prefix()
         .or_else(|| jsonl::usual_prefix(export.as_ref()?.input()));
