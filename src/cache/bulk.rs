@@ -170,7 +170,8 @@ impl Names {
 /// The rows of the `facet` table. A member is its number among the places, and when it wakes.
 #[derive(Default)]
 struct Lists {
-    places: Vec<Place>,
+    /// Each comes with the number that it had when it was added.
+    places: Vec<(Place, usize)>,
     members: BTreeMap<String, Vec<(usize, Time)>>,
 }
 
@@ -183,19 +184,21 @@ impl Lists {
                 None => drop(self.members.insert(facet.to_owned(), vec![member])),
             }
         }
-        self.places.push(row.place());
+        self.places.push((row.place(), self.places.len()));
     }
 
     /// Every facet has the same order, so the places are compared only once.
     fn sort(&mut self) {
-        let mut order = Vec::from_iter(0..self.places.len());
-        order.sort_unstable_by_key(|number| &self.places[*number]);
-        let mut ranks = vec![0; order.len()];
-        for (rank, number) in order.into_iter().enumerate() {
-            ranks[number] = rank;
+        self.places.sort_unstable();
+        let mut ranks = vec![0; self.places.len()];
+        for (rank, (_, number)) in self.places.iter().enumerate() {
+            ranks[*number] = rank;
         }
         for members in self.members.values_mut() {
-            members.sort_unstable_by_key(|(number, _)| ranks[*number]);
+            for (number, _) in members.iter_mut() {
+                *number = ranks[*number];
+            }
+            members.sort_unstable();
         }
     }
 
@@ -203,7 +206,7 @@ impl Lists {
         for (facet, members) in &self.members {
             let member = |(number, wake): &(usize, Time)| Membership {
                 facet,
-                place: &self.places[*number],
+                place: &self.places[*number].0,
                 wake: *wake,
             };
             let members: Vec<_> = members.iter().map(member).collect();
@@ -251,14 +254,15 @@ impl Cache {
             }))
         });
         let derive = |folder: rusqlite::Result<(String, Vec<File>)>| {
-            folder.map(|(folder, files)| (Derived::of(&folder, &files, &categories), folder))
+            // The files come back, to be freed by the thread that read them.
+            folder.map(|(folder, files)| (Derived::of(&folder, &files, &categories), folder, files))
         };
         threads::map_in_order(
             folders,
             128,
             || derive,
             |derived| {
-                let (derived, folder) = derived?;
+                let (derived, folder, _) = derived?;
                 bulk.add(&folder, derived)
             },
         )?;

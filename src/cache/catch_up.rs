@@ -91,16 +91,16 @@ impl Cache {
                 .categories();
         self.categories.replace(Some(categories.clone()));
         let mut bulk = Bulk::start(self)?;
-        let mut store = |folders: Vec<Folder>| -> Result<()> {
+        let mut store = |mut folders: Vec<Folder>| -> Result<Vec<Folder>> {
             let files = folders.iter().flat_map(|folder| {
                 let files = folder.files.iter();
                 files.map(|file| (&*folder.name, &*file.name, &*file.body))
             });
             self.insert_shared_files(&Vec::from_iter(files))?;
-            for folder in folders {
-                bulk.add(&folder.name, folder.derived)?;
+            for folder in &mut folders {
+                bulk.add(&folder.name, std::mem::take(&mut folder.derived))?;
             }
-            Ok(())
+            Ok(folders)
         };
         store(read_folders(objects, others, categories)?)?;
         let reader = || {

@@ -13,46 +13,51 @@ const LOST: &str = "a worker thread stopped";
 
 /// Maps `inputs` on other threads, `batch` at a time, while this one gives the results to `take` in
 /// order. `worker` makes each thread's function. Inputs that do not fill one batch start no thread.
-pub fn map_in_order<I: Send, O: Send, W: FnMut(I) -> O + Send>(
+///
+/// What `take` returns is dropped by the thread that made the result: freeing another thread's
+/// memory means waiting for that thread's lock in the allocator.
+pub fn map_in_order<I: Send, O: Send, Spent: Send, W: FnMut(I) -> O + Send>(
     inputs: impl IntoIterator<Item = I>,
     batch: usize,
     worker: impl Fn() -> W,
-    mut take: impl FnMut(O) -> Result<()>,
+    mut take: impl FnMut(O) -> Result<Spent>,
 ) -> Result<()> {
     let mut inputs = inputs.into_iter().fuse();
     let mut next_batch = || inputs.by_ref().take(batch).collect::<Vec<I>>();
     let mut waiting = next_batch();
     if waiting.len() < batch {
-        return waiting.into_iter().map(worker()).try_for_each(take);
+        let mut results = waiting.into_iter().map(worker());
+        return results.try_for_each(|result| take(result).map(drop));
     }
     thread::scope(|scope| {
         let mut lanes = Vec::new();
         for _ in 0..WORKERS {
-            let ((jobs, queue), (done, results)) =
-                (mpsc::channel::<Vec<I>>(), mpsc::channel::<Vec<O>>());
+            let (jobs, queue) = mpsc::channel::<(Vec<I>, Vec<Spent>)>();
+            let (done, results) = mpsc::channel::<Vec<O>>();
             let mut work = worker();
             let serve = move || {
-                queue
-                    .iter()
-                    .try_for_each(|job| done.send(job.into_iter().map(&mut work).collect()).ok())
+                queue.iter().try_for_each(|(job, spent)| {
+                    drop(spent);
+                    done.send(job.into_iter().map(&mut work).collect()).ok()
+                })
             };
             thread::Builder::new()
                 .spawn_scoped(scope, serve)
                 .context("cannot start a thread")?;
-            lanes.push((jobs, results));
+            lanes.push((jobs, results, Vec::new()));
         }
         let (mut sent, mut taken) = (0, 0);
         while taken < sent || !waiting.is_empty() {
             if !waiting.is_empty() && sent < taken + AHEAD {
-                lanes[sent % WORKERS].0.send(waiting).ok().context(LOST)?;
+                let (jobs, _, spent) = &mut lanes[sent % WORKERS];
+                let job = (waiting, std::mem::take(spent));
+                jobs.send(job).ok().context(LOST)?;
                 (waiting, sent) = (next_batch(), sent + 1);
             } else {
-                lanes[taken % WORKERS]
-                    .1
-                    .recv()
-                    .context(LOST)?
-                    .into_iter()
-                    .try_for_each(&mut take)?;
+                let (_, results, spent) = &mut lanes[taken % WORKERS];
+                for result in results.recv().context(LOST)? {
+                    spent.push(take(result)?);
+                }
                 taken += 1;
             }
         }
@@ -76,6 +81,8 @@ pub fn beside<T: Send>(
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
     use super::*;
 
     #[test]
@@ -92,6 +99,22 @@ mod tests {
                 (0..length).map(|number| number * 2).collect::<Vec<_>>()
             );
         }
+    }
+
+    #[test]
+    fn what_is_spent_is_dropped_by_the_thread_that_made_it() {
+        struct Made<'a>(thread::ThreadId, &'a AtomicUsize);
+        impl Drop for Made<'_> {
+            fn drop(&mut self) {
+                let is_away = self.0 != thread::current().id();
+                self.1.fetch_add(usize::from(is_away), Ordering::Relaxed);
+            }
+        }
+        let away = AtomicUsize::new(0);
+        let worker = || |_| Made(thread::current().id(), &away);
+        map_in_order(0..1000, 1, worker, Ok).unwrap();
+        // The last batches have no next job to go back with.
+        assert!(away.into_inner() <= AHEAD);
     }
 
     #[test]

@@ -118,9 +118,9 @@ pub fn import(
     tx.exempt(|tx| import_records(tx, input, source, options))
 }
 
-fn import_records(
+fn import_records<'i>(
     tx: &mut Tx<'_>,
-    input: Input<'_>,
+    input: Input<'i>,
     source: &str,
     options: Options,
 ) -> Result<Imported> {
@@ -139,15 +139,15 @@ fn import_records(
         .unwrap_or_default();
     let (result, warnings, linked) = tx.in_bulk(|tx| {
         let now = tx.now;
-        let read = move |entry: Result<Entry<'_>>| {
+        // Each entry comes back, to be freed by the thread that read it.
+        let read = move |entry: Result<Entry<'i>>| {
             let mut reader = Reader {
                 now,
                 warnings: Vec::new(),
             };
             let entry = entry?;
-            let item = entry.item();
-            let line = item.parse().and_then(|json| reader.read(json));
-            anyhow::Ok((item.line, item.json.len(), line, reader.warnings))
+            let line = entry.item().parse().and_then(|json| reader.read(json));
+            anyhow::Ok((entry, line, reader.warnings))
         };
         let (keys, contested, duplicates, warnings, linked, result) = Default::default();
         let mut importer = Importer {
@@ -162,14 +162,14 @@ fn import_records(
             aside: Some(HashSet::new()),
             result,
         };
-        let head = |entry: Result<Entry<'_>>| entry.map(|entry| Head::of(&entry.item()));
+        let head = |entry: Result<Entry<'i>>| entry.map(|entry| (Head::of(&entry.item()), entry));
         let mut keys = Vec::new();
         threads::map_in_order(
             items()?,
             BATCH,
             || head,
             |head| {
-                let head = head.with_context(|| source.to_owned())?;
+                let (head, _) = head.with_context(|| source.to_owned())?;
                 keys.push(head.map(|head| importer.identify(head)).transpose()?);
                 Ok(())
             },
@@ -180,7 +180,8 @@ fn import_records(
             BATCH,
             || read,
             |read| {
-                let (number, bytes, line, warnings) = read?;
+                let (entry, line, warnings) = read?;
+                let (number, bytes) = (entry.item().line, entry.item().json.len());
                 let key = keys.get(done).copied().flatten();
                 if held > HELD_BYTES {
                     importer.tx.unload()?;
@@ -193,25 +194,31 @@ fn import_records(
                 for oddity in warnings {
                     importer.warnings.add(number, oddity);
                 }
-                match line {
-                    Ok(Line::Bead(incoming)) => importer
-                        .bead(
-                            key.unwrap_or_else(|| Key::of_id(incoming.record.text("id"))),
-                            *incoming,
-                        )
-                        .with_context(at_line)?,
-                    Ok(Line::Memory(memory)) => importer.memory(memory).with_context(at_line)?,
-                    Ok(Line::Header) => return Ok(()),
+                let spent = match line {
+                    Ok(Line::Bead(mut incoming)) => {
+                        let key = key.unwrap_or_else(|| Key::of_id(incoming.record.text("id")));
+                        let record = std::mem::take(&mut incoming.record);
+                        let mut bead = Bead::from_record(key, false, record);
+                        importer
+                            .bead(&mut bead, &mut incoming)
+                            .with_context(at_line)?;
+                        Some((bead, incoming))
+                    }
+                    Ok(Line::Memory(memory)) => {
+                        importer.memory(memory).with_context(at_line)?;
+                        None
+                    }
+                    Ok(Line::Header) => return Ok(None),
                     Err(error) if options.skip_invalid => {
                         importer.warnings.add(number, format!("skipped: {error}"));
                         importer.result.invalid_lines.push(number);
                         importer.result.skipped += 1;
-                        return Ok(());
+                        return Ok(None);
                     }
                     Err(error) => return Err(error.context(at_line())),
-                }
+                };
                 understood += 1;
-                Ok(())
+                Ok(spent)
             },
         )?;
         importer.take_back()?;
@@ -266,16 +273,12 @@ impl Importer<'_, '_> {
         self.warnings.add(self.line, what);
     }
 
-    fn bead(&mut self, key: Key, incoming: Incoming) -> Result<()> {
-        let Incoming {
-            record,
-            time,
-            edges,
-            comments,
-        } = incoming;
-        let mut new = Bead::from_record(key, false, record);
+    /// `new` has the record of `rest`.
+    fn bead(&mut self, new: &mut Bead, rest: &mut Incoming) -> Result<()> {
+        let (key, time) = (new.key, rest.time);
+        let (edges, comments) = (&mut rest.edges, &rest.comments);
         new.private = new.wants_privacy();
-        self.note_vocabulary(&new);
+        self.note_vocabulary(new);
         if self.duplicates.contains(new.id()) {
             self.result.dedup_skipped += 1;
             self.result.skipped += 1;
@@ -300,9 +303,9 @@ impl Importer<'_, '_> {
                 aside.insert(key);
                 self.tx.set_aside(key);
             }
-            self.add(&mut new)?;
-            self.edges(&new, edges, None)?;
-            return self.comments(&new, &comments, true).map(drop);
+            self.add(new)?;
+            self.edges(new, edges, None)?;
+            return self.comments(new, comments, true).map(drop);
         };
         if bead.is_pruned() {
             if !new.is_deleted() {
@@ -312,7 +315,7 @@ impl Importer<'_, '_> {
             return Ok(());
         }
         let (before, was_deleted) = (bead.record().clone(), bead.is_deleted());
-        let upsert = time.and_then(|time| Upsert::new(&bead, &new, time));
+        let upsert = time.and_then(|time| Upsert::new(&bead, new, time));
         if time.is_none() {
             self.odd("skipped: the bead exists, and without updated_at this record cannot count as newer");
         }
@@ -335,7 +338,7 @@ impl Importer<'_, '_> {
             self.result.stale_skipped_ids.push(bead.id().to_owned());
         }
         // A comment overwrites nothing, so even an older record's are wanted.
-        changed |= self.comments(&bead, &comments, false)?;
+        changed |= self.comments(&bead, comments, false)?;
         if was_deleted && !new.is_deleted() {
             self.odd("the bead was deleted here and stays so; `git bd undelete` restores it");
         }
@@ -404,9 +407,9 @@ impl Importer<'_, '_> {
 
     /// Adds the edges that the bead lacks. One that was removed returns only if the record's `time`
     /// is later.
-    fn edges(&mut self, bead: &Bead, edges: Vec<Edge>, time: Option<Time>) -> Result<bool> {
+    fn edges(&mut self, bead: &Bead, edges: &mut [Edge], time: Option<Time>) -> Result<bool> {
         let mut changed = false;
-        for mut edge in edges {
+        for edge in edges {
             let known = match self.keys.get(edge.written_id()) {
                 Some(key) => Some(*key),
                 None => self.tx.keys_named(edge.written_id())?.first().copied(),
@@ -419,9 +422,9 @@ impl Importer<'_, '_> {
                 ),
             }
             if let Some(time) = time
-                && let Some(stored) = attachments::stored_edge(self.tx, bead, &edge)?
+                && let Some(stored) = attachments::stored_edge(self.tx, bead, edge)?
             {
-                let newer = std::mem::replace(&mut edge, stored).record;
+                let newer = std::mem::replace(edge, stored).record;
                 let restored =
                     edge.record.stamp(TOMBSTONE) < time && edge.record.clear(TOMBSTONE, time);
                 let metadata = newer
@@ -434,7 +437,7 @@ impl Importer<'_, '_> {
                     continue;
                 }
             }
-            self.tx.store_edge(bead, &edge)?;
+            self.tx.store_edge(bead, edge)?;
             changed = true;
         }
         if changed && bead.is_live() {

@@ -215,7 +215,7 @@ impl Sink<'_> {
                 })
             };
             let entry = match (&mut *self, packed, content) {
-                (Sink::Pack(pack), Some(packed), _) => blob(pack.append(packed?)?),
+                (Sink::Pack(pack), Some(packed), _) => blob(pack.append(&packed?)?),
                 (sink, _, Content::Bytes(bytes)) => blob(sink.add(Kind::Blob, &bytes)?),
                 (_, _, Content::Existing(entry)) => Some(entry),
                 (_, _, Content::Removed) => None,

@@ -62,18 +62,18 @@ impl Pack {
 
     pub fn add(&mut self, kind: Kind, data: &[u8]) -> Result<ObjectId> {
         let packed = self.compressor.pack(self.hash, kind, data)?;
-        self.append(packed)
+        self.append(&packed)
     }
 
-    pub fn append(&mut self, Packed { id, entry }: Packed) -> Result<ObjectId> {
-        if let Entry::Vacant(place) = self.entries.entry(id) {
+    pub fn append(&mut self, Packed { id, entry }: &Packed) -> Result<ObjectId> {
+        if let Entry::Vacant(place) = self.entries.entry(*id) {
             self.file
-                .write_all(&entry)
+                .write_all(entry)
                 .with_context(|| failure(&self.directory))?;
-            place.insert((self.length, crc32fast::hash(&entry)));
+            place.insert((self.length, crc32fast::hash(entry)));
             self.length += entry.len() as u64;
         }
-        Ok(id)
+        Ok(*id)
     }
 
     /// Completes the pack and writes its index.

@@ -73,7 +73,8 @@ impl Repo {
         why: Option<&str>,
     ) -> Result<bool> {
         if self.uses_reftable() {
-            return self.move_ref_with_git(name, old, new, why);
+            let update = || self.move_ref_with_git(name, old, new, why);
+            return self.moving_in_reftable(name, &new.to_string(), update);
         }
         // A gix ref transaction would also lock packed-refs, and a crash there would stop the
         // user's own git.

@@ -86,6 +86,35 @@ impl Repo {
         }
     }
 
+    /// Runs `update`, which has git move one of the tracker's refs to `new`. If that was the only
+    /// change, the kept answers are brought up to date, and the next read starts no git.
+    pub(super) fn moving_in_reftable(
+        &self,
+        name: &str,
+        new: &str,
+        update: impl FnOnce() -> Result<bool>,
+    ) -> Result<bool> {
+        let before = self.tables().filter(|_| name.starts_with(KEPT));
+        let moved = update()?;
+        if moved
+            && let Some((before, after)) = before.zip(self.tables())
+            && let Some((earlier, later)) = last_update(&before).zip(last_update(&after))
+            && later.checked_sub(earlier) == Some(1)
+        {
+            for file in [REFS_FILE, BRANCHES_FILE] {
+                let Some(mut targets) = self.kept_answers(file, &before) else {
+                    continue;
+                };
+                if file == REFS_FILE {
+                    targets.insert(name.to_owned(), new.to_owned());
+                }
+                let tables = after.clone();
+                self.keep_answers(file, &Answers { tables, targets });
+            }
+        }
+        Ok(moved)
+    }
+
     fn tables(&self) -> Option<String> {
         tables_in(&self.common_dir().join("reftable"))
     }
@@ -136,4 +165,11 @@ fn tables_in(folder: &Path) -> Option<String> {
     };
     let list = fs::read_to_string(folder.join("tables.list")).ok()?;
     list.lines().map(describe).collect()
+}
+
+/// The number of the latest change to any ref. Each change has the next number, and a table's name
+/// has the first and the last that it holds, as in `0x000000000001-0x000000000005-8c2f01d3.ref`.
+fn last_update(tables: &str) -> Option<u64> {
+    let last = tables.lines().last()?.split('-').nth(1)?;
+    u64::from_str_radix(last.strip_prefix("0x")?, 16).ok()
 }

@@ -67,11 +67,12 @@ fn write_shards(
     let mut editor = TreeEditor::new(objects, Default::default());
     threads::map_in_order(spill.shards(), 1, packer, |shard| {
         let (path, (id, packed)) = shard?;
-        for object in packed {
+        for object in &packed {
             pack.append(object)?;
         }
         let kind = EntryKind::Tree;
-        editor.place(&path, (!id.is_empty_tree()).then_some(Entry { kind, id }))
+        editor.place(&path, (!id.is_empty_tree()).then_some(Entry { kind, id }))?;
+        Ok(packed)
     })?;
     editor.write(base, &mut |bytes| pack.add(Kind::Tree, bytes))
 }

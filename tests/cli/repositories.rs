@@ -66,7 +66,7 @@ fn works_with_sha256_objects() {
 }
 
 #[test]
-fn a_read_in_a_reftable_starts_git_only_once_after_the_refs_change() {
+fn a_read_in_a_reftable_starts_git_only_once_after_git_moves_a_ref() {
     let Some(repo) = sandbox().reftable_repo("app") else {
         return eprintln!("skipped: reftable needs git 2.45");
     };
@@ -82,7 +82,7 @@ fn a_read_in_a_reftable_starts_git_only_once_after_the_refs_change() {
             repo.root().read("trace").matches("built-in: git").count(),
         )
     };
-    assert_eq!([read(), read()], [(1, 1), (1, 0)]);
+    assert_eq!([read(), read()], [(1, 0), (1, 0)]);
     repo.git(&["update-ref", "refs/beads/data", &before]);
     assert_eq!([read(), read()], [(0, 1), (0, 0)]);
 }
@@ -109,6 +109,17 @@ fn show_in_a_reftable_starts_git_once_for_the_tracker_and_the_branches() {
     assert_eq!([show(), show()], [(1, 1), (1, 0)]);
     repo.git(&["commit", "-q", "--allow-empty", "--amend", "-m", "no id"]);
     assert_eq!([show(), show()], [(0, 1), (0, 0)]);
+    repo.new_bead(&["three"]);
+    assert_eq!(show(), (0, 0));
+
+    // A branch moves in the midst of a write.
+    let commit = repo.git(&["commit-tree", "HEAD^{tree}", "-m", &ids[1]]);
+    let hook = format!(
+        "#!/bin/sh\nif [ $1 = committed ] && grep -q refs/beads/data; then git update-ref refs/heads/other {commit}; fi\n"
+    );
+    repo.script(".git/hooks/reference-transaction", &hook);
+    repo.new_bead(&["four"]);
+    assert_eq!(show(), (1, 1));
 }
 
 #[test]
