@@ -1,5 +1,6 @@
 //! Import, rebuild, and the commands that an agent runs dozens of times a task.
 
+use std::fs::File;
 use std::path::PathBuf;
 
 use crate::synthetic::{self, Sample};
@@ -81,6 +82,36 @@ impl Tracker {
     pub fn any(&mut self) -> String {
         self.turn += 1;
         self.sample.any[self.turn % self.sample.any.len()].clone()
+    }
+
+    fn cache_files(&self) -> impl Iterator<Item = File> {
+        let folder = self.repo.path.join(".git/beads").read_dir();
+        let files = folder.expect("the cache is there").flatten();
+        files.map(|file| File::open(file.path()).expect("the cache opens"))
+    }
+
+    /// Some hosts drop a file's pages after a minute without use, however much memory is free.
+    fn warm(&self) {
+        for mut file in self.cache_files() {
+            std::io::copy(&mut file, &mut std::io::sink()).expect("the cache is read");
+        }
+    }
+
+    /// `show`, with each page of the cache to be read from the disk.
+    #[cfg(target_os = "linux")]
+    fn show_from_disk(&mut self, rounds: usize) -> Samples {
+        use std::os::fd::AsRawFd;
+        let mut samples = Samples::default();
+        for _ in 0..rounds {
+            for file in self.cache_files() {
+                file.sync_all().expect("the cache is flushed");
+                // SAFETY: this advice takes no pointer, and changes no byte.
+                unsafe { libc::posix_fadvise(file.as_raw_fd(), 0, 0, libc::POSIX_FADV_DONTNEED) };
+            }
+            let id = self.any();
+            samples.run(self.repo.command(BINARY, &["show", &id, "--json"]));
+        }
+        samples
     }
 
     /// Runs each command once.
@@ -183,6 +214,10 @@ fn interleave(
 ) -> (Floors, Vec<Vec<Samples>>) {
     let mut floors = Floors::default();
     let mut samples = vec![vec![Samples::default(); READS.len() + WRITES.len()]; trackers.len()];
+    // The largest takes longest, so it comes first.
+    for tracker in trackers.iter().rev() {
+        tracker.warm();
+    }
     for round in 0..rounds {
         for (tracker, samples) in trackers.iter_mut().zip(&mut samples) {
             bench.time_floors(&mut floors);
@@ -258,6 +293,11 @@ pub fn measure(bench: &Workbench, trackers: &mut [Tracker], rounds: usize) {
         }
         row("`status`", beside(status.median() / r, 10.0, " R"));
     }
+    #[cfg(target_os = "linux")]
+    println!(
+        "\n`show` at 100,000 beads, with none of the cache in memory (no target): {}",
+        time(trackers[2].show_from_disk(rounds).median())
+    );
 }
 
 /// Two equal trackers, one in each of git's stores of refs. In each round, the first read follows a write.
@@ -291,6 +331,21 @@ pub fn in_a_reftable(bench: &Workbench, rounds: usize) {
             ratio,
         ]);
     }
+    let mut after_git = [Samples::default(), Samples::default()];
+    for _ in 0..rounds {
+        for (tracker, samples) in trackers.iter().zip(&mut after_git) {
+            let ready = ["ready", "-n", "10", "--json"];
+            tracker.repo.commit();
+            samples.run(tracker.repo.command(BINARY, &ready));
+        }
+    }
+    let [files, reftable] = after_git.map(|samples| samples.median());
+    table::row(&[
+        "`ready -n 10`, first after a `git commit`".into(),
+        time(files),
+        time(reftable),
+        against(reftable / files, 2.0, ""),
+    ]);
 }
 
 /// Two equal trackers, one of which then takes many single commits with git's own upkeep running as
