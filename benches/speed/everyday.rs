@@ -331,21 +331,25 @@ pub fn in_a_reftable(bench: &Workbench, rounds: usize) {
             ratio,
         ]);
     }
-    let mut after_git = [Samples::default(), Samples::default()];
-    for _ in 0..rounds {
-        for (tracker, samples) in trackers.iter().zip(&mut after_git) {
-            let ready = ["ready", "-n", "10", "--json"];
-            tracker.repo.commit();
-            samples.run(tracker.repo.command(BINARY, &ready));
+    for (name, template) in &READS[..2] {
+        let mut after_git = [Samples::default(), Samples::default()];
+        for _ in 0..rounds {
+            for (tracker, samples) in trackers.iter_mut().zip(&mut after_git) {
+                let any = tracker.any();
+                let fill = |arg: &&'static str| if *arg == "ANY" { any.as_str() } else { arg };
+                let args = Vec::from_iter(template.iter().map(fill).chain(["--json"]));
+                tracker.repo.commit();
+                samples.run(tracker.repo.command(BINARY, &args));
+            }
         }
+        let [files, reftable] = after_git.map(|samples| samples.median());
+        table::row(&[
+            format!("{name}, first after a `git commit`"),
+            time(files),
+            time(reftable),
+            against(reftable / files, 2.0, ""),
+        ]);
     }
-    let [files, reftable] = after_git.map(|samples| samples.median());
-    table::row(&[
-        "`ready -n 10`, first after a `git commit`".into(),
-        time(files),
-        time(reftable),
-        against(reftable / files, 2.0, ""),
-    ]);
 }
 
 /// Two equal trackers, one of which then takes many single commits with git's own upkeep running as

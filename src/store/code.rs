@@ -144,8 +144,8 @@ impl Repo {
     pub fn all_tips(&self) -> Result<Vec<ObjectId>> {
         let mut tips = Vec::new();
         if self.uses_reftable() {
-            let branches = self.reftable_branches()?.into_values();
-            tips.extend(branches.filter_map(|hex| ObjectId::from_hex(hex.as_bytes()).ok()));
+            let branches = self.reftable_branches()?.into_iter();
+            tips.extend(branches.filter_map(|(_, hex)| ObjectId::from_hex(hex.as_bytes()).ok()));
         } else {
             let refs = self.gix.references()?;
             let branches = refs

@@ -89,11 +89,20 @@ pub struct NewCommit<'a> {
 
 impl Repo {
     pub fn write_commit(&self, commit: NewCommit<'_>) -> Result<ObjectId> {
+        match commit.edits.len() > PACK_FROM {
+            true => self.write_packed_commit(commit),
+            false => self.write_commit_to(Sink::Loose(Loose::new(self)), commit),
+        }
+    }
+
+    /// [`Repo::write_commit`] as a pack, which by default is flushed, as loose objects are not.
+    pub fn write_packed_commit(&self, commit: NewCommit<'_>) -> Result<ObjectId> {
+        let pack = Pack::new(&self.packs_dir(), self.permissions, self.gix.object_hash())?;
+        self.write_commit_to(Sink::Pack(pack), commit)
+    }
+
+    fn write_commit_to(&self, mut sink: Sink<'_>, commit: NewCommit<'_>) -> Result<ObjectId> {
         let (objects, directory) = (self.objects(), self.packs_dir());
-        let mut sink = match commit.edits.len() > PACK_FROM {
-            true => Sink::Pack(Pack::new(&directory, self.permissions, objects.hash)?),
-            false => Sink::Loose(Loose::new(self)),
-        };
         let short_cut = match sink {
             Sink::Loose(_) => LargePacks::in_folder(&directory),
             Sink::Pack(_) => LargePacks::default(),
@@ -132,7 +141,7 @@ impl Repo {
             Sink::Loose(loose) => {
                 let sample = self.objects_dir().join("17");
                 if loose.touched_sample && self.exceeds("gc.auto", 6700, 256, &sample, "") {
-                    self.start_upkeep();
+                    self.upkeep_is_due.set(true);
                 }
             }
         }
@@ -149,13 +158,15 @@ impl Repo {
     pub(super) fn add_pack(&self, pack: Sealed) -> Result<()> {
         pack.publish()?;
         if self.exceeds("gc.autoPackLimit", 50, 1, &self.packs_dir(), ".idx") {
-            self.start_upkeep();
+            self.upkeep_is_due.set(true);
         }
         Ok(())
     }
 
-    fn start_upkeep(&self) {
-        if self.config_switch("maintenance.auto") != Some(false) {
+    /// Starts `git gc --auto` if a write has made that due. Until a ref holds the write, gc would
+    /// take its objects for garbage.
+    pub(super) fn start_upkeep_if_due(&self) {
+        if self.upkeep_is_due.take() && self.config_switch("maintenance.auto") != Some(false) {
             self.git().start_upkeep();
         }
     }

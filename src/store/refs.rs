@@ -72,10 +72,26 @@ impl Repo {
         who: &Signature,
         why: Option<&str>,
     ) -> Result<bool> {
-        if self.uses_reftable() {
+        let moved = if self.uses_reftable() {
             let update = || self.move_ref_with_git(name, old, new, why);
-            return self.moving_in_reftable(name, &new.to_string(), update);
+            self.moving_in_reftable(name, old, new, update)?
+        } else {
+            self.move_ref_file(name, old, new, who, why)?
+        };
+        if moved {
+            self.start_upkeep_if_due();
         }
+        Ok(moved)
+    }
+
+    fn move_ref_file(
+        &self,
+        name: &str,
+        old: Option<ObjectId>,
+        new: ObjectId,
+        who: &Signature,
+        why: Option<&str>,
+    ) -> Result<bool> {
         // A gix ref transaction would also lock packed-refs, and a crash there would stop the
         // user's own git.
         let lock = RefLock::acquire(self, name, new)?;

@@ -3,11 +3,11 @@
 //! Every change to a ref adds a table with a new name to the list of tables. So git's answers hold
 //! for as long as the tables are the same, and are kept beside the cache.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
+use gix::ObjectId;
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
@@ -20,62 +20,60 @@ const REFS_FILE: &str = "beads/refs.json";
 /// There may be very many branches, and few commands need them.
 const BRANCHES_FILE: &str = "beads/branches.json";
 
-/// The id that each ref points at, in hex.
-type Targets = BTreeMap<String, String>;
+/// Each ref's name, and its id in hex. Two names that are not UTF-8 can look the same.
+type Listing = Vec<(String, String)>;
 
 #[derive(Serialize, Deserialize)]
-struct Answers {
+pub(super) struct Answers {
     tables: String,
-    targets: Targets,
+    listing: Listing,
 }
 
 impl Repo {
     /// The id that a ref points at, in hex.
     pub(super) fn read_reftable(&self, name: &str) -> Result<Option<String>> {
-        let Some(tables) = self.tables().filter(|_| name.starts_with(KEPT)) else {
-            return Ok(self.ask_for_refs(&[name])?.remove(name));
+        let listing = match self.tables().filter(|_| name.starts_with(KEPT)) {
+            // One broken ref fails the whole listing.
+            Some(tables) => self
+                .own_refs(&tables)
+                .or_else(|_| self.ask_for_refs(&[name]))?,
+            None => self.ask_for_refs(&[name])?,
         };
-        if let Some(mut targets) = self.kept_answers(REFS_FILE, &tables) {
-            return Ok(targets.remove(name));
+        let found = listing.into_iter().find(|(listed, _)| listed == name);
+        Ok(found.map(|(_, hex)| hex))
+    }
+
+    fn own_refs(&self, tables: &str) -> Result<Listing> {
+        if let Some(listing) = self.kept_listing(REFS_FILE, tables) {
+            return Ok(listing);
         }
-        // One broken ref fails the whole listing.
-        let Ok(targets) = self.ask_for_refs(&[KEPT]) else {
-            return Ok(self.ask_for_refs(&[name])?.remove(name));
-        };
-        let mut answers = Answers { tables, targets };
-        if self.is_sure(&answers) {
-            self.keep_answers(REFS_FILE, &answers);
+        let listing = self.ask_for_refs(&[KEPT])?;
+        if self.tables().as_deref() == Some(tables) {
+            self.keep_listing(REFS_FILE, tables, &listing, !listing.is_empty());
         }
-        Ok(answers.targets.remove(name))
+        Ok(listing)
     }
 
     /// The branches here and on the remotes. The same start of git lists the tracker's refs too.
-    pub(super) fn reftable_branches(&self) -> Result<Targets> {
+    pub(super) fn reftable_branches(&self) -> Result<Listing> {
         let Some(tables) = self.tables() else {
             return self.ask_for_refs(&BRANCHES);
         };
-        if let Some(targets) = self.kept_answers(BRANCHES_FILE, &tables) {
-            return Ok(targets);
+        if let Some(branches) = self.kept_listing(BRANCHES_FILE, &tables) {
+            return Ok(branches);
         }
         let Ok(all) = self.ask_for_refs(&[&BRANCHES[..], &[KEPT]].concat()) else {
             return self.ask_for_refs(&BRANCHES);
         };
-        let (own, branches) = all
+        let (own, branches): (Listing, Listing) = all
             .into_iter()
             .partition(|(name, _)| name.starts_with(KEPT));
-        let mut answers = Answers {
-            tables,
-            targets: own,
-        };
-        let is_sure = self.is_sure(&answers);
-        if is_sure {
-            self.keep_answers(REFS_FILE, &answers);
+        if self.tables().as_ref() == Some(&tables) {
+            let is_sure = !own.is_empty() || !branches.is_empty();
+            self.keep_listing(REFS_FILE, &tables, &own, is_sure);
+            self.keep_listing(BRANCHES_FILE, &tables, &branches, is_sure);
         }
-        answers.targets = branches;
-        if is_sure {
-            self.keep_answers(BRANCHES_FILE, &answers);
-        }
-        Ok(answers.targets)
+        Ok(branches)
     }
 
     /// For a command that will need the branches: asking for them first saves a start of git.
@@ -86,30 +84,31 @@ impl Repo {
         }
     }
 
-    /// Runs `update`, which has git move one of the tracker's refs to `new`. If that was the only
-    /// change, the kept answers are brought up to date, and the next read starts no git.
+    /// Runs `update`, which has git move a ref from `old` to `new`. If that was the only change, the
+    /// kept answers are brought up to date, and the next read starts no git.
     pub(super) fn moving_in_reftable(
         &self,
         name: &str,
-        new: &str,
+        old: Option<ObjectId>,
+        new: ObjectId,
         update: impl FnOnce() -> Result<bool>,
     ) -> Result<bool> {
-        let before = self.tables().filter(|_| name.starts_with(KEPT));
+        // An update that changes nothing takes no number, so the next would be another's.
+        let is_counted = name.starts_with(KEPT) && old != Some(new);
+        let before = self.tables().filter(|_| is_counted);
         let moved = update()?;
         if moved
             && let Some((before, after)) = before.zip(self.tables())
             && let Some((earlier, later)) = last_update(&before).zip(last_update(&after))
             && later.checked_sub(earlier) == Some(1)
         {
-            for file in [REFS_FILE, BRANCHES_FILE] {
-                let Some(mut targets) = self.kept_answers(file, &before) else {
-                    continue;
-                };
-                if file == REFS_FILE {
-                    targets.insert(name.to_owned(), new.to_owned());
-                }
-                let tables = after.clone();
-                self.keep_answers(file, &Answers { tables, targets });
+            if let Some(mut own) = self.kept_listing(REFS_FILE, &before) {
+                own.retain(|(listed, _)| listed != name);
+                own.push((name.to_owned(), new.to_string()));
+                self.keep_listing(REFS_FILE, &after, &own, true);
+            }
+            if let Some(branches) = self.kept_listing(BRANCHES_FILE, &before) {
+                self.keep_listing(BRANCHES_FILE, &after, &branches, true);
             }
         }
         Ok(moved)
@@ -119,28 +118,35 @@ impl Repo {
         tables_in(&self.common_dir().join("reftable"))
     }
 
-    fn kept_answers(&self, file: &str, tables: &str) -> Option<Targets> {
+    fn kept_listing(&self, file: &str, tables: &str) -> Option<Listing> {
+        let remembered = self.reftable_answers.borrow();
+        if let Some(answers) = remembered.get(file).filter(|kept| kept.tables == tables) {
+            return Some(answers.listing.clone());
+        }
         let bytes = fs::read(self.common_dir().join(file)).ok()?;
-        let kept: Answers = serde_json::from_slice(&bytes).ok()?;
-        (kept.tables == tables).then_some(kept.targets)
+        let answers: Answers = serde_json::from_slice(&bytes).ok()?;
+        (answers.tables == tables).then_some(answers.listing)
     }
 
-    /// Whether git found the tracker's refs, and no table changed while it looked.
-    fn is_sure(&self, answers: &Answers) -> bool {
-        !answers.targets.is_empty() && self.tables().as_ref() == Some(&answers.tables)
-    }
-
-    /// This only saves time, so a folder that is read-only is no fault.
-    fn keep_answers(&self, file: &str, answers: &Answers) {
+    /// Git lists nothing when it cannot read a table, so only an answer in which it listed some ref
+    /// `is_sure` enough for later commands.
+    fn keep_listing(&self, file: &'static str, tables: &str, listing: &Listing, is_sure: bool) {
+        let answers = Answers {
+            tables: tables.to_owned(),
+            listing: listing.clone(),
+        };
         let path = self.common_dir().join(file);
-        if path.parent().is_some_and(Path::is_dir)
-            && let Ok(bytes) = serde_json::to_vec(answers)
+        // This only saves time, so a folder that is read-only is no fault.
+        if is_sure
+            && path.parent().is_some_and(Path::is_dir)
+            && let Ok(bytes) = serde_json::to_vec(&answers)
         {
             let _ = self.permissions.replace(&path, &bytes);
         }
+        self.reftable_answers.borrow_mut().insert(file, answers);
     }
 
-    fn ask_for_refs(&self, patterns: &[&str]) -> Result<Targets> {
+    fn ask_for_refs(&self, patterns: &[&str]) -> Result<Listing> {
         let command = ["for-each-ref", "--format=%(refname) %(objectname)"];
         let listing = self.git().run(&[&command, patterns].concat())?;
         // Git lists nothing, and succeeds, when it cannot read a table. HEAD is always there.

@@ -1,6 +1,6 @@
 //! A git repository: finding it, its directories and its configuration.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use super::Objects;
 use super::Permissions;
 use super::durability::Durability;
+use super::reftable::Answers;
 use crate::external::Git;
 use crate::external::files::{self, Block};
 use crate::external::git;
@@ -24,6 +25,10 @@ pub struct Repo {
     pub(super) workspace: Option<PathBuf>,
     /// What this process has changed in git config since gix read it.
     configured: RefCell<HashMap<String, Option<String>>>,
+    /// What git has said of the refs in a reftable, by the file in which that is kept.
+    pub(super) reftable_answers: RefCell<HashMap<&'static str, Answers>>,
+    /// A write has passed a threshold of `git gc --auto`.
+    pub(super) upkeep_is_due: Cell<bool>,
 }
 
 impl Repo {
@@ -92,6 +97,8 @@ impl Repo {
             common_dir,
             workspace: None,
             configured: RefCell::default(),
+            reftable_answers: RefCell::default(),
+            upkeep_is_due: Cell::default(),
         }
     }
 

@@ -1,6 +1,7 @@
 //! An import that is too large to be held in memory gives the same tracker as small ones do.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -23,12 +24,23 @@ fn lines(records: &[Value], ending: &str) -> String {
 
 /// The files of a draft cache or of an unfinished pack.
 fn leftovers(repo: &Dir) -> Vec<String> {
-    let folders = [".git/beads", ".git/objects/pack"].map(|folder| repo.path.join(folder));
-    let files = folders.iter().flat_map(|folder| folder.read_dir().unwrap());
+    let folders = ["beads", "objects/pack", "beads-private.git/objects/pack"];
+    let folders = folders.map(|folder| repo.path.join(".git").join(folder));
+    let files = folders
+        .iter()
+        .flat_map(|folder| folder.read_dir())
+        .flatten();
     files
         .map(|file| file.unwrap().file_name().into_string().unwrap())
         .filter(|name| name.contains(".new") || name.starts_with("tmp_"))
         .collect()
+}
+
+fn cache_file(repo: &Dir) -> PathBuf {
+    let files = repo.path.join(".git/beads").read_dir().unwrap();
+    let mut names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
+    let name = names.find(|name| name.starts_with("cache-") && name.ends_with(".sqlite"));
+    repo.path.join(".git/beads").join(name.unwrap())
 }
 
 fn beads_tree(repo: &Dir) -> String {
@@ -141,11 +153,7 @@ fn the_cache_that_an_import_puts_in_place_is_current_and_keeps_what_was_there() 
         repo.bd(&words(mode));
         let wisp = repo.new_bead(&["private", "--ephemeral"]);
         let records = Vec::from_iter((0..8).map(|number| heavy(number, "first", 2)));
-        let files = repo.path.join(".git/beads").read_dir().unwrap();
-        let mut paths = files.map(|file| file.unwrap().path());
-        let cache = paths
-            .find(|path| path.extension().unwrap() == "sqlite")
-            .unwrap();
+        let cache = cache_file(&repo);
         let old_cache = repo.root().path.join("old-cache");
         std::fs::hard_link(&cache, &old_cache).unwrap();
         assert!(!repo.import(&records).stderr.contains("cache"));
@@ -154,14 +162,61 @@ fn the_cache_that_an_import_puts_in_place_is_current_and_keeps_what_was_there() 
         assert!(size(&cache) > 8 * 900_000, "the cache lacks the beads");
         assert!(size(&old_cache) < 900_000, "no draft was used");
         assert_eq!(repo.show(&wisp)["title"], "private");
+        // Catching up would have written to the log.
+        assert_eq!(size(&cache.with_extension("sqlite-wal")), 0);
         repo.bd(&words("close t-7"));
         assert_eq!(repo.ready(), ["t-6"]);
         repo.bd(&["doctor"]);
     }
 }
 
+#[test]
+fn the_commit_is_in_a_flushed_pack_and_gc_starts_only_when_the_ref_holds_it() {
+    let repo = tracker();
+    repo.git(&words("repack -qd"));
+    repo.git(&words("config gc.auto 6700"));
+    repo.git(&words("config gc.autoPackLimit 1"));
+    let mut records = Vec::from_iter((0..12).map(|number| heavy(number, "first", 2)));
+    records.insert(8, heavy(7, "second", 3));
+    // The hook reports and declines, so the objects stay as the import left them.
+    repo.script(
+        ".git/hooks/pre-auto-gc",
+        "#!/bin/sh\ngit rev-parse refs/beads/data >> seen-by-gc\nexit 1\n",
+    );
+    repo.import(&records);
+    let (tip, started) = (repo.tip(), Instant::now());
+    while !repo.has_file("seen-by-gc") || repo.read("seen-by-gc").is_empty() {
+        assert!(started.elapsed().as_secs() < 60, "gc never started");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    assert_eq!(repo.read("seen-by-gc").trim(), tip);
+    assert_has(&repo.git(&words("count-objects")), "0 objects");
+    repo.fsck();
+}
+
+#[test]
+fn an_import_that_is_killed_as_its_ref_moves_counts_and_its_draft_is_removed() {
+    let Some(repo) = sandbox().reftable_repo("app") else {
+        return eprintln!("skipped: reftable needs git 2.45");
+    };
+    repo.bd(&words("init --prefix t"));
+    let records = Vec::from_iter((0..8).map(|number| heavy(number, "first", 2)));
+    repo.write("in.jsonl", lines(&records, "\n"));
+    let hook = ".git/hooks/reference-transaction";
+    repo.script(
+        hook,
+        "#!/bin/sh\nif [ $1 = committed ]; then kill -9 $(cat import.pid); fi\n",
+    );
+    let import = "echo $$ > import.pid; exec git-bd import in.jsonl";
+    assert_eq!(repo.run("sh", &["-c", import], b"").code, None);
+    std::fs::remove_file(repo.path.join(hook)).unwrap();
+    assert_has(&leftovers(&repo).concat(), ".new");
+    assert_eq!(repo.ready(), ["t-7"]);
+    assert_eq!(leftovers(&repo), [""; 0]);
+    repo.bd(&["doctor"]);
+}
+
 /// Kills an import at even steps of the time that one takes.
-#[cfg(unix)]
 fn kill_imports(kills: u32) {
     let records = Vec::from_iter((0..8).map(|number| heavy(number, "first", 2)));
     let start = || {
@@ -170,7 +225,7 @@ fn kill_imports(kills: u32) {
         let file = repo.write("in.jsonl", lines(&records, "\n"));
         let mut command = repo.command(crate::support::BINARY, &["import", "--quiet", &file]);
         let child = command.stderr(std::process::Stdio::null()).spawn().unwrap();
-        (repo, child, std::time::Instant::now())
+        (repo, child, Instant::now())
     };
     let (_repo, mut child, started) = start();
     assert!(child.wait().unwrap().success());
@@ -194,13 +249,11 @@ fn kill_imports(kills: u32) {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn a_killed_import_is_whole_or_absent_and_the_next_write_removes_its_draft() {
     kill_imports(3);
 }
 
-#[cfg(unix)]
 #[test]
 #[ignore = "takes too long for every run"]
 fn many_killed_imports_are_whole_or_absent() {

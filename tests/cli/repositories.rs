@@ -230,3 +230,57 @@ fn init_offers_a_bd_export_and_imports_it_when_asked() {
     assert_eq!(asked.ready(), ["shop-cart", "shop-cart.2", "shop-logo"]);
     assert_eq!(asked.export(), offered.export());
 }
+
+#[test]
+fn show_in_a_reftable_starts_git_once_at_most_with_a_stealth_tracker_and_odd_branch_names() {
+    let Some(repo) = sandbox().reftable_repo("app") else {
+        return eprintln!("skipped: reftable needs git 2.45");
+    };
+    repo.bd(&["init", "--stealth"]);
+    let id = repo.new_bead(&["one"]);
+    let branches = format!(
+        "for end in '\\350' '\\351'; do git update-ref \"$(printf refs/heads/caf$end)\" \
+         $(git commit-tree $(git mktree </dev/null) -m \"{id} $end\"); done"
+    );
+    repo.run("sh", &["-c", &branches], b"").ok();
+    let trace = repo.root().path.join("trace");
+    for starts in [1, 0] {
+        std::fs::write(&trace, "").unwrap();
+        let shown = repo
+            .with_env("GIT_TRACE", trace.to_str().unwrap())
+            .show(&id);
+        assert_eq!(shown["commits"].as_array().unwrap().len(), 2);
+        let trace = repo.root().read("trace");
+        assert_eq!(trace.matches("built-in: git").count(), starts);
+    }
+}
+
+#[test]
+fn a_ref_that_git_moves_during_an_update_that_changes_nothing_is_seen_in_a_reftable() {
+    let Some(repo) = sandbox().reftable_repo("app") else {
+        return eprintln!("skipped: reftable needs git 2.45");
+    };
+    let origin = repo.root().dir("origin.git");
+    origin.git(&["init", "-q", "--bare"]);
+    repo.bd(&["init"]);
+    repo.git(&["remote", "add", "origin", origin.path.to_str().unwrap()]);
+    repo.new_bead(&["one"]);
+    repo.new_bead(&["two"]);
+    let later = repo.tip();
+    repo.git(&["update-ref", "refs/beads/data", "refs/beads/data~"]);
+    // A fetch notes the push before the push itself does, and git moves the tracker just then.
+    let git = format!(
+        "git --git-dir='{}/.git' -c core.hooksPath=/dev/null",
+        repo.path.display()
+    );
+    origin.script(
+        "hooks/post-receive",
+        &format!("#!/bin/sh\nread old new name\n{git} update-ref refs/beads/seen/origin $new\ntouch '{}/pushed'\n", repo.path.display()),
+    );
+    repo.script(
+        ".git/hooks/reference-transaction",
+        &format!("#!/bin/sh\nif [ $1 = committed ] && [ -e pushed ] && grep -qE '^([0-9a-f]+) \\1 refs/beads/seen/'; then {git} update-ref refs/beads/data {later}; fi\n"),
+    );
+    repo.bd(&["push"]);
+    assert_eq!((repo.tip(), repo.ready().len()), (later, 2));
+}

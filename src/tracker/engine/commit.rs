@@ -42,12 +42,13 @@ impl Tx<'_> {
         if let Some(spill) = &mut spill {
             spill.take(&mut edits)?;
         }
+        let is_large = packed.is_some() || spill.is_some();
         self.message.place = Some(self.tracker.holder()?.place);
         let repo = self.tracker.stores.make(side)?.repo;
         let ours = self.tips.get(side);
         let (start, parents) = match self.incoming.filter(|_| side == Side::Shared) {
             Some(Incoming::First(theirs) | Incoming::Ahead(theirs))
-                if edits.is_empty() && spill.is_none() && packed.is_none() =>
+                if edits.is_empty() && !is_large =>
             {
                 return Ok(theirs);
             }
@@ -83,7 +84,10 @@ impl Tx<'_> {
             committer: &self.tracker.committer(side),
             message: &self.message.text(side),
         };
-        repo.write_commit(commit)
+        match is_large {
+            true => repo.write_packed_commit(commit),
+            false => repo.write_commit(commit),
+        }
     }
 
     /// Writes the objects, moves the refs and updates the cache. Returns false, having changed
