@@ -65,6 +65,14 @@ fn works_with_sha256_objects() {
     assert_eq!(repo.tip().len(), 64);
 }
 
+/// What `read` counts, and how many times it started git.
+fn with_starts_of_git(repo: &Dir, read: impl Fn(&Dir) -> usize) -> (usize, usize) {
+    let trace = repo.root().write("trace", "");
+    let count = read(&repo.with_env("GIT_TRACE", &trace));
+    let starts = repo.root().read("trace").matches("built-in: git").count();
+    (count, starts)
+}
+
 #[test]
 fn a_read_in_a_reftable_starts_git_only_once_after_git_moves_a_ref() {
     let Some(repo) = sandbox().reftable_repo("app") else {
@@ -73,15 +81,7 @@ fn a_read_in_a_reftable_starts_git_only_once_after_git_moves_a_ref() {
     repo.bd(&["init"]);
     let before = repo.tip();
     repo.new_bead(&["one"]);
-    let trace = repo.root().path.join("trace");
-    let read = || {
-        std::fs::write(&trace, "").unwrap();
-        let ready = repo.with_env("GIT_TRACE", trace.to_str().unwrap()).ready();
-        (
-            ready.len(),
-            repo.root().read("trace").matches("built-in: git").count(),
-        )
-    };
+    let read = || with_starts_of_git(&repo, |repo| repo.ready().len());
     assert_eq!([read(), read()], [(1, 0), (1, 0)]);
     repo.git(&["update-ref", "refs/beads/data", &before]);
     assert_eq!([read(), read()], [(0, 1), (0, 0)]);
@@ -94,16 +94,11 @@ fn show_in_a_reftable_starts_git_once_for_the_tracker_and_the_branches() {
     };
     repo.bd(&["init"]);
     let ids = ["one", "two"].map(|title| repo.new_bead(&[title]));
-    let trace = repo.root().path.join("trace");
-    let show = || {
-        std::fs::write(&trace, "").unwrap();
-        let traced = repo.with_env("GIT_TRACE", trace.to_str().unwrap());
-        let shown = traced.json(&["show", &ids[0], &ids[1]]);
-        (
-            shown[1]["commits"].as_array().map_or(0, Vec::len),
-            repo.root().read("trace").matches("built-in: git").count(),
-        )
+    let commits = |repo: &Dir| {
+        let shown = repo.json(&["show", &ids[0], &ids[1]]);
+        shown[1]["commits"].as_array().map_or(0, Vec::len)
     };
+    let show = || with_starts_of_git(&repo, commits);
     assert_eq!([show(), show()], [(0, 1), (0, 0)]);
     repo.git(&["commit", "-q", "--allow-empty", "-m", &ids[1]]);
     assert_eq!([show(), show()], [(1, 1), (1, 0)]);
@@ -243,16 +238,9 @@ fn show_in_a_reftable_starts_git_once_at_most_with_a_stealth_tracker_and_odd_bra
          $(git commit-tree $(git mktree </dev/null) -m \"{id} $end\"); done"
     );
     repo.run("sh", &["-c", &branches], b"").ok();
-    let trace = repo.root().path.join("trace");
-    for starts in [1, 0] {
-        std::fs::write(&trace, "").unwrap();
-        let shown = repo
-            .with_env("GIT_TRACE", trace.to_str().unwrap())
-            .show(&id);
-        assert_eq!(shown["commits"].as_array().unwrap().len(), 2);
-        let trace = repo.root().read("trace");
-        assert_eq!(trace.matches("built-in: git").count(), starts);
-    }
+    let commits = |repo: &Dir| repo.show(&id)["commits"].as_array().unwrap().len();
+    let show = || with_starts_of_git(&repo, commits);
+    assert_eq!([show(), show()], [(2, 1), (2, 0)]);
 }
 
 #[test]
